@@ -1,0 +1,1 @@
+"""The prepared corpus and the batches drawn from it."""

@@ -1,0 +1,19 @@
+"""The one exception that means "the input is wrong", as opposed to "the program is wrong"."""
+
+import importlib
+from types import ModuleType
+
+
+class SkipThoughtError(ValueError):
+    """A problem that the user can fix. The message names the cause and, if known, the remedy."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that only the optional dependency group `extra` installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise SkipThoughtError(
+            f"{module} is not installed. It comes with the '{extra}' extra: "
+            f"run pip install '.[{extra}]' in the checkout."
+        ) from error

@@ -1,0 +1,1 @@
+"""Evaluation of anything that has an `encode` method."""

@@ -1,0 +1,1 @@
+"""From files to tokens: readers, sentence splitting, the tokenizer and word vectors."""

@@ -1,0 +1,1 @@
+"""Fitting, distribution and checkpoints."""
