@@ -1,0 +1,52 @@
+"""The flags that every command that reads raw text shares."""
+
+import argparse
+import dataclasses
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skipthought_tf.text.documents import ReadingOptions
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add a flag for each field of `ReadingOptions`."""
+    group = parser.add_argument_group("reading the input (detected unless given)")
+    group.add_argument("--text-column", metavar="NAME", help="the column that holds the text")
+    group.add_argument(
+        "--id-column",
+        metavar="NAME",
+        help="the column whose equal values make rows one document; '' for none",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1251 or shift_jis")
+    group.add_argument(
+        "--format",
+        dest="input_format",
+        choices=("auto", "text", "csv", "jsonl", "parquet"),
+        default="auto",
+        help="overrides the extension; csv covers tabs and semicolons too",
+    )
+    group.add_argument(
+        "--layout",
+        choices=("auto", "prose", "lines"),
+        default="auto",
+        help="prose: a blank line ends a paragraph; lines: each line is one sentence",
+    )
+    group.add_argument(
+        "--document-per",
+        choices=("file", "paragraph", "line"),
+        default="file",
+        help="what makes a document in a plain text file (default: file)",
+    )
+    group.add_argument(
+        "--mask",
+        action="store_true",
+        help="replace e-mail addresses and long numbers by placeholders",
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> "ReadingOptions":
+    """The options that the flags of `add_reading_arguments` ask for."""
+    from skipthought_tf.text.documents import ReadingOptions
+
+    values = {**vars(arguments), "format": arguments.input_format}
+    return ReadingOptions(**{f.name: values[f.name] for f in dataclasses.fields(ReadingOptions)})

@@ -1,0 +1,104 @@
+"""A prepared corpus on disk. Its arrays are memory-mapped, so its size does not matter."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.storage import read_manifest
+
+CORPUS_KIND = "corpus"
+FORMAT_VERSION = 1
+SPLITS = ("train", "validation")
+UNITS = ("sentence", "paragraph")
+
+# A file's extension gives the type of the raw array in it.
+DTYPES = {".i32": "<i4", ".i64": "<i8", ".txt": "u1"}
+
+
+class Split:
+    """The sentences or paragraphs ("units") of one split, in order. No unit is empty.
+
+    Attributes:
+        tokens: Indices into `Corpus.words`, for all the units end to end.
+        offsets: Unit `i` is `tokens[offsets[i]:offsets[i + 1]]`.
+        document_offsets: Document `d` is the units from `document_offsets[d]` up to the next.
+    """
+
+    def __init__(self, folder: Path, unit: str) -> None:
+        self.tokens = _map(folder / "tokens.i32")
+        self.offsets = _map(folder / f"{unit}_tokens.i64")
+        self.document_offsets = _map(folder / f"document_{unit}s.i64")
+        self._text = _map(folder / "text.txt")
+        self._text_offsets = _map(folder / f"{unit}_text.i64")
+        self._ids = _map(folder / "ids.txt")
+        self._id_offsets = _map(folder / "document_ids.i64")
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def text(self, index: int) -> str:
+        """A unit as it was written, but for its white space."""
+        return _string(self._text, self._text_offsets, index).replace("\n", " ")
+
+    def document_id(self, index: int) -> str:
+        """A document's file name, or its value in the id column."""
+        return _string(self._ids, self._id_offsets, index)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A folder that `prepare_corpus` wrote."""
+
+    path: Path
+    manifest: dict[str, Any] = field(repr=False)
+
+    @classmethod
+    def open(cls, path: Path | str) -> Self:
+        """Open a corpus, refusing one that is cut or is in a newer format."""
+        manifest = read_manifest(Path(path), CORPUS_KIND, FORMAT_VERSION)
+        if missing := {"fingerprint", "documents", "sentences", "pairs"} - manifest.keys():
+            raise SkipThoughtError(
+                f"The corpus {path} is damaged: its manifest lacks {', '.join(sorted(missing))}."
+            )
+        return cls(Path(path), manifest)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of everything that training sees: words, tokens, boundaries and splits."""
+        return self.manifest["fingerprint"]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Every distinct token, in lower case, most frequent in the training split first."""
+        return (self.path / "words.txt").read_bytes().decode().split("\n")[:-1]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each of `words` occurs in the training split."""
+        return _map(self.path / "counts.i64")
+
+    def split(
+        self,
+        name: Literal["train", "validation"],
+        unit: Literal["sentence", "paragraph"] = "sentence",
+    ) -> Split:
+        """One split, seen as sentences or as paragraphs."""
+        if name not in SPLITS or unit not in UNITS:
+            raise SkipThoughtError(
+                f"Expected a split in {SPLITS} and a unit in {UNITS}; received {name!r}, {unit!r}."
+            )
+        return Split(self.path / name, unit)
+
+
+def _map(path: Path) -> np.ndarray:
+    return np.memmap(path, DTYPES[path.suffix], mode="r")
+
+
+def _string(data: np.ndarray, offsets: np.ndarray, index: int) -> str:
+    index = range(len(offsets) - 1)[index]
+    # Each string is followed by a line feed, so that the files can be read with ordinary tools.
+    return data[offsets[index] : offsets[index + 1] - 1].tobytes().decode()

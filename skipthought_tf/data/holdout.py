@@ -1,0 +1,65 @@
+"""Decides which sentences train, which validate, and which are dropped as duplicates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skipthought_tf.errors import SkipThoughtError
+
+_USUAL_SHARE = 0.025
+# A small corpus gives up more, since a perplexity over a few sentences says little.
+_WANTED_SENTENCES = 2000
+_LARGEST_SHARE = 0.1
+# A document with more of the sentences than this is too much to lose from training.
+_LARGEST_DOCUMENT_SHARE = 0.2
+_SENTENCES_IN_PAIR = 2
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """By document: whether it is kept, and how many of its first sentences are for training."""
+
+    kept: np.ndarray
+    training_sentences: np.ndarray
+    is_tail: bool
+
+
+def choose_holdout(lengths: np.ndarray, digests: np.ndarray) -> Holdout:
+    """Split documents, given their sentence counts and content hashes. Both sides get a pair."""
+    # In order of hash, which is as good as random and needs no seed.
+    _, distinct = np.unique(digests, return_index=True)
+    kept = np.zeros(len(lengths), bool)
+    kept[distinct] = True
+    candidates = distinct[lengths[distinct] >= _SENTENCES_IN_PAIR]
+    if len(candidates) == 0:
+        raise SkipThoughtError(
+            f"There are no sentence pairs to learn from: none of the {len(distinct):,} documents "
+            "has two sentences. If rows belong together, name the column that groups them with "
+            "--id-column. If each line is a sentence, pass --layout lines."
+        )
+    training = lengths.copy()
+    if len(candidates) == 1:
+        training[candidates] -= _tail_length(int(lengths[candidates[0]]))
+    else:
+        training[_whole_documents(candidates, lengths)] = 0
+    return Holdout(kept, training, is_tail=len(candidates) == 1)
+
+
+def _tail_length(sentences: int) -> int:
+    if sentences < 2 * _SENTENCES_IN_PAIR:
+        raise SkipThoughtError(
+            f"There is too little text: the only document with a sentence pair has {sentences} "
+            "sentences, and training and validation need two each."
+        )
+    wanted = np.clip(_WANTED_SENTENCES, _USUAL_SHARE * sentences, _LARGEST_SHARE * sentences)
+    return max(_SENTENCES_IN_PAIR, int(wanted))
+
+
+def _whole_documents(candidates: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    sizes = lengths[candidates]
+    small = candidates[sizes <= _LARGEST_DOCUMENT_SHARE * sizes.sum()]
+    if len(small) == 0:
+        return candidates[[sizes.argmin()]]
+    enough = np.searchsorted(lengths[small].cumsum(), _WANTED_SENTENCES) + 1
+    count = np.clip(enough, round(_USUAL_SHARE * len(sizes)), int(_LARGEST_SHARE * len(sizes)))
+    return small[: max(1, count)]

@@ -1,0 +1,56 @@
+"""Turns sentences into token numbers, sending each distinct chunk through the tokenizer once."""
+
+from array import array
+
+import numpy as np
+import pyarrow as pa
+
+from skipthought_tf.text.limits import MAX_TOKENS
+
+_MOST_CACHED_CHUNKS = 300_000
+_BYTES_PER_NUMBER = 4
+
+
+class TokenNumbering:
+    """Numbers tokens in the order in which they are first seen."""
+
+    def __init__(self) -> None:
+        self._number_of_token: dict[str, int] = {}
+        self._packed_numbers_of_chunk: dict[str, bytes] = {}
+
+    @property
+    def words(self) -> list[str]:
+        """The tokens seen so far, by number."""
+        return list(self._number_of_token)
+
+    def number(self, sentences: pa.ListArray) -> pa.ListArray:
+        """Map lists of dictionary-encoded chunks to lists of token numbers."""
+        distinct = self._number_chunks(sentences.values.dictionary.to_pylist())
+        chunks = distinct.take(sentences.values.indices)
+        offsets = chunks.offsets.take(sentences.offsets)
+        tokens = pa.ListArray.from_arrays(offsets, chunks.values)
+        lengths = np.diff(offsets)
+        if lengths.max(initial=0) <= MAX_TOKENS:
+            return tokens
+        positions = np.arange(len(tokens.values)) - np.repeat(offsets.to_numpy()[:-1], lengths)
+        return _lists(tokens.values.filter(positions < MAX_TOKENS), lengths.clip(max=MAX_TOKENS))
+
+    def _number_chunks(self, chunks: list[str]) -> pa.ListArray:
+        # Imported late, so that a mistake in the input is reported before TensorFlow loads.
+        from skipthought_tf.text.tokenizer import tokenize_texts
+
+        cache, numbers = self._packed_numbers_of_chunk, self._number_of_token
+        if len(cache) > _MOST_CACHED_CHUNKS:
+            cache.clear()
+        unseen = [chunk for chunk in chunks if chunk not in cache]
+        for chunk, tokens in zip(unseen, tokenize_texts(unseen), strict=True):
+            cache[chunk] = array(
+                "i", [numbers.setdefault(t, len(numbers)) for t in tokens]
+            ).tobytes()
+        packed = [cache[chunk] for chunk in chunks]
+        lengths = np.fromiter(map(len, packed), np.int32) // _BYTES_PER_NUMBER
+        return _lists(np.frombuffer(b"".join(packed), np.int32), lengths)
+
+
+def _lists(values: np.ndarray | pa.Array, lengths: np.ndarray) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]).astype("int32"), values)

@@ -1,0 +1,170 @@
+"""Raw text in, a corpus out.
+
+Which documents are duplicates or held out, and so the order of the words, is known only when
+all are read. So sentences first go to a spool on disk, and from there to their split. Memory
+holds a few batches, the distinct words, and a length and a hash for each document.
+"""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import logging
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from skipthought_tf.data.corpus import CORPUS_KIND, DTYPES, FORMAT_VERSION, SPLITS, Corpus
+from skipthought_tf.data.holdout import Holdout, choose_holdout
+from skipthought_tf.data.numbering import TokenNumbering
+from skipthought_tf.data.report import CLIPPED_AT, describe_skipped, format_report
+from skipthought_tf.data.segmenting import segment_documents
+from skipthought_tf.data.writer import SplitWriter, run_starts
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.progress import progress_bar
+from skipthought_tf.storage import staged_folder, write_manifest
+from skipthought_tf.text.documents import DEFAULT_OPTIONS, ReadingOptions, read_documents
+from skipthought_tf.text.sources import find_sources, is_path
+
+__all__ = ["format_report", "input_signature", "prepare_corpus"]
+
+logger = logging.getLogger(__name__)
+
+
+def prepare_corpus(
+    inputs: Sequence[Path | str], out: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
+) -> Corpus:
+    """Read, split, tokenize and store text as the corpus `out`, which appears only when whole."""
+    signature = input_signature(inputs, options)
+    tally: Counter[str] = Counter()
+    numbering = TokenNumbering()
+    with staged_folder(Path(out), CORPUS_KIND) as folder:
+        spool = folder / "spool.arrow"
+        documents = read_documents(inputs, options, tally)
+        with closing(segment_documents(documents, options.layout)) as batches:
+            lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
+        if len(lengths) == 0:
+            skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))
+            raise SkipThoughtError(f"No text was found in {', '.join(map(str, inputs))}.{skipped}")
+        holdout = choose_holdout(lengths, digests)
+        tally["duplicate_documents"] = int((~holdout.kept).sum())
+        if holdout.is_tail:
+            logger.warning("Only one document has pairs, so its end is held out for validation.")
+        statistics = _write_splits(folder, spool, holdout, numbering.words)
+        spool.unlink()
+        manifest = {
+            **statistics,
+            "validation_is_tail": holdout.is_tail,
+            "reading": dict(sorted((+tally).items())),
+            "options": dataclasses.asdict(options),
+            "input_signature": signature,
+            "fingerprint": _fingerprint(folder),
+        }
+        write_manifest(folder, CORPUS_KIND, FORMAT_VERSION, manifest)
+    return Corpus.open(out)
+
+
+def input_signature(
+    inputs: Sequence[Path | str], options: ReadingOptions = DEFAULT_OPTIONS
+) -> str | None:
+    """A hash of the inputs' names, sizes and times, and of the options. It reads no text.
+
+    None means that the inputs cannot be recognised again, as with standard input or a pipe.
+    """
+    digest = hashlib.sha256(json.dumps(dataclasses.asdict(options)).encode())
+    for source in find_sources(inputs, Counter()):
+        path = Path(source.location)
+        identity: list[object] = [source.location]
+        if is_path(source.location) and path.is_file():
+            identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
+        elif not source.location.startswith("tfds:"):
+            return None
+        digest.update(json.dumps(identity).encode())
+    return digest.hexdigest()
+
+
+def _tokenized(
+    batches: Iterable[pa.RecordBatch], numbering: TokenNumbering, tally: Counter[str]
+) -> Iterator[pa.RecordBatch]:
+    """Replace `chunks` by `tokens`, and drop the sentences that have none."""
+    with progress_bar(desc="Preparing", unit=" sentences", unit_scale=True) as bar:
+        for batch in batches:
+            tokens = numbering.number(batch["chunks"])
+            has_tokens = tokens.value_lengths().to_numpy() > 0
+            tally["empty_sentences"] += int((~has_tokens).sum())
+            bar.update(len(batch))
+            if has_tokens.any():
+                yield (
+                    batch.drop_columns("chunks").append_column("tokens", tokens).filter(has_tokens)
+                )
+
+
+def _write_spool(spool: Path, batches: Iterator[pa.RecordBatch]) -> tuple[np.ndarray, np.ndarray]:
+    """Store the batches, and return each document's sentence count and content hash."""
+    lengths, digests = array("q"), bytearray()
+    if (first := next(batches, None)) is not None:
+        with spool.open("wb") as file, pa.ipc.new_stream(file, first.schema) as writer:
+            for batch in itertools.chain([first], batches):
+                writer.write_batch(batch)
+                bounds = np.append(run_starts(batch["document"].to_numpy()), len(batch))
+                lengths.extend(np.diff(bounds))
+                # Tokens are hashed, so that a copy in other case, quotes or wrapping is found.
+                tokens = batch["tokens"].values.to_numpy()
+                for start, end in itertools.pairwise(batch["tokens"].offsets.to_numpy()[bounds]):
+                    digests += hashlib.blake2b(tokens[start:end], digest_size=8).digest()
+    return np.array(lengths), np.frombuffer(digests, "<u8")
+
+
+def _read_spool(spool: Path, holdout: Holdout) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """The kept sentences of each batch, by split."""
+    documents_read = 0
+    with spool.open("rb") as file:
+        for batch in pa.ipc.open_stream(file):
+            starts = run_starts(batch["document"].to_numpy())
+            local = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(batch)))
+            position, document = np.arange(len(batch)) - starts[local], documents_read + local
+            is_training = position < holdout.training_sentences[document]
+            yield "train", batch.filter(holdout.kept[document] & is_training)
+            yield "validation", batch.filter(holdout.kept[document] & ~is_training)
+            documents_read += len(starts)
+
+
+def _write_splits(folder: Path, spool: Path, holdout: Holdout, words: list[str]) -> dict[str, Any]:
+    """Write the words and both splits, and return the manifest's counts."""
+    counts = {name: np.zeros(len(words), np.int64) for name in SPLITS}
+    long_sentences = 0
+    for name, batch in _read_spool(spool, holdout):
+        np.add.at(counts[name], batch["tokens"].flatten().to_numpy(), 1)
+        long_sentences += int((batch["tokens"].value_lengths().to_numpy() > CLIPPED_AT).sum())
+
+    # A word that came only after the token limit was numbered, but is in neither split.
+    used = np.flatnonzero(counts["train"] + counts["validation"]).tolist()
+    by_spelling = np.array(sorted(used, key=words.__getitem__))
+    order = by_spelling[np.argsort(-counts["train"][by_spelling], kind="stable")]
+    (folder / "words.txt").write_bytes("".join(f"{words[i]}\n" for i in order).encode())
+    (folder / "counts.i64").write_bytes(counts["train"][order].astype(DTYPES[".i64"]).tobytes())
+    word_of_number = np.zeros(len(words), np.int32)
+    word_of_number[order] = np.arange(len(order))
+
+    writers = {name: SplitWriter(folder / name) for name in SPLITS}
+    for name, batch in _read_spool(spool, holdout):
+        writers[name].append(batch, word_of_number)
+    splits = {name: writer.finish() for name, writer in writers.items()}
+    totals = {key: sum(split[key] for split in splits.values()) for key in splits["train"]}
+    return {**totals, "words": len(order), "long_sentences": long_sentences, "splits": splits}
+
+
+def _fingerprint(folder: Path) -> str:
+    # Ids and original spelling are left out: renaming a file does not make another corpus.
+    names = ("tokens.i32", "sentence_tokens.i64", "paragraph_tokens.i64", "document_sentences.i64")
+    digest = hashlib.sha256()
+    for path in (folder / "words.txt", *(folder / s / name for s in SPLITS for name in names)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

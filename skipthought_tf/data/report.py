@@ -1,0 +1,83 @@
+"""Tells the user what went into a corpus, so that a misread input is seen before training."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from skipthought_tf.data.corpus import Corpus, Split
+from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
+
+# The papers' training settings. The corpus itself is cut to neither.
+VOCABULARY_SIZE = 20_000
+CLIPPED_AT = 30
+
+_SAMPLE_PAIRS = 3
+_SAMPLE_WIDTH = 96
+_SKIPPED = {
+    "hidden_files": "hidden file{s}",
+    "binary_files": "binary file{s}",
+    "rows_without_text": "row{s} with no text",
+    "empty_documents": "empty document{s}",
+    "duplicate_documents": "duplicate document{s}",
+    "empty_sentences": "sentence{s} with no tokens",
+    "gutenberg_notices": "set{s} of Project Gutenberg notices",
+}
+
+
+def format_report(corpus: Corpus) -> str:
+    """What was read and dropped, how well the default settings fit it, and a few pairs."""
+    manifest = corpus.manifest
+    reading = manifest["reading"]
+    coverage = corpus.counts[:VOCABULARY_SIZE].sum() / corpus.counts.sum()
+    rows = {
+        "Corpus": str(corpus.path),
+        "Read": f"{_count(reading.get('files', 0), 'file{s}')}: {_sizes(manifest)}",
+        "Dropped": ", ".join(describe_skipped(reading)) or "nothing",
+        "Training": _sizes(manifest["splits"]["train"]),
+        "Validation": _sizes(manifest["splits"]["validation"]),
+        "Vocabulary": f"{len(corpus.words):,} distinct words; the most frequent "
+        f"{min(VOCABULARY_SIZE, len(corpus.words)):,} cover {coverage:.1%} of the training tokens",
+        "Clipped": f"{manifest['long_sentences'] / manifest['sentences']:.1%} of sentences "
+        f"are over {CLIPPED_AT} tokens",
+    }
+    if manifest["validation_is_tail"]:
+        rows["Validation"] += " (the end of the only document with pairs)"
+    if cuts := reading.get("continued_documents"):
+        rows["Cut"] = (
+            f"{_count(cuts, 'time{s}')}, where a document passed "
+            f"{MAX_DOCUMENT_CHARACTERS:,} characters and went on as a new one"
+        )
+    lines = [f"{label:<11} {value}" for label, value in rows.items()]
+    return "\n".join([*lines, "", "Sample pairs", *_sample_pairs(corpus.split("train"))])
+
+
+def describe_skipped(tally: Mapping[str, int]) -> list[str]:
+    """A phrase such as "2 hidden files" for each kind of thing that was dropped."""
+    return [_count(tally[key], phrase) for key, phrase in _SKIPPED.items() if tally.get(key)]
+
+
+def _count(number: int, phrase: str) -> str:
+    return f"{number:,} {phrase.format(s='' if number == 1 else 's')}"
+
+
+def _sizes(counts: Mapping[str, int]) -> str:
+    nouns = ("document", "sentence", "pair", "token")
+    return ", ".join(_count(counts[f"{noun}s"], noun + "{s}") for noun in nouns)
+
+
+def _sample_pairs(split: Split) -> list[str]:
+    lengths = np.diff(split.document_offsets)
+    with_pairs = np.flatnonzero(lengths > 1)
+    spread = np.unique(np.linspace(0, len(with_pairs) - 1, _SAMPLE_PAIRS).astype(int))
+    lines = []
+    for document in with_pairs[spread]:
+        first = split.document_offsets[document] + lengths[document] // 2 - 1
+        lines.append(f"  {_shown(split.document_id(document))}")
+        lines += [f"    {_shown(split.text(index))}" for index in (first, first + 1)]
+    return lines
+
+
+def _shown(text: str) -> str:
+    # A terminal would obey the control characters in a file.
+    text = "".join(c if c.isprintable() else " " for c in text[: _SAMPLE_WIDTH + 1])
+    return text if len(text) <= _SAMPLE_WIDTH else f"{text[: _SAMPLE_WIDTH - 3]}..."

@@ -1,0 +1,90 @@
+"""Splits documents into sentences on all cores. The workers never import TensorFlow."""
+
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from itertools import chain, islice
+
+import loky
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from skipthought_tf.text.documents import Document
+from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
+from skipthought_tf.text.sentences import split_document
+
+_BATCH_CHARACTERS = 1_000_000
+# Up to this many batches are done sooner than workers could start.
+_BATCHES_WITHOUT_WORKERS = 4
+# One process reads and writes for all the workers, and it cannot keep more than these busy.
+_MOST_WORKERS = 8
+# A worker whose parent was killed leaves after this long.
+_IDLE_SECONDS = 10
+
+
+def segment_documents(documents: Iterable[Document], layout: str) -> Iterator[pa.RecordBatch]:
+    """Stream batches of whole documents, in order, with a row for each sentence.
+
+    The columns are `document` and `paragraph` (numbered within the batch), the document's `id`,
+    the sentence's `text`, and its space-separated `chunks`, dictionary-encoded.
+    """
+    batches = _batched(documents)
+    head = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
+    workers = min(loky.cpu_count(), _MOST_WORKERS)
+    if len(head) <= _BATCHES_WITHOUT_WORKERS or workers == 1:
+        yield from (_segment(batch, layout) for batch in chain(head, batches))
+        return
+    # Unlike multiprocessing, loky neither forks a process in which TensorFlow has threads
+    # running, nor runs the user's script again in each worker. Ctrl-C is left to the parent.
+    with loky.ProcessPoolExecutor(
+        workers,
+        timeout=_IDLE_SECONDS,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    ) as pool:
+        pending: deque[Future[pa.RecordBatch]] = deque()
+        for batch in chain(head, batches):
+            pending.append(pool.submit(_segment, batch, layout))
+            if len(pending) > 2 * workers:  # Reading further ahead would only fill memory.
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text)
+        if size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _segment(documents: list[Document], layout: str) -> pa.RecordBatch:
+    texts: list[str] = []
+    document_numbers: list[int] = []
+    paragraph_numbers: list[int] = []
+    for number, document in enumerate(documents):
+        for sentences in split_document(document.text, layout):
+            document_numbers += [number] * len(sentences)
+            paragraph_numbers += [len(texts)] * len(sentences)
+            texts += sentences
+    text = pa.array(texts, pa.string())
+    clipped = text
+    if texts and pc.max(pc.binary_length(text)).as_py() > MAX_SENTENCE_BYTES:
+        clipped = pa.array([t.encode()[:MAX_SENTENCE_BYTES].decode(errors="ignore") for t in texts])
+    chunks = pc.split_pattern(clipped, " ")
+    numbers = pa.array(document_numbers, pa.int32())
+    return pa.record_batch(
+        {
+            "document": numbers,
+            "paragraph": pa.array(paragraph_numbers, pa.int32()),
+            "id": pa.DictionaryArray.from_arrays(numbers, [document.id for document in documents]),
+            "text": text,
+            "chunks": pa.ListArray.from_arrays(chunks.offsets, chunks.values.dictionary_encode()),
+        }
+    )

@@ -1,0 +1,48 @@
+"""Joins letters and combining marks in the graph, since core ops cannot normalise Unicode."""
+
+import functools
+import unicodedata
+
+import numpy as np
+import tensorflow as tf
+
+_CODE_POINTS = 0x110000
+_LAST_COMPOSED_CODE_POINT = 0x1FFFF
+# Polytonic Greek stacks three marks on a letter.
+_MOST_MARKS = 3
+
+
+def compose_accents(texts: tf.Tensor) -> tf.Tensor:
+    """Turn "e" + U+0301 into "é", and so on, in a batch of valid UTF-8 strings."""
+    has_marks = tf.reduce_any(tf.strings.regex_full_match(texts, r"(?s)\PM*\pM.*"))
+    return tf.cond(has_marks, lambda: _compose(texts), lambda: texts)
+
+
+def _compose(texts: tf.Tensor) -> tf.Tensor:
+    pairs, composed = map(tf.constant, _composition_table())
+    # The leading space stops a text's first mark from joining the previous text's last letter.
+    characters = tf.strings.unicode_decode(" " + texts, "UTF-8")
+    codes, row_splits = tf.cast(characters.values, tf.int64), characters.row_splits
+    for _ in range(_MOST_MARKS):
+        with_next = codes * _CODE_POINTS + tf.roll(codes, -1, axis=0)
+        entry = tf.minimum(tf.searchsorted(pairs, with_next), tf.size(pairs) - 1)
+        joins_next = tf.equal(tf.gather(pairs, entry), with_next)
+        kept = tf.where(~tf.roll(joins_next, 1, axis=0))[:, 0]
+        codes = tf.gather(tf.where(joins_next, tf.gather(composed, entry), codes), kept)
+        row_splits = tf.searchsorted(kept, row_splits, out_type=tf.int64)
+    characters = tf.RaggedTensor.from_row_splits(
+        tf.cast(codes, tf.int32), row_splits, validate=False
+    )
+    return tf.strings.unicode_encode(characters, "UTF-8")
+
+
+@functools.cache
+def _composition_table() -> tuple[np.ndarray, np.ndarray]:
+    """The sorted (letter, mark) pairs that NFC joins, each as one number, and their results."""
+    table = {}
+    for code in range(_LAST_COMPOSED_CODE_POINT + 1):
+        parts = unicodedata.decomposition(chr(code)).split()
+        if len(parts) == 2 and parts[0][0] != "<" and unicodedata.is_normalized("NFC", chr(code)):
+            table[int(parts[0], 16) * _CODE_POINTS + int(parts[1], 16)] = code
+    pairs, composed = np.array(sorted(table.items()), np.int64).T
+    return pairs, composed

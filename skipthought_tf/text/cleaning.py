@@ -1,0 +1,31 @@
+"""Removes what should not be learnt: Project Gutenberg's notices and, on request, private data."""
+
+import re
+
+# Each pattern starts with a literal, which lets `re` skip through a book quickly.
+_GUTENBERG_START = re.compile(
+    r"\*(?:\*\* ?START OF (?:THE|THIS) PROJECT GUTENBERG(?:[^*]{0,300}\*\*\*|.*)"
+    r"|END\*? ?THE SMALL PRINT.*)",
+    re.IGNORECASE,
+)
+_GUTENBERG_END = re.compile(
+    r"\n(?:\*\*\* ?END OF (?:THE|THIS) |End of (?:the |this )?)Project Gutenberg", re.IGNORECASE
+)
+_HEADER_CHARACTERS = 30_000
+_EMAIL_ADDRESS = re.compile(r"(?<![\w.%+-])[\w.%+-]+@[\w-]+(?:\.[\w-]+)+")
+# Seven digits or more, perhaps in groups as in a telephone or card number.
+_LONG_NUMBER = re.compile(r"[+(]{0,2}\d(?:[ ().\u00a0-]{0,2}\d){6,}")
+
+
+def strip_gutenberg(text: str) -> str:
+    """Drop the header and the licence of each Project Gutenberg book in `text`."""
+    first, *books = _GUTENBERG_START.split(text)
+    # What precedes the first marker is a header, unless it is too long to be one.
+    if not books or len(first) > _HEADER_CHARACTERS:
+        books.insert(0, first)
+    return "\n\n".join(_GUTENBERG_END.split(book, maxsplit=1)[0] for book in books)
+
+
+def mask_private(text: str) -> str:
+    """Replace e-mail addresses and long numbers by one token each."""
+    return _LONG_NUMBER.sub("LONG_NUMBER", _EMAIL_ADDRESS.sub("EMAIL_ADDRESS", text))

@@ -1,0 +1,238 @@
+"""Streams documents, sentences or rows from whatever the user names as input."""
+
+import itertools
+import logging
+import sqlite3
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args, get_origin, get_type_hints
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.cleaning import mask_private, strip_gutenberg
+from skipthought_tf.text.columns import find_id_column, find_text_column
+from skipthought_tf.text.files import NotTextError, display_name, read_blocks, read_lines
+from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
+from skipthought_tf.text.records import detect_format, read_records
+from skipthought_tf.text.sentences import PARAGRAPH_BREAK, split_document
+from skipthought_tf.text.sources import Source, find_sources
+
+logger = logging.getLogger(__name__)
+
+_SAMPLED_RECORDS = 1000
+_SAMPLED_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """How to read input files. Whatever is left at its default is detected.
+
+    Attributes:
+        text_column: The column or field of a table that holds the text.
+        id_column: The one whose equal values make rows one document. "" asks for none.
+        encoding: The name of a Python codec.
+        layout: "prose" joins lines up to a blank one; in "lines", each line is one sentence.
+        format: Overrides the file's extension. "csv" covers every delimiter.
+        document_per: What makes a document in a plain text file.
+        mask: Whether to replace e-mail addresses and long numbers by placeholders.
+    """
+
+    text_column: str | None = None
+    id_column: str | None = None
+    encoding: str | None = None
+    layout: Literal["auto", "prose", "lines"] = "auto"
+    format: Literal["auto", "text", "csv", "jsonl", "parquet"] = "auto"
+    document_per: Literal["file", "paragraph", "line"] = "file"
+    mask: bool = False
+
+    def __post_init__(self) -> None:
+        for name, hint in get_type_hints(type(self)).items():
+            if get_origin(hint) is Literal and getattr(self, name) not in get_args(hint):
+                raise SkipThoughtError(
+                    f"{name} must be one of {', '.join(get_args(hint))}; "
+                    f"received {getattr(self, name)!r}."
+                )
+
+
+DEFAULT_OPTIONS = ReadingOptions()
+
+
+@dataclass(frozen=True)
+class Document:
+    """Text whose sentences are each other's neighbours."""
+
+    id: str
+    text: str
+
+
+def read_documents(
+    inputs: Sequence[Path | str],
+    options: ReadingOptions = DEFAULT_OPTIONS,
+    tally: Counter[str] | None = None,
+) -> Iterator[Document]:
+    """Stream the documents of files, folders, "-" (standard input) and "tfds:NAME" datasets.
+
+    What is read and what is passed over is counted in `tally`.
+    """
+    tally = Counter() if tally is None else tally
+    for source in find_sources(inputs, tally):
+        read = _text_documents if _format(source, options) == "text" else _table_documents
+        with _skipping_binary(source, tally):
+            for document in read(source, options, tally):
+                if document.text.strip():
+                    # A file's name need not be valid UTF-8.
+                    name = document.id.encode(errors="replace").decode()
+                    yield Document(name, _clean(document.text, options))
+                else:
+                    tally["empty_documents"] += 1
+            tally["files"] += 1
+
+
+def read_sentences(
+    inputs: Sequence[Path | str], options: ReadingOptions = DEFAULT_OPTIONS
+) -> Iterator[tuple[str, str]]:
+    """Stream (document id, sentence). Duplicate documents are kept, each under its own id."""
+    for document in read_documents(inputs, options):
+        for paragraph in split_document(document.text, options.layout):
+            for sentence in paragraph:
+                yield document.id, sentence
+
+
+def read_rows(
+    input: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
+) -> Iterator[tuple[str | None, str]]:
+    """Stream one (id or None, text) for each line of a text file or record of a table.
+
+    Blank lines and records with no text are kept, so that results line up with the input.
+    """
+    tally: Counter[str] = Counter()
+    for source in find_sources([input], tally):
+        with _skipping_binary(source, tally):
+            if _format(source, options) == "text":
+                for line in read_lines(source.location, options.encoding):
+                    yield None, _clean(line, options)
+            else:
+                for _, row_id, text in _table_rows(source, options):
+                    yield row_id, _clean(text, options)
+    if tally:
+        logger.warning("Skipped %d hidden or binary files in %s.", tally.total(), input)
+
+
+def _format(source: Source, options: ReadingOptions) -> str:
+    detected = detect_format(source.location)
+    if options.format != "auto" and detected != "tfds":
+        return options.format
+    if detected == "text" and options.text_column and not source.found_in_folder:
+        raise SkipThoughtError(
+            f"{display_name(source.location)} would be read as plain text, which has no column "
+            f"{options.text_column!r}. Name its format with --format."
+        )
+    return detected
+
+
+def _clean(text: str, options: ReadingOptions) -> str:
+    text = unicodedata.normalize("NFC", text)
+    return mask_private(text) if options.mask else text
+
+
+@contextmanager
+def _skipping_binary(source: Source, tally: Counter[str]) -> Iterator[None]:
+    try:
+        yield
+    except NotTextError:
+        if not source.found_in_folder:
+            raise
+        tally["binary_files"] += 1
+
+
+def _text_documents(
+    source: Source, options: ReadingOptions, tally: Counter[str]
+) -> Iterator[Document]:
+    numbers = itertools.count(1)
+    for part in _in_parts(source.name, read_blocks(source.location, options.encoding), ""):
+        text = strip_gutenberg(part.text)
+        tally["gutenberg_notices"] += len(text) != len(part.text)
+        if options.document_per == "file":
+            tally["continued_documents"] += part.id != source.name
+            yield Document(part.id, text)
+            continue
+        is_by_line = options.document_per == "line"
+        for piece in (
+            text.removesuffix("\n").split("\n") if is_by_line else PARAGRAPH_BREAK.split(text)
+        ):
+            number = next(numbers)
+            if piece.strip():
+                yield Document(f"{source.name}:{number}", piece)
+
+
+def _table_documents(
+    source: Source, options: ReadingOptions, tally: Counter[str]
+) -> Iterator[Document]:
+    # An export in order of time interleaves its tickets. A temporary database on disk brings
+    # each one's rows together, without holding the file in memory.
+    with closing(sqlite3.connect("")) as database:
+        database.execute("CREATE TABLE rows (id TEXT, text TEXT)")
+        try:
+            for number, row_id, text in _table_rows(source, options):
+                if text.strip():
+                    row = (row_id or f"{source.name}:{number}", text)
+                    database.execute("INSERT INTO rows VALUES (?, ?)", row)
+                else:
+                    tally["rows_without_text"] += 1
+            database.execute("CREATE INDEX rows_by_id ON rows (id)")
+            for (row_id,) in database.execute(
+                "SELECT id FROM rows GROUP BY id ORDER BY min(rowid)"
+            ):
+                rows = database.execute(
+                    "SELECT text FROM rows WHERE id = ? ORDER BY rowid", [row_id]
+                )
+                for part in _in_parts(row_id, (text for (text,) in rows), "\n\n"):
+                    tally["continued_documents"] += part.id != row_id
+                    yield part
+        except sqlite3.OperationalError as error:
+            raise SkipThoughtError(
+                f"{source.name} could not be sorted in the temporary folder: {error}. "
+                "Set TMPDIR to a folder with more room."
+            ) from error
+
+
+def _table_rows(source: Source, options: ReadingOptions) -> Iterator[tuple[int, str | None, str]]:
+    """Each record's line number, id and text."""
+    file_format = _format(source, options)
+    records = read_records(source.location, file_format, options.encoding, options.text_column)
+    head, size = [], 0
+    for number, values in records:
+        head.append((number, values))
+        size += sum(map(len, values.values()))
+        if len(head) == _SAMPLED_RECORDS or size > _SAMPLED_CHARACTERS:
+            break
+    if not head:
+        return
+    sample = [values or {"text": ""} for _, values in head]
+    # An empty record says nothing about the columns, unless there is no other kind.
+    sample = [values for values in sample if any(values.values())] or sample
+    where = f"{display_name(source.location)}, line {head[0][0]}"
+    text_column = find_text_column(sample, options.text_column, where)
+    id_column = find_id_column(sample, options.id_column, where)
+    if id_column == text_column:
+        id_column = None
+    for number, values in itertools.chain(head, records):
+        row_id = values.get(id_column, "").strip() if id_column else ""
+        yield number, row_id or None, values.get(text_column, "")
+
+
+def _in_parts(document_id: str, pieces: Iterable[str], separator: str) -> Iterator[Document]:
+    """Join pieces into a document, which continues as "id#2" and so on past the size limit."""
+    part_id, numbers = document_id, itertools.count(2)
+    held: list[str] = []
+    size = 0
+    for piece in pieces:
+        if held and size + len(piece) > MAX_DOCUMENT_CHARACTERS:
+            yield Document(part_id, separator.join(held))
+            part_id, held, size = f"{document_id}#{next(numbers)}", [], 0
+        held.append(piece)
+        size += len(piece)
+    yield Document(part_id, separator.join(held))

@@ -1,0 +1,78 @@
+"""Splits a document into paragraphs, and paragraphs into sentences."""
+
+import itertools
+import re
+import statistics
+from collections.abc import Iterator
+
+import sentencex
+
+PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+
+_SAMPLED_LINES = 500
+_ENDS_SENTENCE = re.compile(r"""[.!?…。！？]["'”’»)_ ]*$""")
+_ENDS_TOKENISED_SENTENCE = re.compile(r""" (?:[.!?]|''|\.\.\.)$""")
+# A quotation mark or an emphasis mark at the edge of a word, so never the apostrophe of "don't".
+_QUOTATION_MARK = re.compile(r"""["“”«»'‘’`_](?:(?![^\W_])|(?<![^\W_].))""")
+_NOT_SPACE = re.compile(r"\S")
+
+
+def split_document(text: str, layout: str = "auto") -> list[list[str]]:
+    """A document's paragraphs, each a list of sentences with single spaces between words.
+
+    In the "prose" layout a blank line ends a paragraph, and in "lines" each line is a sentence.
+    "auto" tells them apart, and also knows text that has a whole paragraph on each line.
+    """
+    if layout == "auto":
+        layout = _detect_layout(text)
+    blocks = PARAGRAPH_BREAK.split(text) if layout == "prose" else text.split("\n")
+    paragraphs = filter(None, (" ".join(block.split()) for block in blocks))
+    if layout == "lines":
+        return [[line] for line in paragraphs]
+    return [_split_paragraph(paragraph) for paragraph in paragraphs]
+
+
+def _detect_layout(text: str) -> str:
+    lines = text.split("\n")
+    # Sampled throughout, because a book opens with a title page and a table of contents.
+    # The step is odd, so that it cannot land on only the blank lines of double-spaced text.
+    sampled = range(0, len(lines), len(lines) // _SAMPLED_LINES | 1)
+    filled = [i for i in sampled if lines[i].strip()]
+    ends = {i: lines[i].rstrip()[-8:] for i in filled}
+    if sum(bool(_ENDS_TOKENISED_SENTENCE.search(end)) for end in ends.values()) > len(ends) * 0.7:
+        return "lines" if len(ends) > 1 else "prose"
+    continued = [i for i in filled if i + 1 < len(lines) and lines[i + 1].strip()]
+    if not continued:
+        return "prose"
+    # Hard wrapping breaks lines in mid-sentence, and at about the same width.
+    unfinished = sum(not _ENDS_SENTENCE.search(ends[i]) for i in continued) / len(continued)
+    widths = sorted(len(lines[i].rstrip()) for i in continued)
+    is_even = statistics.median(widths) >= 0.7 * widths[len(widths) * 9 // 10]
+    has_sentence_ends = any(mark in text for mark in ".!?。")
+    return "prose" if unfinished >= 0.5 and is_even and has_sentence_ends else "unwrapped"
+
+
+def _split_paragraph(paragraph: str) -> list[str]:
+    cuts = [0, *_sentence_starts(paragraph), len(paragraph)]
+    return [text for a, b in itertools.pairwise(cuts) if (text := paragraph[a:b].strip())]
+
+
+def _sentence_starts(paragraph: str) -> Iterator[int]:
+    # sentencex never splits inside quotation marks, which would make one sentence of a whole
+    # speech. So it is shown the text with spaces in their place.
+    unquoted = _QUOTATION_MARK.sub(" ", paragraph)
+    end = 0
+    for segment in sentencex.segment("en", unquoted)[:-1]:
+        segment = segment.strip()
+        if not segment or (start := unquoted.find(segment, end)) < 0:
+            continue
+        end = start + len(segment)
+        if not (following := _NOT_SPACE.search(unquoted, end)):
+            return
+        gap = paragraph[end : following.start()]
+        if gap.strip() and following[0].islower():  # "Stop!" she said.
+            continue
+        if " " in gap:
+            yield end + gap.rindex(" ")
+        elif not segment[-1].isascii():  # Chinese and Japanese put no space after a full stop.
+            yield following.start()
