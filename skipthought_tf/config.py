@@ -1,0 +1,155 @@
+"""Every setting of a training run."""
+
+import dataclasses
+import difflib
+import math
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from skipthought_tf.errors import SkipThoughtError
+
+
+@dataclass(frozen=True)
+class Config:
+    """Settings, checked when made. The defaults are Tang et al.'s bi-T-skip.
+
+    docs/training.md explains each one.
+    """
+
+    # What is predicted
+    objective: Literal["trimmed", "neighbourhood", "skip-thought", "quick-thought"] = "trimmed"
+    context: int = 1
+    unit: Literal["sentence", "paragraph"] = "sentence"
+    max_length: int = 30
+
+    # Words
+    vocabulary_size: int = 20_000
+    embeddings: Literal["pretrained", "random"] = "pretrained"
+    embedding_dimension: int = 300
+    embedding_scale: float = 0.0
+    train_embeddings: bool = True
+    expansion_size: int = 100_000
+
+    # Encoder and decoder
+    encoder: Literal["gru", "conv"] = "gru"
+    encoder_units: int = 300
+    encoder_layers: int = 1
+    bidirectional: bool = True
+    connection: Literal["average-max", "plain"] = "average-max"
+    gru: Literal["tang", "kiros"] = "tang"
+    decoder_units: int = 600
+    decoder_layers: int = 1
+
+    # Loss
+    softmax: Literal["full", "sampled"] = "full"
+    sampled_words: int = 1024
+    temperature: float = 0.1
+    run_length: int = 64
+
+    # Bags of words joined to the encoder at export
+    word_vector_share: float = 0.0
+    hashed_share: float = 0.0
+
+    # Optimisation
+    batch_size: int = 128
+    learning_rate: float = 0.001
+    decay_steps: int = 0
+    clip_value: float = 1.0
+    clip_norm: float = 0.0
+    patience: int = 0
+    seed: int = 0
+
+    # The run
+    checkpoint_steps: int = 500
+    validation_examples: int = 2048
+    deterministic: bool = False
+    tensorboard: bool = False
+    layout: Literal["auto", "packed", "padded"] = "auto"
+    precision: Literal["float32", "mixed_bfloat16"] = "float32"
+    xla: bool = False
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            _check(field.name, field.type, getattr(self, field.name))
+        if self.word_vector_share + self.hashed_share >= 1:
+            raise SkipThoughtError(
+                "word_vector_share and hashed_share must sum to less than 1. "
+                f"Received: {self.word_vector_share} and {self.hashed_share}."
+            )
+        if self.encoder == "conv" and self.connection == "plain":
+            raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
+        if self.xla and self.layout == "packed":
+            raise SkipThoughtError("xla=true needs static shapes: use layout=padded or auto.")
+        if not self.decodes and min(self.batch_size, self.run_length) <= 2 * self.context + 1:
+            raise SkipThoughtError(
+                "quick-thought needs sentences that are not neighbours: batch_size and run_length "
+                f"must exceed {2 * self.context + 1}. "
+                f"Received: {self.batch_size} and {self.run_length}."
+            )
+
+    @property
+    def decodes(self) -> bool:
+        """Whether the objective has a decoder."""
+        return self.objective != "quick-thought"
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """Where the predicted sentences stand, relative to the encoded one."""
+        first = 1 if self.objective == "trimmed" else -self.context
+        return tuple(offset for offset in range(first, self.context + 1) if offset)
+
+    def updated(self, settings: Mapping[str, Any]) -> "Config":
+        """A copy with some settings changed. Values may be strings, as on a command line."""
+        types = {field.name: field.type for field in dataclasses.fields(self)}
+        for key in settings:
+            if key not in types:
+                close = difflib.get_close_matches(key, types, n=1)
+                hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(types)}."
+                raise SkipThoughtError(f"Unknown setting '{key}'. {hint}")
+        parsed = {key: _parse(types[key], value) for key, value in settings.items()}
+        return dataclasses.replace(self, **parsed)
+
+
+_MAY_BE_ZERO = {
+    "clip_norm",
+    "clip_value",
+    "decay_steps",
+    "embedding_scale",
+    "expansion_size",
+    "hashed_share",
+    "patience",
+    "seed",
+    "word_vector_share",
+}
+_LARGEST_INTEGER = 2**31 - 1
+
+
+def _parse(kind: Any, value: Any) -> Any:
+    """Convert what can be converted, and leave the rest for `_check` to describe."""
+    if not isinstance(value, str):
+        return value
+    if kind is bool:
+        return {"true": True, "false": False}.get(value.lower(), value)
+    try:
+        return kind(value) if kind in (int, float) else value
+    except ValueError:
+        return value
+
+
+def _check(name: str, kind: Any, value: Any) -> None:
+    if kind is bool:
+        valid, expected = isinstance(value, bool), "true or false"
+    elif kind in (int, float):
+        is_number = type(value) in (int, kind) and math.isfinite(value)
+        zero_allowed = name in _MAY_BE_ZERO
+        valid = is_number and (value > 0 or (zero_allowed and value == 0))
+        valid = valid and value <= _LARGEST_INTEGER
+        expected = "a whole number" if kind is int else "a number"
+        expected += f" {'from' if zero_allowed else 'above'} 0, up to {_LARGEST_INTEGER}"
+    else:
+        choices = typing.get_args(kind)
+        valid, expected = value in choices, f"one of {', '.join(choices)}"
+    if not valid:
+        raise SkipThoughtError(f"{name} must be {expected}. Received: {value!r}.")

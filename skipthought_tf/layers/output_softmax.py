@@ -1,0 +1,85 @@
+"""The decoder's prediction of a word."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.layers.gru_cell import uniform_initializer
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class OutputSoftmax(keras.layers.Layer):
+    """`p(w | h)` proportional to `exp(V_w . h + b_w)`, exactly or from a sample of the words.
+
+    Args:
+        vocabulary_size: Number of words, most frequent first.
+        units: Size of `h`.
+        sampled_words: How many words `sampled_losses` draws.
+    """
+
+    def __init__(
+        self, vocabulary_size: int, units: int, sampled_words: int = 1024, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.units = units
+        self.sampled_words = sampled_words
+        self.kernel = self.add_weight(
+            (vocabulary_size, units), uniform_initializer(), autocast=False, name="kernel"
+        )
+        self.bias = self.add_weight((vocabulary_size,), "zeros", autocast=False, name="bias")
+        self.built = True
+
+    def call(self, states: tf.Tensor) -> tf.Tensor:
+        """Logits `[words, vocabulary_size]` for states `[words, units]`."""
+        return _logits(states, self.kernel, self.bias)
+
+    def exact_losses(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """`-log p(target)` for each state."""
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(targets, self(states))
+
+    def sampled_losses(self, states: tf.Tensor, targets: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """The same with an unbiased estimate of the normaliser, which touches few rows of `V`.
+
+        The frequent words are always in the sample. Each other word that is drawn stands for
+        `1 / P(drawn)` words like it. The sample depends on `seed` alone, so that every replica,
+        and a resumed run, draws the same one.
+        """
+        chances = inclusion_probabilities(self.vocabulary_size, self.sampled_words)
+        # Systematic sampling: evenly spaced marks along the chances laid end to end.
+        marks = tf.range(round(chances.sum()), dtype=tf.float64)
+        marks += tf.random.stateless_uniform([], seed, dtype=tf.float64)
+        sample = tf.searchsorted(np.cumsum(chances)[:-1], marks, side="right")
+
+        kernel, bias = self.kernel.value, self.bias.value
+        corrections = tf.gather(np.log(chances).astype(np.float32), sample)
+        logits = _logits(states, tf.gather(kernel, sample), tf.gather(bias, sample) - corrections)
+        logits = tf.where(sample == targets[:, tf.newaxis], logits.dtype.min, logits)
+        own = tf.reduce_sum(tf.cast(states, tf.float32) * tf.gather(kernel, targets), axis=1)
+        own += tf.gather(bias, targets)
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(
+            tf.zeros_like(targets), tf.concat([own[:, tf.newaxis], logits], axis=1)
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("vocabulary_size", "units", "sampled_words")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+def inclusion_probabilities(vocabulary_size: int, sampled_words: int) -> np.ndarray:
+    """Chances that fall with rank as Zipf's law says, capped at 1, and sum to the sample size."""
+    if sampled_words >= vocabulary_size:
+        return np.ones(vocabulary_size)
+    zipf = 1 / np.arange(1, vocabulary_size + 1)
+    tails = np.cumsum(zipf[::-1])[::-1]
+    # scales[k] spreads the sample over the words after the first k, which are taken for certain.
+    scales = (sampled_words - np.arange(vocabulary_size)) / tails
+    certain = np.argmax(scales * zipf <= 1)
+    return np.minimum(1, scales[certain] * zipf)
+
+
+def _logits(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    products = tf.matmul(states, tf.cast(kernel, states.dtype), transpose_b=True)
+    return tf.nn.bias_add(tf.cast(products, tf.float32), bias)

@@ -1,0 +1,114 @@
+"""A GRU over packed words: at each step, only the sentences that have not yet ended."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from skipthought_tf.layers.gru_equations import (
+    Preactivation,
+    Step,
+    gru_step,
+    gru_step_gradient,
+    recurrent_kernel_gradient,
+)
+
+_map = tf.nest.map_structure
+
+
+def run_packed(
+    table: Preactivation,
+    table_rows: tf.Tensor,
+    step_sizes: tf.Tensor,
+    kernels: Preactivation,
+    variant: str,
+    training: bool,
+) -> tf.Tensor:
+    """Return the state after each packed word, `[words, units]`.
+
+    Args:
+        table: Projected inputs. Word i reads row `table_rows[i]`, so that a word that occurs
+            many times is projected once.
+        table_rows: `[words]`, step by step, and within a step longest sentence first.
+        step_sizes: `[time]`, how many sentences reach each step. At least one step.
+        kernels: The recurrent matrices.
+        variant: See `gru_equations`.
+        training: Whether to use the hand-written gradient. It forms each recurrent matrix's
+            gradient in one large product, where autodiff adds up a small one for every step.
+            Without it the graph holds only stock ops, as an export must.
+    """
+    if not training:
+        states = _forward(table, table_rows, step_sizes, kernels, variant, ("state",))
+        return states["state"].concat()
+
+    @tf.custom_gradient
+    def recur(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
+        # Detached, so that autodiff does not also keep every intermediate value of the loop.
+        detached = [tf.stop_gradient(tensor) for tensor in tensors]
+        table, kernels = Preactivation(*detached[:2]), Preactivation(*detached[2:])
+        history = Step(**_forward(table, table_rows, step_sizes, kernels, variant, Step._fields))
+        steps = _map(lambda array: array.concat(), history)
+
+        def gradient(d_states: tf.Tensor) -> list[tf.Tensor]:
+            d_x = _backward(tf.convert_to_tensor(d_states), history, step_sizes, kernels, variant)
+            table_size = tf.shape(table.gates)[0]
+            d_table = _map(lambda d: tf.math.unsorted_segment_sum(d, table_rows, table_size), d_x)
+            return [*d_table, *recurrent_kernel_gradient(d_x, steps, variant)]
+
+        return steps.state, gradient
+
+    return recur(*table, *kernels)
+
+
+def _forward(
+    table: Preactivation,
+    table_rows: tf.Tensor,
+    step_sizes: tf.Tensor,
+    kernels: Preactivation,
+    variant: str,
+    kept: tuple[str, ...],
+) -> dict[str, tf.TensorArray]:
+    """Run the recurrence, keeping the named fields of every `Step`."""
+    units, dtype = kernels.candidate.shape[0], kernels.candidate.dtype
+    time = tf.size(step_sizes)
+
+    def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, history: Any) -> tuple[Any, ...]:
+        size = step_sizes[t]
+        rows = table_rows[start : start + size]
+        step = gru_step(_map(lambda x: tf.gather(x, rows), table), h[:size], kernels, variant)
+        history = {name: array.write(t, getattr(step, name)) for name, array in history.items()}
+        return t + 1, start + size, step.state, history
+
+    history = {name: _array(dtype, time, units) for name in kept}
+    h = tf.zeros([step_sizes[0], units], dtype)
+    return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, history))[-1]
+
+
+def _backward(
+    d_states: tf.Tensor, history: Step, step_sizes: tf.Tensor, kernels: Preactivation, variant: str
+) -> Preactivation:
+    """The gradient of each packed word's projected input."""
+    units, dtype = kernels.candidate.shape[0], kernels.candidate.dtype
+    time = tf.size(step_sizes)
+    transposed = _map(tf.transpose, kernels)
+
+    def retreat(t: tf.Tensor, end: tf.Tensor, d_next: tf.Tensor, d_x: Any) -> tuple[Any, ...]:
+        size = step_sizes[t]
+        # The sentences that end at this step get nothing from the next one.
+        d_next = tf.concat([d_next, tf.zeros([size - tf.shape(d_next)[0], units], dtype)], axis=0)
+        step = _map(lambda array: array.read(t), history)
+        d_step, d_h = gru_step_gradient(
+            d_states[end - size : end] + d_next, step, transposed, variant
+        )
+        return t - 1, end - size, d_h, _map(lambda array, d: array.write(t, d), d_x, d_step)
+
+    d_x = Preactivation(_array(dtype, time, 2 * units), _array(dtype, time, units))
+    start = (time - 1, tf.shape(d_states)[0], tf.zeros([step_sizes[-1], units], dtype), d_x)
+    d_x = tf.while_loop(lambda t, *_: t >= 0, retreat, start)[-1]
+    return _map(lambda array: array.concat(), d_x)
+
+
+def _array(dtype: tf.DType, time: tf.Tensor, columns: int) -> tf.TensorArray:
+    return tf.TensorArray(
+        dtype, time, element_shape=[None, columns], infer_shape=False, clear_after_read=False
+    )

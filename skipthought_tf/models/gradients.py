@@ -1,0 +1,25 @@
+"""Operations on gradients that may be sparse."""
+
+import tensorflow as tf
+
+Gradient = tf.Tensor | tf.IndexedSlices
+
+
+def sum_duplicate_rows(gradients: list[Gradient]) -> list[Gradient]:
+    """Give each row of a sparse gradient once, since clipping and squaring are not linear."""
+    return [_summed(g) if isinstance(g, tf.IndexedSlices) else g for g in gradients]
+
+
+def clip(gradients: list[Gradient], value: float, norm: float) -> list[Gradient]:
+    """Bound each entry by `value`, then the whole by `norm`. Zero means no bound."""
+    if value:
+        gradients = [tf.clip_by_value(gradient, -value, value) for gradient in gradients]
+    if norm:
+        gradients, _ = tf.clip_by_global_norm(gradients, norm)
+    return gradients
+
+
+def _summed(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
+    rows, positions = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+    return tf.IndexedSlices(values, rows, gradient.dense_shape)

@@ -1,0 +1,64 @@
+"""Named settings: the default, and every model of the two papers."""
+
+from typing import Any
+
+from skipthought_tf.config import Config
+from skipthought_tf.errors import SkipThoughtError
+
+_BI = Config()
+_UNI = _BI.updated({"bidirectional": False, "encoder_units": 600})
+_PLAIN = {"connection": "plain"}
+_TWO_DECODERS = {**_PLAIN, "objective": "skip-thought"}
+_NEIGHBOURHOOD = {**_PLAIN, "objective": "neighbourhood"}
+_KIROS = {
+    **_TWO_DECODERS,
+    "gru": "kiros",
+    "embeddings": "random",
+    "embedding_dimension": 620,
+    "decoder_units": 2400,
+    "clip_value": 0.0,
+    "clip_norm": 10.0,
+}
+
+PRESETS = {
+    "default": Config(
+        objective="quick-thought",
+        batch_size=384,
+        embedding_scale=0.15,
+        train_embeddings=False,
+        word_vector_share=0.3,
+        hashed_share=0.3,
+        patience=3,
+        checkpoint_steps=250,
+    ),
+    "bi-T-skip": _BI,
+    "uni-T-skip": _UNI,
+    "bi-T-skip-plain": _BI.updated(_PLAIN),
+    "uni-T-skip-plain": _UNI.updated(_PLAIN),
+    "bi-T-skip-double": _BI.updated({"encoder_units": 600}),
+    "uni-T-skip-double": _UNI.updated({"encoder_units": 1200}),
+    "bi-skip": _BI.updated(_TWO_DECODERS),
+    "uni-skip": _UNI.updated(_TWO_DECODERS),
+    "bi-N-skip": _BI.updated(_NEIGHBOURHOOD),
+    "uni-N-skip": _UNI.updated(_NEIGHBOURHOOD),
+    "kiros-bi-skip": _BI.updated({**_KIROS, "encoder_units": 1200}),
+    "kiros-uni-skip": _UNI.updated({**_KIROS, "encoder_units": 2400}),
+}
+
+# A combined model is a unidirectional and a bidirectional one, joined at export.
+COMBINED = {
+    name.replace("uni-", "C-"): (name, name.replace("uni-", "bi-"))
+    for name in PRESETS
+    if "uni-" in name
+}
+
+
+def preset(name: str = "default", **settings: Any) -> Config:
+    """The named settings, with any changes: `preset("bi-T-skip", softmax="sampled")`."""
+    if name in COMBINED:
+        uni, bi = COMBINED[name]
+        raise SkipThoughtError(f"{name} is two models, {uni} and {bi}, joined at export.")
+    if name not in PRESETS:
+        known = ", ".join([*PRESETS, *COMBINED])
+        raise SkipThoughtError(f"Unknown preset '{name}'. Choose from: {known}.")
+    return PRESETS[name].updated(settings)

@@ -1,0 +1,55 @@
+"""The mapping from tokens to ids."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+PADDING, UNKNOWN, END = 0, 1, 2
+# The tokenizer splits at angle brackets, so no text can produce these.
+SPECIAL_WORDS = ("<pad>", "<unk>", "<eos>")
+HASH_BUCKETS = 251 * 241
+
+
+class Vocabulary:
+    """Words by id: padding, the unknown word, the end of a sentence, then the real words.
+
+    A token outside it has the id `len(vocabulary) + hash_bucket(token)`. An encoder reads all
+    of those as the unknown word, unless it hashes words.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = list(dict.fromkeys([*SPECIAL_WORDS, *words]))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.ids
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Each word's id."""
+        return {word: index for index, word in enumerate(self.words)}
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """The ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
+        return np.fromiter((self.ids.get(word, UNKNOWN) for word in words), np.int32, len(words))
+
+    def save(self, path: Path) -> None:
+        """Write one word per line, so that a line's number, from 0, is its id."""
+        path.write_bytes("".join(f"{word}\n" for word in self.words).encode())
+
+    @classmethod
+    def load(cls, path: Path) -> "Vocabulary":
+        """Read what `save` wrote."""
+        # Not `splitlines`, which also breaks at U+0085 and U+2028.
+        return cls(path.read_bytes().decode().split("\n")[:-1])
+
+
+def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:
+    """FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
+    tokens = tf.convert_to_tensor(tokens, tf.string)
+    return tf.cast(tf.strings.to_hash_bucket_fast(tokens, HASH_BUCKETS), tf.int32)
