@@ -1,0 +1,174 @@
+"""Labelled sentences and scored pairs, and the reader for a user's own table of them."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.tables import read_table
+
+_logger = logging.getLogger(__name__)
+
+_TEXT_NAMES = ("text", "sentence", "message", "body", "review", "question")
+_PAIR_NAMES = tuple(
+    (stem + first, stem + second)
+    for stem in ("sentence", "text", "question")
+    for first, second in (("1", "2"), ("_1", "_2"), (" 1", " 2"), ("_a", "_b"), (" a", " b"))
+)
+_LABEL_NAMES = ("label", "class", "category", "target", "sentiment")
+_SCORE_NAMES = ("score", "similarity", "relatedness_score", "label", "target")
+
+
+@dataclass(frozen=True)
+class LabelledSentences:
+    """Sentences, each with the name of its class."""
+
+    texts: list[str]
+    labels: list[str]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.texts + other.texts, self.labels + other.labels)
+
+    @property
+    def classes(self) -> list[str]:
+        """The distinct labels, sorted."""
+        return sorted(set(self.labels))
+
+    @property
+    def targets(self) -> np.ndarray:
+        """Each label's position in `classes`."""
+        positions = {label: position for position, label in enumerate(self.classes)}
+        return np.array([positions[label] for label in self.labels])
+
+    def texts_of(self, rows: Iterable[int]) -> list[str]:
+        """The sentences in the given rows."""
+        return [self.texts[row] for row in rows]
+
+
+@dataclass(frozen=True)
+class ScoredPairs:
+    """Pairs of sentences, each with a number that is higher the more alike they are."""
+
+    first: list[str]
+    second: list[str]
+    scores: list[float]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.first + other.first, self.second + other.second, self.scores + other.scores
+        )
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The scores as an array."""
+        return np.array(self.scores)
+
+    def texts_of(self, rows: Iterable[int]) -> list[str]:
+        """The sentences in the given rows: first, second, first, second and so on."""
+        return [text for row in rows for text in (self.first[row], self.second[row])]
+
+
+Examples: TypeAlias = LabelledSentences | ScoredPairs
+
+
+def read_labelled(
+    path: Path | str, *, text_columns: Sequence[str] = (), label_column: str | None = None
+) -> Examples:
+    """Read a table of labelled sentences (one text column) or scored pairs (two).
+
+    Columns are found by their usual names (`text` and `label`; `sentence1`, `sentence2` and
+    `score`) unless named. Labels stay text, so `007` and `NA` are classes like any other. Rows
+    with an empty cell are dropped with a warning. So are repeats, which could otherwise sit on
+    both sides of a split.
+    """
+    path = Path(path)
+    table = read_table(path)
+    columns = _choose_columns(path, list(table.columns), text_columns, label_column)
+    table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
+    complete = table[(table != "").all(axis=1)]
+    kept = complete.drop_duplicates()
+    if len(kept) < len(table):
+        _logger.warning(
+            "%s: dropped %d rows with an empty cell and %d repeated rows.",
+            path,
+            len(table) - len(complete),
+            len(complete) - len(kept),
+        )
+    *texts, labels = (kept[column] for column in columns)
+    if labels.nunique() < 2:
+        raise SkipThoughtError(
+            f"{path} needs at least two different values in its {labels.name!r} column, "
+            f"but has {labels.nunique()}."
+        )
+    if len(texts) == 1:
+        return LabelledSentences(texts[0].tolist(), labels.tolist())
+    return ScoredPairs(texts[0].tolist(), texts[1].tolist(), _parse_scores(path, labels))
+
+
+def _choose_columns(
+    path: Path, present: list[str], text_columns: Sequence[str], label_column: str | None
+) -> list[str]:
+    """Return the text columns, followed by the label column."""
+    listing = f"Its columns are: {', '.join(present)}."
+    texts = [name.strip().lower() for name in text_columns]
+    labels = [label_column.strip().lower()] if label_column else []
+    for name in texts + labels:
+        if name not in present:
+            raise SkipThoughtError(f"{path} has no column {name!r}. {listing}")
+    if len(texts) > 2 or len(set(texts + labels)) < len(texts + labels):
+        raise SkipThoughtError(
+            "Name one or two text columns and a different label column, "
+            f"not {', '.join(texts + labels)}."
+        )
+
+    if not texts:
+        pairs = [list(pair) for pair in _PAIR_NAMES if set(pair) <= set(present)]
+        singles = [name for name in _TEXT_NAMES if name in present and name not in labels]
+        texts = pairs[0] if pairs else singles if len(singles) == 1 else []
+    if not labels:
+        usual = _SCORE_NAMES if len(texts) == 2 else _LABEL_NAMES
+        labels = [name for name in usual if name in present and name not in texts]
+        labels = labels[:1] if labels[:1] == [usual[0]] else labels
+    # Once one role is known, the columns left over may leave no choice for the other.
+    rest = [name for name in present if name not in [*texts, *labels, "id"]]
+    if not texts and labels and len(rest) == 1:
+        texts = rest
+    elif texts and not labels:
+        labels = rest
+    if not texts:
+        raise SkipThoughtError(
+            f"Cannot tell which column of {path} holds the text. Name it with --text-column, "
+            f"twice for pairs. {listing}"
+        )
+    if len(labels) != 1:
+        raise SkipThoughtError(
+            f"Cannot tell which column of {path} holds the label or score. Name it with "
+            f"--label-column. {listing}"
+        )
+    return texts + labels
+
+
+def _parse_scores(path: Path, cells: pd.Series) -> list[float]:
+    # Spreadsheets in many languages write 3,5 for 3.5; but 1,000 could be either, so it is refused.
+    decimals = cells.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+    scores = pd.to_numeric(decimals, errors="coerce").astype(float)
+    wrong = cells[~np.isfinite(scores)]
+    if len(wrong):
+        raise SkipThoughtError(
+            f"{path}, line {wrong.index[0]}: a pair's {cells.name!r} must be a number, "
+            f"not {wrong.iloc[0]!r}. If the scores are in another column, use --label-column."
+        )
+    if scores.nunique() < 2:
+        raise SkipThoughtError(f"Every pair in {path} has the same score, {scores.iloc[0]:g}.")
+    return scores.tolist()

@@ -1,0 +1,82 @@
+"""Metrics, and bootstrap intervals over the test examples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+# Predictions closer together than this differ by float32 rounding alone.
+ROUNDING_ERROR = 1e-6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. None means undefined, as a constant's correlation is."""
+
+    value: float | None
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def from_bootstrap(cls, samples: np.ndarray) -> Self:
+        """Summarise one of the arrays that `Outcome.bootstrap` returns."""
+        if np.isnan(samples[0]):
+            return cls(None, None)
+        low, high = np.nanpercentile(samples, [2.5, 97.5])
+        return cls(float(samples[0]), (float(low), float(high)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An encoder's answers to `size` test examples; `measure` scores any selection of them."""
+
+    size: int
+    measure: Callable[[np.ndarray], dict[str, float]]
+
+    def bootstrap(self, resamples: int, seed: int) -> dict[str, np.ndarray]:
+        """Each metric on the examples as they are, and then on each resample of them.
+
+        A seed draws the same resamples for every encoder, so differences are paired.
+        """
+        generator = np.random.default_rng(seed)
+        scores = [self.measure(np.arange(self.size))]
+        for _ in range(resamples):
+            scores.append(self.measure(generator.integers(self.size, size=self.size)))
+        return {metric: np.array([score[metric] for score in scores]) for metric in scores[0]}
+
+
+def classification(truth: np.ndarray, predicted: np.ndarray, *, f1: bool = False) -> Outcome:
+    """Accuracy and, if asked, the F1 of class 1, both in percent."""
+    correct = truth == predicted
+
+    def measure(rows: np.ndarray) -> dict[str, float]:
+        scores = {"accuracy": 100 * correct[rows].mean()}
+        if f1:
+            actual, claimed = truth[rows] == 1, predicted[rows] == 1
+            scores["f1"] = 200 * (actual & claimed).sum() / max(actual.sum() + claimed.sum(), 1)
+        return scores
+
+    return Outcome(len(truth), measure)
+
+
+def correlation(truth: np.ndarray, predicted: np.ndarray, *, mse: bool = False) -> Outcome:
+    """Pearson's r, Spearman's rho and, if asked, the mean squared error."""
+
+    def measure(rows: np.ndarray) -> dict[str, float]:
+        x, y = truth[rows], predicted[rows]
+        r = pearson(x, y)
+        rho = r if np.isnan(r) else pearson(stats.rankdata(x), stats.rankdata(y))
+        scores = {"pearson": r, "spearman": rho}
+        if mse:
+            scores["mse"] = float(np.mean((x - y) ** 2))
+        return scores
+
+    return Outcome(len(truth), measure)
+
+
+def pearson(x: np.ndarray, y: np.ndarray) -> float:
+    """Pearson's r, or NaN if either side is constant."""
+    if any(np.ptp(side) <= ROUNDING_ERROR * np.abs(side).max() for side in (x, y)):
+        return np.nan
+    return float(np.corrcoef(x, y)[0, 1])

@@ -1,0 +1,212 @@
+"""The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from skipthought_tf.tasks.baselines import MODEL
+from skipthought_tf.tasks.metrics import Estimate
+from skipthought_tf.tasks.published import PUBLISHED, REFERENCE_ROW
+
+Estimates: TypeAlias = dict[str, dict[str, Estimate]]
+
+_FORMAT_VERSION = 1
+_TEXT_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Report:
+    """Scores by task and then by metric, with all that is needed to judge and to repeat them.
+
+    Attributes:
+        estimates: The scores of "model" and of each baseline.
+        leads: The model's scores minus each baseline's, with paired intervals.
+        protocols: How each task was scored.
+        unknown_word_rates: The share of each task's tokens that the model does not know.
+        published_row: The model's own row in `PUBLISHED`, if it has one.
+        irregular: For each task whose files differ from the standard ones, how they do.
+    """
+
+    estimates: dict[str, Estimates]
+    leads: dict[str, Estimates]
+    protocols: dict[str, str]
+    unknown_word_rates: dict[str, float]
+    published_row: str | None
+    irregular: dict[str, list[str]]
+    split: str
+    quick: bool
+    seed: int
+    data_hashes: dict[str, str]
+    fingerprint: str | None
+    version: str
+
+    @property
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """The model's scores. An undefined one is None."""
+        return _pluck(self.estimates[MODEL], "value")
+
+    @property
+    def intervals(self) -> dict[str, dict[str, Any]]:
+        """The 95% interval of each of `scores`, as `[low, high]`."""
+        return _pluck(self.estimates[MODEL], "interval")
+
+    @property
+    def published(self) -> dict[str, dict[str, float]]:
+        """The published scores for these tasks: the model's own row, or else a reference."""
+        row = PUBLISHED[self.published_row or REFERENCE_ROW]
+        return {task: dict(row[task]) for task in self.protocols if task in row}
+
+    @property
+    def differences(self) -> dict[str, dict[str, float]]:
+        """`scores` minus `published`, for the tasks that ran under the published protocol."""
+        scores = self.scores
+        return {
+            task: {
+                metric: scores[task][metric] - value
+                for metric, value in metrics.items()
+                if scores[task][metric] is not None
+            }
+            for task, metrics in self.published.items()
+            if self.split == "test" and not self.quick and task not in self.irregular
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before quoting these scores."""
+        notes = [problem for problems in self.irregular.values() for problem in problems]
+        if self.quick:
+            notes.append("Quick mode scores samples: do not compare it with published scores.")
+        if self.split != "test":
+            notes.append("These are validation scores: do not compare them with published ones.")
+        for name, estimates in self.estimates.items():
+            for task, metrics in estimates.items():
+                if any(estimate.value is None for estimate in metrics.values()):
+                    notes.append(
+                        f"The {task} correlation of '{name}' is undefined, because the "
+                        "predictions or the true scores are constant."
+                    )
+        if self.published:
+            role = "this model's row" if self.published_row else "a reference, not this model"
+            notes.append(
+                f"Published scores are Tang et al.'s Table 2, {self.published_row or REFERENCE_ROW}"
+                f" trained on BookCorpus: {role}."
+            )
+        return notes
+
+    @property
+    def legend(self) -> str:
+        """How to read `table`."""
+        legend = "Brackets hold 95% bootstrap intervals."
+        if self.leads:
+            legend += (
+                " In a paired test, a baseline marked (-) is worse than the model, one marked (+) "
+                "is better, and the others are within noise."
+            )
+        return legend
+
+    def table(self) -> list[list[str]]:
+        """A header and then one row per metric, as text."""
+        published, differences = self.published, self.differences
+        origin = "published" if self.published_row else "reference"
+        rows = [["task", "metric", MODEL, "95% interval", *self.leads, origin, "difference"]]
+        # A variant, such as "mr+nb", follows its task.
+        order = [task.partition("+")[0] for task in self.protocols]
+        for task in sorted(self.protocols, key=lambda task: order.index(task.partition("+")[0])):
+            for metric, estimate in self.estimates[MODEL][task].items():
+                bounds = ", ".join(_format(bound, metric) for bound in estimate.interval or ())
+                paper = published.get(task, {}).get(metric)
+                difference = differences.get(task, {}).get(metric)
+                rows.append(
+                    [
+                        task,
+                        metric,
+                        _format(estimate.value, metric),
+                        bounds and f"[{bounds}]",
+                        *(self._baseline_cell(name, task, metric) for name in self.leads),
+                        "" if paper is None else _format(paper, metric),
+                        "" if difference is None else _format(difference, metric, sign="+"),
+                    ]
+                )
+        columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def to_json(self) -> dict[str, Any]:
+        """The report as values that `json.dumps` accepts, with no NaN."""
+        return {
+            "format_version": _FORMAT_VERSION,
+            "scores": self.scores,
+            "intervals": self.intervals,
+            "baselines": {
+                name: {
+                    "scores": _pluck(self.estimates[name], "value"),
+                    "intervals": _pluck(self.estimates[name], "interval"),
+                    "model_minus_baseline": _pluck(leads, "value"),
+                    "model_minus_baseline_intervals": _pluck(leads, "interval"),
+                }
+                for name, leads in self.leads.items()
+            },
+            "published": {
+                "row": self.published_row or REFERENCE_ROW,
+                "is_reference": self.published_row is None,
+                "scores": self.published,
+                "differences": self.differences,
+            },
+            "unknown_word_rates": self.unknown_word_rates,
+            "non_standard_tasks": list(self.irregular),
+            "notes": self.notes,
+            "provenance": {
+                "protocols": self.protocols,
+                "split": self.split,
+                "quick": self.quick,
+                "seed": self.seed,
+                "data_sha256": self.data_hashes,
+                "model_fingerprint": self.fingerprint,
+                "skipthought_tf": self.version,
+            },
+        }
+
+    def to_text(self) -> str:
+        """A table for the terminal. Protocols and hashes are left to the other two forms."""
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines.insert(1, "  ".join("-" * width for width in widths))
+        remarks = [f"{self.legend} Seed {self.seed}.", *self.notes]
+        if self.unknown_word_rates:
+            rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
+            remarks.append(f"Unknown words: {', '.join(rates)}.")
+        if "next_sentence" in self.protocols:
+            remarks.append(self.protocols["next_sentence"])
+        wrapper = textwrap.TextWrapper(_TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+        return "\n".join([*lines, "", *map(wrapper.fill, remarks)])
+
+    def to_html(self) -> str:
+        """One self-contained page, with plots."""
+        # Imported here because Matplotlib is slow to load.
+        from skipthought_tf.tasks.report_page import render
+
+        return render(self)
+
+    def _baseline_cell(self, name: str, task: str, metric: str) -> str:
+        if task not in self.estimates[name]:
+            return ""
+        low, high = self.leads[name][task][metric].interval or (0, 0)
+        if metric == "mse" or metric.endswith("_rank"):  # Lower is better.
+            low, high = -high, -low
+        mark = " (-)" if low > 0 else " (+)" if high < 0 else ""
+        return _format(self.estimates[name][task][metric].value, metric) + mark
+
+
+def _format(value: float | None, metric: str, sign: str = "") -> str:
+    decimals = 3 if metric in ("pearson", "spearman", "mse") else 1
+    return "undefined" if value is None else f"{value:{sign}.{decimals}f}"
+
+
+def _pluck(estimates: Estimates, attribute: str) -> dict[str, dict[str, Any]]:
+    def plain(value: Any) -> Any:
+        return list(value) if isinstance(value, tuple) else value
+
+    return {
+        task: {metric: plain(getattr(estimate, attribute)) for metric, estimate in metrics.items()}
+        for task, metrics in estimates.items()
+    }

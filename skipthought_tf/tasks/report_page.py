@@ -1,0 +1,55 @@
+"""Draws a report as one web page that loads nothing from elsewhere."""
+
+import base64
+import io
+from typing import TYPE_CHECKING
+
+import jinja2
+from matplotlib.figure import Figure
+
+from skipthought_tf.tasks.baselines import MODEL
+
+if TYPE_CHECKING:
+    from skipthought_tf.tasks.report import Report
+
+# A task is plotted by the first of these that it has.
+_HEADLINE_METRICS = ("accuracy", "r1", "search_r10", "pearson")
+
+
+def render(report: "Report") -> str:
+    """Fill the page's template. Everything put into it is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    plots = {task: _plot(report, task) for task in report.protocols}
+    return environment.get_template("report_page.html").render(report=report, plots=plots)
+
+
+def _plot(report: "Report", task: str) -> str:
+    """Each encoder's score and interval on one task, as a data URL."""
+    metric = next(name for name in _HEADLINE_METRICS if name in report.estimates[MODEL][task])
+    names = [name for name, estimates in report.estimates.items() if task in estimates]
+    figure = Figure(figsize=(4.2, 0.9 + 0.3 * len(report.estimates)), layout="constrained")
+    axes = figure.subplots()
+    for row, name in enumerate(names):
+        estimate = report.estimates[name][task][metric]
+        colour = "tab:blue" if name == MODEL else "dimgray"
+        if estimate.value is None or estimate.interval is None:
+            axes.text(0.5, row, "undefined", ha="center", transform=axes.get_yaxis_transform())
+        else:
+            axes.plot(estimate.interval, [row, row], color=colour)
+            axes.plot(estimate.value, row, "o", color=colour)
+    if metric in report.differences.get(task, {}):
+        axes.axvline(report.published[task][metric], color="tab:orange", linestyle="--")
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_title(f"{task}: {metric}", loc="left", fontsize=11)
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(axis="x", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150)
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

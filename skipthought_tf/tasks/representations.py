@@ -1,0 +1,69 @@
+"""What every task scores: a way to turn sentences into the rows of a matrix."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.progress import progress_bar
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+Vectorizer: TypeAlias = Callable[[Sequence[str]], Matrix]
+
+_SENTENCES_PER_CALL = 2048
+
+
+class Encoder(Protocol):
+    """Anything that gives one vector per sentence."""
+
+    def encode(self, sentences: list[str], /) -> np.ndarray: ...
+
+
+class Representation(Protocol):
+    """Vectors for a fixed set of sentences. Whatever it learns comes from `training` alone."""
+
+    def fit(self, training: Sequence[str]) -> Vectorizer: ...
+
+
+class EncodedSentences:
+    """A frozen encoder's vectors, computed once for each distinct sentence."""
+
+    def __init__(self, encoder: Encoder, sentences: Iterable[str], name: str) -> None:
+        # Sentences of like length waste the least padding in a batch.
+        distinct = sorted(dict.fromkeys(sentences), key=len)
+        self._rows = {sentence: row for row, sentence in enumerate(distinct)}
+        with progress_bar(total=len(distinct), desc=f"Encoding ({name})", unit=" sentences") as bar:
+            for start in range(0, len(distinct), _SENTENCES_PER_CALL):
+                chunk = distinct[start : start + _SENTENCES_PER_CALL]
+                vectors = _encode_checked(encoder, chunk, name)
+                if start == 0:
+                    self._vectors = np.empty((len(distinct), vectors.shape[1]), np.float32)
+                self._vectors[start : start + len(chunk)] = vectors
+                bar.update(len(chunk))
+
+    def fit(self, training: Sequence[str]) -> Vectorizer:
+        return lambda sentences: self._vectors[[self._rows[sentence] for sentence in sentences]]
+
+
+def unit_rows(vectors: Matrix) -> Matrix:
+    """Scale each row to length one, so that products are cosines. A zero row stays zero."""
+    # Dividing by the largest entry first keeps the squares inside float32's range.
+    return normalize(normalize(vectors, norm="max"))
+
+
+def _encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:
+    vectors = np.asarray(encoder.encode(sentences), dtype=np.float32)
+    if vectors.ndim != 2 or len(vectors) != len(sentences) or vectors.size == 0:
+        raise SkipThoughtError(
+            f"The encoder '{name}' returned shape {vectors.shape} for {len(sentences)} sentences; "
+            "it must return one row per sentence."
+        )
+    finite = np.isfinite(vectors).all(axis=1)
+    if not finite.all():
+        raise SkipThoughtError(
+            f"The encoder '{name}' returned NaN or infinity for {sentences[finite.argmin()]!r}."
+        )
+    return vectors
