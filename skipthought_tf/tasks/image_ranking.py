@@ -118,7 +118,7 @@ def ranking_outcome(cosines: np.ndarray, image_of_sentence: np.ndarray) -> Outco
 
     def measure(images: np.ndarray) -> dict[str, float]:
         draws = np.bincount(images, minlength=len(annotation))[image_of_sentence]
-        scores = {}
+        scores: dict[str, float] = {}
         for way, found in (("annotation", annotation[images]), ("search", search.repeat(draws))):
             scores |= {f"{way}_r{k}": 100 * float(np.mean(found <= k)) for k in _RECALL_AT}
             scores[f"{way}_median_rank"] = float(np.median(found))

@@ -38,11 +38,15 @@ def fit_maps(
 ) -> list[np.ndarray]:
     """Return the sentence map and the image map of the epoch with the best `dev_recall`."""
     inputs = [keras.Input(side.shape[1:]) for side in (sentences, images)]
-    embedded = []
-    for offset, side in enumerate(inputs):
-        initializer = keras.initializers.GlorotUniform(seed + offset)
-        linear = keras.layers.Dense(DIMENSION, use_bias=False, kernel_initializer=initializer)
-        embedded.append(keras.layers.UnitNormalization()(linear(side)))
+    initializers = [keras.initializers.GlorotUniform(seed + offset) for offset in (0, 1)]
+    maps = [
+        keras.layers.Dense(DIMENSION, use_bias=False, kernel_initializer=initializer)
+        for initializer in initializers
+    ]
+    embedded = [
+        keras.layers.UnitNormalization()(linear(side))
+        for linear, side in zip(maps, inputs, strict=True)
+    ]
     model = keras.Model(inputs, ops.matmul(embedded[0], ops.transpose(embedded[1])))
     model.compile(optimizer=keras.optimizers.Adam(), loss=ranking_loss)
 
@@ -52,8 +56,11 @@ def fit_maps(
         image_ids = tf.gather(tables[2], rows)
         return (tf.gather(tables[0], rows), tf.gather(tables[1], image_ids)), image_ids
 
+    def kernels() -> list[np.ndarray]:
+        return [linear.kernel.numpy() for linear in maps]
+
     def log_recall(epoch: int, logs: dict[str, float]) -> None:
-        logs["dev_recall"] = dev_recall(*model.get_weights())
+        logs["dev_recall"] = dev_recall(*kernels())
 
     rows = tf.data.Dataset.range(len(sentences)).shuffle(len(sentences), seed=seed)
     callbacks = [
@@ -64,4 +71,4 @@ def fit_maps(
     ]
     batches = rows.batch(_BATCH_SIZE).map(gather)
     model.fit(batches, epochs=_MOST_EPOCHS, callbacks=callbacks, shuffle=False, verbose=0)
-    return model.get_weights()
+    return kernels()
