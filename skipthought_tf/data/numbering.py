@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from skipthought_tf.text.limits import MAX_TOKENS
 
-_MOST_CACHED_CHUNKS = 300_000
+_MOST_CACHED_CHUNKS = 500_000
 _BYTES_PER_NUMBER = 4
 
 
@@ -41,7 +41,9 @@ class TokenNumbering:
 
         cache, numbers = self._packed_numbers_of_chunk, self._number_of_token
         if len(cache) > _MOST_CACHED_CHUNKS:
-            cache.clear()
+            # The later half goes, since common chunks are among the first to be seen.
+            for _ in range(len(cache) // 2):
+                cache.popitem()
         unseen = [chunk for chunk in chunks if chunk not in cache]
         for chunk, tokens in zip(unseen, tokenize_texts(unseen), strict=True):
             cache[chunk] = array(

@@ -30,7 +30,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
 from skipthought_tf.text.documents import DEFAULT_OPTIONS, ReadingOptions, read_documents
-from skipthought_tf.text.sources import find_sources, is_path
+from skipthought_tf.text.sources import TFDS_PREFIX, find_sources, is_path
 
 __all__ = ["format_report", "input_signature", "prepare_corpus"]
 
@@ -83,7 +83,7 @@ def input_signature(
         identity: list[object] = [source.location]
         if is_path(source.location) and path.is_file():
             identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
-        elif not source.location.startswith("tfds:"):
+        elif not source.location.startswith(TFDS_PREFIX):
             return None
         digest.update(json.dumps(identity).encode())
     return digest.hexdigest()

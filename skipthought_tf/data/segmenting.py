@@ -2,7 +2,7 @@
 
 import signal
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 from itertools import chain, islice
 
@@ -23,7 +23,9 @@ _MOST_WORKERS = 8
 _IDLE_SECONDS = 10
 
 
-def segment_documents(documents: Iterable[Document], layout: str) -> Iterator[pa.RecordBatch]:
+def segment_documents(
+    documents: Iterable[Document], layout: str
+) -> Generator[pa.RecordBatch, None, None]:
     """Stream batches of whole documents, in order, with a row for each sentence.
 
     The columns are `document` and `paragraph` (numbered within the batch), the document's `id`,

@@ -19,10 +19,11 @@ ID_COLUMNS = (
 )
 _WORDS_IN_PROSE = 3
 _CLEAR_LEAD = 2
+_WORD = r"[\u3040-\u9fff]|[^\W\d]\S*"  # In Chinese and Japanese, each character counts.
 
 
 def column_key(name: str) -> str:
-    """What is left of a name when case and separators are ignored: "Ticket ID" is "ticket_id"."""
+    """What is left of a name when case and separators are ignored: "Ticket ID" is ticket_id."""
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
@@ -45,7 +46,7 @@ def find_text_column(sample: Sequence[Mapping[str, str]], named: str | None, whe
             f"{where}: it is not clear which of these holds the text: {', '.join(candidates)}. "
             "Name it with --text-column."
         )
-    if len(prose) > 1:
+    if len(prose) > 1 or (best not in known and len(columns) > 1):
         logger.info("%s: reading the column %r; --text-column names another.", where, best)
     return best
 
@@ -76,4 +77,4 @@ def _named_column(columns: Mapping[str, str], named: str, where: str, option: st
 def _mean_words(sample: Sequence[Mapping[str, str]], name: str) -> float:
     """Mean words in a filled cell. Only words with a letter count, so that dates score low."""
     cells = [cell[:2000] for record in sample if (cell := record.get(name))]
-    return sum(len(re.findall(r"[^\W\d]\S*", cell)) for cell in cells) / max(len(cells), 1)
+    return sum(len(re.findall(_WORD, cell)) for cell in cells) / max(len(cells), 1)

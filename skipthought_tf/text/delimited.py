@@ -5,6 +5,8 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from skipthought_tf.errors import SkipThoughtError
@@ -14,6 +16,19 @@ from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
 _DELIMITERS = "\t,;|"
 _SAMPLE_CHARACTERS = 500_000
 _MOST_TITLE_ROWS = 20
+_MOST_WORDS_IN_NAME = 4
+_FIT_OF_ONE_COLUMN = 0.5
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """How a file is laid out, if one guess at its delimiter is right."""
+
+    dialect: dict[str, Any]
+    columns: list[str]
+    header: list[str] | None
+    rows_above_data: int
+    fit: tuple[int, float]  # Familiar column names, then the share of rows as wide as the header.
 
 
 def read_delimited(
@@ -27,38 +42,26 @@ def read_delimited(
         sample.append(line)
         size += len(line) + 1
     delimiters = _DELIMITERS
-    if sample and (declared := re.fullmatch(r'"?sep=(.)"?', sample[0])):  # Excel's hint.
+    if sample and (declared := re.fullmatch(r'"?sep=([^\w"])"?', sample[0])):  # Excel's hint.
         delimiters, sample[0] = declared[1], ""
-
     familiar = {column_key(n) for n in (*TEXT_COLUMNS, *ID_COLUMNS, text_column or "text")}
-    dialects = [_dialect(sample, delimiter, size < _SAMPLE_CHARACTERS) for delimiter in delimiters]
-    parsed = [(dialect, _sample_rows(sample, dialect)) for dialect in dialects]
-    dialect, rows = max(parsed, key=lambda candidate: _fit(candidate[1], familiar))
-    if not rows:
-        rows = [["text"]]
-    header_index = _find_header(rows, familiar)
-    columns = _column_names(rows, header_index)
-    has_header = not _looks_like_data(rows[header_index], familiar)
-    if not has_header:
-        header_index, columns = -1, [str(number + 1) for number in range(_usual_width(rows))]
-    if len(columns) == 1 and not _is_quoted_column(sample, dialect):
-        dialect = {"delimiter": "\0", "quoting": csv.QUOTE_NONE}
+    dialects = (_dialect(sample, delimiter, size < _SAMPLE_CHARACTERS) for delimiter in delimiters)
+    shape = max((_shape(sample, dialect, familiar) for dialect in dialects), key=lambda s: s.fit)
 
-    numbered = _numbered_rows(itertools.chain(sample, lines), dialect, name)
-    for line_number, row in itertools.islice(numbered, header_index + 1, None):
-        if len(columns) == 1:  # With one column, a delimiter is only punctuation.
-            row = [dialect["delimiter"].join(row)]
-        if any(cell.strip() for cell in row[len(columns) :]):
+    delimiter, width = shape.dialect["delimiter"], len(shape.columns)
+    rows = _numbered_rows(itertools.chain(sample, lines), shape.dialect, name)
+    for line_number, row in itertools.islice(rows, shape.rows_above_data, None):
+        if width == 1:  # With one column, a delimiter is only punctuation.
+            row = [delimiter.join(row)]
+        elif row == shape.header:  # Exports that were joined repeat it.
+            continue
+        if _filled(row[width:]):
             raise SkipThoughtError(
-                f"{name}, line {line_number}: {len(row)} cells under {len(columns)} column names. "
-                f"Put quotes around text that holds {dialect['delimiter']!r}, or read the file "
-                "as plain text with --format text."
+                f"{name}, line {line_number}: {len(row)} cells under {width} column names. "
+                f"Put quotes around text that holds {delimiter!r}, or read the file as plain "
+                "text with --format text."
             )
-        if not (has_header and row == rows[header_index]):  # Joined exports repeat the header.
-            yield (
-                line_number,
-                dict(itertools.zip_longest(columns, row[: len(columns)], fillvalue="")),
-            )
+        yield line_number, dict(itertools.zip_longest(shape.columns, row[:width], fillvalue=""))
 
 
 def _dialect(sample: list[str], delimiter: str, is_whole_file: bool) -> dict[str, Any]:
@@ -74,50 +77,54 @@ def _dialect(sample: list[str], delimiter: str, is_whole_file: bool) -> dict[str
     return dialect
 
 
-def _is_quoted_column(sample: list[str], dialect: dict[str, Any]) -> bool:
-    return dialect.get("quoting") != csv.QUOTE_NONE and any('"' in line for line in sample)
-
-
-def _sample_rows(sample: list[str], dialect: dict[str, Any]) -> list[list[str]]:
-    try:
-        return [row for row in csv.reader((f"{x}\n" for x in sample), **dialect) if _filled(row)]
-    except csv.Error:  # Reading the rows themselves reports it, with its line.
-        return []
-
-
-def _fit(rows: list[list[str]], familiar: set[str]) -> tuple[int, float]:
-    """How well a delimiter explains the sample: by the header it reveals, then by even rows."""
+def _shape(sample: list[str], dialect: dict[str, Any], familiar: set[str]) -> _Shape:
+    rows = []
+    with suppress(csv.Error):  # Reading the rows themselves reports it, with its line.
+        rows = list(filter(_filled, csv.reader((f"{line}\n" for line in sample), **dialect)))
     if not rows:
-        return 0, 0.0
-    header = rows[_find_header(rows, familiar)]
+        return _Shape(dialect, ["1"], None, 0, fit=(0, 0))
+    index, names = _find_header(rows, familiar)
+    header = rows[index]
+    is_data = not names and any(map(_looks_like_sentence, header))
     even = sum(len(row) == len(header) for row in rows) / len(rows)
-    named = sum(column_key(cell) in familiar for cell in header)
-    return named, even if len(header) > 1 else 0.5
+    if len(header) == 1:
+        even = _FIT_OF_ONE_COLUMN
+    elif not names and (index or is_data) and _is_punctuation(dialect["delimiter"], sample):
+        even = 0
+    if is_data:
+        numbers = [str(number + 1) for number in range(_usual_width(rows))]
+        return _Shape(dialect, numbers, None, 0, fit=(0, even))
+    return _Shape(dialect, _column_names(header), header, index + 1, fit=(names, even))
 
 
-def _find_header(rows: list[list[str]], familiar: set[str]) -> int:
-    """The first row that is not a title: one with a familiar name, or as wide as the table."""
-    width = _usual_width(rows)
+def _find_header(rows: list[list[str]], familiar: set[str]) -> tuple[int, int]:
+    """The index of the first row that is not a title, and how many familiar names it has."""
     top = rows[:_MOST_TITLE_ROWS]
+    # A title is narrower than the header, so a row no wider than one above it is data.
+    names = {
+        index: sum(column_key(cell) in familiar for cell in row)
+        for index, row in enumerate(top)
+        if all(_filled(above) < _filled(row) for above in top[:index])
+    }
+    if any(names.values()):
+        return max(names.items(), key=lambda item: item[1])
+    width = _usual_width(rows)
     wide = (i for i, row in enumerate(top) if len(row) >= width and _filled(row) > width / 2)
-    first_wide = next(wide, 0)
-    for index, row in enumerate(top):
-        # Lower down, a familiar word is a title's header only if what is above it is narrower.
-        is_first_of_its_width = all(_filled(above) < _filled(row) for above in top[:index])
-        if is_first_of_its_width and any(column_key(cell) in familiar for cell in row):
-            return index
-    return first_wide
+    return next(wide, 0), 0
 
 
-def _looks_like_data(row: list[str], familiar: set[str]) -> bool:
-    if any(column_key(cell) in familiar for cell in row):
-        return False
-    return any(len(cell.split()) > 4 or re.search(r"\w\w[.!?]$", cell.strip()) for cell in row)
+def _looks_like_sentence(cell: str) -> bool:
+    return len(cell.split()) > _MOST_WORDS_IN_NAME or bool(re.search(r"\w \w+[.!?]\s*$", cell))
 
 
-def _column_names(rows: list[list[str]], header_index: int) -> list[str]:
+def _is_punctuation(delimiter: str, sample: list[str]) -> bool:
+    """People type a space after a comma, and programs do not."""
+    return all(line.count(delimiter) == line.count(f"{delimiter} ") for line in sample)
+
+
+def _column_names(header: list[str]) -> list[str]:
     names: list[str] = []
-    for number, cell in enumerate(rows[header_index], start=1):
+    for number, cell in enumerate(header, start=1):
         name = cell.strip().lower() or str(number)
         names.append(f"{name}.{number}" if name in names else name)
     return names

@@ -70,7 +70,8 @@ def _sentence_starts(paragraph: str) -> Iterator[int]:
         if not (following := _NOT_SPACE.search(unquoted, end)):
             return
         gap = paragraph[end : following.start()]
-        if gap.strip() and following[0].islower():  # "Stop!" she said.
+        # "Stop!" she said. Oh! what a day. But some people type with no capitals at all.
+        if following[0].islower() and (gap.strip() or not paragraph[0].islower()):
             continue
         if " " in gap:
             yield end + gap.rindex(" ")

@@ -4,8 +4,9 @@ No rule looks across a space: a sentence's tokens are those of its space-separat
 order. `prepare` relies on this to tokenize each distinct chunk only once.
 """
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -23,7 +24,8 @@ _WORD = rf"{_ALPHANUMERIC}+(?:(?:_+{_ALPHANUMERIC}|'\pL|-\pN){_ALPHANUMERIC}*)*"
 
 # (RE2 pattern, rewrite) pairs. These two come before lower-casing, which stops at a NUL.
 _CLEANING_RULES = (
-    (r"[^ \PZ]|[\p{Cc}\p{Co}\x{200B}\x{FFFD}]", " "),
+    # Terminal colour codes, odd spaces, control characters and what was not valid UTF-8.
+    (r"\x1b\[[0-9;]*m|[^ \PZ]|[\p{Cc}\p{Co}\x{200B}\x{FFFD}]", " "),
     (r"[\p{Cf}\x{FE00}-\x{FE0F}]", ""),  # Soft hyphens, joiners, byte order marks.
 )
 _SPLITTING_RULES = (
@@ -71,7 +73,7 @@ def tokenize_texts(texts: Sequence[str], *, lowercase: bool = True) -> list[list
             text[:MAX_SENTENCE_BYTES].encode(errors="surrogatepass")
             for text in texts[start : start + _TEXTS_PER_CALL]
         ]
-        ragged = tokenize(tf.constant(batch, tf.string), lowercase=lowercase)
+        ragged = _traced_tokenize(lowercase)(tf.constant(batch, tf.string))
         tokens = [token.decode() for token in ragged.values.numpy()]
         result += [tokens[a:b] for a, b in itertools.pairwise(ragged.row_splits.numpy().tolist())]
     return result
@@ -97,6 +99,16 @@ def describe_tokenizer(lowercase: bool) -> dict[str, Any]:
             {"step": "keep_first_tokens", "count": MAX_TOKENS},
         ],
     }
+
+
+@functools.cache
+def _traced_tokenize(lowercase: bool) -> Callable[[tf.Tensor], tf.RaggedTensor]:
+    # Eager ops compile their patterns again on every call, which takes longer than the work.
+    return tf.function(
+        lambda sentences: tokenize(sentences, lowercase=lowercase),
+        input_signature=[tf.TensorSpec([None], tf.string)],
+        autograph=False,
+    )
 
 
 def _rewrite(text: tf.Tensor, rules: Sequence[tuple[str, str]]) -> tf.Tensor:

@@ -1,0 +1,52 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.errors import SkipThoughtError
+
+# Written by the first release. Never write it again: later ones must keep opening it.
+STORED = Path(__file__).parents[1] / "fixtures" / "corpus-v1"
+
+
+def test_a_version_1_corpus_still_opens():
+    corpus = Corpus.open(STORED)
+    sentences, paragraphs = corpus.split("train"), corpus.split("train", "paragraph")
+    assert isinstance(sentences.tokens, np.memmap)
+    assert (corpus.words[:2], corpus.counts[:2].tolist()) == ([".", "it"], [4, 2])
+    assert sentences.offsets.tolist() == [0, 4, 9, 13, 15]
+    assert [corpus.words[i] for i in sentences.tokens[4:9]] == ["it", "is", "n't", "open", "."]
+    assert sentences.document_offsets.tolist() == [0, 3, 4]
+    assert paragraphs.document_offsets.tolist() == [0, 2, 3]
+    assert paragraphs.text(0) == "The café shut. It isn't open."
+    assert sentences.document_id(1) == "note.txt"
+    assert corpus.split("validation").text(1) == "We left."
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "corpus")
+
+
+def test_a_cut_corpus_is_refused(copy):
+    (copy / "train" / "tokens.i32").write_bytes(b"\0" * 8)
+    with pytest.raises(SkipThoughtError, match=r"damaged: train/tokens\.i32"):
+        Corpus.open(copy)
+
+
+def test_a_newer_corpus_is_refused(copy):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    (copy / "manifest.json").write_text(json.dumps({**manifest, "format_version": 2}))
+    with pytest.raises(SkipThoughtError, match="newer"):
+        Corpus.open(copy)
+
+
+def test_readers_and_workers_do_not_load_tensorflow():
+    modules = "skipthought_tf.data.corpus, skipthought_tf.data.segmenting"
+    code = f"import sys, {modules}; assert 'tensorflow' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,118 @@
+import json
+import unicodedata
+
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
+from skipthought_tf.text.tokenizer import MAX_TOKENS, describe_tokenizer, tokenize, tokenize_texts
+
+# Random Unicode alone would hardly ever meet the rules, which are about these.
+PIECES = [*"aZ9 .,:-_'’`\"…—\0\t\u00a0\u00ad\u0301é你Σ", "n't", "'s", "cannot"]
+texts = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_size=30).map("".join)
+
+
+def tokens(text, **options):
+    return tokenize_texts([text], **options)[0]
+
+
+@pytest.mark.parametrize(
+    ("spellings", "expected"),
+    [
+        (["don't", "do n't", "DON’T", "_don't_"], "do n't"),
+        (["It's Jones's", "it 's jones 's"], "it 's jones 's"),
+        (["I'd've, I cannot", "i 'd 've , i can not"], "i 'd 've , i can not"),
+        (['"Go!"', "“Go!”", "`` go ! ''", "«Go!»"], '" go ! "'),
+        (["well—no…", "well--no...", "well -- no ..."], "well -- no ..."),
+        (["(E4012): ERR_CONN_RESET, ERR-404."], "( e4012 ) : err_conn_reset , err-404 ."),
+        (["3.14, $1,000 at 10:30 in v1.2.3."], "3.14 , $ 1,000 at 10:30 in v1.2.3 ."),
+        (["well-known o'clock boys'"], "well - known o'clock boys '"),
+        (["a b", "a\u00a0b", "a\u3000b", "a\u2028b", "a\x85b", "a\0b", "a\u200bb"], "a b"),
+        (["co\u00adop", "\ufeffcoop", "\x1b[32mcoop\x1b[0m"], "coop"),
+        (["Café Việt ᾄ", "Cafe\u0301 Vie\u0323\u0302t α\u0313\u0301\u0345"], "café việt ᾄ"),
+        (["Привет, हिन्दी"], "привет , हिन्दी"),
+        (["你好。OK"], "你 好 。 ok"),
+        (["", " \t\n", "\0", "\ud800"], ""),
+    ],
+)
+def test_every_spelling_gives_the_same_tokens(spellings, expected):
+    assert tokenize_texts(spellings) == [expected.split()] * len(spellings)
+
+
+def test_case_can_be_kept():
+    assert tokens("DON'T Go", lowercase=False) == ["DO", "N'T", "Go"]
+
+
+def test_a_bare_string_is_not_taken_letter_by_letter():
+    with pytest.raises(TypeError, match="single string"):
+        tokenize_texts("ok")
+
+
+def test_a_saved_model_applies_the_limits_and_survives_any_bytes(tmp_path):
+    module = tf.Module()
+    module.call = tf.function(tokenize, input_signature=[tf.TensorSpec([None], tf.string)])
+    tf.saved_model.save(module, str(tmp_path))
+    call = tf.saved_model.load(str(tmp_path)).call
+    batch = [b"a\xff\xfeb", b"", b"w " * 2000, b"x" * 100_000, "e\u0301".encode()]
+    assert call(tf.constant(batch)).to_list() == [
+        [b"a", b"b"],
+        [],
+        [b"w"] * MAX_TOKENS,
+        [b"x" * MAX_SENTENCE_BYTES],
+        ["é".encode()],
+    ]
+    assert call(tf.constant([], tf.string)).to_list() == []
+
+
+def test_every_accented_letter_is_composed():
+    letters = [
+        letter
+        for letter in map(chr, range(0x3100))
+        if unicodedata.is_normalized("NFC", letter) and not unicodedata.is_normalized("NFD", letter)
+    ]
+    assert len(letters) > 900
+    decomposed = [unicodedata.normalize("NFD", letter) for letter in letters]
+    for lowercase in (True, False):
+        expected = tokenize_texts(letters, lowercase=lowercase)
+        assert tokenize_texts(decomposed, lowercase=lowercase) == expected
+
+
+def test_a_mark_does_not_join_the_previous_sentence():
+    assert tokenize_texts(["e", "\u0301"]) == [["e"], ["\u0301"]]
+
+
+@given(st.lists(texts, max_size=8))
+def test_tokens_do_not_depend_on_the_batch(batch):
+    assert tokenize_texts(batch) == [tokens(text) for text in batch]
+
+
+@given(st.lists(texts, max_size=8))
+def test_no_rule_looks_across_a_space(chunks):
+    assert tokens(" ".join(chunks)) == [token for row in tokenize_texts(chunks) for token in row]
+
+
+@given(texts)
+def test_tokenised_text_gives_the_same_tokens_as_raw(text):
+    once = tokens(text)
+    assert tokens(" ".join(once)) == once
+    assert " ".join(once).split() == once
+
+
+def test_the_description_is_enough_to_repeat_the_tokenizer():
+    sentence = value = "“Don’t”—cafe\u0301 E4012\u00a0costs 3.14…"
+    actions = {
+        "keep_first_bytes": lambda step: value.encode()[: step["count"]],
+        "decode_utf8": lambda step: value.decode(errors="replace"),
+        "replace_all": lambda step: bytes.decode(
+            tf.strings.regex_replace(value, step["pattern"], step["rewrite"]).numpy()
+        ),
+        "lowercase": lambda step: value.lower(),
+        "compose_accents": lambda step: unicodedata.normalize(step["like"], value),
+        "split_on_spaces": lambda step: value.split(),
+        "keep_first_tokens": lambda step: value[: step["count"]],
+    }
+    for step in json.loads(json.dumps(describe_tokenizer(lowercase=True)))["steps"]:
+        value = actions[step["step"]](step)
+    assert value == tokens(sentence)
