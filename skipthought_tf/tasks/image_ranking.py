@@ -59,7 +59,7 @@ class ImageRanking:
         return self._latest[1]
 
     def _learn(self, representation: Representation) -> JointSpace:
-        # Imported here because no other task needs TensorFlow.
+        # Imported here because Keras is slow to load, and no other task needs it.
         from skipthought_tf.tasks.joint_space import fit_maps
 
         vectorize = representation.fit(self._train.sentences)

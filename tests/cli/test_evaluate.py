@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from skipthought_tf.cli.main import main
+from tests.tasks.toy_data import BagOfWords, Constant, chained_documents, write_benchmarks
+
+
+@pytest.fixture
+def evaluate(tmp_path, monkeypatch):
+    """Run the command on a stand-in for an export."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("skipthought_tf.load", lambda model: BagOfWords())
+    monkeypatch.setattr(
+        "skipthought_tf.workflows.baselines.model_baselines",
+        lambda model, vectors: {"untrained": Constant()},
+    )
+    write_benchmarks(tmp_path / "eval")
+    return lambda options: main(["evaluate", "model", "--quick", *options.split()])
+
+
+def test_the_report_is_printed_and_stored(evaluate, tmp_path, capsys):
+    assert evaluate("--data eval --tasks trec --json out/r.json --html out/r.html") == 0
+    report = json.loads((tmp_path / "out/r.json").read_text())
+    assert report["scores"] == {"trec": {"accuracy": 100}}
+    assert list(report["baselines"]) == ["TF-IDF", "untrained"]
+    assert "<img" in (tmp_path / "out/r.html").read_text()
+    printed = capsys.readouterr()
+    assert printed.out.splitlines()[2].split()[:3] == ["trec", "accuracy", "100.0"]
+    assert "instead of the standard 500" in printed.err
+
+
+def test_own_files_alone_need_no_benchmarks(evaluate, tmp_path):
+    rows = [f"{team} {team} n{number},{team},x" for number in range(20) for team in ("a", "b")]
+    (tmp_path / "tickets.csv").write_text("\n".join(["subject,team,day", *rows]))
+    (document,) = chained_documents(1, 50)
+    (tmp_path / "book.txt").write_text("\n\n".join(f"So {line} ." for line in document))
+    options = "--labelled tickets.csv --text-column subject --label-column team --held-out book.txt"
+    assert evaluate(f"{options} --no-baselines --json r.json") == 0
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert list(report["scores"]) == ["labelled", "next_sentence"]
+    assert report["scores"]["next_sentence"]["r1"] > 20
+    assert report["baselines"] == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--data nowhere", "nowhere does not exist"),
+        ("--data eval --json eval", "is a folder"),
+        ("--data eval --label-column team", "need --labelled"),
+    ],
+)
+def test_a_mistake_gets_one_message(evaluate, capsys, options, message):
+    assert evaluate(options) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert printed.out == ""
