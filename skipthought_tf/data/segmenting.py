@@ -1,6 +1,9 @@
 """Splits documents into sentences on all cores. The workers never import TensorFlow."""
 
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
@@ -19,8 +22,7 @@ _BATCH_CHARACTERS = 1_000_000
 _BATCHES_WITHOUT_WORKERS = 4
 # One process reads and writes for all the workers, and it cannot keep more than these busy.
 _MOST_WORKERS = 8
-# A worker whose parent was killed leaves after this long.
-_IDLE_SECONDS = 10
+_SECONDS_BETWEEN_PARENT_CHECKS = 0.5
 
 
 def segment_documents(
@@ -38,13 +40,8 @@ def segment_documents(
         yield from (_segment(batch, layout) for batch in chain(head, batches))
         return
     # Unlike multiprocessing, loky neither forks a process in which TensorFlow has threads
-    # running, nor runs the user's script again in each worker. Ctrl-C is left to the parent.
-    with loky.ProcessPoolExecutor(
-        workers,
-        timeout=_IDLE_SECONDS,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    ) as pool:
+    # running, nor runs the user's script again in each worker.
+    with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),)) as pool:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for batch in chain(head, batches):
             pending.append(pool.submit(_segment, batch, layout))
@@ -52,6 +49,20 @@ def segment_documents(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it, even if it is killed outright."""
+
+    def exit_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_PARENT_CHECKS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # On Windows a launcher can stand between the two, and a dead parent's id stays in place.
+    if os.name == "posix":
+        threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 
 def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:

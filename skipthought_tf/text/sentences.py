@@ -10,6 +10,7 @@ import sentencex
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 
 _SAMPLED_LINES = 500
+_WINDOW_CHARACTERS = 2000
 _ENDS_SENTENCE = re.compile(r"""[.!?…。！？]["'”’»)_ ]*$""")
 _ENDS_TOKENISED_SENTENCE = re.compile(r""" (?:[.!?]|''|\.\.\.)$""")
 # A quotation mark or an emphasis mark at the edge of a word, so never the apostrophe of "don't".
@@ -53,7 +54,15 @@ def _detect_layout(text: str) -> str:
 
 
 def _split_paragraph(paragraph: str) -> list[str]:
-    cuts = [0, *_sentence_starts(paragraph), len(paragraph)]
+    # The splitter's time can grow with the square of the length, so it sees a window at a time.
+    cuts, start = [0], 0
+    while start + _WINDOW_CHARACTERS < len(paragraph):
+        window = paragraph[start : start + _WINDOW_CHARACTERS]
+        # Near the window's end, the word that decides on a cut may itself be cut.
+        cuts += [start + cut for cut in _sentence_starts(window) if cut < len(window) * 0.9]
+        start = max(cuts[-1], start + _WINDOW_CHARACTERS // 2)
+    cuts += [start + cut for cut in _sentence_starts(paragraph[start:])]
+    cuts.append(len(paragraph))
     return [text for a, b in itertools.pairwise(cuts) if (text := paragraph[a:b].strip())]
 
 
@@ -71,7 +80,7 @@ def _sentence_starts(paragraph: str) -> Iterator[int]:
             return
         gap = paragraph[end : following.start()]
         # "Stop!" she said. Oh! what a day. But some people type with no capitals at all.
-        if following[0].islower() and (gap.strip() or not paragraph[0].islower()):
+        if following[0].islower() and (gap.strip() or not paragraph.islower()):
             continue
         if " " in gap:
             yield end + gap.rindex(" ")

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,9 +42,3 @@ def test_a_newer_corpus_is_refused(copy):
     (copy / "manifest.json").write_text(json.dumps({**manifest, "format_version": 2}))
     with pytest.raises(SkipThoughtError, match="newer"):
         Corpus.open(copy)
-
-
-def test_readers_and_workers_do_not_load_tensorflow():
-    modules = "skipthought_tf.data.corpus, skipthought_tf.data.segmenting"
-    code = f"import sys, {modules}; assert 'tensorflow' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -46,6 +46,11 @@ def test_a_named_layout_overrides_the_guess():
     assert split_document("One.\nTwo.", "prose") == [["One.", "Two."]]
 
 
+def test_a_very_long_paragraph_is_split_like_a_short_one():
+    sentences = [*STORY[0] * 50, "And on" + " and on" * 1000 + ".", *STORY[1] * 50]
+    assert split_document(" ".join(sentences)) == [sentences]
+
+
 def test_sentences_with_no_spaces_are_split():
     assert split_document("你好。再见。") == [["你好。", "再见。"]]
 
