@@ -1,3 +1,73 @@
-"""Skip-thought sentence encoders: raw text in, a SavedModel out."""
+"""Skip-thought sentence encoders: raw text in, a SavedModel out.
+
+These names are the public interface. Each is imported on first use, so that the command line
+starts without loading TensorFlow.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from skipthought_tf.config import Config as Config
+    from skipthought_tf.data.batches import make_dataset as make_dataset
+    from skipthought_tf.data.batches import make_vocabulary as make_vocabulary
+    from skipthought_tf.data.corpus import Corpus as Corpus
+    from skipthought_tf.data.prepare import prepare_corpus as prepare_corpus
+    from skipthought_tf.errors import SkipThoughtError as SkipThoughtError
+    from skipthought_tf.inference.sentence_encoder import SentenceEncoder as SentenceEncoder
+    from skipthought_tf.inference.sentence_encoder import load as load
+    from skipthought_tf.layers import AverageMaxPooling as AverageMaxPooling
+    from skipthought_tf.layers import ConditionalGRUCell as ConditionalGRUCell
+    from skipthought_tf.layers import GRUCell as GRUCell
+    from skipthought_tf.models import Encoder as Encoder
+    from skipthought_tf.models import QuickThought as QuickThought
+    from skipthought_tf.models import SkipThought as SkipThought
+    from skipthought_tf.models.build import build_model as build_model
+    from skipthought_tf.models.build import build_optimizer as build_optimizer
+    from skipthought_tf.presets import preset as preset
+    from skipthought_tf.tasks import evaluate as evaluate
+    from skipthought_tf.text.documents import ReadingOptions as ReadingOptions
+    from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
+    from skipthought_tf.training.initialisation import set_word_vectors as set_word_vectors
+    from skipthought_tf.workflows.export import export_encoder as export_encoder
+
+_HOMES = {
+    # Using a model
+    "load": "inference.sentence_encoder",
+    "SentenceEncoder": "inference.sentence_encoder",
+    "evaluate": "tasks",
+    "SkipThoughtError": "errors",
+    # Training one with model.fit
+    "prepare_corpus": "data.prepare",
+    "ReadingOptions": "text.documents",
+    "Corpus": "data.corpus",
+    "preset": "presets",
+    "Config": "config",
+    "make_vocabulary": "data.batches",
+    "make_dataset": "data.batches",
+    "build_model": "models.build",
+    "build_optimizer": "models.build",
+    "read_word_vectors": "text.word_vectors",
+    "set_word_vectors": "training.initialisation",
+    "export_encoder": "workflows.export",
+    # Building your own
+    "GRUCell": "layers",
+    "ConditionalGRUCell": "layers",
+    "AverageMaxPooling": "layers",
+    "Encoder": "models",
+    "SkipThought": "models",
+    "QuickThought": "models",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -100,6 +100,10 @@ class Config:
         first = 1 if self.objective == "trimmed" else -self.context
         return tuple(offset for offset in range(first, self.context + 1) if offset)
 
+    def for_inference(self) -> "Config":
+        """The same model as an export runs it, whatever device trained it."""
+        return dataclasses.replace(self, layout="packed", precision="float32", xla=False)
+
     def updated(self, settings: Mapping[str, Any]) -> "Config":
         """A copy with some settings changed. Values may be strings, as on a command line."""
         types = {field.name: field.type for field in dataclasses.fields(self)}

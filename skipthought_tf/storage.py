@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,17 @@ from skipthought_tf.errors import SkipThoughtError
 MANIFEST = "manifest.json"
 
 
-def write_manifest(folder: Path, kind: str, format_version: int, fields: Mapping[str, Any]) -> None:
-    """Describe a finished folder, with each file's size so that a cut copy is noticed."""
+def write_manifest(
+    folder: Path,
+    kind: str,
+    format_version: int,
+    fields: Mapping[str, Any],
+    files: Iterable[Path] | None = None,
+) -> None:
+    """Describe a folder, with the size of `files` (by default all), so that a cut is noticed."""
     sizes = {
         path.relative_to(folder).as_posix(): path.stat().st_size
-        for path in sorted(folder.rglob("*"))
+        for path in sorted(folder.rglob("*") if files is None else files)
         if path.is_file() and path != folder / MANIFEST
     }
     manifest = {"kind": kind, "format_version": format_version, **fields, "files": sizes}
@@ -138,7 +144,7 @@ def check_replaceable(target: Path, kind: str) -> None:
 
 
 @contextmanager
-def exclusive(target: Path) -> Iterator[None]:
+def exclusive(target: Path, shown_as: Path | None = None) -> Iterator[None]:
     """Hold the right to write `target`. The system frees it however the process ends."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -148,7 +154,7 @@ def exclusive(target: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
         raise SkipThoughtError(
-            f"Another run is writing to {target}. Wait for it to end, or name another target."
+            f"Another run is writing to {shown_as or target}. Wait for it to end, or write elsewhere."
         ) from error
     try:
         yield
@@ -157,6 +163,18 @@ def exclusive(target: Path) -> Iterator[None]:
         with suppress(OSError):
             path.unlink()
         lock.release()
+
+
+def is_scratch(path: Path) -> bool:
+    """Whether this is a lock or a half-written file, which a killed run may leave behind."""
+    return path.name.startswith((".lock-", ".partial-", ".replaced-"))
+
+
+def remove_empty_folders(folder: Path) -> None:
+    """Remove a folder that holds nothing but empty folders. Anything else stays."""
+    for path in [*sorted(folder.glob("**/"), reverse=True), folder]:
+        with suppress(OSError):
+            path.rmdir()
 
 
 def _flush(path: Path) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support import train_tiny, write_stories, write_vectors
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["NO_GCE_CHECK"] = "true"
 
@@ -18,3 +20,61 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("needs the real data in ../shared/data")
     return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def two_logical_devices():
+    """Lets tests build a MirroredStrategy. It must precede the process's first op."""
+    import tensorflow as tf
+
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unverified_exports():
+    """Verifying an export starts TensorFlow anew, which would take most of the suite's time.
+
+    Yields the real function. Commands run as subprocesses verify as usual.
+    """
+    from skipthought_tf.export import verification
+
+    real = verification.verify
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(verification, "verify", lambda folder, bundle: None)
+        yield real
+
+
+@pytest.fixture(scope="session")
+def stories(tmp_path_factory):
+    """A folder of short documents in which each sentence takes up the last one's object."""
+    return write_stories(tmp_path_factory.mktemp("text") / "stories")
+
+
+@pytest.fixture(scope="session")
+def corpus(stories, tmp_path_factory):
+    from skipthought_tf import prepare_corpus
+
+    return prepare_corpus([stories], tmp_path_factory.mktemp("prepared") / "corpus")
+
+
+@pytest.fixture(scope="session")
+def vector_file(tmp_path_factory):
+    """GloVe text for the stories' words, and for "griffin" and "unicorn", which they lack."""
+    return write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt")
+
+
+@pytest.fixture(scope="session")
+def trimmed_model(corpus, tmp_path_factory):
+    """A tiny trained bi-T-skip. Copy it before changing it."""
+    out = tmp_path_factory.mktemp("models") / "trimmed"
+    train_tiny(corpus.path, out, "--preset", "bi-T-skip", "--steps", 5, embeddings="random")
+    return out
+
+
+@pytest.fixture(scope="session")
+def default_model(corpus, vector_file, tmp_path_factory):
+    """A tiny trained model of the default preset. Copy it before changing it."""
+    out = tmp_path_factory.mktemp("models") / "default"
+    train_tiny(corpus.path, out, "--vectors", vector_file, "--steps", 5)
+    return out

@@ -2,12 +2,14 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
 from skipthought_tf import __version__
+from skipthought_tf.cli.process import prepare_process
 from skipthought_tf.errors import SkipThoughtError
 
 # Each is a module here with `add_arguments` and `run`. It imports the rest of the package
@@ -32,7 +34,9 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = _parse(list(sys.argv[1:] if argv is None else argv))
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    prepare_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For text that the locale cannot show.
     _log_to_stderr(arguments.quiet)
     try:
         arguments.run(arguments)

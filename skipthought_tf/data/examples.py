@@ -28,6 +28,7 @@ class Examples:
 
     def __init__(self, split: Split, word_ids: np.ndarray, config: Config) -> None:
         self._split, self._word_ids, self._config = split, word_ids, config
+        self.batch_size = config.batch_size
         self._bounds = np.asarray(split.document_offsets)
         sizes = np.diff(self._bounds)
         if not (sizes > 1).any():

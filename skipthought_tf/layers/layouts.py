@@ -61,7 +61,8 @@ class Packed:
         table = cell.project(words.values)
         rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
         if extra is not None:
-            table = _map(lambda x, z: _take(x, rows) + _take(z, self._sentences), table, extra)
+            sentences = self._sentences
+            table = _map(lambda x, z: tf.gather(x, rows) + tf.gather(z, sentences), table, extra)
             rows = tf.range(tf.size(rows))
         kernels = cell.recurrent_kernels()
         return run_packed(table, rows, self._step_sizes, kernels, cell.variant, training)
@@ -71,6 +72,11 @@ class Packed:
         # A negative segment is dropped.
         segments = tf.where(self._steps_left == 0, self._sentences, -1)
         return tf.math.unsorted_segment_sum(states, segments, tf.size(self.lengths))
+
+    def total(self, words: Words) -> tf.Tensor:
+        """The sum of each sentence's word vectors."""
+        values = words.values if words.rows is None else tf.gather(words.values, words.rows)
+        return tf.math.unsorted_segment_sum(values, self._sentences, tf.size(self.lengths))
 
     def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
         """Pool each sentence's states."""
@@ -112,6 +118,10 @@ class Padded:
         is_last = tf.range(tf.shape(states)[1]) + 1 == self.lengths[:, tf.newaxis]
         return tf.reduce_sum(states * tf.cast(is_last, states.dtype)[:, :, tf.newaxis], axis=1)
 
+    def total(self, words: Words) -> tf.Tensor:
+        kept = tf.cast(self.mask, words.values.dtype)[:, :, tf.newaxis]
+        return tf.reduce_sum(words.values * kept, axis=1)
+
     def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
         return pooling(states, mask=self.mask)
 
@@ -126,13 +136,3 @@ def lay_out(ids: tf.Tensor, packed: bool) -> Layout:
     """The layout of `[batch, time]` ids, whose padding is the zeros at the end of each row."""
     lengths = tf.reduce_sum(tf.cast(ids != 0, tf.int32), axis=1)
     return Packed(lengths) if packed else Padded(lengths, tf.shape(ids)[1])
-
-
-@tf.custom_gradient
-def _take(values: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, object]:
-    """`tf.gather` with a dense gradient, which is what the product before it needs."""
-
-    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, None]:
-        return tf.math.unsorted_segment_sum(upstream, rows, tf.shape(values)[0]), None
-
-    return tf.gather(values, rows), gradient

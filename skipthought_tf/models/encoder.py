@@ -138,7 +138,9 @@ class Encoder(keras.Model):
             if self.bidirectional:
                 backward = Words(layout.recur(cells[1], layout.reverse(words), training))
                 # The top layer stays reversed: pooling ignores order, and its last state is wanted.
-                states.append((backward if level == self.depth else layout.reverse(backward)).values)
+                states.append(
+                    (backward if level == self.depth else layout.reverse(backward)).values
+                )
             words = Words(tf.concat(states, axis=-1))
         return words.values
 

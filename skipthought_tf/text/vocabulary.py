@@ -10,7 +10,8 @@ import tensorflow as tf
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
 SPECIAL_WORDS = ("<pad>", "<unk>", "<eos>")
-HASH_BUCKETS = 251 * 241
+HASH_FACTORS = (251, 241)  # Coprime, so the two remainders tell all buckets apart.
+HASH_BUCKETS = HASH_FACTORS[0] * HASH_FACTORS[1]
 
 
 class Vocabulary:

@@ -1,0 +1,48 @@
+"""`skipthought encode`."""
+
+import argparse
+import re
+from pathlib import Path
+
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument(
+        "input", metavar="INPUT", help="one sentence per line or table row; - for standard input"
+    )
+    parser.add_argument(
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE.npy",
+        help="one row for each line; any ids go to FILE.ids.csv",
+    )
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        default=(0, 1),
+        metavar="K/N",
+        help="encode only rows K, K+N, K+2N and so on, where 0 <= K < N",
+    )
+    add_reading_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from skipthought_tf.inference.encode_file import Shard, encode_file
+    from skipthought_tf.inference.sentence_encoder import load
+
+    encoder, shard = load(arguments.model), Shard(*arguments.shard)
+    options = reading_options(arguments)
+    rows, ids = encode_file(encoder, arguments.input, arguments.out, options, shard)
+    print(f"Wrote {rows:,} vectors of {encoder.dimension} dimensions to {arguments.out}")
+    if ids:
+        print(f"Wrote their ids to {ids}")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected K/N with 0 <= K < N, received {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,22 @@
+"""`skipthought info`."""
+
+import argparse
+import json
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model, or one version of it")
+    parser.add_argument("--json", action="store_true", help="print the whole manifest")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from skipthought_tf.inference.model_card import model_card
+    from skipthought_tf.inference.model_folder import open_export
+
+    version, manifest = open_export(arguments.model)
+    if arguments.json:
+        print(json.dumps(manifest, indent=2))
+    else:
+        print(model_card(manifest))
+        print(f"SavedModel: {version} ({sum(manifest['files'].values()) / 1e6:,.1f} MB)")

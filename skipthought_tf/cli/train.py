@@ -1,0 +1,68 @@
+"""`skipthought train`."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.cli.settings import add_settings_arguments, budget, settings
+from skipthought_tf.presets import COMBINED, PRESETS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a file or folder of text, - for standard input, tfds:NAME, or a prepared corpus",
+    )
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="MODEL", help="run again on it to resume"
+    )
+    parser.add_argument("--preset", metavar="NAME", help=", ".join([*PRESETS, *COMBINED]))
+    parser.add_argument(
+        "--from",
+        dest="parent",
+        type=Path,
+        metavar="MODEL",
+        help="start from this trained model, and add the new text's words to its vocabulary",
+    )
+    add_settings_arguments(parser)
+    add_reading_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chosen, limit = settings(arguments), budget(arguments)
+
+    from skipthought_tf.inference.model_folder import open_export
+    from skipthought_tf.workflows.run_setup import Request
+    from skipthought_tf.workflows.train import train
+
+    request = Request(
+        arguments.inputs,
+        arguments.out,
+        preset=arguments.preset,
+        settings=chosen,
+        budget=limit,
+        vectors=arguments.vectors,
+        parent=arguments.parent,
+        reading=reading_options(arguments),
+    )
+    if version := train(request):
+        print_outcome(*open_export(version))
+
+
+def print_outcome(version: Path, manifest: Mapping[str, Any]) -> None:
+    """Say where the model is and how good it is."""
+    print(f"Exported {version}: {manifest['dimension']} dimensions")
+    for card in manifest["card"].get("members", [manifest["card"]]):
+        training = card.get("training", {})
+        if "unigram_perplexity" in training:
+            print(
+                f"Validation perplexity after {training['steps']:,} steps of {training['preset']}: "
+                f"{training['validation_perplexity']:.1f} "
+                f"(unigram model: {training['unigram_perplexity']:.1f})"
+            )
+        if "scores" in card:
+            print(card["scores"])

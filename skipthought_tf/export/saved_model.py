@@ -1,0 +1,73 @@
+"""Publishing a new version of a model."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf import __version__, storage
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.export import verification
+from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
+from skipthought_tf.export.signatures import servable
+from skipthought_tf.export.warmup import write_warmup_requests
+from skipthought_tf.inference.model_card import model_card
+from skipthought_tf.inference.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version
+from skipthought_tf.text.tokenizer import describe_tokenizer
+from skipthought_tf.text.vocabulary import HASH_BUCKETS
+
+logger = logging.getLogger(__name__)
+
+
+def publish(bundle: Bundle, model: Path) -> Path:
+    """Add a version to a model folder that the caller has claimed, and return its path.
+
+    The version gets its number only once it is whole and a fresh process has reproduced its
+    vectors, so TF Serving never sees a broken one.
+    """
+    version = next_version(model)
+    logger.info("Writing and verifying %s", version)
+    with storage.staged_folder(version, EXPORT_KIND) as folder:
+        signatures = _save(bundle, folder)
+        manifest = {**describe(bundle), "signatures": signatures}
+        extras = folder / "assets.extra"
+        extras.mkdir()
+        write_warmup_requests(extras)
+        (extras / "model_card.md").write_text(model_card(manifest), encoding="utf-8")
+        storage.write_manifest(folder, EXPORT_KIND, EXPORT_FORMAT, manifest)
+        verification.verify(folder, bundle)
+    return version
+
+
+def describe(bundle: Bundle) -> dict[str, Any]:
+    """The fields of an export's manifest."""
+    return {
+        "dimension": bundle.model.dimension,
+        "fingerprint": bundle.fingerprint(),
+        "vocabulary_size": len(bundle.vocabulary),
+        "hash_buckets": HASH_BUCKETS,
+        "append_end": bundle.append_end,
+        "parameters": bundle.model.count_params(),
+        "published_row": bundle.card.get("published_row"),
+        "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
+        "card": bundle.card,
+        "tokenizer": describe_tokenizer(bundle.lowercase),
+        "architecture": keras.saving.serialize_keras_object(bundle.model),
+        "weights": list(bundle.weights()),
+    }
+
+
+def _save(bundle: Bundle, folder: Path) -> list[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        vocabulary_file = Path(scratch) / VOCABULARY_FILE
+        bundle.vocabulary.save(vocabulary_file)
+        root, signatures = servable(bundle, vocabulary_file)
+        try:
+            tf.saved_model.save(root, str(folder), signatures)
+        except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
+            cause = error.message.splitlines()[0]
+            raise SkipThoughtError(f"Could not write to {folder.parent}: {cause}") from error
+    return list(signatures)

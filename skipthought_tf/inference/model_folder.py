@@ -1,0 +1,78 @@
+"""A model folder: numbered SavedModels, as TF Serving expects, beside the training state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from skipthought_tf import storage
+from skipthought_tf.errors import SkipThoughtError
+
+MODEL_KIND = "model"
+MODEL_FORMAT = 1
+EXPORT_KIND = "export"
+EXPORT_FORMAT = 1
+TRAINING = "training"
+
+
+def versions(model: Path) -> list[Path]:
+    """The folder's SavedModels, oldest first."""
+    found = model.iterdir() if model.is_dir() else ()
+    numbered = [path for path in found if path.name.isascii() and path.name.isdigit()]
+    return sorted((path for path in numbered if path.is_dir()), key=lambda path: int(path.name))
+
+
+def next_version(model: Path) -> Path:
+    """Where the next SavedModel goes."""
+    return model / str(max((int(path.name) for path in versions(model)), default=0) + 1)
+
+
+def open_export(model: Path) -> tuple[Path, dict[str, Any]]:
+    """The SavedModel that `model` is, or else its newest one, with its checked manifest."""
+    if not model.exists():
+        raise SkipThoughtError(f"The model {model} does not exist.")
+    kind = storage.stored_kind(model)
+    if kind == MODEL_KIND:
+        storage.read_manifest(model, MODEL_KIND, MODEL_FORMAT)
+    if kind in (MODEL_KIND, None) and (found := versions(model)):
+        model = found[-1]
+    elif kind == MODEL_KIND:
+        raise SkipThoughtError(
+            f"{model} has no export yet. Run `skipthought train` again to finish it, "
+            f"or `skipthought export {model}` to export its last checkpoint."
+        )
+    return model, storage.read_manifest(model, EXPORT_KIND, EXPORT_FORMAT)
+
+
+@contextmanager
+def claim(model: Path) -> Iterator[None]:
+    """Make `model` a model folder if it is new or empty, and be its only writer.
+
+    If the block fails before anything is stored, a new folder is taken away again.
+    """
+    existed = model.exists()
+    if storage.stored_kind(model) == MODEL_KIND:
+        storage.read_manifest(model, MODEL_KIND, MODEL_FORMAT)
+    elif existed and (not model.is_dir() or _contents(model)):
+        raise SkipThoughtError(
+            f"{model} exists and is not a skipthought model folder, so it is left alone. "
+            "Name a new or empty folder."
+        )
+    manifest = model / storage.MANIFEST
+    try:
+        with storage.exclusive(model / MODEL_KIND, shown_as=model):
+            if not manifest.exists():
+                storage.write_manifest(model, MODEL_KIND, MODEL_FORMAT, {}, files=())
+            try:
+                yield
+            finally:
+                if not any(p.is_file() and p != manifest for p in _contents(model, "**/*")):
+                    storage.remove_empty_folders(model / TRAINING)
+                    manifest.unlink()
+    finally:
+        if not existed:
+            storage.remove_empty_folders(model)
+
+
+def _contents(model: Path, pattern: str = "*") -> list[Path]:
+    return [path for path in model.glob(pattern) if not storage.is_scratch(path)]

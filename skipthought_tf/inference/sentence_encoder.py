@@ -1,0 +1,56 @@
+"""An exported model, used from Python."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.inference.batching import as_bytes, encode_in_batches
+from skipthought_tf.inference.model_folder import open_export
+
+_SENTENCES_PER_COUNT = 2048
+
+
+class SentenceEncoder:
+    """Calls an export's serving signature, so that its vectors are those of TF Serving.
+
+    Attributes:
+        path: The SavedModel's folder.
+        manifest: Its description, as `skipthought info --json` prints it.
+        dimension: The size of a vector.
+        fingerprint: A hash of everything that decides the vectors.
+    """
+
+    def __init__(self, model: Path | str) -> None:
+        self.path, self.manifest = open_export(Path(model))
+        self.dimension: int = self.manifest["dimension"]
+        self.fingerprint: str = self.manifest["fingerprint"]
+        try:
+            self._saved_model = tf.saved_model.load(str(self.path))
+        except (OSError, tf.errors.OpError) as error:
+            cause = str(error).splitlines()[0]
+            raise SkipThoughtError(f"The export {self.path} is damaged: {cause}") from error
+
+    def encode(self, sentences: str | Iterable[str]) -> np.ndarray:
+        """Return float32 vectors, `[sentences, dimension]`. A bare string is one sentence."""
+        serve = self._saved_model.signatures["serving_default"]
+        return encode_in_batches(
+            lambda batch: serve(sentences=batch)["vectors"], sentences, self.dimension
+        )
+
+    def unknown_word_rate(self, sentences: Iterable[str]) -> float:
+        """The share of tokens that are outside the export's vocabulary, from 0 to 1."""
+        texts, unknown, total = as_bytes(sentences), 0, 0
+        for start in range(0, len(texts), _SENTENCES_PER_COUNT):
+            batch = tf.constant(texts[start : start + _SENTENCES_PER_COUNT])
+            ids = self._saved_model.signatures["tokenize"](sentences=batch)["ids"].numpy()
+            unknown += np.count_nonzero(ids >= self.manifest["vocabulary_size"])
+            total += np.count_nonzero(ids)
+        return float(unknown / max(total, 1))
+
+
+def load(model: Path | str) -> SentenceEncoder:
+    """Open a model folder's newest version, or one version such as `MODEL/2`."""
+    return SentenceEncoder(model)

@@ -1,0 +1,101 @@
+"""The devices and machines that train together."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.data.batches import read_steps
+from skipthought_tf.data.examples import Examples
+from skipthought_tf.errors import SkipThoughtError
+
+
+class Cluster:
+    """A distribution strategy, and the little that its workers have to tell each other.
+
+    Only the chief touches the model folder, so workers need no shared file system.
+    """
+
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        self.strategy = strategy
+        self.has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+        self.is_chief = not self.has_peers or bool(strategy.extended.should_checkpoint)
+        self._sum = tf.function(self._sum_over_replicas, autograph=False)
+
+    @classmethod
+    def detect(cls) -> "Cluster":
+        """The workers named in TF_CONFIG, or else all local GPUs. Call it before any other op."""
+        if _worker_count() > 1:
+            return cls(tf.distribute.MultiWorkerMirroredStrategy())
+        if len(tf.config.list_logical_devices("GPU")) > 1:
+            return cls(tf.distribute.MirroredStrategy())
+        return cls(tf.distribute.get_strategy())
+
+    def check_batch_size(self, batch_size: int) -> None:
+        """Require equal shares, since a batch's shape is fixed."""
+        replicas = self.strategy.num_replicas_in_sync
+        if batch_size % replicas:
+            raise SkipThoughtError(
+                f"batch_size={batch_size} does not divide among {replicas} replicas. "
+                f"Try --set batch_size={max(1, round(batch_size / replicas)) * replicas}."
+            )
+
+    def batches(self, examples: Examples, start: int, stop: int) -> Any:
+        """The batches of a range of steps. Each replica reads only its own rows of each."""
+        steps, replicas = tf.data.Dataset.range(start, stop), self.strategy.num_replicas_in_sync
+        if replicas == 1:
+            return read_steps(examples, steps)
+
+        def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            size = examples.batch_size // context.num_input_pipelines
+            first = context.input_pipeline_id * size
+            shares = read_steps(examples, steps, slice(first, first + size))
+            return shares.rebatch(examples.batch_size // replicas, drop_remainder=True)
+
+        return self.strategy.distribute_datasets_from_function(for_worker)
+
+    def any(self, *flags: bool) -> list[bool]:
+        """For each flag, whether any worker raised it. Every worker must call this."""
+        if not self.has_peers:
+            return list(flags)
+        return (self._sum(tf.constant(flags, tf.float32), True).numpy() > 0).tolist()
+
+    def array_from_chief(self, array: np.ndarray) -> np.ndarray:
+        """The chief's array. Every worker must call this with the same shape and type."""
+        if not self.has_peers:
+            return array
+        return self._sum(tf.constant(array if self.is_chief else 0 * array), False).numpy()
+
+    def json_from_chief(self, value: Any) -> Any:
+        """The chief's value. Every worker must call this."""
+        if not self.has_peers:
+            return value
+        text = np.frombuffer(json.dumps(value).encode(), np.uint8).astype(np.int64)
+        size = self.array_from_chief(np.array(len(text)))
+        return json.loads(self.array_from_chief(np.resize(text, size)).astype(np.uint8).tobytes())
+
+    def _sum_over_replicas(self, value: tf.Tensor, from_all: bool) -> tf.Tensor:
+        def contribute() -> tf.Tensor:
+            replica = tf.distribute.get_replica_context()
+            # The chief may have several replicas, and its value must be counted once.
+            counted = tf.logical_or(from_all, replica.replica_id_in_sync_group == 0)
+            return replica.all_reduce("SUM", value * tf.cast(counted, value.dtype))
+
+        return self.strategy.experimental_local_results(self.strategy.run(contribute))[0]
+
+
+def _worker_count() -> int:
+    text = os.environ.get("TF_CONFIG", "").strip() or "{}"
+    try:
+        described = json.loads(text)
+        jobs = described.get("cluster", {})
+        if jobs:
+            jobs[described["task"]["type"]][described["task"]["index"]]
+        return len(jobs.get("chief", ())) + len(jobs.get("worker", ()))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise SkipThoughtError(
+            'TF_CONFIG must be JSON such as {"cluster": {"worker": ["a:2222", "b:2222"]}, '
+            f'"task": {{"type": "worker", "index": 0}}}}, with the task in the cluster. Received: {text}'
+        ) from error

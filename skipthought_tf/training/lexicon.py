@@ -1,0 +1,154 @@
+"""What a run knows about words before it trains: which to learn, their counts and vectors."""
+
+import logging
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from skipthought_tf.config import Config
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.storage import staged_file
+from skipthought_tf.text.vocabulary import END, SPECIAL_WORDS, UNKNOWN, Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors, train_word_vectors
+
+logger = logging.getLogger(__name__)
+
+# word2vec reads about this many tokens: many epochs of a small corpus, a sample of a large one.
+_WORD2VEC_TOKENS = 60_000_000
+_MOST_WORD2VEC_EPOCHS = 20
+_SMALL_CORPUS_TOKENS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Stored with a run, so that resuming and exporting need neither corpus nor vector file.
+
+    Attributes:
+        vocabulary: The words that are trained.
+        vectors: Pretrained vectors, for these words and for those that expansion may add.
+        counts: How often each of those words occurs. The unknown word counts all other tokens,
+            and the end mark counts sentences.
+    """
+
+    vocabulary: Vocabulary
+    vectors: WordVectors | None
+    counts: Counter[str]
+
+    def frequencies(self, vocabulary: Vocabulary) -> np.ndarray:
+        """Each word's share of the text, where the unknown word stands for all that are left out."""
+        counts = np.array([self.counts[word] for word in vocabulary.words], float)
+        counts[UNKNOWN] += self.counts.total() - counts.sum()
+        return counts / counts.sum()
+
+    def log_unigram(self) -> np.ndarray:
+        """The log-probabilities of a model that ignores context, with add-one smoothing."""
+        counts = self.frequencies(self.vocabulary) * self.counts.total() + 1
+        return np.log(counts / counts.sum())
+
+    def save(self, path: Path) -> None:
+        """Write a .npz file."""
+        vectors = self.vectors or WordVectors([], np.zeros((0, 0), np.float32))
+        with staged_file(path) as staging:
+            np.savez(
+                staging,
+                vocabulary=_pack(self.vocabulary.words),
+                vector_words=_pack(vectors.words),
+                vectors=vectors.vectors,
+                counted_words=_pack(list(self.counts)),
+                counts=np.array(list(self.counts.values())),
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Lexicon":
+        """Read what `save` wrote."""
+        try:
+            with np.load(path, allow_pickle=False) as stored:
+                words = _unpack(stored["vector_words"])
+                counts = zip(
+                    _unpack(stored["counted_words"]), stored["counts"].tolist(), strict=True
+                )
+                return cls(
+                    Vocabulary(_unpack(stored["vocabulary"])),
+                    WordVectors(words, stored["vectors"]) if words else None,
+                    Counter(dict(counts)),
+                )
+        except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            raise SkipThoughtError(f"{path} is damaged ({error}).") from error
+
+
+def make_lexicon(corpus: Corpus, vocabulary: Vocabulary, vectors: WordVectors | None) -> Lexicon:
+    """Count, in the training split, the words of the vocabulary and those that have vectors."""
+    wanted = {*vocabulary.words, *(vectors.words if vectors else ())}
+    pairs = zip(corpus.words, corpus.counts.tolist(), strict=True)
+    counts = Counter({word: count for word, count in pairs if word in wanted})
+    counts[SPECIAL_WORDS[UNKNOWN]] = int(corpus.counts.sum()) - counts.total()
+    counts[SPECIAL_WORDS[END]] = len(corpus.split("train"))
+    return Lexicon(vocabulary, vectors, counts)
+
+
+def read_vectors_for(path: Path, vocabulary: Vocabulary, config: Config) -> WordVectors:
+    """The file's vectors for the vocabulary, and for as many more words as expansion may add."""
+    vectors = read_word_vectors(path, limit=config.expansion_size, keep=vocabulary.words)
+    found = sum(word in vocabulary for word in vectors.words)
+    if not found:
+        raise SkipThoughtError(
+            f"{path} has a vector for none of the corpus's words. Is it for the same language? "
+            "Without --vectors, word vectors are trained on the corpus."
+        )
+    logger.info(
+        f"Word vectors: {vectors.vectors.shape[1]} dimensions, for {found:,} of "
+        f"{len(vocabulary) - len(SPECIAL_WORDS):,} vocabulary words; "
+        f"{vectors.skipped_rows:,} malformed rows skipped"
+    )
+    return vectors
+
+
+def learn_vectors(corpus: Corpus, config: Config) -> WordVectors:
+    """word2vec on the training split, for users who have no vector file."""
+    tokens = len(corpus.split("train").tokens)
+    epochs = int(np.clip(round(_WORD2VEC_TOKENS / tokens), 1, _MOST_WORD2VEC_EPOCHS))
+    logger.info(f"No --vectors file, so training word2vec on the corpus ({epochs} epochs)")
+    vectors = train_word_vectors(
+        _Passages(corpus, stride=max(1, tokens // _WORD2VEC_TOKENS)),
+        dimension=config.embedding_dimension,
+        epochs=epochs,
+        seed=config.seed,
+        deterministic=config.deterministic,
+        min_count=1 if tokens < _SMALL_CORPUS_TOKENS else 5,
+    )
+    kept = config.vocabulary_size + config.expansion_size
+    return WordVectors(vectors.words[:kept], vectors.vectors[:kept])
+
+
+class _Passages:
+    """Every `stride`th stretch of the training split. Long stretches spare gensim's Python loop."""
+
+    _TOKENS = 1000
+
+    def __init__(self, corpus: Corpus, stride: int) -> None:
+        self._split, self._words = corpus.split("train"), np.array(corpus.words, object)
+        bounds = self._split.offsets[self._split.document_offsets]
+        spans = [
+            (start, min(start + self._TOKENS, end))
+            for first, end in zip(bounds[:-1], bounds[1:], strict=False)
+            for start in range(first, end, self._TOKENS)
+        ]
+        # Shuffled, or the vectors would lean towards the last documents.
+        self._spans = np.random.default_rng(0).permutation(spans[::stride])
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for start, end in self._spans:
+            yield self._words[self._split.tokens[start:end]].tolist()
+
+
+def _pack(words: list[str]) -> np.ndarray:
+    return np.frombuffer("".join(f"{word}\n" for word in words).encode(), np.uint8)
+
+
+def _unpack(packed: np.ndarray) -> list[str]:
+    return packed.tobytes().decode().split("\n")[:-1]

@@ -1,0 +1,66 @@
+"""What the person who started a run sees of it."""
+
+import math
+
+from skipthought_tf.config import Config
+from skipthought_tf.progress import progress_bar
+from skipthought_tf.training.budget import Progress
+from skipthought_tf.training.metrics_log import MetricsLog
+
+_STEPS_PER_ROW = 20
+_BAR = "Training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+
+
+class Reporter:
+    """A progress bar and the metrics log, fed one step at a time."""
+
+    def __init__(self, log: MetricsLog, config: Config, progress: Progress, done: float) -> None:
+        self._log, self._config, self._progress = log, config, progress
+        self._bar = progress_bar(total=1, initial=done, bar_format=_BAR, smoothing=0.1, miniters=0)
+        self._losses: list[float] = []
+        self._since = progress.seconds
+        self._validation = ""
+
+    def step(self, loss: float, done: float) -> None:
+        """Note a step's loss, and the share of the budget that is now spent."""
+        self._losses.append(loss)
+        recent = self._recent()
+        self._bar.set_postfix_str(
+            f"step {self._progress.step:,}, loss {recent['loss']:.3f}, "
+            f"{recent['sentences_per_second']:,.0f} sentences/s{self._validation}",
+            refresh=False,
+        )
+        self._bar.update(done - self._bar.n)
+        if self._progress.step % _STEPS_PER_ROW == 0:
+            self._end_row()
+
+    def validation(self, loss: float) -> None:
+        """Note the validation loss at the current step."""
+        self._end_row()
+        self._since = self._progress.seconds
+        values = {"validation_loss": loss}
+        if self._config.decodes:
+            values["validation_perplexity"] = math.exp(min(loss, 700))
+        self._log.record(self._progress.step, **values)
+        self._validation = f", validation loss {loss:.3f}"
+
+    def flush(self) -> None:
+        """Bring the metrics file up to date."""
+        self._end_row()
+        self._log.flush()
+
+    def close(self) -> None:
+        """End the progress bar's line."""
+        self._bar.close()
+
+    def _recent(self) -> dict[str, float]:
+        sentences = len(self._losses) * self._config.batch_size
+        return {
+            "loss": sum(self._losses) / len(self._losses),
+            "sentences_per_second": sentences / max(self._progress.seconds - self._since, 1e-9),
+        }
+
+    def _end_row(self) -> None:
+        if self._losses:
+            self._log.record(self._progress.step, seconds=self._progress.seconds, **self._recent())
+            self._losses, self._since = [], self._progress.seconds

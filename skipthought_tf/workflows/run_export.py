@@ -1,0 +1,98 @@
+"""A run's checkpoint as a bundle, with a card that says where it came from and how good it is."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from skipthought_tf import storage
+from skipthought_tf.data.batches import make_examples
+from skipthought_tf.data.corpus import Corpus, Split
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.presets import PRESETS
+from skipthought_tf.tasks import judge
+from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.text.vocabulary import PADDING
+from skipthought_tf.training.run_folder import Run, fixed_differences
+from skipthought_tf.training.supervisor import validation_steps
+from skipthought_tf.workflows.assembly import assemble, read_sample
+from skipthought_tf.workflows.baselines import run_baselines
+
+
+def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
+    """The run's chosen checkpoint. Given its corpus, it is also judged on the held-out text."""
+    model, progress = run.trained_model()
+    with storage.staged_file(run.folder / "model.keras") as staging:
+        model.save(staging)
+    step, loss = progress.chosen(run.config)
+    training: dict[str, Any] = {
+        "preset": run.origin["preset"],
+        "steps": step,
+        "examples": step * run.config.batch_size,
+        "minutes": round(progress.seconds / 60, 2),
+    }
+    if loss is not None:
+        training["validation_loss"] = loss
+        if run.config.decodes:
+            training["validation_perplexity"] = math.exp(min(loss, 700))
+            if corpus:
+                training["unigram_perplexity"] = _unigram_perplexity(run, corpus)
+
+    sample = read_sample(run.folder.parent)
+    bundle = assemble(model.encoder, run.config, run.lexicon, sample).changed(
+        data=run.origin["data"],
+        training=training,
+        settings=dataclasses.asdict(run.config),
+        published_row=_published_row(run),
+    )
+    if corpus is None:
+        return bundle
+    held_out = corpus.split("validation", run.config.unit)
+    verdict = judge(_documents(held_out), bundle, run_baselines(run, sample), run.config.seed)
+    return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
+
+
+def _unigram_perplexity(run: Run, corpus: Corpus) -> float:
+    """On the very words that the model is validated on."""
+    examples = make_examples(corpus, run.lexicon.vocabulary, run.config, "validation")
+    steps = range(validation_steps(examples, run.config))
+    targets = np.concatenate([examples.batch(step)["targets"].ravel() for step in steps])
+    return math.exp(-run.lexicon.log_unigram()[targets[targets != PADDING]].mean())
+
+
+def _published_row(run: Run) -> str | None:
+    """The row of Table 2 with this architecture and this kind of embeddings, if there is one."""
+    name = run.origin["preset"]
+    if name not in PRESETS or set(fixed_differences(PRESETS[name], run.config)) - {
+        *("embeddings", "embedding_dimension", "seed")
+    }:
+        return None
+    kind = "glove" if "glove" in run.origin["data"]["word_vectors"].lower() else "word2vec"
+    row = f"{name}/{'random' if run.config.embeddings == 'random' else kind}"
+    return row if row in PUBLISHED else None
+
+
+def _documents(split: Split) -> list[Sequence[str]]:
+    bounds = split.document_offsets.tolist()
+    return [_Texts(split, range(a, b)) for a, b in zip(bounds, bounds[1:], strict=False)]
+
+
+class _Texts(Sequence[str]):
+    """A document's sentences, read only when asked for."""
+
+    def __init__(self, split: Split, rows: range) -> None:
+        self._split, self._rows = split, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[str]: ...
+    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
+        if isinstance(index, slice):
+            return _Texts(self._split, self._rows[index])
+        return self._split.text(self._rows[index])

@@ -1,0 +1,171 @@
+"""Starting a training run, or checking that a request may resume one."""
+
+import dataclasses
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skipthought_tf.config import Config
+from skipthought_tf.data.batches import make_examples, make_vocabulary
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.errors import SkipThoughtError, import_extra
+from skipthought_tf.inference.model_folder import TRAINING
+from skipthought_tf.presets import preset
+from skipthought_tf.text.documents import ReadingOptions
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.training.budget import Budget, Progress
+from skipthought_tf.training.estimate import check_memory, describe_cost
+from skipthought_tf.training.fit import compiled
+from skipthought_tf.training.initialisation import inherit, initial_model
+from skipthought_tf.training.lexicon import learn_vectors, make_lexicon, read_vectors_for
+from skipthought_tf.training.run_folder import Run, fixed_differences
+from skipthought_tf.workflows.assembly import draw_sample, write_sample
+
+logger = logging.getLogger(__name__)
+
+# Continued training on new text may change these too, since they shape no weight.
+_NEW_TEXT_MAY_CHANGE = {"seed", "vocabulary_size", "unit", "train_embeddings", "embedding_scale"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `skipthought train` was asked for.
+
+    Attributes:
+        inputs: Raw text, or one corpus.
+        out: The model folder.
+        preset: If None, the settings of the run being resumed or continued, or else the default.
+        settings: Changes to them.
+        budget: When to stop.
+        vectors: A file of pretrained word vectors.
+        parent: A trained model to start from.
+        reading: How to read raw text.
+    """
+
+    inputs: Sequence[Path | str]
+    out: Path
+    preset: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    budget: Budget = field(default_factory=Budget)
+    vectors: Path | None = None
+    parent: Path | None = None
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
+
+
+def resolve_config(request: Request, existing: Run | None) -> Config:
+    """The settings to train with. Every mistake that needs no reading of text is raised here."""
+    if request.vectors and not request.vectors.is_file():
+        raise SkipThoughtError(f"The word vector file {request.vectors} does not exist.")
+    earlier = existing or _parent(request)
+    base = earlier.config if earlier and not request.preset else preset(request.preset or "default")
+    config = base.updated(request.settings)
+    if config.tensorboard:
+        import_extra("tensorboard", "tensorboard")
+    if earlier is None:
+        return config
+    if "embedding_dimension" not in request.settings and config.embeddings == "pretrained":
+        config = config.updated({"embedding_dimension": earlier.config.embedding_dimension})
+    changes = fixed_differences(earlier.config, config)
+    if not existing:
+        changes = {key: text for key, text in changes.items() if key not in _NEW_TEXT_MAY_CHANGE}
+    elif request.vectors and _signature(request.vectors) != existing.origin["vectors_signature"]:
+        before = existing.origin["data"]["word_vectors"]
+        changes["vectors"] = f"the word vectors were {before} and are now {request.vectors}"
+    if changes:
+        raise SkipThoughtError(
+            f"The model in {earlier.folder.parent} has other settings: "
+            f"{'; '.join(changes.values())}. Keep its settings, or train a new model elsewhere."
+        )
+    return config
+
+
+def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
+    """The same run with its adjustable settings brought up to date."""
+    before, now = existing.origin["data"], _describe(corpus)
+    if before["corpus_fingerprint"] != corpus.fingerprint:
+        raise SkipThoughtError(
+            f"The model in {existing.folder.parent} was trained on another corpus: "
+            f"{before['documents']:,} documents and {before['sentences']:,} sentences "
+            f"({before['corpus_fingerprint'][:8]}), not {now['documents']:,} and "
+            f"{now['sentences']:,} ({corpus.fingerprint[:8]}). To train it further on new text, "
+            f"use --from {existing.folder.parent} with a new --out."
+        )
+    run = dataclasses.replace(existing, config=config)
+    run.save()
+    return run
+
+
+def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
+    """Choose the words and their vectors, say what the run will cost, and store it."""
+    parent = _parent(request)
+    vocabulary = make_vocabulary(corpus, config)
+    if parent:
+        vocabulary = Vocabulary([*parent.lexicon.vocabulary.words, *vocabulary.words])
+    vectors, vectors_name = None, "none"
+    if request.vectors:
+        vectors = read_vectors_for(request.vectors, vocabulary, config)
+        vectors_name = request.vectors.name
+        if config.embeddings == "pretrained" and not parent:
+            config = _with_dimension(config, vectors.vectors.shape[1], request)
+    elif parent:
+        vectors, vectors_name = parent.lexicon.vectors, parent.origin["data"]["word_vectors"]
+    _announce_cost(config, corpus, vocabulary)
+    if vectors is None and not parent and config.embeddings == "pretrained":
+        vectors, vectors_name = learn_vectors(corpus, config), "word2vec trained on the corpus"
+
+    lexicon = make_lexicon(corpus, vocabulary, vectors)
+    origin = {
+        "preset": request.preset or (parent.origin["preset"] if parent else "default"),
+        "vectors_signature": _signature(request.vectors) if request.vectors else None,
+        "data": {**_describe(corpus), "word_vectors": vectors_name},
+    }
+    run = Run(request.out / TRAINING, config, origin)
+    if parent:
+        origin["data"]["continued_from_corpus"] = parent.origin["data"]["corpus_fingerprint"]
+        lexicon.counts.update(parent.lexicon.counts)
+        # The parent's vectors need not have the size of its embeddings, so they set no row here.
+        model = initial_model(config.updated({"embeddings": "random"}), lexicon)
+        inherit(model, lexicon, parent.trained_model()[0], parent.lexicon.vocabulary)
+        run.checkpoints.save(compiled(model, config), Progress())
+    write_sample(request.out, draw_sample(corpus, config))
+    run.save(lexicon)
+    return run
+
+
+def _parent(request: Request) -> Run | None:
+    return Run.require(request.parent, "--from") if request.parent else None
+
+
+def _with_dimension(config: Config, dimension: int, request: Request) -> Config:
+    if "embedding_dimension" in request.settings and config.embedding_dimension != dimension:
+        raise SkipThoughtError(
+            f"embedding_dimension={config.embedding_dimension}, but the vectors in "
+            f"{request.vectors} have {dimension} dimensions. Leave the setting out, or use them "
+            "for expansion only with --set embeddings=random."
+        )
+    return config.updated({"embedding_dimension": dimension})
+
+
+def _announce_cost(config: Config, corpus: Corpus, vocabulary: Vocabulary) -> None:
+    split = corpus.split("train", config.unit)
+    examples = make_examples(corpus, vocabulary, config, "train").count
+    make_examples(corpus, vocabulary, config, "validation")  # Raises if it has no pair.
+    if logger.isEnabledFor(logging.INFO):
+        logger.info(
+            describe_cost(config, len(vocabulary), examples, len(split.tokens) / len(split))
+        )
+    check_memory(config, len(vocabulary))
+
+
+def _describe(corpus: Corpus) -> dict[str, Any]:
+    counts = {key: corpus.manifest[key] for key in ("documents", "sentences", "pairs")}
+    return {**counts, "corpus_fingerprint": corpus.fingerprint}
+
+
+def _signature(path: Path) -> str:
+    """Tells vector files apart without reading gigabytes."""
+    with path.open("rb") as file:
+        return f"{path.stat().st_size}-{hashlib.sha256(file.read(1 << 20)).hexdigest()[:16]}"

@@ -1,0 +1,149 @@
+"""`skipthought train`: text, corpus, `model.fit`, checkpoint, SavedModel, verdict."""
+
+import dataclasses
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import tensorflow as tf
+
+from skipthought_tf import storage
+from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
+from skipthought_tf.data.prepare import format_report, input_signature, prepare_corpus
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.export.saved_model import publish
+from skipthought_tf.inference.model_folder import TRAINING, claim, open_export
+from skipthought_tf.presets import COMBINED
+from skipthought_tf.training.budget import Budget
+from skipthought_tf.training.cluster import Cluster
+from skipthought_tf.training.fit import follow, lead
+from skipthought_tf.training.run_folder import Run
+from skipthought_tf.workflows.export import combined_bundle, is_current, store
+from skipthought_tf.workflows.run_export import bundle_of
+from skipthought_tf.workflows.run_setup import Request, resolve_config, resume_run, start_run
+
+logger = logging.getLogger(__name__)
+
+_LOST_WORKER = (
+    tf.errors.UnavailableError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+)
+
+
+def train(request: Request, cluster: Cluster | None = None) -> Path | None:
+    """Train or resume, and export. Returns the new version, or None on a worker that is not chief."""
+    cluster = cluster or Cluster.detect()
+    if request.preset in COMBINED:
+        return _train_combined(request, cluster)
+    try:
+        if cluster.is_chief:
+            with claim(request.out):
+                return _train_as_chief(request, cluster)
+        with tempfile.TemporaryDirectory() as scratch:
+            follow(_corpus(request, Path(scratch) / "corpus"), cluster)
+        cluster.any(False)  # Leaving before the chief has exported would look like a crash.
+    except _LOST_WORKER as error:
+        if not cluster.has_peers:
+            raise
+        raise SkipThoughtError(
+            "Another worker stopped or cannot be reached. Start all workers again, and they "
+            "resume from the chief's last checkpoint."
+        ) from error
+    return None
+
+
+def _train_as_chief(request: Request, cluster: Cluster) -> Path:
+    existing = Run.find(request.out)
+    config = resolve_config(request, existing)
+    cluster.check_batch_size(config.batch_size)
+    with _corpus_place(request, existing) as place:
+        corpus = _corpus(request, place)
+        run = (
+            resume_run(existing, config, corpus) if existing else start_run(request, config, corpus)
+        )
+        step = lead(run, corpus, request.budget, cluster).step
+        if run.finished_step() == step and existing and existing.config == config:
+            with suppress(SkipThoughtError):
+                version = open_export(request.out)[0]
+                cluster.any(False)
+                return version
+        version = publish(bundle_of(run, corpus), request.out)
+    run.mark_finished(step)
+    cluster.any(False)
+    return version
+
+
+def _train_combined(request: Request, cluster: Cluster) -> Path | None:
+    """Train the two members in subfolders, each on half of the minutes, and join them."""
+    budget = request.budget
+    if budget.minutes:
+        budget = Budget(minutes=budget.minutes / 2)
+    members = [
+        dataclasses.replace(request, preset=name, out=request.out / name, budget=budget)
+        for name in COMBINED[request.preset or ""]
+    ]
+    if not cluster.is_chief:
+        for member in members:
+            train(member, cluster)
+        return None
+    with claim(request.out):
+        if Run.find(request.out):
+            raise SkipThoughtError(f"{request.out} holds a single model. Name a new --out folder.")
+        for member in members:
+            resolve_config(member, Run.find(member.out))
+        corpus = _corpus(request, request.out / TRAINING / "corpus")
+        for member in members:
+            train(dataclasses.replace(member, inputs=[corpus.path]), cluster)
+        bundle, sample = combined_bundle([member.out for member in members])
+        if is_current(bundle, request.out):
+            return open_export(request.out)[0]
+        return store(bundle, request.out, sample)
+
+
+@contextmanager
+def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
+    """Where to prepare raw text. A run's own corpus is never replaced by text that may differ."""
+    own = request.out / TRAINING / "corpus"
+    if not existing or _is_prepared(request, own):
+        yield own
+        return
+    other = own.with_name("corpus-to-compare")
+    try:
+        yield other
+    finally:
+        shutil.rmtree(other, ignore_errors=True)
+
+
+def _corpus(request: Request, place: Path) -> Corpus:
+    if _given_corpus(request):
+        return Corpus.open(request.inputs[0])
+    if _is_prepared(request, place):
+        return Corpus.open(place)
+    corpus = prepare_corpus(request.inputs, place, request.reading)
+    logger.info(format_report(corpus))
+    return corpus
+
+
+def _given_corpus(request: Request) -> bool:
+    corpora = [each for each in request.inputs if storage.stored_kind(Path(each)) == CORPUS_KIND]
+    if corpora and len(request.inputs) > 1:
+        raise SkipThoughtError(
+            f"{corpora[0]} is a prepared corpus, so it must be the only input. "
+            "To train on several sources, prepare them together."
+        )
+    return bool(corpora)
+
+
+def _is_prepared(request: Request, place: Path) -> bool:
+    if _given_corpus(request):
+        return False
+    try:
+        stored = Corpus.open(place).manifest["input_signature"]
+    except SkipThoughtError:
+        return False
+    return stored is not None and stored == input_signature(request.inputs, request.reading)
