@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import math
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -78,6 +77,11 @@ class Config:
                 "word_vector_share and hashed_share must sum to less than 1. "
                 f"Received: {self.word_vector_share} and {self.hashed_share}."
             )
+        if self.word_vector_share and self.decodes:
+            raise SkipThoughtError(
+                f"objective={self.objective} cannot train the bag of word vectors. Start from a "
+                "paper's preset, such as --preset bi-T-skip, or add --set word_vector_share=0."
+            )
         if self.encoder == "conv" and self.connection == "plain":
             raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
         if self.xla and self.layout == "packed":
@@ -146,7 +150,7 @@ def _check(name: str, kind: Any, value: Any) -> None:
     if kind is bool:
         valid, expected = isinstance(value, bool), "true or false"
     elif kind in (int, float):
-        is_number = type(value) in (int, kind) and math.isfinite(value)
+        is_number = type(value) in (int, kind)
         zero_allowed = name in _MAY_BE_ZERO
         valid = is_number and (value > 0 or (zero_allowed and value == 0))
         valid = valid and value <= _LARGEST_INTEGER

@@ -154,7 +154,7 @@ def exclusive(target: Path, shown_as: Path | None = None) -> Iterator[None]:
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
         raise SkipThoughtError(
-            f"Another run is writing to {shown_as or target}. Wait for it to end, or write elsewhere."
+            f"Another run is writing to {shown_as or target}. Wait, or write elsewhere."
         ) from error
     try:
         yield

@@ -26,6 +26,10 @@ def expand(bundle: Bundle, source: WordVectors, limit: int) -> Bundle:
             mapped = map_words(table, old, source, added)
             table[len(old) :] = mapped.rows
             part.encoder.embeddings.assign(table)
+            if hasattr(part.encoder, "word_weights"):  # Words outside the vocabulary are rare.
+                weights = part.encoder.word_weights.numpy()
+                weights[len(old) :] = 1
+                part.encoder.word_weights.assign(weights)
             fits.append((mapped.r_squared, mapped.shared_words))
     r_squared, shared = min(fits)
     logger.info(

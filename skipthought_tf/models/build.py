@@ -11,6 +11,7 @@ from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.models.quick_thought import QuickThought
 from skipthought_tf.models.skip_thought import SkipThought
+from skipthought_tf.models.word_bags import WordVectorBag
 from skipthought_tf.text.vocabulary import Vocabulary
 
 
@@ -41,7 +42,10 @@ def build_model(config: Config, vocabulary: Vocabulary) -> Objective:
         "dtype": config.precision,
     }
     if not config.decodes:
-        return QuickThought(encoder, config.context, config.temperature, **common)
+        bag = None
+        if config.word_vector_share:
+            bag = WordVectorBag(len(vocabulary), config.embedding_dimension, packed=encoder.packed)
+        return QuickThought(encoder, config.context, config.temperature, bag, **common)
     return SkipThought(
         encoder,
         config.offsets,

@@ -87,8 +87,12 @@ class Objective(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Objective":
-        encoder = keras.saving.deserialize_keras_object(config["encoder"])
-        return cls(**{**config, "encoder": encoder})
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        # Keras would average the replicas' first batches, which fails for a dict across workers.
+        # The layers are built already, and the optimizer needs no batch.
+        super()._maybe_symbolic_build()
 
     def _logs(self, loss: LossSum) -> dict[str, tf.Tensor]:
         self.mean_loss.update_state(loss.total / tf.maximum(loss.predictions, 1), loss.predictions)

@@ -7,6 +7,9 @@ import tensorflow as tf
 
 from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.objective import LossSum, Objective
+from skipthought_tf.models.word_bags import WordVectorBag
+
+_BAG_TEMPERATURE = 0.1
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
@@ -24,40 +27,56 @@ class QuickThought(Objective):
         encoder: Produces `z`.
         context: How many sentences on each side are neighbours.
         temperature: Divides the cosines.
+        bag: A second encoder that learns the same task on its own, without centring.
     """
 
     def __init__(
-        self, encoder: Encoder, context: int = 1, temperature: float = 0.1, **kwargs: Any
+        self,
+        encoder: Encoder,
+        context: int = 1,
+        temperature: float = 0.1,
+        bag: WordVectorBag | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(encoder, **kwargs)
         self.context = context
         self.temperature = temperature
+        self.bag = bag
         self.built = True
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
-        vectors = self(batch, training=training)
-        document, position = batch["document"][:, tf.newaxis], batch["position"][:, tf.newaxis]
         # Each replica scores its own rows against the rows of all, so the loss is one batch's.
-        candidates, documents, positions = map(
-            _gather_replicas, (vectors, batch["document"], batch["position"])
-        )
-        real = tf.cast(documents >= 0, tf.float32)[:, tf.newaxis]
-        centre = tf.reduce_sum(candidates * real, axis=0) / tf.maximum(tf.reduce_sum(real), 1)
-        logits = tf.matmul(
-            tf.math.l2_normalize(vectors - centre, axis=1) / self.temperature,
-            tf.math.l2_normalize(candidates - centre, axis=1),
-            transpose_b=True,
-        )
-        distance = tf.abs(position - positions)
+        documents, positions = map(_gather_replicas, (batch["document"], batch["position"]))
+        distance = tf.abs(batch["position"][:, tf.newaxis] - positions)
         allowed = (distance > 0) & (documents >= 0)
-        neighbours = allowed & (document == documents) & (distance <= self.context)
-        log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
-        total = -tf.reduce_sum(tf.where(neighbours, log_probabilities, 0.0))
+        same_document = batch["document"][:, tf.newaxis] == documents
+        neighbours = allowed & same_document & (distance <= self.context)
+
+        vectors = self(batch, training=training)
+        real = tf.cast(documents >= 0, tf.float32)[:, tf.newaxis]
+        centre = tf.reduce_sum(_gather_replicas(vectors) * real, axis=0)
+        centre /= tf.maximum(tf.reduce_sum(real), 1)
+        views = [(tf.math.l2_normalize(vectors - centre, axis=1), self.temperature)]
+        if self.bag is not None:
+            # The floor on the length bounds the gradient of words that start at zero.
+            unit = tf.math.l2_normalize(self.bag(batch["ids"]), axis=1, epsilon=0.1)
+            views.append((unit, _BAG_TEMPERATURE))
+
+        total = 0.0
+        for unit, temperature in views:
+            logits = tf.matmul(unit / temperature, _gather_replicas(unit), transpose_b=True)
+            log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
+            total -= tf.reduce_sum(tf.where(neighbours, log_probabilities, 0.0))
         pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
-        return LossSum(total, pairs, pairs)
+        return LossSum(total, pairs * len(views), pairs)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "context": self.context, "temperature": self.temperature}
+        return {
+            **super().get_config(),
+            "context": self.context,
+            "temperature": self.temperature,
+            "bag": keras.saving.serialize_keras_object(self.bag),
+        }
 
 
 def _gather_replicas(values: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""Encoders that ignore word order. They are fitted by counting, not trained."""
+"""Encoders that ignore word order. They complement a recurrent one."""
 
 from typing import Any
 
@@ -46,11 +46,11 @@ class WordBag(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class WordVectorBag(WordBag):
-    """Directions are word vectors, so that related words match."""
+    """Directions are trainable word vectors, so that related words match."""
 
     def __init__(self, vocabulary_size: int, dimension: int, **kwargs: Any) -> None:
         super().__init__(vocabulary_size, dimension, **kwargs)
-        self.embeddings = self._add_table("embeddings", vocabulary_size, dimension)
+        self.embeddings = self.add_weight((vocabulary_size, dimension), "zeros", name="embeddings")
 
     def directions(self, ids: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.embeddings.value, known)

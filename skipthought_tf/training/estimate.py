@@ -11,8 +11,6 @@ from skipthought_tf.config import Config
 from skipthought_tf.errors import SkipThoughtError
 
 _RUNTIME_BYTES = 900e6
-# Of the machine's rate on one large product; from benchmarks/run.py on a CPU.
-_EFFICIENCY = 0.6
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ def count_parameters(config: Config, words: int) -> ParameterCounts:
         encoder += 3 * features * config.encoder_units * config.encoder_layers
     embedding = words * config.embedding_dimension
     if not config.decodes:
+        embedding *= 2 if config.word_vector_share else 1
         return ParameterCounts(encoder, 0, 0, embedding, 0)
     copies = len(config.offsets) if config.objective == "skip-thought" else 1
     units, layers = config.decoder_units, config.decoder_layers
@@ -64,8 +63,9 @@ def describe_cost(config: Config, words: int, examples: int, mean_length: float)
     scored = min(words, config.sampled_words) if config.softmax == "sampled" else words
     per_decoder = counts.decoders / (targets if config.objective == "skip-thought" else 1)
     per_word = counts.encoder + targets * (per_decoder + scored * config.decoder_units)
-    # Two operations for each weight going forward, and four going back.
-    rate = _EFFICIENCY * matrix_multiply_rate() / (6 * per_word * length)
+    # Two operations for each weight going forward, and four going back. Projecting each
+    # distinct word once saves about as much as the work between the products costs.
+    rate = matrix_multiply_rate() / (6 * per_word * length)
 
     states = counts.recurrent / (3 * max(config.embedding_dimension, config.encoder_units))
     activations = config.batch_size * length * (2 * targets * scored + 10 * states)

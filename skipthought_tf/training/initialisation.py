@@ -2,30 +2,41 @@
 
 import keras
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from skipthought_tf.config import Config
 from skipthought_tf.models.build import build_model
 from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.objective import Objective
+from skipthought_tf.models.quick_thought import QuickThought
 from skipthought_tf.models.skip_thought import SkipThought
 from skipthought_tf.models.weights import named_weights, weight_values
+from skipthought_tf.models.word_bags import WordVectorBag
 from skipthought_tf.models.word_rows import FEWEST_SHARED_WORDS, map_words
-from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 from skipthought_tf.training.lexicon import Lexicon
 
-_WORD_TABLES = ("encoder.embeddings", "softmax.kernel", "softmax.bias")
+_WORD_TABLES = {
+    *("encoder.embeddings", "softmax.kernel", "softmax.bias"),
+    *("bag.embeddings", "bag.word_weights"),
+}
+# Only directions count, so the length sets how slowly Adam moves them from where they start.
+_BAG_VECTOR_LENGTH = 3
 
 
 def initial_model(config: Config, lexicon: Lexicon) -> Objective:
     """The same untrained model whenever the settings and the lexicon are the same."""
     keras.utils.set_random_seed(config.seed)
     model = build_model(config, lexicon.vocabulary)
-    if config.embeddings == "pretrained" and lexicon.vectors:
+    pretrained = config.embeddings == "pretrained"
+    if pretrained and lexicon.vectors:
         set_word_vectors(model.encoder, lexicon.vocabulary, lexicon.vectors, config.embedding_scale)
     if isinstance(model, SkipThought):
         # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
         model.softmax.bias.assign(lexicon.log_unigram())
+    if isinstance(model, QuickThought) and model.bag:
+        _initialise_bag(model.bag, lexicon, lexicon.vectors if pretrained else None)
     return model
 
 
@@ -59,6 +70,28 @@ def inherit(model: Objective, lexicon: Lexicon, parent: Objective, old: Vocabula
     source, vocabulary = lexicon.vectors, lexicon.vocabulary
     if source and sum(word in old for word in source.words) >= FEWEST_SHARED_WORDS:
         added = [word for word in source.words if word in vocabulary and word not in old]
-        table = model.encoder.embeddings.numpy()
-        table[vocabulary.lookup(added)] = map_words(table, old, source, added).rows
-        model.encoder.embeddings.assign(table)
+        for name, weight in named_weights(model).items():
+            if name.endswith(".embeddings"):
+                table = weight.numpy()
+                table[vocabulary.lookup(added)] = map_words(table, old, source, added).rows
+                weight.assign(table)
+
+
+def _initialise_bag(bag: WordVectorBag, lexicon: Lexicon, source: WordVectors | None) -> None:
+    """Start from the pretrained vectors, centred and half whitened, and from zero without one."""
+    vocabulary = lexicon.vocabulary
+    table = np.zeros(bag.embeddings.shape, np.float32)
+    if source is None:
+        table = normalize(keras.random.normal(table.shape).numpy())
+    else:
+        known = [row for row, word in enumerate(source.words) if word in vocabulary]
+        vectors = normalize(source.vectors[known])
+        vectors -= vectors.mean(axis=0)
+        variances, axes = np.linalg.eigh(vectors.T @ vectors)
+        spread = np.maximum(variances, 1e-4 * variances.max() + 1e-12) ** 0.25
+        rows = vocabulary.lookup([source.words[row] for row in known])
+        table[rows] = normalize(vectors @ axes / spread)
+    bag.embeddings.assign(_BAG_VECTOR_LENGTH * table)
+    weights = lexicon.rarity(vocabulary)
+    weights[UNKNOWN] = 0  # Two unknown words have nothing in common.
+    bag.word_weights.assign(weights)

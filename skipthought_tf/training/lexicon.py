@@ -1,5 +1,6 @@
 """What a run knows about words before it trains: which to learn, their counts and vectors."""
 
+import itertools
 import logging
 import zipfile
 from collections import Counter
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 _WORD2VEC_TOKENS = 60_000_000
 _MOST_WORD2VEC_EPOCHS = 20
 _SMALL_CORPUS_TOKENS = 1_000_000
+_RARE = 3e-5
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,16 @@ class Lexicon:
     counts: Counter[str]
 
     def frequencies(self, vocabulary: Vocabulary) -> np.ndarray:
-        """Each word's share of the text, where the unknown word stands for all that are left out."""
+        """Each word's share of the text, with all others counted as the unknown word."""
         counts = np.array([self.counts[word] for word in vocabulary.words], float)
         counts[UNKNOWN] += self.counts.total() - counts.sum()
         return counts / counts.sum()
+
+    def rarity(self, vocabulary: Vocabulary) -> np.ndarray:
+        """Weights from near 0 for "the" to 1 for a word that is rare, unseen or unknown."""
+        weights = (np.log(self.frequencies(vocabulary) + _RARE) / np.log(_RARE)) ** 2
+        weights[UNKNOWN] = 1
+        return weights
 
     def log_unigram(self) -> np.ndarray:
         """The log-probabilities of a model that ignores context, with add-one smoothing."""
@@ -135,7 +143,7 @@ class _Passages:
         bounds = self._split.offsets[self._split.document_offsets]
         spans = [
             (start, min(start + self._TOKENS, end))
-            for first, end in zip(bounds[:-1], bounds[1:], strict=False)
+            for first, end in itertools.pairwise(bounds)
             for start in range(first, end, self._TOKENS)
         ]
         # Shuffled, or the vectors would lean towards the last documents.

@@ -7,7 +7,7 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.metrics_log import MetricsLog
 
-_STEPS_PER_ROW = 20
+_STEPS_PER_ROW = 10
 _BAR = "Training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
 
@@ -32,11 +32,10 @@ class Reporter:
         )
         self._bar.update(done - self._bar.n)
         if self._progress.step % _STEPS_PER_ROW == 0:
-            self._end_row()
+            self.end_row()
 
     def validation(self, loss: float) -> None:
         """Note the validation loss at the current step."""
-        self._end_row()
         self._since = self._progress.seconds
         values = {"validation_loss": loss}
         if self._config.decodes:
@@ -46,12 +45,18 @@ class Reporter:
 
     def flush(self) -> None:
         """Bring the metrics file up to date."""
-        self._end_row()
+        self.end_row()
         self._log.flush()
 
     def close(self) -> None:
         """End the progress bar's line."""
         self._bar.close()
+
+    def end_row(self) -> None:
+        """Log the steps since the last row."""
+        if self._losses:
+            self._log.record(self._progress.step, seconds=self._progress.seconds, **self._recent())
+            self._losses, self._since = [], self._progress.seconds
 
     def _recent(self) -> dict[str, float]:
         sentences = len(self._losses) * self._config.batch_size
@@ -59,8 +64,3 @@ class Reporter:
             "loss": sum(self._losses) / len(self._losses),
             "sentences_per_second": sentences / max(self._progress.seconds - self._since, 1e-9),
         }
-
-    def _end_row(self) -> None:
-        if self._losses:
-            self._log.record(self._progress.step, seconds=self._progress.seconds, **self._recent())
-            self._losses, self._since = [], self._progress.seconds

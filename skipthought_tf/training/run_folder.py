@@ -104,8 +104,7 @@ class Run:
 def fixed_differences(old: Config, new: Config) -> dict[str, str]:
     """Descriptions of the changed settings that trained weights depend on."""
     before, after = dataclasses.asdict(old), dataclasses.asdict(new)
-    return {
-        key: f"{key} was {before[key]} and is now {after[key]}"
-        for key in before
-        if key not in _ADJUSTABLE and before[key] != after[key]
-    }
+    changed = [key for key in before if key not in _ADJUSTABLE and before[key] != after[key]]
+    if bool(old.word_vector_share) != bool(new.word_vector_share):  # At 0 there is no such bag.
+        changed.append("word_vector_share")
+    return {key: f"{key} was {before[key]} and is now {after[key]}" for key in changed}

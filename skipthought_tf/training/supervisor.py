@@ -84,6 +84,8 @@ class Supervisor(keras.callbacks.Callback):
     def validate(self, counts: bool) -> None:
         """Measure the validation loss. Only a check that `counts` bears on early stopping."""
         progress = self._progress
+        if self.reporter:
+            self.reporter.end_row()  # So that validation does not lower the logged speed.
         logs = self.model.evaluate(
             self._validation, steps=self._validation_steps, verbose=0, return_dict=True
         )

@@ -1,6 +1,5 @@
 """From a training run's encoder to the bundle that is exported."""
 
-import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,46 +11,55 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.expansion import expand
-from skipthought_tf.export.word_bags import fit_hashed_bag, fit_word_vector_bag, rarity
+from skipthought_tf.export.hashed_bag import fit_hashed_bag
 from skipthought_tf.inference.model_folder import TRAINING
-from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
+from skipthought_tf.models.objective import Objective
+from skipthought_tf.models.quick_thought import QuickThought
 from skipthought_tf.models.word_rows import FEWEST_SHARED_WORDS
 from skipthought_tf.training.lexicon import Lexicon
 
-logger = logging.getLogger(__name__)
-
 SAMPLE_SIZE = 10_000
 _CENTRING_SENTENCES = 2_000
+_AMPLE_TOKENS = 2_000_000
 
 
-def assemble(encoder: Encoder, config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Bundle:
-    """Expand the vocabulary and, where the settings ask for them, add the bags of words.
+def assemble(model: Objective, config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Bundle:
+    """Join the trained encoders, expand their vocabulary, and add the hashed bag of words.
 
-    A paper's model is exported as it is. Otherwise each part has unit length times the root of
-    its share, so that a cosine is the weighted mean of the parts' cosines.
+    A paper's encoder is exported as it is. Otherwise each part's length is the root of its
+    share, so that a cosine is the weighted mean of the parts' cosines.
     """
-    bundle = Bundle(JoinedEncoder([Part(encoder)]), lexicon.vocabulary)
-    source = lexicon.vectors
-    shared = sum(word in lexicon.vocabulary for word in source.words) if source else 0
-    if source and shared >= FEWEST_SHARED_WORDS:
-        bundle = expand(bundle, source, config.expansion_size)
+    bundle = Bundle(JoinedEncoder([Part(model.encoder)]), lexicon.vocabulary)
+    encoder_share, bag_share, hashed_share = shares(config, lexicon)
+    if hashed_share or not config.decodes:
+        parts = [Part(model.encoder, math.sqrt(encoder_share))]
+        parts[0].centre.assign(mean_vector(bundle, sample))
+        if isinstance(model, QuickThought) and model.bag:
+            parts.append(Part(model.bag, math.sqrt(bag_share)))
+        bundle = bundle.changed(JoinedEncoder(parts))
 
-    weights = rarity(lexicon.frequencies(bundle.vocabulary))
-    bags = []
-    if config.word_vector_share and source and shared > 1:
-        bag = fit_word_vector_bag(bundle.vocabulary, weights, source)
-        bags.append(Part(bag, math.sqrt(config.word_vector_share)))
+    source = lexicon.vectors
+    if source and sum(word in lexicon.vocabulary for word in source.words) >= FEWEST_SHARED_WORDS:
+        bundle = expand(bundle, source, config.expansion_size)
+    if hashed_share:
+        bag = fit_hashed_bag(bundle.vocabulary, lexicon.rarity(bundle.vocabulary))
+        parts = [*bundle.model.parts, Part(bag, math.sqrt(hashed_share))]
+        bundle = bundle.changed(JoinedEncoder(parts))
+    return bundle
+
+
+def shares(config: Config, lexicon: Lexicon) -> tuple[float, float, float]:
+    """The shares in a cosine of the encoder, the bag of word vectors and the hashed bag.
+
+    Little text teaches little, so the hashed bag, which needs none, then takes a larger share.
+    """
+    trust = 1.0
     if config.hashed_share:
-        bags.append(
-            Part(fit_hashed_bag(bundle.vocabulary, weights), math.sqrt(config.hashed_share))
-        )
-    if config.decodes and not bags:
-        return bundle
-    share = 1 - sum((bag.norm or 0) ** 2 for bag in bags)
-    centred = Part(bundle.model.parts[0].encoder, math.sqrt(share))
-    centred.centre.assign(mean_vector(bundle, sample))
-    return bundle.changed(JoinedEncoder([centred, *bags]))
+        trust = min(1.0, lexicon.counts.total() / _AMPLE_TOKENS) ** 0.25
+    encoder = trust * (1 - config.word_vector_share - config.hashed_share)
+    bag = trust * config.word_vector_share
+    return encoder, bag, 1 - encoder - bag if config.hashed_share else 0.0
 
 
 def mean_vector(bundle: Bundle, sample: Sequence[str]) -> np.ndarray:

@@ -45,10 +45,10 @@ def run_baselines(
     run: Run, sample: Sequence[str], vectors: WordVectors | None = None
 ) -> dict[str, Encoder]:
     """The baselines of a training run: what it had before its first step."""
-    encoder = initial_model(run.config.for_inference(), run.lexicon).encoder
-    initial = WordVectors(run.lexicon.vocabulary.words, encoder.embeddings.numpy())
+    model = initial_model(run.config.for_inference(), run.lexicon)
+    initial = WordVectors(run.lexicon.vocabulary.words, model.encoder.embeddings.numpy())
     with _quietly():
-        untrained = assemble(encoder, run.config, run.lexicon, sample)
+        untrained = assemble(model, run.config, run.lexicon, sample)
     return {
         "averaged vectors": AveragedVectors(vectors or run.lexicon.vectors or initial),
         "untrained": untrained,

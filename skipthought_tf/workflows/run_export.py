@@ -1,6 +1,7 @@
 """A run's checkpoint as a bundle, with a card that says where it came from and how good it is."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, overload
@@ -41,7 +42,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
                 training["unigram_perplexity"] = _unigram_perplexity(run, corpus)
 
     sample = read_sample(run.folder.parent)
-    bundle = assemble(model.encoder, run.config, run.lexicon, sample).changed(
+    bundle = assemble(model, run.config, run.lexicon, sample).changed(
         data=run.origin["data"],
         training=training,
         settings=dataclasses.asdict(run.config),
@@ -76,7 +77,7 @@ def _published_row(run: Run) -> str | None:
 
 def _documents(split: Split) -> list[Sequence[str]]:
     bounds = split.document_offsets.tolist()
-    return [_Texts(split, range(a, b)) for a, b in zip(bounds, bounds[1:], strict=False)]
+    return [_Texts(split, range(a, b)) for a, b in itertools.pairwise(bounds)]
 
 
 class _Texts(Sequence[str]):

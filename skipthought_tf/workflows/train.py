@@ -36,7 +36,7 @@ _LOST_WORKER = (
 
 
 def train(request: Request, cluster: Cluster | None = None) -> Path | None:
-    """Train or resume, and export. Returns the new version, or None on a worker that is not chief."""
+    """Train or resume, and export. Returns the version, or None if this is not the chief."""
     cluster = cluster or Cluster.detect()
     if request.preset in COMBINED:
         return _train_combined(request, cluster)
@@ -45,7 +45,7 @@ def train(request: Request, cluster: Cluster | None = None) -> Path | None:
             with claim(request.out):
                 return _train_as_chief(request, cluster)
         with tempfile.TemporaryDirectory() as scratch:
-            follow(_corpus(request, Path(scratch) / "corpus"), cluster)
+            follow(corpus_for(request, Path(scratch) / "corpus"), cluster)
         cluster.any(False)  # Leaving before the chief has exported would look like a crash.
     except _LOST_WORKER as error:
         if not cluster.has_peers:
@@ -62,7 +62,7 @@ def _train_as_chief(request: Request, cluster: Cluster) -> Path:
     config = resolve_config(request, existing)
     cluster.check_batch_size(config.batch_size)
     with _corpus_place(request, existing) as place:
-        corpus = _corpus(request, place)
+        corpus = corpus_for(request, place)
         run = (
             resume_run(existing, config, corpus) if existing else start_run(request, config, corpus)
         )
@@ -96,7 +96,7 @@ def _train_combined(request: Request, cluster: Cluster) -> Path | None:
             raise SkipThoughtError(f"{request.out} holds a single model. Name a new --out folder.")
         for member in members:
             resolve_config(member, Run.find(member.out))
-        corpus = _corpus(request, request.out / TRAINING / "corpus")
+        corpus = corpus_for(request, request.out / TRAINING / "corpus")
         for member in members:
             train(dataclasses.replace(member, inputs=[corpus.path]), cluster)
         bundle, sample = combined_bundle([member.out for member in members])
@@ -119,7 +119,8 @@ def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
         shutil.rmtree(other, ignore_errors=True)
 
 
-def _corpus(request: Request, place: Path) -> Corpus:
+def corpus_for(request: Request, place: Path) -> Corpus:
+    """The corpus that was given, or else the raw text prepared in `place`, unless it already is."""
     if _given_corpus(request):
         return Corpus.open(request.inputs[0])
     if _is_prepared(request, place):
