@@ -1,0 +1,55 @@
+"""`skipthought reproduce`."""
+
+import argparse
+from pathlib import Path
+
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.cli.settings import add_settings_arguments, budget, settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="raw text, or a corpus")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="DIR", help="run again on it to resume"
+    )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="the benchmarks (default: download them)"
+    )
+    parser.add_argument(
+        "--rows",
+        type=_names,
+        default=(),
+        metavar="PRESET/EMBEDDINGS,...",
+        help="such as bi-T-skip/word2vec,C-T-skip/random; baselines are the first's (default: all)",
+    )
+    parser.add_argument("--glove", type=Path, metavar="FILE", help="vectors for the GloVe rows")
+    parser.add_argument("--tasks", type=_names, metavar="NAME,...", help="default: the paper's")
+    parser.add_argument("--quick", action="store_true", help="score a sample of each set")
+    add_settings_arguments(parser)
+    add_reading_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chosen, limit = settings(arguments), budget(arguments)
+
+    from skipthought_tf.tasks import PAPER_TASKS
+    from skipthought_tf.workflows.reproduce import Reproduction, reproduce
+    from skipthought_tf.workflows.run_setup import Request
+
+    request = Request(
+        arguments.inputs,
+        arguments.out,
+        settings=chosen,
+        budget=limit,
+        vectors=arguments.vectors,
+        reading=reading_options(arguments),
+    )
+    tasks = arguments.tasks or PAPER_TASKS
+    job = Reproduction(
+        request, arguments.rows, arguments.glove, arguments.data, tasks, arguments.quick
+    )
+    print(reproduce(job))
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,0 +1,152 @@
+"""`skipthought reproduce`: train, combine and score rows of Tang et al.'s Table 2."""
+
+import dataclasses
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skipthought_tf import storage
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.inference.model_folder import versions
+from skipthought_tf.inference.sentence_encoder import load
+from skipthought_tf.presets import COMBINED, preset
+from skipthought_tf.tasks import PAPER_TASKS, check_data, evaluate
+from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.training.cluster import Cluster
+from skipthought_tf.training.run_folder import Run
+from skipthought_tf.workflows.baselines import model_baselines
+from skipthought_tf.workflows.export import Changes, export_saved_model
+from skipthought_tf.workflows.reproduction_table import format_table
+from skipthought_tf.workflows.run_setup import Request
+from skipthought_tf.workflows.train import corpus_for, train
+
+logger = logging.getLogger(__name__)
+
+_KIND, _FORMAT = "reproduction", 1
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A request's text, folder, budget, settings and word2vec file apply to every model.
+
+    Attributes:
+        rows: Keys of `PUBLISHED`. By default, all for which there are word vectors.
+        glove: The vectors of the GloVe rows.
+        data: The benchmarks.
+        tasks: Which of them to score.
+        quick: Whether to score samples.
+    """
+
+    request: Request
+    rows: Sequence[str] = ()
+    glove: Path | None = None
+    data: Path | None = None
+    tasks: Sequence[str] = PAPER_TASKS
+    quick: bool = False
+
+
+def reproduce(job: Reproduction) -> str:
+    """Do whatever is not yet done, and return the table that is also written to `results.md`."""
+    rows, out = _rows(job), job.request.out
+    for warning in check_data(job.data, tasks=job.tasks):
+        logger.warning(warning)
+    cluster = Cluster.detect()
+    if cluster.has_peers:
+        raise SkipThoughtError("reproduce runs on one machine: unset TF_CONFIG.")
+    with storage.exclusive(out):
+        _begin(job)
+        corpus = corpus_for(job.request, out / "corpus")
+        _require_same(out, {"corpus": corpus.fingerprint})
+        request = dataclasses.replace(job.request, inputs=[corpus.path])
+        job = dataclasses.replace(job, request=request)
+        results: dict[str, Any] = {}
+        for row in rows:
+            logger.info(f"== {row} ({len(results) + 1} of {len(rows)})")
+            results[row] = _scores(job, row, _model(job, row, cluster), baselines=not results)
+            table = format_table(results)
+            storage.write_json(out / "results.json", results)
+            with storage.staged_file(out / "results.md") as staging:
+                staging.write_text(table + "\n", encoding="utf-8")
+    return table
+
+
+def _rows(job: Reproduction) -> list[str]:
+    rows = list(job.rows) or [row for row in PUBLISHED if job.glove or not row.endswith("/glove")]
+    for row in rows:
+        if row not in PUBLISHED:
+            raise SkipThoughtError(f"Unknown row '{row}'. Choose from: {', '.join(PUBLISHED)}.")
+        if row.endswith("/glove") and not job.glove:
+            raise SkipThoughtError(f"The row {row} needs --glove FILE.")
+    for path in filter(None, (job.request.vectors, job.glove)):
+        if not path.is_file():
+            raise SkipThoughtError(f"The word vector file {path} does not exist.")
+    preset("bi-T-skip", **job.request.settings)  # Raises on a bad setting.
+    return list(dict.fromkeys(rows))
+
+
+def _begin(job: Reproduction) -> None:
+    request = job.request
+    if storage.stored_kind(request.out) != _KIND:
+        storage.check_replaceable(request.out, _KIND)
+        storage.write_manifest(request.out, _KIND, _FORMAT, {"plan": {}}, files=())
+    plan = {
+        "budget": vars(request.budget),
+        "settings": {key: str(value) for key, value in request.settings.items()},
+        "vectors": request.vectors.name if request.vectors else None,
+    }
+    _require_same(request.out, plan)
+
+
+def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
+    """Rows of one table must be comparable, so what the first model got, all get."""
+    stored = storage.read_manifest(out, _KIND, _FORMAT)["plan"]
+    if any((out / "models").glob("*/training")):
+        for key, value in plan.items():
+            if stored.get(key, value) != value:
+                raise SkipThoughtError(
+                    f"{out} was begun with {key} {stored[key]}, not {value}. "
+                    "Run the same command again, or name a new --out folder."
+                )
+    storage.write_manifest(out, _KIND, _FORMAT, {"plan": {**stored, **plan}}, files=())
+
+
+def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
+    name, embeddings = row.split("/")
+    out = job.request.out / "models" / f"{name}-{embeddings}"
+    if name in COMBINED:
+        members = [_model(job, f"{member}/{embeddings}", cluster) for member in COMBINED[name]]
+        if not versions(out):
+            export_saved_model(members, out, Changes())
+    elif not (run := Run.find(out)) or run.finished_step() is None:
+        start = "random" if embeddings == "random" else "pretrained"
+        request = dataclasses.replace(
+            job.request,
+            out=out,
+            preset=name,
+            settings={**job.request.settings, "embeddings": start},
+            vectors=job.glove if embeddings == "glove" else job.request.vectors,
+        )
+        train(request, cluster)
+    return out
+
+
+def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> dict[str, Any]:
+    path = job.request.out / "scores" / f"{model.name}.json"
+    asked = {"tasks": list(job.tasks), "quick": job.quick, "baselines": baselines}
+    if path.exists() and (stored := json.loads(path.read_bytes()))["asked"] == asked:
+        return stored
+    report = evaluate(
+        load(model),
+        job.data,
+        tasks=job.tasks,
+        baselines=model_baselines(model) if baselines else {},
+        tf_idf=baselines,
+        variants=False,
+        quick=job.quick,
+    )
+    result = {**dataclasses.replace(report, published_row=row).to_json(), "asked": asked}
+    storage.write_json(path, result)
+    return result
