@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from skipthought_tf.layers.output_softmax import OutputSoftmax, inclusion_probabilities
+from tests.numpy_reference import randomise
+
+STATES = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
+TARGETS = tf.constant([0, 3, 30, 59])
+
+
+@pytest.mark.parametrize(("words", "sampled"), [(20_003, 1024), (60, 59), (60, 1), (10, 50)])
+def test_chances_are_probabilities_that_sum_to_the_sample_size(words, sampled):
+    chances = inclusion_probabilities(words, sampled)
+    assert chances.sum() == pytest.approx(min(words, sampled))
+    assert chances.min() > 0
+    assert chances.max() <= 1
+
+
+def test_a_sample_of_every_word_is_the_full_softmax():
+    layer = randomise(OutputSoftmax(60, 3, sampled_words=60))
+    sampled = layer.sampled_losses(STATES, TARGETS, [0, 0])
+    np.testing.assert_allclose(sampled, layer.exact_losses(STATES, TARGETS), atol=1e-5)
+
+
+def test_the_sampled_normaliser_is_unbiased():
+    layer = randomise(OutputSoftmax(60, 3, sampled_words=15))
+    draw = tf.function(lambda seed: tf.exp(layer.sampled_losses(STATES, TARGETS, seed)))
+    draws = np.array([draw(tf.constant([0, step])) for step in range(600)])
+    assert draws.std(axis=0).min() > 0
+    exact = np.exp(layer.exact_losses(STATES, TARGETS))
+    np.testing.assert_allclose(draws.mean(axis=0), exact, rtol=0.04)

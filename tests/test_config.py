@@ -1,0 +1,58 @@
+import pytest
+
+from skipthought_tf import SkipThoughtError, build_model, preset
+from skipthought_tf.presets import COMBINED, PRESETS
+from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.training.estimate import count_parameters
+from tests.support import TINY
+
+
+def test_every_row_of_table_2_has_a_preset():
+    assert {row.split("/")[0] for row in PUBLISHED} <= {*PRESETS, *COMBINED}
+
+
+def test_parameter_counts_against_table_3():
+    uni, bi = (count_parameters(preset(f"{e}-T-skip-plain"), 20_000) for e in ("uni", "bi"))
+    assert (uni.recurrent, uni.embedding, uni.prediction) == (4_320_000, 6_000_000, 12_000_000)
+    assert bi.recurrent == 3_780_000  # The paper says 3.24M; see docs/models.md.
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("bi-skip", {"context": 2, "decoder_layers": 2}),
+        ("uni-N-skip", {"encoder_layers": 3}),
+        ("bi-T-skip", {"encoder": "conv", "encoder_layers": 2}),
+        ("default", {}),
+    ],
+)
+def test_the_derived_counts_are_those_of_the_real_model(name, settings):
+    config, vocabulary = preset(name, **TINY, **settings), Vocabulary("abc")
+    weights = build_model(config, vocabulary).weights
+    matrices = sum(weight.numpy().size for weight in weights if len(weight.shape) > 1)
+    assert count_parameters(config, len(vocabulary)).total == matrices
+
+
+def test_strings_become_typed_values():
+    config = preset("bi-T-skip", batch_size="8", deterministic="True", learning_rate="1e-2")
+    assert (config.batch_size, config.deterministic, config.learning_rate) == (8, True, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"batchsize": 8}, "Did you mean batch_size"),
+        ({"batch_size": "0"}, "batch_size must be a whole number above 0"),
+        ({"batch_size": "1.5"}, "Received: '1.5'"),
+        ({"batch_size": 10**400}, "batch_size must be"),
+        ({"learning_rate": "nan"}, "learning_rate must be"),
+        ({"softmax": "fast"}, "one of full, sampled"),
+        ({"deterministic": "maybe"}, "true or false"),
+        ({"encoder": "conv", "connection": "plain"}, "no final state"),
+        ({"name": "nope"}, "Unknown preset 'nope'"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(SkipThoughtError, match=message):
+        preset(**settings)
