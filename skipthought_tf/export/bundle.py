@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,9 +19,12 @@ from skipthought_tf.export.text_to_ids import TextToIds
 from skipthought_tf.inference.batching import encode_in_batches
 from skipthought_tf.inference.model_folder import open_export
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
+from skipthought_tf.models.task_head import TaskHead
 from skipthought_tf.models.weights import named_weights, weight_values
 from skipthought_tf.models.word_rows import with_vocabulary
 from skipthought_tf.text.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
 
 VOCABULARY_FILE = "vocabulary.txt"
 
@@ -35,6 +39,7 @@ class Bundle:
         lowercase: Whether the tokenizer lower-cases.
         append_end: Whether the end mark follows each sentence's tokens.
         card: What is known of the model's origin and quality, as JSON values.
+        head: A fine-tuned model's predictor. It reads the vectors before any projection.
     """
 
     model: JoinedEncoder
@@ -42,6 +47,7 @@ class Bundle:
     lowercase: bool = True
     append_end: bool = False
     card: dict[str, Any] = field(default_factory=dict)
+    head: TaskHead | None = None
 
     def encode(self, sentences: Iterable[str]) -> np.ndarray:
         """The vectors that the export would give."""
@@ -64,7 +70,8 @@ class Bundle:
 
     def weights(self) -> dict[str, keras.Variable]:
         """Every weight that an export stores, by name."""
-        return named_weights(self.model)
+        head = named_weights(self.head) if self.head else {}
+        return named_weights(self.model) | {f"head.{name}": each for name, each in head.items()}
 
     def fingerprint(self) -> str:
         """A hash of everything that decides the vectors."""
@@ -85,6 +92,7 @@ class Bundle:
             manifest["tokenizer"]["lowercase"],
             manifest["append_end"],
             manifest["card"],
+            keras.saving.deserialize_keras_object(manifest.get("head")),
         )
         weights = bundle.weights()
         stored = tf.train.Checkpoint(variables=[weights[n].value for n in manifest["weights"]])
@@ -110,6 +118,8 @@ def combine(bundles: Sequence[Bundle]) -> Bundle:
             "These models cannot be combined: they differ in letter case or in the end mark, "
             "and an export has one tokenizer."
         )
+    if any(bundle.head for bundle in bundles):
+        logger.warning("Warning: a combined model gives vectors only. It has no `predict`.")
     vocabulary = Vocabulary(word for bundle in bundles for word in bundle.vocabulary.words)
     parts = [part for bundle in bundles for part in bundle.parts_for(vocabulary)]
     card = {"members": [bundle.card for bundle in bundles]}

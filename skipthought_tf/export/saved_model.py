@@ -56,6 +56,7 @@ def describe(bundle: Bundle) -> dict[str, Any]:
         "card": bundle.card,
         "tokenizer": describe_tokenizer(bundle.lowercase),
         "architecture": keras.saving.serialize_keras_object(bundle.model),
+        "head": keras.saving.serialize_keras_object(bundle.head),
         "weights": list(bundle.weights()),
     }
 

@@ -1,5 +1,6 @@
 """The object that is saved, and the functions that it offers."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,13 @@ import tensorflow as tf
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.text_to_ids import TextToIds
+from skipthought_tf.models.task_head import TaskHead
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")
 IDS = tf.TensorSpec([None, None], tf.int32, name="ids")
+PAIRS = [tf.TensorSpec([None], tf.string, name=name) for name in ("first", "second")]
 Outputs = dict[str, tf.Tensor]
+Signature = tuple[Callable[..., Outputs], list[tf.TensorSpec]]
 
 
 def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint, dict[str, Any]]:
@@ -22,7 +26,10 @@ def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint
     to_ids = TextToIds(bundle.vocabulary, bundle.lowercase, bundle.append_end, vocabulary_file)
     # Each is traced once, and shared by the signatures.
     read = tf.function(to_ids.__call__, input_signature=[SENTENCES], autograph=False)
-    embed = tf.function(lambda ids: bundle.model(ids), input_signature=[IDS], autograph=False)
+    join = tf.function(lambda ids: bundle.model.join(ids), input_signature=[IDS], autograph=False)
+
+    def embed(ids: tf.Tensor) -> tf.Tensor:
+        return bundle.model.project(join(ids), ids)
 
     def encode(sentences: tf.Tensor) -> Outputs:
         return {"vectors": embed(read(sentences)[1])}
@@ -47,12 +54,24 @@ def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint
     root.trainable_variables = []
     root.regularization_losses = []
     root.__call__ = call
-    signatures = {
-        "serving_default": (encode, SENTENCES),
-        "encode_ids": (encode_ids, IDS),
-        "tokenize": (tokenize, SENTENCES),
+    signatures: dict[str, Signature] = {
+        "serving_default": (encode, [SENTENCES]),
+        "encode_ids": (encode_ids, [IDS]),
+        "tokenize": (tokenize, [SENTENCES]),
     }
+    if bundle.head:
+        signatures["predict"] = _predict(bundle.head, lambda sentences: join(read(sentences)[1]))
     return root, {
-        name: tf.function(function, input_signature=[spec], autograph=False)
-        for name, (function, spec) in signatures.items()
+        name: tf.function(function, input_signature=inputs, autograph=False)
+        for name, (function, inputs) in signatures.items()
     }
+
+
+def _predict(head: TaskHead, full_vectors: Callable[[tf.Tensor], tf.Tensor]) -> Signature:
+    def classify(sentences: tf.Tensor) -> Outputs:
+        return head.predict(full_vectors(sentences))
+
+    def score(first: tf.Tensor, second: tf.Tensor) -> Outputs:
+        return head.predict(full_vectors(tf.reshape(tf.stack([first, second], axis=1), [-1])))
+
+    return (score, PAIRS) if head.grades else (classify, [SENTENCES])

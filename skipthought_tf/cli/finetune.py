@@ -1,0 +1,56 @@
+"""`skipthought finetune`."""
+
+import argparse
+from pathlib import Path
+
+_SCHEDULE_FLAGS = ("minutes", "epochs", "learning_rate", "batch_size", "seed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="any export; it is not changed")
+    parser.add_argument(
+        "labelled", type=Path, metavar="FILE", help="a table of labelled sentences or scored pairs"
+    )
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="MODEL2", help="run again on it to resume"
+    )
+
+    data = parser.add_argument_group("data")
+    data.add_argument(
+        "--validation", type=Path, metavar="FILE", help="rows that stop training (default: a tenth)"
+    )
+    data.add_argument(
+        "--test", type=Path, metavar="FILE", help="rows that only score it (default: a tenth)"
+    )
+    data.add_argument(
+        "--text-column",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the text column; give it twice for pairs",
+    )
+    data.add_argument("--label-column", metavar="NAME", help="the label or score column")
+
+    training = parser.add_argument_group("training (it stops early by itself)")
+    training.add_argument("--minutes", type=float, metavar="M", help="the most time, in total")
+    training.add_argument("--epochs", type=int, metavar="N", help="the most epochs (default: 20)")
+    training.add_argument("--learning-rate", type=float, metavar="R", help="(default: 0.001)")
+    training.add_argument("--batch-size", type=int, metavar="N", help="(default: 64)")
+    training.add_argument("--seed", type=int, metavar="N", help="for the split and the batches")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from skipthought_tf.training.fine_tuning import Schedule
+    from skipthought_tf.workflows.finetune import finetune, summary
+    from skipthought_tf.workflows.labelled_parts import LabelledFiles
+
+    flags = vars(arguments)
+    schedule = Schedule(**{key: flags[key] for key in _SCHEDULE_FLAGS if flags[key] is not None})
+    files = LabelledFiles(
+        arguments.labelled,
+        arguments.validation,
+        arguments.test,
+        arguments.text_column,
+        arguments.label_column,
+    )
+    print(summary(finetune(arguments.model, files, arguments.out, schedule)))

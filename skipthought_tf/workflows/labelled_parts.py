@@ -1,0 +1,108 @@
+"""Which labelled rows train a model, which stop its training, and which score it."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.tasks.folds import subsample
+from skipthought_tf.tasks.labelled import Examples, LabelledSentences, ScoredPairs, read_labelled
+
+logger = logging.getLogger(__name__)
+
+_FEWEST_ROWS = 30
+_HELD_OUT_ONE_IN = 10
+_MOST_HELD_OUT = 2000
+
+
+class LabelledFiles(NamedTuple):
+    """Tables with the same columns. A part that has no file of its own is cut from `train`."""
+
+    train: Path
+    validation: Path | None = None
+    test: Path | None = None
+    text_columns: Sequence[str] = ()
+    label_column: str | None = None
+
+
+class Parts(NamedTuple):
+    """The examples of all the files, and each part's row numbers in them."""
+
+    examples: Examples
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def read_parts(files: LabelledFiles, seed: int) -> Parts:
+    """Read and split. No text that is held out is trained on, even under another label."""
+
+    def read(path: Path) -> Examples:
+        return read_labelled(path, text_columns=files.text_columns, label_column=files.label_column)
+
+    examples = read(files.train)
+    _check_learnable(examples, files.train)
+    train = np.arange(len(examples))
+    size = min(len(train) // _HELD_OUT_ONE_IN, _MOST_HELD_OUT)
+    held_out = []
+    for path in (files.test, files.validation):
+        if path is None:
+            held_out.append(subsample(examples, train, size, seed))
+            train = np.setdiff1d(train, held_out[-1])
+        else:
+            start, examples = len(examples), _extended(examples, read(path), files.train, path)
+            held_out.append(np.arange(start, len(examples)))
+    test, validation = held_out
+
+    # The test rows must choose nothing, so they leave the validation part as well.
+    validation = _without(examples, validation, test, "validation", files.validation or files.train)
+    train = _without(examples, train, np.concatenate(held_out), "training", files.train)
+    return Parts(examples, train, validation, test)
+
+
+def _check_learnable(examples: Examples, path: Path) -> None:
+    if len(examples) < _FEWEST_ROWS:
+        raise SkipThoughtError(
+            f"{path} has {len(examples)} distinct complete rows, and fine-tuning needs at least "
+            f"{_FEWEST_ROWS}."
+        )
+    if isinstance(examples, LabelledSentences) and 2 * len(examples.classes) > len(examples):
+        raise SkipThoughtError(
+            f"{path} has {len(examples.classes):,} different labels in {len(examples):,} rows, "
+            "too many to be classes. Name the column of classes with --label-column. A score "
+            "needs a pair of sentences."
+        )
+
+
+def _extended(examples: Examples, more: Examples, origin: Path, path: Path) -> Examples:
+    if isinstance(examples, ScoredPairs) and isinstance(more, ScoredPairs):
+        return examples + more
+    if isinstance(examples, LabelledSentences) and isinstance(more, LabelledSentences):
+        if strange := sorted(set(more.classes) - set(examples.classes)):
+            raise SkipThoughtError(
+                f"{path} has labels that {origin} lacks: {', '.join(map(repr, strange[:5]))}."
+            )
+        return examples + more
+    raise SkipThoughtError(
+        f"One of {origin} and {path} holds labelled sentences and the other scored pairs. "
+        "They must have the same columns."
+    )
+
+
+def _without(
+    examples: Examples, rows: np.ndarray, held_out: np.ndarray, part: str, path: Path
+) -> np.ndarray:
+    # A set, because the head gives a pair the same score in either order.
+    taken = {frozenset(examples.texts_of([row])) for row in held_out}
+    kept = rows[[frozenset(examples.texts_of([row])) not in taken for row in rows]]
+    if len(kept) < 2:
+        raise SkipThoughtError(
+            f"The {part} rows of {path} are also held out for scoring, so too few are left. "
+            "Give files that do not overlap."
+        )
+    if len(kept) < len(rows):
+        logger.warning(f"Left out {len(rows) - len(kept):,} {part} rows whose text is held out.")
+    return kept
