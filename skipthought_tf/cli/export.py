@@ -12,7 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "models", nargs="+", type=Path, metavar="MODEL", help="several are joined side by side"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="MODEL", help="where the version goes (default: MODEL itself)"
+        "--out", type=Path, metavar="MODEL", help="where the result goes (default: MODEL itself)"
+    )
+    parser.add_argument(
+        "--format",
+        choices=("savedmodel", "tflite", "onnx"),
+        default="savedmodel",
+        help="the last two go to MODEL/tflite and MODEL/onnx (default: %(default)s)",
     )
     parser.add_argument(
         "--expand", type=Path, metavar="VECTORS", help="add the words of a word2vec or GloVe file"
@@ -41,9 +47,14 @@ def run(arguments: argparse.Namespace) -> None:
             f"--expansion-size must be positive. Received: {arguments.expansion_size}."
         )
 
+    from skipthought_tf.workflows.convert import convert
     from skipthought_tf.workflows.export import Changes, export_saved_model
 
     changes = Changes(
         arguments.expand, arguments.expansion_size, arguments.dimension, arguments.sample
     )
-    print(f"Exported {export_saved_model(arguments.models, arguments.out, changes)}")
+    if arguments.format == "savedmodel":
+        written = export_saved_model(arguments.models, arguments.out, changes)
+    else:
+        written = convert(arguments.models, arguments.out, changes, arguments.format)
+    print(f"Exported {written}")
