@@ -22,9 +22,8 @@ def shared_data():
     return path
 
 
-@pytest.fixture(scope="session", autouse=True)
-def two_logical_devices():
-    """Lets tests build a MirroredStrategy. It must precede the process's first op."""
+def pytest_configure():
+    """Two logical devices let tests build a MirroredStrategy. This must precede the first op."""
     import tensorflow as tf
 
     cpu = tf.config.list_physical_devices("CPU")[0]
