@@ -81,4 +81,7 @@ class QuickThought(Objective):
 
 def _gather_replicas(values: tf.Tensor) -> tf.Tensor:
     replica = tf.distribute.get_replica_context()
-    return values if replica.num_replicas_in_sync == 1 else replica.all_gather(values, axis=0)
+    if replica.num_replicas_in_sync == 1:
+        return values
+    # A batch's own tensors have no device, and a worker with one replica needs one to gather to.
+    return replica.all_gather(tf.identity(values), axis=0)
