@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from skipthought_tf.data.corpus import Corpus as Corpus
     from skipthought_tf.data.prepare import prepare_corpus as prepare_corpus
     from skipthought_tf.errors import SkipThoughtError as SkipThoughtError
+    from skipthought_tf.inference.search_index import SearchIndex as SearchIndex
     from skipthought_tf.inference.sentence_encoder import SentenceEncoder as SentenceEncoder
     from skipthought_tf.inference.sentence_encoder import load as load
+    from skipthought_tf.inference.sentence_vectorizer import (
+        SentenceVectorizer as SentenceVectorizer,
+    )
     from skipthought_tf.layers import AverageMaxPooling as AverageMaxPooling
     from skipthought_tf.layers import ConditionalGRUCell as ConditionalGRUCell
     from skipthought_tf.layers import GRUCell as GRUCell
@@ -37,6 +41,8 @@ _HOMES = {
     # Using a model
     "load": "inference.sentence_encoder",
     "SentenceEncoder": "inference.sentence_encoder",
+    "SearchIndex": "inference.search_index",
+    "SentenceVectorizer": "inference.sentence_vectorizer",
     "evaluate": "tasks",
     "SkipThoughtError": "errors",
     # Training one with model.fit

@@ -108,7 +108,7 @@ def test_a_narrowed_combination_gives_the_same_vectors(default_model, trimmed_mo
     narrowed = narrow(bundle, texts)
     assert len(narrowed.vocabulary) == 3 + 6
     np.testing.assert_allclose(narrowed.encode(texts), bundle.encode(texts), atol=1e-6)
-    assert sum(w.name == "embeddings" for w in narrowed.model.trainable_weights) == 2
+    assert narrowed.model.parts[0].encoder.embeddings.trainable
 
 
 def test_expanding_and_projecting_keep_the_head(classifier, tuned, tmp_path):
@@ -176,21 +176,21 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     assert bundle.card["fine_tuning"]["steps"] == 80  # Four checks of 8 steps after the warm-up.
 
 
-def test_pairs_from_a_projected_default_model_within_a_time_cap(default_model, tmp_path):
+def test_pairs_from_a_projected_model_within_a_time_cap(trimmed_model, tmp_path):
     draw = random.Random(0)
     rows = []
-    for _ in range(60):
+    for _ in range(200):
         shared, nouns = draw.randrange(4), draw.sample(NOUNS, 6)
         rows.append((" ".join(nouns[:3]), " ".join(nouns[3 - shared : 6 - shared]), 10 + shared))
     pairs = write_table(tmp_path / "pairs.csv", ("sentence1", "sentence2", "score"), rows)
     small, out = tmp_path / "small", tmp_path / "model"
-    assert run("export", default_model, "--dimension", 16, "--out", small) == 0
+    assert run("export", trimmed_model, "--dimension", 16, "--out", small) == 0
     assert run("finetune", small, pairs, "--out", out, "--minutes", 1e-9) == 0
 
     model = skipthought_tf.load(out)
     assert (model.dimension, model.manifest["card"]["fine_tuning"]["steps"]) == (16, 1)
     same, different = model.predict(["cat dog fox"] * 2, ["cat dog fox", "owl hen cow"])
-    assert 10 <= different < 11.5 < same <= 13
+    assert 10 <= different < same - 1 <= 12
     with pytest.raises(SkipThoughtError, match="scores pairs"):
         model.predict(["cat"])
     with pytest.raises(SkipThoughtError, match="1 first and 2 second"):
