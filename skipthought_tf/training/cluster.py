@@ -1,7 +1,11 @@
 """The devices and machines that train together."""
 
 import json
+import logging
 import os
+import signal
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +14,8 @@ import tensorflow as tf
 from skipthought_tf.data.batches import read_steps
 from skipthought_tf.data.examples import Examples
 from skipthought_tf.errors import SkipThoughtError
+
+logger = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -22,13 +28,13 @@ class Cluster:
         self.strategy = strategy
         self.has_peers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
         self.is_chief = not self.has_peers or bool(strategy.extended.should_checkpoint)
-        self._sum = tf.function(self._sum_over_replicas, autograph=False)
 
     @classmethod
     def detect(cls) -> "Cluster":
         """The workers named in TF_CONFIG, or else all local GPUs. Call it before any other op."""
-        if _worker_count() > 1:
-            return cls(tf.distribute.MultiWorkerMirroredStrategy())
+        if (workers := _worker_count()) > 1:
+            logger.info(f"Waiting until all {workers} workers have started")
+            return cls(_join_workers())
         if len(tf.config.list_logical_devices("GPU")) > 1:
             return cls(tf.distribute.MirroredStrategy())
         return cls(tf.distribute.get_strategy())
@@ -60,13 +66,14 @@ class Cluster:
         """For each flag, whether any worker raised it. Every worker must call this."""
         if not self.has_peers:
             return list(flags)
-        return (self._sum(tf.constant(flags, tf.float32), True).numpy() > 0).tolist()
+        return (self._sum(lambda replica: np.array(flags, np.float32)) > 0).tolist()
 
     def array_from_chief(self, array: np.ndarray) -> np.ndarray:
         """The chief's array. Every worker must call this with the same shape and type."""
         if not self.has_peers:
             return array
-        return self._sum(tf.constant(array if self.is_chief else 0 * array), False).numpy()
+        # The chief may have several replicas, and its value must be counted once.
+        return self._sum(lambda replica: array if replica == 0 else np.zeros_like(array))
 
     def json_from_chief(self, value: Any) -> Any:
         """The chief's value. Every worker must call this."""
@@ -76,14 +83,25 @@ class Cluster:
         size = self.array_from_chief(np.array(len(text)))
         return json.loads(self.array_from_chief(np.resize(text, size)).astype(np.uint8).tobytes())
 
-    def _sum_over_replicas(self, value: tf.Tensor, from_all: bool) -> tf.Tensor:
-        def contribute() -> tf.Tensor:
-            replica = tf.distribute.get_replica_context()
-            # The chief may have several replicas, and its value must be counted once.
-            counted = tf.logical_or(from_all, replica.replica_id_in_sync_group == 0)
-            return replica.all_reduce("SUM", value * tf.cast(counted, value.dtype))
+    def _sum(self, share_of_replica: Callable[[int], np.ndarray]) -> np.ndarray:
+        shares = self.strategy.experimental_distribute_values_from_function(
+            lambda context: tf.constant(share_of_replica(context.replica_id_in_sync_group))
+        )
+        return self.strategy.reduce("SUM", shares, axis=None).numpy()
 
-        return self.strategy.experimental_local_results(self.strategy.run(contribute))[0]
+
+def _join_workers() -> tf.distribute.Strategy:
+    try:
+        strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    except (tf.errors.OpError, ValueError) as error:
+        raise SkipThoughtError(
+            f"Could not join the workers in TF_CONFIG: {str(error).splitlines()[0].rstrip('.')}. "
+            "Check that this worker's port is free and that the others can be reached."
+        ) from error
+    if threading.current_thread() is threading.main_thread():
+        # TensorFlow has just taken SIGTERM for a notice of preemption, and would carry on.
+        signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+    return strategy
 
 
 def _worker_count() -> int:
@@ -97,5 +115,6 @@ def _worker_count() -> int:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise SkipThoughtError(
             'TF_CONFIG must be JSON such as {"cluster": {"worker": ["a:2222", "b:2222"]}, '
-            f'"task": {{"type": "worker", "index": 0}}}}, with the task in the cluster. Received: {text}'
+            '"task": {"type": "worker", "index": 0}}, with the task in the cluster. '
+            f"Received: {text}"
         ) from error
