@@ -77,9 +77,9 @@ class SentenceEncoder:
         for start in range(0, len(texts), _SENTENCES_PER_COUNT):
             batch = tf.constant(texts[start : start + _SENTENCES_PER_COUNT])
             ids = self._saved_model.signatures["tokenize"](sentences=batch)["ids"].numpy()
-            unknown += np.count_nonzero(ids >= self.manifest["vocabulary_size"])
-            total += np.count_nonzero(ids)
-        return float(unknown / max(total, 1))
+            unknown += int(np.count_nonzero(ids >= self.manifest["vocabulary_size"]))
+            total += int(np.count_nonzero(ids))
+        return unknown / max(total, 1)
 
     def _predictor(self, pairs: bool) -> Callable[..., dict[str, tf.Tensor]]:
         if "predict" not in self._saved_model.signatures:
