@@ -39,6 +39,8 @@ def serve_in_fresh_process(folder: Path, sentences: list[str]) -> np.ndarray:
             errors="replace",
         )
         if result.returncode:
-            cause = (result.stderr.strip().splitlines() or [f"status {result.returncode}"])[-1]
+            # TensorFlow follows the cause with the failing nodes, in double brackets.
+            lines = [line for line in result.stderr.strip().splitlines() if "[[" not in line]
+            cause = lines[-1] if lines else f"status {result.returncode}"
             raise SkipThoughtError(f"The export does not load, so it is not published: {cause}")
         return np.load(out)
