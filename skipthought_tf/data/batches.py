@@ -1,5 +1,7 @@
 """The tf.data pipeline."""
 
+from typing import Literal
+
 import numpy as np
 import tensorflow as tf
 
@@ -7,6 +9,8 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Examples
 from skipthought_tf.text.vocabulary import Vocabulary
+
+SplitName = Literal["train", "validation"]
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
@@ -16,7 +20,7 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
 
 
 def make_dataset(
-    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: str = "train"
+    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName = "train"
 ) -> tf.data.Dataset:
     """Fixed-shape batches for `model.fit`, shuffled over the whole of "train" or "validation".
 
@@ -31,7 +35,9 @@ def make_dataset(
     return read_steps(examples, order.apply(tf.data.experimental.assert_cardinality(steps)))
 
 
-def make_examples(corpus: Corpus, vocabulary: Vocabulary, config: Config, split: str) -> Examples:
+def make_examples(
+    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
+) -> Examples:
     """One split's examples, in a vocabulary's ids."""
     return Examples(corpus.split(split, config.unit), vocabulary.lookup(corpus.words), config)
 

@@ -23,7 +23,7 @@ class Decoder(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.cells = []
+        self.cells: list[ConditionalGRUCell] = []
         for size in [input_size] + [units] * (depth - 1):
             cell = ConditionalGRUCell(units, condition_size, variant, dtype=self.dtype_policy)
             cell.build((None, size))

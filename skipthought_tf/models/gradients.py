@@ -1,8 +1,10 @@
 """Operations on gradients that may be sparse."""
 
+from typing import TypeAlias
+
 import tensorflow as tf
 
-Gradient = tf.Tensor | tf.IndexedSlices
+Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
 
 def sum_duplicate_rows(gradients: list[Gradient]) -> list[Gradient]:

@@ -54,6 +54,12 @@ class Objective(keras.Model):
         """As in Keras, but the model has its own loss, and XLA is off unless it is asked for."""
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
 
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_weights)
+
+    # No Python branch here depends on a tensor, and AutoGraph would add seconds to each start.
+    @tf.autograph.experimental.do_not_convert
     def train_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         replica = tf.distribute.get_replica_context()
         with tf.GradientTape() as tape:
@@ -74,6 +80,7 @@ class Objective(keras.Model):
         self.optimizer.apply_gradients(zip(gradients, weights, strict=True))
         return self._logs(loss)
 
+    @tf.autograph.experimental.do_not_convert
     def test_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         return self._logs(self.loss_sum(batch, training=False))
 

@@ -124,6 +124,12 @@ def fitted(config, corpus, strategy, optimizer, start=None):
     return before, weight_values(model)
 
 
+@pytest.fixture(scope="module")
+def mirrored():
+    """One for all tests: a second strategy would reuse the first one's collective keys."""
+    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+
+
 def sgd(config):
     return keras.optimizers.SGD(0.5)
 
@@ -141,10 +147,9 @@ def sgd(config):
         ("default", {"bidirectional": False, "clip_value": 0.0, "train_embeddings": True}, sgd),
     ],
 )
-def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, corpus):
+def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, corpus, mirrored):
     config = preset(name, **{**TINY, "batch_size": 32, **settings})
     start, one = fitted(config, corpus, tf.distribute.get_strategy(), optimizer)
-    mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
     _, two = fitted(config, corpus, mirrored, optimizer, start)
     for key, value in one.items():
         np.testing.assert_allclose(two[key], value, atol=1e-4, err_msg=key)

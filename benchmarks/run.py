@@ -1,0 +1,164 @@
+"""Measure this package's commands beside stock Keras, PyTorch and MiniLM, and print the tables.
+
+python benchmarks/run.py BOOKS
+
+BOOKS is a folder of at least 30 .txt files. Each measurement has a process of its own. Linux only.
+"""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from workload import DECODER_UNITS, WORDS
+
+from skipthought_tf import Corpus, preset
+from skipthought_tf.training.estimate import count_parameters
+
+_ENCODED_LINES = 120_000
+# The peers get the allocator settings that the `skipthought` command gives itself.
+_ALLOCATOR = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_ARENA_MAX": "1",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def command(*arguments: Any) -> Cost:
+    """Run `skipthought`, and return its wall time and its largest process's peak memory."""
+    print("skipthought", *arguments, file=sys.stderr)
+    line = [sys.executable, "-m", "skipthought_tf", *map(str, arguments), "--quiet"]
+    # Through a small launcher, since a child's peak memory starts at its parent's.
+    with tempfile.NamedTemporaryFile("r") as report:
+        launcher = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[2:], check=True); "
+            "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss; "
+            "print(peak, file=open(sys.argv[1], 'w'), flush=True)"
+        )
+        start = time.perf_counter()
+        launch = [sys.executable, "-c", launcher, report.name, *line]
+        subprocess.run(launch, check=True, stdout=subprocess.DEVNULL)
+        return Cost(time.perf_counter() - start, int(report.read()) * 1024 / 1e6)
+
+
+def script(name: str, *arguments: Any) -> dict[str, Any]:
+    """Run a script of this folder, and return the JSON that it prints."""
+    print(name, file=sys.stderr)
+    line = [sys.executable, Path(__file__).with_name(name), *arguments]
+    environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3"}
+    return json.loads(subprocess.check_output(line, env=environment))
+
+
+def train(corpus: Path, out: Path, softmax: str, steps: int) -> tuple[Cost, pd.DataFrame]:
+    settings = [f"softmax={softmax}", "embeddings=random", "validation_examples=256"]
+    flags = [f"--set={setting}" for setting in [*settings, "checkpoint_steps=40"]]
+    cost = command("train", corpus, "--out", out, "--preset=bi-T-skip", "--steps", steps, *flags)
+    return cost, pd.read_csv(out / "training" / "metrics.csv")
+
+
+def write_lines(corpus: Path, path: Path, count: int) -> Path:
+    split = Corpus.open(corpus).split("train")
+    rows = np.random.default_rng(0).integers(len(split), size=count)
+    path.write_text("".join(f"{split.text(row)}\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(cells), "|")
+    print()
+
+
+def main(books: Path, work: Path) -> None:
+    files = sorted(books.glob("*.txt"))
+    corpora = [work / "tenth", work / "all"]
+    preparing = [
+        command("prepare", *files[::step], "--out", corpus)
+        for step, corpus in zip((10, 1), corpora, strict=True)
+    ]
+    model = work / "sampled"
+    full_cost, full = train(corpora[1], work / "full", "full", 40)
+    sampled_cost, sampled = train(corpora[1], model, "sampled", 120)
+    tenth_cost, _ = train(corpora[0], work / "small", "sampled", 12)
+    counts = (_ENCODED_LINES // 10, _ENCODED_LINES)
+    lines = [write_lines(corpora[1], work / f"{count}.txt", count) for count in counts]
+    encoding = [command("encode", model, path, "--out", work / "vectors.npy") for path in lines]
+    batches = work / "batches.npz"
+    own = script("in_process.py", corpora[1], model, batches)
+    stock, torch = script("stock_keras.py", batches), script("packed_pytorch.py", batches, lines[0])
+
+    # The limits: every real word through every matrix once, at the machine's best rate.
+    sizes = count_parameters(preset("bi-T-skip"), WORDS)
+    encoder = 2 * own["words"] * sizes.encoder
+
+    def training(scored_words: int) -> float:
+        decoder = own["target_words"] * (sizes.decoders + scored_words * DECODER_UNITS)
+        return own["flops"] / (3 * encoder + 6 * (decoder + sizes.conditioning))
+
+    def steady(metrics: pd.DataFrame) -> float:
+        return metrics["sentences_per_second"][1:].median()  # The first row includes tracing.
+
+    encode_rate = (counts[1] - counts[0]) / (encoding[1].seconds - encoding[0].seconds)
+    contests = [
+        ("Training, full softmax", steady(full), "train", training(WORDS)),
+        ("Training, sampled softmax", steady(sampled), "train", training(preset().sampled_words)),
+        ("`encode`, strings in", encode_rate, "encode", own["flops"] / encoder),
+    ]
+    print(f"{os.cpu_count()} {platform.machine()} cores, {own['flops'] / 1e9:.0f} GFLOP/s\n")
+    table(
+        ["Sentences per second", "This package", "Stock Keras", "PyTorch", "Limit"],
+        [
+            [
+                name,
+                f"{ours:,.0f}",
+                *(f"{peer[key]:,.0f} ({ours / peer[key]:.1f}x)" for peer in (stock, torch)),
+                f"{limit:,.0f} ({ours / limit:.0%})",
+            ]
+            for name, ours, key, limit in contests
+        ],
+    )
+    minilm = torch["minilm"]
+    table(
+        ["Encoder", "One sentence, p50", "p99", "Sentences per second"],
+        [
+            [name, f"{times['p50']:.1f} ms", f"{times['p99']:.1f} ms", f"{speed:,.0f}"]
+            for name, times, speed in (
+                ("bi-T-skip", own, encode_rate),
+                ("all-MiniLM-L6-v2", minilm, minilm["encode"]),
+            )
+        ],
+    )
+    table(
+        ["Whole command", "A tenth of the input", "All of it"],
+        [
+            [name, *(f"{cost.seconds:.0f} s, {cost.megabytes:,.0f} MB" for cost in costs)]
+            for name, costs in (
+                ("`prepare`", preparing),
+                ("`train`, sampled, 12 and 120 steps", (tenth_cost, sampled_cost)),
+                (f"`encode`, {counts[0]:,} and {counts[1]:,} lines", encoding),
+            )
+        ],
+    )
+    print(f"`train` with the full softmax peaks at {full_cost.megabytes:,.0f} MB.")
+    print(f"The input pipeline alone delivers {own['pipeline']:,.0f} pairs per second.")
+    goal = full.iloc[-1]
+    print(f"Full softmax: perplexity {goal.validation_perplexity:.0f} after {goal.seconds:.0f} s.")
+    for row in sampled.dropna().itertuples():
+        print(f"Sampled: perplexity {row.validation_perplexity:.0f} after {row.seconds:.0f} s.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(scratch))

@@ -1,0 +1,67 @@
+"""The project as a newcomer meets it: the help, the scripts and the wheel."""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import skipthought_tf
+from skipthought_tf.cli.main import COMMANDS
+from tests.support import tiny_arguments
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import contextlib, sys\n"
+        "from skipthought_tf.cli.main import main\n"
+        f"for name in {list(COMMANDS)}:\n"
+        "    with contextlib.suppress(SystemExit): main([name, '--help'])\n"
+        "assert not {'tensorflow', 'numpy', 'keras'} & set(sys.modules)"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert shown.count("usage: skipthought") == len(COMMANDS)
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(skipthought_tf, name)) for name in skipthought_tf.__all__)
+
+
+@pytest.mark.parametrize("script", ["trimmed.py", "custom.py"])
+def test_a_trainer_script_ends_with_a_usable_model(
+    script, stories, vector_file, tmp_path, monkeypatch
+):
+    vectors = [vector_file] if script == "trimmed.py" else []
+    monkeypatch.setattr(sys, "argv", [script, *map(str, [stories, *vectors, tmp_path / "model"])])
+    runpy.run_path(str(ROOT / "trainers" / script), run_name="__main__")
+    cat, dog = skipthought_tf.load(tmp_path / "model").encode(["the cat", "the dog"])
+    assert np.linalg.norm(cat - dog) > 0
+
+
+def test_the_wheel_trains_outside_the_checkout(stories, tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "saved_models", "build")
+    shutil.copytree(ROOT, source, ignore=ignored)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
+    subprocess.run(build, check=True, capture_output=True)
+    shutil.unpack_archive(next((source / "dist").glob("*.whl")), site, "zip")
+    assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == [
+        "skipthought_tf"
+    ]
+
+    script = (
+        "import sys, skipthought_tf.cli.main as cli; "
+        f"assert cli.__file__.startswith({str(site)!r}); sys.exit(cli.main())"
+    )
+    arguments = tiny_arguments(stories, "model", "--steps", 1, encoder="conv")
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    subprocess.run(
+        [sys.executable, "-c", script, *arguments], check=True, cwd=tmp_path, env=environment
+    )
+    assert (tmp_path / "model" / "1" / "saved_model.pb").is_file()
