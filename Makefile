@@ -10,7 +10,8 @@ demo: $(VENV)/.installed
 
 # One thread for each of the test processes, whose models are tiny.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 \
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -38,7 +38,7 @@ class Cost(NamedTuple):
 
 def command(*arguments: Any) -> Cost:
     """Run `skipthought`, and return its wall time and its largest process's peak memory."""
-    print("skipthought", *arguments, file=sys.stderr)
+    print("skipthought", arguments[0], file=sys.stderr)
     line = [sys.executable, "-m", "skipthought_tf", *map(str, arguments), "--quiet"]
     # Through a small launcher, since a child's peak memory starts at its parent's.
     with tempfile.NamedTemporaryFile("r") as report:
@@ -50,7 +50,9 @@ def command(*arguments: Any) -> Cost:
         start = time.perf_counter()
         launch = [sys.executable, "-c", launcher, report.name, *line]
         subprocess.run(launch, check=True, stdout=subprocess.DEVNULL)
-        return Cost(time.perf_counter() - start, int(report.read()) * 1024 / 1e6)
+        cost = Cost(time.perf_counter() - start, int(report.read()) * 1024 / 1e6)
+    print(cost, file=sys.stderr)
+    return cost
 
 
 def script(name: str, *arguments: Any) -> dict[str, Any]:
@@ -58,7 +60,9 @@ def script(name: str, *arguments: Any) -> dict[str, Any]:
     print(name, file=sys.stderr)
     line = [sys.executable, Path(__file__).with_name(name), *arguments]
     environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3"}
-    return json.loads(subprocess.check_output(line, env=environment))
+    measured = json.loads(subprocess.check_output(line, env=environment))
+    print(measured, file=sys.stderr)
+    return measured
 
 
 def train(corpus: Path, out: Path, softmax: str, steps: int) -> tuple[Cost, pd.DataFrame]:

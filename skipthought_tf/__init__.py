@@ -7,7 +7,11 @@ starts without loading TensorFlow.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from skipthought_tf.keras_registry import register_with_keras
+
 __version__ = "0.1.0"
+
+register_with_keras()
 
 if TYPE_CHECKING:
     from skipthought_tf.config import Config as Config

@@ -26,13 +26,15 @@ def test_the_export_gives_its_vectors_and_can_be_exported_again(stored):
     assert run("export", model) == 0
     for version in ("1", "2"):
         found = skipthought_tf.load(model / version).encode(sentences)
-        np.testing.assert_allclose(found[:, : vectors.shape[1]], vectors, atol=1e-5)
+        np.testing.assert_allclose(found, vectors, atol=1e-5)
 
 
-def test_the_run_resumes_from_its_checkpoint(stored):
+def test_the_run_resumes_from_its_checkpoint(stored, monkeypatch):
+    # As when the fixture was written, to keep it tiny.
+    monkeypatch.setattr("skipthought_tf.export.hashed_bag._HASHED_DIMENSION", 8)
     model, sentences, vectors = stored
     flags = ("--steps", 3, "--set", "learning_rate=1e-9")
     assert run("train", FIXTURES / "model-v1" / "corpus", "--out", model, *flags) == 0
     assert Run.find(model).checkpoints.steps() == [3, 2]
     found = skipthought_tf.load(model).encode(sentences)
-    np.testing.assert_allclose(found[:, : vectors.shape[1]], vectors, atol=1e-4)
+    np.testing.assert_allclose(found, vectors, atol=1e-4)

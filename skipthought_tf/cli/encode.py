@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+from skipthought_tf.cli.process import one_core_per_op
 from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
 
 
@@ -30,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    one_core_per_op()
+
     from skipthought_tf.inference.encode_file import Shard, encode_file
     from skipthought_tf.inference.sentence_encoder import load
 

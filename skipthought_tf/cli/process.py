@@ -1,6 +1,7 @@
 """Process-wide settings that suit a command, and that a library has no right to make."""
 
 import ctypes
+import logging
 import os
 import platform
 
@@ -12,7 +13,14 @@ def prepare_process() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    # gensim's file reader warns about every file that it is handed already open.
+    logging.getLogger("smart_open").setLevel(logging.ERROR)
     _keep_freed_memory()
+
+
+def one_core_per_op() -> None:
+    """For a command that encodes a batch on each core, where sharing an op only adds waiting."""
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 def _keep_freed_memory() -> None:

@@ -10,6 +10,8 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.joined_encoder import JoinedEncoder
 
 _EXACT_SHARE = 0.25
+# Folding adds noise to every cosine, so the folded part is trusted less than the exact one.
+_FOLDED_SCALE = 0.8
 
 
 def project(bundle: Bundle, dimension: int, sample: Sequence[str]) -> Bundle:
@@ -40,10 +42,12 @@ def projection_matrix(centred: np.ndarray, dimension: int) -> np.ndarray:
     """Keep the leading principal components exactly, and fold the rest together at random.
 
     Principal components alone would drop every direction that the sample seldom uses, which is
-    where rare words and other domains live. A random map keeps their inner products on average.
+    where rare words and other domains live. A random map keeps a trace of them all.
     """
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
     exact = int(dimension * _EXACT_SHARE)
     rest, room = axes.shape[1] - exact, dimension - exact
-    fold = ortho_group.rvs(rest, random_state=0)[:, :room] * np.sqrt(rest / room)
+    fold = ortho_group.rvs(rest, random_state=0)[:, :room]
+    if room < rest:
+        fold *= max(1, _FOLDED_SCALE * np.sqrt(rest / room))
     return np.hstack([axes[:, :exact], axes[:, exact:] @ fold]).astype(np.float32)

@@ -1,5 +1,6 @@
 """Feeding any number of sentences to a function that encodes one batch."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,8 +11,8 @@ from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
 
 _BYTES_PER_BATCH = 40_000
 _SENTENCES_PER_BATCH = 1024
-# The tokenizer's ops use one core, so one batch is tokenised while another is multiplied.
-_BATCHES_AT_ONCE = 2
+# Many ops, the tokenizer's among them, use one core. Several batches at once keep all cores busy.
+_BATCHES_AT_ONCE = min(os.cpu_count() or 1, 16)
 
 
 def as_bytes(sentences: str | bytes | Iterable[str | bytes]) -> list[bytes]:

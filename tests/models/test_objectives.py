@@ -126,8 +126,12 @@ def fitted(config, corpus, strategy, optimizer, start=None):
 
 @pytest.fixture(scope="module")
 def mirrored():
-    """One for all tests: a second strategy would reuse the first one's collective keys."""
-    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    """With collective keys of its own: strategies in one process otherwise share them."""
+
+    class Strategy(tf.distribute.MirroredStrategy):
+        _collective_key_base = 1000
+
+    return Strategy(["CPU:0", "CPU:1"])
 
 
 def sgd(config):

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import keras
 import numpy as np
@@ -72,6 +73,13 @@ def test_the_keras_file_holds_the_trained_model(trimmed_model):
     loaded = keras.saving.load_model(trimmed_model / "training" / "model.keras")
     trained = Run.find(trimmed_model).trained_model()[0]
     np.testing.assert_equal(weight_values(loaded), weight_values(trained))
+
+
+def test_importing_the_package_is_enough_to_load_the_keras_file(default_model):
+    script = "import sys, skipthought_tf, keras; print(type(keras.saving.load_model(sys.argv[1])))"
+    path = default_model / "training" / "model.keras"
+    shown = subprocess.check_output([sys.executable, "-c", script, path], text=True)
+    assert "models.quick_thought.QuickThought" in shown
 
 
 def test_pretrained_vectors_start_the_embeddings(corpus, vector_file):
