@@ -58,7 +58,7 @@ def command(*arguments: Any) -> Cost:
 def script(name: str, *arguments: Any) -> dict[str, Any]:
     """Run a script of this folder, and return the JSON that it prints."""
     print(name, file=sys.stderr)
-    line = [sys.executable, Path(__file__).with_name(name), *arguments]
+    line = [sys.executable, str(Path(__file__).with_name(name)), *map(str, arguments)]
     environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3"}
     measured = json.loads(subprocess.check_output(line, env=environment))
     print(measured, file=sys.stderr)

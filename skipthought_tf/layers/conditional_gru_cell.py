@@ -34,7 +34,7 @@ class ConditionalGRUCell(GRUCell):
         self.condition_size = condition_size
         self.state_size = [units, condition_size]
 
-    def build(self, input_shape: Sequence[int]) -> None:
+    def build(self, input_shape: Sequence[Any]) -> None:
         super().build(input_shape)
         self.gate_condition_kernel, self.candidate_condition_kernel = self._add_kernels(
             "condition_kernel", self.condition_size

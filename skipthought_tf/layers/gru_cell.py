@@ -37,7 +37,7 @@ class GRUCell(keras.layers.Layer):
         self.state_size: int | list[int] = units
         self.output_size = units
 
-    def build(self, input_shape: Sequence[int]) -> None:
+    def build(self, input_shape: Sequence[Any]) -> None:
         self.gate_kernel, self.candidate_kernel = self._add_kernels("kernel", input_shape[-1])
         self.gate_recurrent_kernel = self.add_weight(
             name="gate_recurrent_kernel",

@@ -117,7 +117,7 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
         vectors, vectors_name = learn_vectors(corpus, config), "word2vec trained on the corpus"
 
     lexicon = make_lexicon(corpus, vocabulary, vectors)
-    origin = {
+    origin: dict[str, Any] = {
         "preset": request.preset or (parent.origin["preset"] if parent else "default"),
         "vectors_signature": _signature(request.vectors) if request.vectors else None,
         "data": {**_describe(corpus), "word_vectors": vectors_name},
