@@ -8,7 +8,6 @@ import logging
 from pathlib import Path
 
 import skipthought_tf
-from skipthought_tf.tasks import evaluate
 
 
 def main() -> None:
@@ -19,7 +18,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
 
-    report = evaluate(
+    report = skipthought_tf.evaluate(
         skipthought_tf.load(arguments.model),
         arguments.data,
         tasks=["sick", "flickr8k"],

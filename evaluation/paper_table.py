@@ -8,8 +8,6 @@ import logging
 from pathlib import Path
 
 import skipthought_tf
-from skipthought_tf.tasks import PAPER_TASKS, evaluate
-from skipthought_tf.workflows.baselines import model_baselines
 
 
 def main() -> None:
@@ -20,11 +18,11 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
 
-    report = evaluate(
+    report = skipthought_tf.evaluate(
         skipthought_tf.load(arguments.model),
         arguments.data,
-        tasks=PAPER_TASKS,
-        baselines=model_baselines(arguments.model, None),
+        tasks=["sick", "mrpc", "mr", "cr", "subj", "mpqa", "trec"],
+        baselines=skipthought_tf.model_baselines(arguments.model),
         quick=arguments.quick,
     )
     print(report.to_text())

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.tasks import evaluate
+from skipthought_tf import evaluate
 
 
 class ServedEncoder:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from skipthought_tf.text.documents import ReadingOptions as ReadingOptions
     from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
     from skipthought_tf.training.initialisation import set_word_vectors as set_word_vectors
+    from skipthought_tf.workflows.baselines import model_baselines as model_baselines
     from skipthought_tf.workflows.export import export_encoder as export_encoder
 
 _HOMES = {
@@ -48,6 +49,7 @@ _HOMES = {
     "SearchIndex": "inference.search_index",
     "SentenceVectorizer": "inference.sentence_vectorizer",
     "evaluate": "tasks",
+    "model_baselines": "workflows.baselines",
     "SkipThoughtError": "errors",
     # Training one with model.fit
     "prepare_corpus": "data.prepare",

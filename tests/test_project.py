@@ -1,6 +1,7 @@
 """The project as a newcomer meets it: the help, the scripts and the wheel."""
 
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 import skipthought_tf
 from skipthought_tf.cli.main import COMMANDS
 from tests.support import tiny_arguments
+from tests.tasks.toy_data import write_benchmarks
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,6 +44,21 @@ def test_a_trainer_script_ends_with_a_usable_model(
     runpy.run_path(str(ROOT / "trainers" / script), run_name="__main__")
     cat, dog = skipthought_tf.load(tmp_path / "model").encode(["the cat", "the dog"])
     assert np.linalg.norm(cat - dog) > 0
+
+
+@pytest.mark.parametrize(
+    ("script", "version", "flags"),
+    [("paper_table.py", "", ["--quick"]), ("stock_saved_model.py", "1", ["--tasks", "trec"])],
+)
+def test_an_evaluation_script_scores_a_real_export(
+    script, version, flags, trimmed_model, tmp_path, monkeypatch, capsys
+):
+    data = write_benchmarks(tmp_path / "eval")
+    monkeypatch.setattr(
+        sys, "argv", [script, str(trimmed_model / version), f"--data={data}", *flags]
+    )
+    runpy.run_path(str(ROOT / "evaluation" / script), run_name="__main__")
+    assert re.search(r"trec +accuracy +\d", capsys.readouterr().out)
 
 
 def test_the_wheel_trains_outside_the_checkout(stories, tmp_path):

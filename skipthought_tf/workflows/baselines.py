@@ -22,13 +22,13 @@ from skipthought_tf.workflows.assembly import assemble, mean_vector, read_sample
 _MOST_AVERAGED_WORDS = 500_000
 
 
-def model_baselines(model: Path, vectors: Path | None = None) -> dict[str, Encoder]:
+def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dict[str, Encoder]:
     """Averaged word vectors, and the same export with an encoder that was never trained.
 
     Both come from the training run where the model has one. Otherwise they use the export's
     own embeddings, and their names say so.
     """
-    version, manifest = open_export(model)
+    version, manifest = open_export(Path(model))
     run = Run.find(version.parent) if "training" in manifest["card"] else None
     given = read_word_vectors(vectors, limit=_MOST_AVERAGED_WORDS) if vectors else None
     if run:
