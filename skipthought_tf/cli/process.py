@@ -1,7 +1,6 @@
 """Process-wide settings that suit a command, and that a library has no right to make."""
 
 import ctypes
-import logging
 import os
 import platform
 
@@ -13,8 +12,6 @@ def prepare_process() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    # gensim's file reader warns about every file that it is handed already open.
-    logging.getLogger("smart_open").setLevel(logging.ERROR)
     _keep_freed_memory()
 
 

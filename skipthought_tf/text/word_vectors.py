@@ -1,6 +1,7 @@
 """Word vectors through gensim: read from a word2vec or GloVe file, or trained on a corpus."""
 
 import itertools
+import logging
 import os
 import re
 import tempfile
@@ -20,6 +21,11 @@ _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,6})\s*")
 _NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
 _SAMPLED_ROWS = 100
 _WORDS_PER_CALL = 100_000
+
+# gensim's file reader warns that it cannot unpack an open file, which is unpacked already.
+logging.getLogger("smart_open.compression").addFilter(
+    lambda record: "unable to transparently decompress" not in str(record.msg)
+)
 
 
 @dataclass(frozen=True)
