@@ -23,8 +23,8 @@ def test_a_variant_trains_resumes_exports_and_evaluates(name, settings, corpus, 
     beside = encoder.encode(["The cat saw a dog.", "the old fox " * 30])[0]
     np.testing.assert_allclose(beside, encoder.encode("The cat saw a dog.")[0], atol=1e-5)
     report = skipthought_tf.evaluate(encoder, held_out=stories, tf_idf=False, quick=True)
-    assert all(value >= 0 for metrics in report.scores.values() for value in metrics.values())
-    assert report.scores
+    assert report.fingerprint == encoder.fingerprint
+    assert list(report.scores) == ["next_sentence"]
 
 
 def test_a_combined_preset_trains_both_members_and_joins_them(corpus, tmp_path):
