@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
-from skipthought_tf.cli.settings import add_settings_arguments, budget, settings
+from skipthought_tf.cli.reading_options import add_reading_arguments
+from skipthought_tf.cli.settings import add_settings_arguments, training_request
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,20 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    chosen, limit = settings(arguments), budget(arguments)
+    request = training_request(arguments)
 
     from skipthought_tf.tasks import PAPER_TASKS
     from skipthought_tf.workflows.reproduce import Reproduction, reproduce
-    from skipthought_tf.workflows.run_setup import Request
 
-    request = Request(
-        arguments.inputs,
-        arguments.out,
-        settings=chosen,
-        budget=limit,
-        vectors=arguments.vectors,
-        reading=reading_options(arguments),
-    )
     tasks = arguments.tasks or PAPER_TASKS
     job = Reproduction(
         request, arguments.rows, arguments.glove, arguments.data, tasks, arguments.quick

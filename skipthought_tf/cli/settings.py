@@ -6,10 +6,11 @@ import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skipthought_tf.cli.reading_options import reading_options
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
-    from skipthought_tf.training.budget import Budget
+    from skipthought_tf.workflows.run_setup import Request
 
 
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +49,28 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return chosen
 
 
-def budget(arguments: argparse.Namespace) -> "Budget":
-    """The budget that the flags ask for."""
+def training_request(
+    arguments: argparse.Namespace, preset: str | None = None, parent: Path | None = None
+) -> "Request":
+    """What the inputs, --out, these flags and the reading flags ask for."""
     from skipthought_tf.training.budget import Budget
 
-    return Budget(arguments.minutes, arguments.steps, arguments.epochs)
+    # Checked first, so that a mistake is reported before TensorFlow loads.
+    chosen = settings(arguments)
+    budget = Budget(arguments.minutes, arguments.steps, arguments.epochs)
+
+    from skipthought_tf.workflows.run_setup import Request
+
+    return Request(
+        arguments.inputs,
+        arguments.out,
+        preset=preset,
+        settings=chosen,
+        budget=budget,
+        vectors=arguments.vectors,
+        parent=parent,
+        reading=reading_options(arguments),
+    )
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
-from skipthought_tf.cli.settings import add_settings_arguments, budget, settings
+from skipthought_tf.cli.reading_options import add_reading_arguments
+from skipthought_tf.cli.settings import add_settings_arguments, training_request
 from skipthought_tf.presets import COMBINED, PRESETS
 
 
@@ -33,22 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    chosen, limit = settings(arguments), budget(arguments)
+    request = training_request(arguments, arguments.preset, arguments.parent)
 
     from skipthought_tf.inference.model_folder import open_export
-    from skipthought_tf.workflows.run_setup import Request
     from skipthought_tf.workflows.train import train
 
-    request = Request(
-        arguments.inputs,
-        arguments.out,
-        preset=arguments.preset,
-        settings=chosen,
-        budget=limit,
-        vectors=arguments.vectors,
-        parent=arguments.parent,
-        reading=reading_options(arguments),
-    )
     if version := train(request):
         print_outcome(*open_export(version))
 

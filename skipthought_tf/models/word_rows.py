@@ -37,6 +37,11 @@ def with_vocabulary(encoder: LayerT, old: Vocabulary, new: Vocabulary) -> LayerT
     return moved
 
 
+def can_map(vocabulary: Vocabulary, source: WordVectors) -> bool:
+    """Whether the two share enough words to try `map_words`."""
+    return sum(word in vocabulary for word in source.words) >= FEWEST_SHARED_WORDS
+
+
 def map_words(
     table: np.ndarray, vocabulary: Vocabulary, source: WordVectors, words: list[str]
 ) -> Mapped:

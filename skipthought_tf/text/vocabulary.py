@@ -41,13 +41,23 @@ class Vocabulary:
 
     def save(self, path: Path) -> None:
         """Write one word per line, so that a line's number, from 0, is its id."""
-        path.write_bytes("".join(f"{word}\n" for word in self.words).encode())
+        path.write_bytes(words_to_bytes(self.words))
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":
         """Read what `save` wrote."""
-        # Not `splitlines`, which also breaks at U+0085 and U+2028.
-        return cls(path.read_bytes().decode().split("\n")[:-1])
+        return cls(words_from_bytes(path.read_bytes()))
+
+
+def words_to_bytes(words: Iterable[str]) -> bytes:
+    """One word per line, in UTF-8."""
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def words_from_bytes(data: bytes) -> list[str]:
+    """The inverse of `words_to_bytes`."""
+    # Not `splitlines`, which also breaks at U+0085 and U+2028.
+    return data.decode().split("\n")[:-1]
 
 
 def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:

@@ -12,7 +12,7 @@ from skipthought_tf.models.quick_thought import QuickThought
 from skipthought_tf.models.skip_thought import SkipThought
 from skipthought_tf.models.weights import named_weights, weight_values
 from skipthought_tf.models.word_bags import WordVectorBag
-from skipthought_tf.models.word_rows import FEWEST_SHARED_WORDS, map_words
+from skipthought_tf.models.word_rows import can_map, map_words
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 from skipthought_tf.training.lexicon import Lexicon
@@ -68,7 +68,7 @@ def inherit(model: Objective, lexicon: Lexicon, parent: Objective, old: Vocabula
             value = np.concatenate([value, weight.numpy()[len(old) :]])
         weight.assign(value)
     source, vocabulary = lexicon.vectors, lexicon.vocabulary
-    if source and sum(word in old for word in source.words) >= FEWEST_SHARED_WORDS:
+    if source and can_map(old, source):
         added = [word for word in source.words if word in vocabulary and word not in old]
         for name, weight in named_weights(model).items():
             if name.endswith(".embeddings"):

@@ -14,7 +14,14 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import staged_file
-from skipthought_tf.text.vocabulary import END, SPECIAL_WORDS, UNKNOWN, Vocabulary
+from skipthought_tf.text.vocabulary import (
+    END,
+    SPECIAL_WORDS,
+    UNKNOWN,
+    Vocabulary,
+    words_from_bytes,
+    words_to_bytes,
+)
 from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors, train_word_vectors
 
 logger = logging.getLogger(__name__)
@@ -155,8 +162,8 @@ class _Passages:
 
 
 def _pack(words: list[str]) -> np.ndarray:
-    return np.frombuffer("".join(f"{word}\n" for word in words).encode(), np.uint8)
+    return np.frombuffer(words_to_bytes(words), np.uint8)
 
 
 def _unpack(packed: np.ndarray) -> list[str]:
-    return packed.tobytes().decode().split("\n")[:-1]
+    return words_from_bytes(packed.tobytes())

@@ -11,6 +11,11 @@ _STEPS_PER_ROW = 10
 _BAR = "Training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
 
+def perplexity(loss: float) -> float:
+    """`exp(loss)`, capped so that a diverged run still gives a finite number."""
+    return math.exp(min(loss, 700))
+
+
 class Reporter:
     """A progress bar and the metrics log, fed one step at a time."""
 
@@ -39,7 +44,7 @@ class Reporter:
         self._since = self._progress.seconds
         values = {"validation_loss": loss}
         if self._config.decodes:
-            values["validation_perplexity"] = math.exp(min(loss, 700))
+            values["validation_perplexity"] = perplexity(loss)
         self._log.record(self._progress.step, **values)
         self._validation = f", validation loss {loss:.3f}"
 

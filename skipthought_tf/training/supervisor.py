@@ -40,8 +40,8 @@ class Supervisor(keras.callbacks.Callback):
         self._config, self._progress, self._cluster = config, progress, cluster
         self._steps_per_epoch = steps_per_epoch
         self._last_step, self._seconds = budget.limits(config, steps_per_epoch)
-        self._validation = cluster.batches(validation, 0, validation_steps(validation, config))
         self._validation_steps = validation_steps(validation, config)
+        self._validation = cluster.batches(validation, 0, self._validation_steps)
         self._interval = config.checkpoint_steps
         if config.patience:
             # A small corpus can be overfitted long before the usual interval is over.

@@ -16,7 +16,7 @@ from skipthought_tf.inference.model_folder import TRAINING
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.models.quick_thought import QuickThought
-from skipthought_tf.models.word_rows import FEWEST_SHARED_WORDS
+from skipthought_tf.models.word_rows import can_map
 from skipthought_tf.training.lexicon import Lexicon
 
 SAMPLE_SIZE = 10_000
@@ -40,7 +40,7 @@ def assemble(model: Objective, config: Config, lexicon: Lexicon, sample: Sequenc
         bundle = bundle.changed(JoinedEncoder(parts))
 
     source = lexicon.vectors
-    if source and sum(word in lexicon.vocabulary for word in source.words) >= FEWEST_SHARED_WORDS:
+    if source and can_map(lexicon.vocabulary, source):
         bundle = expand(bundle, source, config.expansion_size)
     if hashed_share:
         bag = fit_hashed_bag(bundle.vocabulary, lexicon.rarity(bundle.vocabulary))

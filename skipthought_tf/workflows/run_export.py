@@ -16,6 +16,7 @@ from skipthought_tf.presets import PRESETS
 from skipthought_tf.tasks import judge
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
+from skipthought_tf.training.reporter import perplexity
 from skipthought_tf.training.run_folder import Run, fixed_differences
 from skipthought_tf.training.supervisor import validation_steps
 from skipthought_tf.workflows.assembly import assemble, read_sample
@@ -37,7 +38,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     if loss is not None:
         training["validation_loss"] = loss
         if run.config.decodes:
-            training["validation_perplexity"] = math.exp(min(loss, 700))
+            training["validation_perplexity"] = perplexity(loss)
             if corpus:
                 training["unigram_perplexity"] = _unigram_perplexity(run, corpus)
 
