@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from skipthought_tf.tasks.benchmarks import BENCHMARKS, BenchmarkFile
-from skipthought_tf.tasks.labelled import LabelledSentences
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, BenchmarkFile
+from skipthought_tf.tasks.datasets.labelled import LabelledSentences
 
 TASKS = ("trec", "sst2")
 # SST-2 trains on overlapping phrases, so a validation part cut from them would flatter a model.

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.export.runtimes import RUNTIMES, EncodeIds
+from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
 from skipthought_tf.inference.model_folder import open_export
 from skipthought_tf.workflows.convert import convert
 from skipthought_tf.workflows.export import Changes

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from skipthought_tf.models.build import build_optimizer as build_optimizer
     from skipthought_tf.presets import preset as preset
     from skipthought_tf.tasks import evaluate as evaluate
-    from skipthought_tf.text.documents import ReadingOptions as ReadingOptions
+    from skipthought_tf.text.readers.documents import ReadingOptions as ReadingOptions
     from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
     from skipthought_tf.training.initialisation import set_word_vectors as set_word_vectors
     from skipthought_tf.workflows.baselines import model_baselines as model_baselines
@@ -53,7 +53,7 @@ _HOMES = {
     "SkipThoughtError": "errors",
     # Training one with model.fit
     "prepare_corpus": "data.prepare",
-    "ReadingOptions": "text.documents",
+    "ReadingOptions": "text.readers.documents",
     "Corpus": "data.corpus",
     "preset": "presets",
     "Config": "config",

@@ -8,6 +8,11 @@ class SkipThoughtError(ValueError):
     """A problem that the user can fix. The message names the cause and, if known, the remedy."""
 
 
+def first_line(error: Exception) -> str:
+    """The cause, without the stack of graph nodes that TensorFlow appends to it."""
+    return str(getattr(error, "message", error)).strip().partition("\n")[0].rstrip(".")
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that only the optional dependency group `extra` installs."""
     try:

@@ -12,6 +12,9 @@ from tests.tasks.toy_data import write_benchmarks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DERIVING_COMMAND = re.compile(
+    r"^skipthought ((?:export|finetune) saved_models/books .*)", re.MULTILINE
+)
 
 
 def blocks(page, language):
@@ -24,8 +27,10 @@ def test_the_examples_run(page, default_model, stories, tmp_path, monkeypatch):
     shutil.copytree(default_model, "saved_models/books")
     shutil.copytree(stories, "books")
     write_benchmarks(tmp_path / "benchmarks")
+    rows = (f"Did you see room {n}?,question\nShe was in room {n}.,statement\n" for n in range(20))
+    Path("labelled.csv").write_text("text,label\n" + "".join(rows))
     for block in blocks(page, "sh"):
-        for line in re.findall(r"^skipthought (export saved_models/books .*)", block, re.MULTILINE):
+        for line in DERIVING_COMMAND.findall(block):
             assert run(*shlex.split(line, comments=True)) == 0
     namespace = {}
     for block in blocks(page, "python"):

@@ -10,8 +10,8 @@ import keras
 import skipthought_tf as st
 
 text, out = sys.argv[1:]
-corpus = st.prepare_corpus([text], f"{out}-corpus")
-config = st.Config(objective="neighbourhood", batch_size=64, max_length=20)
+corpus = st.prepare_corpus(text, f"{out}-corpus")
+config = st.preset("bi-N-skip", batch_size=64, max_length=20)
 vocabulary = st.make_vocabulary(corpus, config)
 
 encoder = st.Encoder(len(vocabulary), embedding_dimension=64, units=64, depth=2)

@@ -10,7 +10,7 @@ import tensorflow as tf
 import skipthought_tf as st
 
 text, vector_file, out = sys.argv[1:]
-corpus = st.prepare_corpus([text], f"{out}-corpus")
+corpus = st.prepare_corpus(text, f"{out}-corpus")
 vectors = st.read_word_vectors(vector_file)
 config = st.preset("bi-T-skip", softmax="sampled", embedding_dimension=vectors.vectors.shape[1])
 vocabulary = st.make_vocabulary(corpus, config)

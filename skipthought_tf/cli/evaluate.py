@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from skipthought_tf.cli.label_columns import add_label_arguments
 from skipthought_tf.errors import SkipThoughtError
 
 
@@ -33,14 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     own.add_argument(
         "--labelled", type=Path, metavar="FILE", help="a CSV of labelled sentences or scored pairs"
     )
-    own.add_argument(
-        "--text-column",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="its text column; give it twice for pairs",
-    )
-    own.add_argument("--label-column", metavar="NAME", help="its label or score column")
+    add_label_arguments(own)
     own.add_argument(
         "--held-out", type=Path, metavar="PATH", help="unseen text, for next-sentence retrieval"
     )

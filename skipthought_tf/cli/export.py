@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise SkipThoughtError(
             f"--expansion-size must be positive. Received: {arguments.expansion_size}."
         )
+    if arguments.sample and arguments.dimension is None:
+        raise SkipThoughtError("--sample is the text that --dimension N is fitted on: give both.")
 
     from skipthought_tf.workflows.convert import convert
     from skipthought_tf.workflows.export import Changes, export_saved_model

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from skipthought_tf.cli.label_columns import add_label_arguments
+
 _SCHEDULE_FLAGS = ("minutes", "epochs", "learning_rate", "batch_size", "seed")
 
 
@@ -22,14 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--test", type=Path, metavar="FILE", help="rows that only score it (default: a tenth)"
     )
-    data.add_argument(
-        "--text-column",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="the text column; give it twice for pairs",
-    )
-    data.add_argument("--label-column", metavar="NAME", help="the label or score column")
+    add_label_arguments(data)
 
     training = parser.add_argument_group("training (it stops early by itself)")
     training.add_argument("--minutes", type=float, metavar="M", help="the most time, in total")
@@ -41,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.training.fine_tuning import Schedule
-    from skipthought_tf.workflows.finetune import finetune, summary
-    from skipthought_tf.workflows.labelled_parts import LabelledFiles
+    from skipthought_tf.workflows.finetuning.finetune import finetune, summary
+    from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles
 
     flags = vars(arguments)
     schedule = Schedule(**{key: flags[key] for key in _SCHEDULE_FLAGS if flags[key] is not None})

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.text.documents import read_rows
+    from skipthought_tf.text.readers.documents import read_rows
     from skipthought_tf.workflows.generate import generate
 
     sentences = arguments.sentences or [text for _, text in read_rows("-")]

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.export.kiros import ImportOptions
+    from skipthought_tf.export.kiros.release import ImportOptions
     from skipthought_tf.workflows.import_kiros import import_kiros
 
     options = ImportOptions(

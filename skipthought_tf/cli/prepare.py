@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.data.prepare import format_report, prepare_corpus
+    from skipthought_tf.data.prepare import prepare_corpus
+    from skipthought_tf.data.report import format_report
 
     corpus = prepare_corpus(arguments.inputs, arguments.out, reading_options(arguments))
     print(format_report(corpus))

@@ -5,7 +5,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from skipthought_tf.text.documents import ReadingOptions
+    from skipthought_tf.text.readers.documents import ReadingOptions
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(arguments: argparse.Namespace) -> "ReadingOptions":
     """The options that the flags of `add_reading_arguments` ask for."""
-    from skipthought_tf.text.documents import ReadingOptions
+    from skipthought_tf.text.readers.documents import ReadingOptions
 
     values = {**vars(arguments), "format": arguments.input_format}
     return ReadingOptions(**{f.name: values[f.name] for f in dataclasses.fields(ReadingOptions)})

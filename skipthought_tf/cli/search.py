@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from skipthought_tf.inference.encode_file import chunked
     from skipthought_tf.inference.search_index import SearchIndex
-    from skipthought_tf.text.documents import read_rows
+    from skipthought_tf.text.readers.documents import read_rows
 
     options = reading_options(arguments)
     if arguments.build:

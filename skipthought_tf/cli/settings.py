@@ -74,7 +74,7 @@ def training_request(
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    from skipthought_tf.text.files import read_text
+    from skipthought_tf.text.readers.files import read_text
 
     # Word processors curl quotes and harden spaces. No valid setting holds either.
     text = read_text(path).translate(str.maketrans("“”‘’\xa0", "\"\"'' "))

@@ -9,6 +9,7 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import read_manifest
+from skipthought_tf.text.word_lists import words_from_bytes
 
 CORPUS_KIND = "corpus"
 FORMAT_VERSION = 1
@@ -74,7 +75,7 @@ class Corpus:
     @cached_property
     def words(self) -> list[str]:
         """Every distinct token, in lower case, most frequent in the training split first."""
-        return (self.path / "words.txt").read_bytes().decode().split("\n")[:-1]
+        return words_from_bytes((self.path / "words.txt").read_bytes())
 
     @cached_property
     def counts(self) -> np.ndarray:

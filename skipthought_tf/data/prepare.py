@@ -12,7 +12,7 @@ import json
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -23,22 +23,27 @@ import pyarrow as pa
 from skipthought_tf.data.corpus import CORPUS_KIND, DTYPES, FORMAT_VERSION, SPLITS, Corpus
 from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
-from skipthought_tf.data.report import CLIPPED_AT, describe_skipped, format_report
+from skipthought_tf.data.report import CLIPPED_AT, describe_skipped
 from skipthought_tf.data.segmenting import segment_documents
 from skipthought_tf.data.writer import SplitWriter, run_starts
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
-from skipthought_tf.text.documents import DEFAULT_OPTIONS, ReadingOptions, read_documents
-from skipthought_tf.text.sources import TFDS_PREFIX, find_sources, is_path
-
-__all__ = ["format_report", "input_signature", "prepare_corpus"]
+from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, ReadingOptions, read_documents
+from skipthought_tf.text.readers.sources import (
+    TFDS_PREFIX,
+    Inputs,
+    as_locations,
+    find_sources,
+    is_path,
+)
+from skipthought_tf.text.word_lists import words_to_bytes
 
 logger = logging.getLogger(__name__)
 
 
 def prepare_corpus(
-    inputs: Sequence[Path | str], out: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
+    inputs: Inputs, out: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
 ) -> Corpus:
     """Read, split, tokenize and store text as the corpus `out`, which appears only when whole."""
     signature = input_signature(inputs, options)
@@ -51,7 +56,9 @@ def prepare_corpus(
             lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
         if len(lengths) == 0:
             skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))
-            raise SkipThoughtError(f"No text was found in {', '.join(map(str, inputs))}.{skipped}")
+            raise SkipThoughtError(
+                f"No text was found in {', '.join(as_locations(inputs))}.{skipped}"
+            )
         holdout = choose_holdout(lengths, digests)
         tally["duplicate_documents"] = int((~holdout.kept).sum())
         if holdout.is_tail:
@@ -70,9 +77,7 @@ def prepare_corpus(
     return Corpus.open(out)
 
 
-def input_signature(
-    inputs: Sequence[Path | str], options: ReadingOptions = DEFAULT_OPTIONS
-) -> str | None:
+def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
     """A hash of the inputs' names, sizes and times, and of the options. It reads no text.
 
     None means that the inputs cannot be recognised again, as with standard input or a pipe.
@@ -147,7 +152,7 @@ def _write_splits(folder: Path, spool: Path, holdout: Holdout, words: list[str])
     used = np.flatnonzero(counts["train"] + counts["validation"]).tolist()
     by_spelling = np.array(sorted(used, key=words.__getitem__))
     order = by_spelling[np.argsort(-counts["train"][by_spelling], kind="stable")]
-    (folder / "words.txt").write_bytes("".join(f"{words[i]}\n" for i in order).encode())
+    (folder / "words.txt").write_bytes(words_to_bytes(words[i] for i in order))
     (folder / "counts.i64").write_bytes(counts["train"][order].astype(DTYPES[".i64"]).tobytes())
     word_of_number = np.zeros(len(words), np.int32)
     word_of_number[order] = np.arange(len(order))

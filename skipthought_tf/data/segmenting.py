@@ -13,8 +13,8 @@ import loky
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skipthought_tf.text.documents import Document
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
+from skipthought_tf.text.readers.documents import Document
 from skipthought_tf.text.sentences import split_document
 
 _BATCH_CHARACTERS = 1_000_000

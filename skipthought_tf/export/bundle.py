@@ -14,7 +14,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export.text_to_ids import TextToIds
 from skipthought_tf.inference.batching import encode_in_batches
 from skipthought_tf.inference.model_folder import open_export
@@ -100,8 +100,7 @@ class Bundle:
             status = stored.read(str(path / "variables" / "variables"))
             status.expect_partial().assert_existing_objects_matched()
         except tf.errors.OpError as error:
-            cause = error.message.splitlines()[0]
-            raise SkipThoughtError(f"The export {path} is damaged: {cause}") from error
+            raise SkipThoughtError(f"The export {path} is damaged: {first_line(error)}") from error
         return bundle
 
     @cached_property

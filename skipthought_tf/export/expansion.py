@@ -1,15 +1,17 @@
 """Vocabulary expansion."""
 
 import dataclasses
-import logging
+
+import keras
+import numpy as np
 
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.joined_encoder import JoinedEncoder
+from skipthought_tf.models.word_bags import WordVectorBag
 from skipthought_tf.models.word_rows import map_words
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
-
-logger = logging.getLogger(__name__)
 
 
 def expand(bundle: Bundle, source: WordVectors, limit: int) -> Bundle:
@@ -21,23 +23,30 @@ def expand(bundle: Bundle, source: WordVectors, limit: int) -> Bundle:
     vocabulary = Vocabulary([*old.words, *added])
     parts, fits = bundle.parts_for(vocabulary), []
     for part in parts:
-        if hasattr(part.encoder, "embeddings"):
-            table = part.encoder.embeddings.numpy()
-            mapped = map_words(table, old, source, added)
-            table[len(old) :] = mapped.rows
-            part.encoder.embeddings.assign(table)
-            if hasattr(part.encoder, "word_weights"):  # Words outside the vocabulary are rare.
-                weights = part.encoder.word_weights.numpy()
-                weights[len(old) :] = 1
-                part.encoder.word_weights.assign(weights)
+        encoder = part.encoder
+        if isinstance(encoder, Encoder | WordVectorBag):
+            mapped = map_words(encoder.embeddings.numpy(), old, source, added)
+            _set_rows_from(len(old), encoder.embeddings, mapped.rows)
             fits.append((mapped.r_squared, mapped.shared_words))
+        if isinstance(encoder, WordVectorBag):
+            _set_rows_from(len(old), encoder.word_weights, 1.0)  # Added words are rare.
     r_squared, shared = min(fits)
-    logger.info(
-        f"Added {len(added):,} words by a map fitted on {shared:,} shared ones "
-        f"(R² on held-out words: {r_squared:.2f})"
-    )
     fit = {"added_words": len(added), "shared_words": shared, "held_out_r_squared": r_squared}
     model = JoinedEncoder(parts, bundle.model.projected_dimension)
     if model.projected_dimension:
         model.projection.set_weights(bundle.model.projection.get_weights())
     return dataclasses.replace(bundle, vocabulary=vocabulary).changed(model, expansion=fit)
+
+
+def describe_expansion(bundle: Bundle) -> str:
+    """One line on the last `expand` that added words to this bundle."""
+    return (
+        "Added {added_words:,} words by a map fitted on {shared_words:,} shared ones "
+        "(R² on held-out words: {held_out_r_squared:.2f})"
+    ).format(**bundle.card["expansion"])
+
+
+def _set_rows_from(first: int, table: keras.Variable, rows: np.ndarray | float) -> None:
+    values = table.numpy()
+    values[first:] = rows
+    table.assign(values)

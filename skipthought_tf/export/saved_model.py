@@ -9,7 +9,7 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf import __version__, storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
 from skipthought_tf.export.signatures import servable
@@ -69,6 +69,7 @@ def _save(bundle: Bundle, folder: Path) -> list[str]:
         try:
             tf.saved_model.save(root, str(folder), signatures)
         except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
-            cause = error.message.splitlines()[0]
-            raise SkipThoughtError(f"Could not write to {folder.parent}: {cause}") from error
+            raise SkipThoughtError(
+                f"Could not write to {folder.parent}: {first_line(error)}"
+            ) from error
     return list(signatures)

@@ -13,9 +13,9 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_file
-from skipthought_tf.text.documents import ReadingOptions, read_rows
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
-from skipthought_tf.text.tables import spreadsheet_safe
+from skipthought_tf.text.readers.documents import ReadingOptions, read_rows
+from skipthought_tf.text.readers.tables import spreadsheet_safe
 
 _ROWS_PER_CHUNK = 16_384
 T = TypeVar("T")

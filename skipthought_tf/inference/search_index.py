@@ -16,8 +16,9 @@ from skipthought_tf.inference.encode_file import chunked
 from skipthought_tf.inference.neighbours import Cells, VectorFile, exact_neighbours, write_cells
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.text.documents import DEFAULT_OPTIONS, ReadingOptions, read_sentences
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
+from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, ReadingOptions, read_sentences
+from skipthought_tf.text.readers.sources import Inputs, as_locations
 
 INDEX_KIND = "search index"
 INDEX_FORMAT = 1
@@ -67,7 +68,7 @@ class SearchIndex:
     def build(
         cls,
         model: SentenceEncoder | Path | str,
-        inputs: Path | str | Sequence[Path | str],
+        inputs: Inputs,
         out: Path | str,
         *,
         limit: int | None = None,
@@ -88,12 +89,12 @@ class SearchIndex:
             raise SkipThoughtError(f"limit must be positive. Received: {limit}.")
         if approximate:
             import_extra("faiss", "ann")
-        inputs = [inputs] if isinstance(inputs, Path | str) else inputs
+        inputs = as_locations(inputs)
         encoder = _loaded(model)
         with storage.staged_folder(Path(out), INDEX_KIND) as folder:
             count = _write(folder, encoder, itertools.islice(_read(inputs, options), limit))
             if count == 0:
-                raise SkipThoughtError(f"No text was found in {', '.join(map(str, inputs))}.")
+                raise SkipThoughtError(f"No text was found in {', '.join(inputs)}.")
             if approximate:
                 vectors = VectorFile(folder / _VECTORS, count, encoder.dimension)
                 write_cells(vectors, folder / _CELLS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.inference.batching import as_bytes, encode_in_batches
 from skipthought_tf.inference.model_folder import open_export
 
@@ -34,8 +34,9 @@ class SentenceEncoder:
         try:
             self._saved_model = tf.saved_model.load(str(self.path))
         except (OSError, tf.errors.OpError) as error:
-            cause = str(error).splitlines()[0]
-            raise SkipThoughtError(f"The export {self.path} is damaged: {cause}") from error
+            raise SkipThoughtError(
+                f"The export {self.path} is damaged: {first_line(error)}"
+            ) from error
 
     def encode(self, sentences: str | Iterable[str]) -> np.ndarray:
         """Return float32 vectors, `[sentences, dimension]`. A bare string is one sentence."""

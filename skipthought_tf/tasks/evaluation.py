@@ -9,7 +9,7 @@ from skipthought_tf import __version__
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.tasks.baselines import MODEL, TF_IDF, represent
-from skipthought_tf.tasks.labelled import Examples
+from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.metrics import Estimate
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.tasks.report import Estimates, Report
@@ -41,7 +41,7 @@ def evaluate(
     Args:
         encoder: Anything whose `encode` maps a list of sentences to a matrix.
         data: The benchmarks, in SentEval's layout. Without it they are downloaded and cached.
-        tasks: Names from `TASKS`. The default is the papers' seven and `stsb`.
+        tasks: Names, as in docs/evaluation.md. The default is the papers' seven and `stsb`.
         baselines: Other encoders to score in the same way, by name.
         tf_idf: Whether to add TF-IDF to the baselines.
         variants: Whether to score the model and TF-IDF with the papers' added features too.
@@ -51,7 +51,7 @@ def evaluate(
         seed: Fixes the folds, the samples and the bootstrap.
         flickr8k: Flickr8k's folder, if it is not inside or beside `data`.
         coco: MS COCO's caption JSON, and a `.npz` file of image features.
-        labelled: A table of labelled sentences or scored pairs, or what `read_labelled` returns.
+        labelled: A table of labelled sentences or scored pairs.
         held_out: Text that the model has not seen, for next-sentence retrieval.
     """
     if not callable(getattr(encoder, "encode", None)) or isinstance(encoder, str):

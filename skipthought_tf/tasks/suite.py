@@ -11,17 +11,22 @@ from typing import Literal
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import captions, download
-from skipthought_tf.tasks.added_features import NaiveBayesFeatures, PairStatistics
-from skipthought_tf.tasks.benchmarks import BENCHMARKS, BenchmarkFile, concatenate
-from skipthought_tf.tasks.folds import Fold, cross_validation, subsample
-from skipthought_tf.tasks.image_ranking import ImageRanking, JointSpaceFeatures
-from skipthought_tf.tasks.labelled import Examples, LabelledSentences, ScoredPairs, read_labelled
-from skipthought_tf.tasks.next_sentence import NextSentence
-from skipthought_tf.tasks.probing import Classification, ProbeTask, Relatedness
-from skipthought_tf.tasks.similarity import CosineSimilarity
-from skipthought_tf.tasks.task import Task
-from skipthought_tf.text.documents import ReadingOptions, read_sentences
+from skipthought_tf.tasks.datasets import captions, download
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, BenchmarkFile, concatenate
+from skipthought_tf.tasks.datasets.labelled import (
+    Examples,
+    LabelledSentences,
+    ScoredPairs,
+    read_labelled,
+)
+from skipthought_tf.tasks.protocols.added_features import NaiveBayesFeatures, PairStatistics
+from skipthought_tf.tasks.protocols.folds import Fold, cross_validation, subsample
+from skipthought_tf.tasks.protocols.image_ranking import ImageRanking, JointSpaceFeatures
+from skipthought_tf.tasks.protocols.next_sentence import NextSentence
+from skipthought_tf.tasks.protocols.probing import Classification, ProbeTask, Relatedness
+from skipthought_tf.tasks.protocols.similarity import CosineSimilarity
+from skipthought_tf.tasks.protocols.task import Task
+from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
 
 _logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from skipthought_tf.tasks.baselines import CHANCE, MODEL, TF_IDF, represent
-from skipthought_tf.tasks.next_sentence import SENTENCE_BUDGET, NextSentence
+from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.representations import Encoder
 
 Conclusion = Literal["beats", "ties", "loses", "chance", "too little text"]
@@ -119,11 +119,9 @@ def judge(
     model: Encoder,
     baselines: Mapping[str, Encoder],
     seed: int = 0,
-    *,
-    sentence_budget: int = SENTENCE_BUDGET,
 ) -> Verdict:
     """Compare `model` with TF-IDF, `baselines` and chance, on documents it never trained on."""
-    task = NextSentence(documents, seed, sentence_budget)
+    task = NextSentence(documents, seed)
     if task.queries < _FEWEST_QUERIES:
         return Verdict("too little text", task.queries, task.candidates)
     results = {

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.text.word_lists import words_from_bytes, words_to_bytes
+
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
 SPECIAL_WORDS = ("<pad>", "<unk>", "<eos>")
@@ -47,17 +49,6 @@ class Vocabulary:
     def load(cls, path: Path) -> "Vocabulary":
         """Read what `save` wrote."""
         return cls(words_from_bytes(path.read_bytes()))
-
-
-def words_to_bytes(words: Iterable[str]) -> bytes:
-    """One word per line, in UTF-8."""
-    return "".join(f"{word}\n" for word in words).encode()
-
-
-def words_from_bytes(data: bytes) -> list[str]:
-    """The inverse of `words_to_bytes`."""
-    # Not `splitlines`, which also breaks at U+0085 and U+2028.
-    return data.decode().split("\n")[:-1]
 
 
 def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:

@@ -14,7 +14,7 @@ import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.files import open_bytes, open_seekable, read_lines
+from skipthought_tf.text.readers.files import open_bytes, open_seekable, read_lines
 from skipthought_tf.text.tokenizer import tokenize_texts
 
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,6})\s*")

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from skipthought_tf.data.batches import read_steps
 from skipthought_tf.data.examples import Examples
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def _join_workers() -> tf.distribute.Strategy:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
     except (tf.errors.OpError, ValueError) as error:
         raise SkipThoughtError(
-            f"Could not join the workers in TF_CONFIG: {str(error).splitlines()[0].rstrip('.')}. "
+            f"Could not join the workers in TF_CONFIG: {first_line(error)}. "
             "Check that this worker's port is free and that the others can be reached."
         ) from error
     if threading.current_thread() is threading.main_thread():

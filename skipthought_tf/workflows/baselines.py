@@ -1,8 +1,6 @@
 """The baselines that have to be built from a model itself."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -17,7 +15,8 @@ from skipthought_tf.tasks.baselines import AveragedVectors
 from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors
 from skipthought_tf.training.initialisation import initial_model
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.workflows.assembly import assemble, mean_vector, read_sample
+from skipthought_tf.training.sample import read_sample
+from skipthought_tf.workflows.assembly import assemble, mean_vector
 
 _MOST_AVERAGED_WORDS = 500_000
 
@@ -47,11 +46,9 @@ def run_baselines(
     """The baselines of a training run: what it had before its first step."""
     model = initial_model(run.config.for_inference(), run.lexicon)
     initial = WordVectors(run.lexicon.vocabulary.words, model.encoder.embeddings.numpy())
-    with _quietly():
-        untrained = assemble(model, run.config, run.lexicon, sample)
     return {
         "averaged vectors": AveragedVectors(vectors or run.lexicon.vectors or initial),
-        "untrained": untrained,
+        "untrained": assemble(model, run.config, run.lexicon, sample),
     }
 
 
@@ -67,14 +64,3 @@ def _reinitialised(bundle: Bundle, sample: Sequence[str]) -> Bundle:
                 part.centre.assign(mean_vector(raw, sample))
         parts.append(part)
     return bundle.changed(JoinedEncoder(parts))
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """A baseline's expansion is not worth a line beside the model's own."""
-    logger = logging.getLogger("skipthought_tf.export.expansion")
-    logger.disabled = True
-    try:
-        yield
-    finally:
-        logger.disabled = False

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, import_extra
-from skipthought_tf.export.conversion import CONVERSION_KIND, publish_conversion
-from skipthought_tf.export.runtimes import RUNTIMES
+from skipthought_tf.export.portable.conversion import CONVERSION_KIND, publish_conversion
+from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.inference.model_folder import MODEL_KIND, open_export
 from skipthought_tf.workflows.export import Changes, derive
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder
-from skipthought_tf.text.documents import ReadingOptions, read_sentences
+from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
 from skipthought_tf.training.budget import Budget
 from skipthought_tf.workflows.run_setup import Request
 from skipthought_tf.workflows.train import train

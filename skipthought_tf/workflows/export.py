@@ -1,6 +1,7 @@
 """`skipthought export`: a new version made from existing models."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from skipthought_tf.config import Config
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle, combine
-from skipthought_tf.export.expansion import expand
+from skipthought_tf.export.expansion import describe_expansion, expand
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import claim, open_export, versions
@@ -17,12 +18,14 @@ from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
 from skipthought_tf.models.weights import copied
 from skipthought_tf.presets import COMBINED
 from skipthought_tf.tasks.published import PUBLISHED
-from skipthought_tf.text.documents import read_sentences
+from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.workflows.assembly import SAMPLE_SIZE, read_sample, write_sample
+from skipthought_tf.training.sample import SAMPLE_SIZE, read_sample, write_sample
 from skipthought_tf.workflows.run_export import bundle_of
+
+logger = logging.getLogger(__name__)
 
 
 class Changes(NamedTuple):
@@ -70,7 +73,11 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
         source = read_word_vectors(
             vectors, lowercase=bundle.lowercase, limit=expansion_size, keep=bundle.vocabulary.words
         )
-        bundle = expand(bundle, source, expansion_size)
+        before, bundle = bundle, expand(bundle, source, expansion_size)
+        if bundle is before:
+            logger.warning(f"Warning: {vectors} has no word that the model lacks.")
+        else:
+            logger.info(describe_expansion(bundle))
     if dimension is not None:
         if len(sample) < 2:
             raise SkipThoughtError(

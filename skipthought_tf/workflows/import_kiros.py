@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skipthought_tf.export.kiros import ImportOptions, read_kiros
+from skipthought_tf.export.kiros.release import ImportOptions, read_kiros
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import claim
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any, overload
@@ -12,15 +13,19 @@ from skipthought_tf import storage
 from skipthought_tf.data.batches import make_examples
 from skipthought_tf.data.corpus import Corpus, Split
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.expansion import describe_expansion
 from skipthought_tf.presets import PRESETS
 from skipthought_tf.tasks import judge
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.reporter import perplexity
 from skipthought_tf.training.run_folder import Run, fixed_differences
+from skipthought_tf.training.sample import read_sample
 from skipthought_tf.training.supervisor import validation_steps
-from skipthought_tf.workflows.assembly import assemble, read_sample
+from skipthought_tf.workflows.assembly import assemble
 from skipthought_tf.workflows.baselines import run_baselines
+
+logger = logging.getLogger(__name__)
 
 
 def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
@@ -49,6 +54,8 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
         settings=dataclasses.asdict(run.config),
         published_row=_published_row(run),
     )
+    if "expansion" in bundle.card:
+        logger.info(describe_expansion(bundle))
     if corpus is None:
         return bundle
     held_out = corpus.split("validation", run.config.unit)

@@ -14,7 +14,7 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.inference.model_folder import TRAINING
 from skipthought_tf.presets import preset
-from skipthought_tf.text.documents import ReadingOptions
+from skipthought_tf.text.readers.documents import ReadingOptions
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.budget import Budget, Progress
 from skipthought_tf.training.estimate import check_memory, describe_cost
@@ -22,7 +22,7 @@ from skipthought_tf.training.fit import compiled
 from skipthought_tf.training.initialisation import inherit, initial_model
 from skipthought_tf.training.lexicon import learn_vectors, make_lexicon, read_vectors_for
 from skipthought_tf.training.run_folder import Run, fixed_differences
-from skipthought_tf.workflows.assembly import draw_sample, write_sample
+from skipthought_tf.training.sample import draw_sample, write_sample
 
 logger = logging.getLogger(__name__)
 

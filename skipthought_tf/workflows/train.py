@@ -12,7 +12,8 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
-from skipthought_tf.data.prepare import format_report, input_signature, prepare_corpus
+from skipthought_tf.data.prepare import input_signature, prepare_corpus
+from skipthought_tf.data.report import format_report
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export

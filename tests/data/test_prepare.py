@@ -12,7 +12,7 @@ from skipthought_tf.data import numbering, segmenting
 from skipthought_tf.data.corpus import SPLITS, UNITS
 from skipthought_tf.data.prepare import input_signature, prepare_corpus
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.documents import ReadingOptions
+from skipthought_tf.text.readers.documents import ReadingOptions
 from skipthought_tf.text.tokenizer import MAX_TOKENS, tokenize_texts
 
 

@@ -4,7 +4,7 @@ import sys
 SCRIPT_WITH_NO_MAIN_GUARD = """
 import os, signal, sys
 from skipthought_tf.data import corpus, segmenting
-from skipthought_tf.text.documents import Document
+from skipthought_tf.text.readers.documents import Document
 
 print("started", flush=True)
 segmenting.loky.cpu_count = lambda: 2

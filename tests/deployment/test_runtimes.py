@@ -10,9 +10,9 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import Encoder, load, storage
-from skipthought_tf.export import conversion
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.runtimes import RUNTIMES
+from skipthought_tf.export.portable import conversion
+from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.inference.model_folder import versions
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
 from skipthought_tf.text.vocabulary import END, Vocabulary

@@ -8,8 +8,8 @@ import pytest
 
 import skipthought_tf
 from skipthought_tf import SkipThoughtError
-from skipthought_tf.export.kiros import ImportOptions, read_kiros
-from skipthought_tf.export.restricted_pickle import read_table
+from skipthought_tf.export.kiros.release import ImportOptions, read_kiros
+from skipthought_tf.export.kiros.restricted_pickle import read_table
 from tests.support import run
 
 RELEASE = Path(__file__).parents[1] / "fixtures" / "kiros"

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 import skipthought_tf
 from skipthought_tf import SearchIndex, SkipThoughtError
 from skipthought_tf.inference import neighbours
-from skipthought_tf.text.documents import read_sentences
+from skipthought_tf.text.readers.documents import read_sentences
 from tests.support import run
 
 STORED = Path(__file__).parents[1] / "fixtures" / "index-v1"

@@ -11,7 +11,7 @@ import pytest
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.tasks import check_data
-from skipthought_tf.tasks.benchmarks import BENCHMARKS
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS
 from tests.tasks.toy_data import ROWS
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.tasks import PAPER_TASKS, ScoredPairs, check_data, evaluate
-from skipthought_tf.tasks.benchmarks import BENCHMARKS, concatenate
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, concatenate
 from skipthought_tf.tasks.published import PUBLISHED
 from tests.tasks.toy_data import BagOfWords, Constant, pair, write_benchmarks
 

@@ -6,9 +6,9 @@ import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.tasks import check_data, evaluate
-from skipthought_tf.tasks.captions import read_coco
-from skipthought_tf.tasks.image_ranking import ranking_outcome, ranks
-from skipthought_tf.tasks.joint_space import MARGIN, ranking_loss
+from skipthought_tf.tasks.datasets.captions import read_coco
+from skipthought_tf.tasks.protocols.image_ranking import ranking_outcome, ranks
+from skipthought_tf.tasks.protocols.joint_space import MARGIN, ranking_loss
 from tests.tasks.toy_data import BagOfWords, write_flickr8k
 
 
@@ -45,7 +45,7 @@ def test_ties_count_against_the_match():
 
 
 def test_a_joint_space_is_learnt_and_added_to_sick(benchmarks, monkeypatch):
-    monkeypatch.setattr("skipthought_tf.tasks.joint_space.DIMENSION", 64)
+    monkeypatch.setattr("skipthought_tf.tasks.protocols.joint_space.DIMENSION", 64)
     write_flickr8k(benchmarks.parent / "flickr8k")
     report = evaluate(BagOfWords(), benchmarks, tasks=["sick", "flickr8k"])
     for estimates in report.estimates.values():

@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from skipthought_tf.tasks.probe import Features, Penalty, SoftmaxRegression
-from skipthought_tf.tasks.probing import pair_features, soft_labels
+from skipthought_tf.tasks.protocols.probe import Features, Penalty, SoftmaxRegression
+from skipthought_tf.tasks.protocols.probing import pair_features, soft_labels
 
 
 def correlated_problem(classes, rows=300):

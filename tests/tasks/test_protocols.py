@@ -6,10 +6,10 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from skipthought_tf.tasks import LabelledSentences, evaluate, metrics
-from skipthought_tf.tasks.added_features import NaiveBayesFeatures, pair_statistics
 from skipthought_tf.tasks.baselines import AveragedVectors, TfIdf
-from skipthought_tf.tasks.folds import Fold, cross_validation, subsample
-from skipthought_tf.tasks.probing import Classification
+from skipthought_tf.tasks.protocols.added_features import NaiveBayesFeatures, pair_statistics
+from skipthought_tf.tasks.protocols.folds import Fold, cross_validation, subsample
+from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
 from skipthought_tf.text.word_vectors import WordVectors
 from tests.tasks.toy_data import BagOfWords, sentence

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from skipthought_tf.tasks import judge
-from skipthought_tf.tasks.next_sentence import NextSentence
+from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.representations import EncodedSentences
 from tests.tasks.toy_data import BagOfWords, Constant, chained_documents
 

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from skipthought_tf.tasks.benchmarks import BENCHMARKS
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS
 
 ROWS = 40
 WORDS = [f"w{number}" for number in range(30)]

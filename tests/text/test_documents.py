@@ -11,8 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text import delimited, documents
-from skipthought_tf.text.documents import ReadingOptions, read_documents, read_rows, read_sentences
+from skipthought_tf.text.readers import delimited, documents
+from skipthought_tf.text.readers.documents import (
+    ReadingOptions,
+    read_documents,
+    read_rows,
+    read_sentences,
+)
 
 ROWS = [("7", "My café order, sadly, is late."), ("8", 'It says "no".'), ("7", "Sorry.\nSent; ok?")]
 CSV = 'id,text\n7,"My café order, sadly, is late."\n8,"It says ""no""."\n7,"Sorry.\nSent; ok?"\n'

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text import files
-from skipthought_tf.text.files import read_lines, read_text
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
+from skipthought_tf.text.readers import files
+from skipthought_tf.text.readers.files import read_lines, read_text
 
 TEXT = "The café’s “special” costs 5 €…\nIt is good.\n"
 COMPRESSORS = [bytes, gzip.compress, bz2.compress, lzma.compress]

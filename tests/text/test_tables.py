@@ -1,7 +1,7 @@
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.tables import read_table, spreadsheet_safe
+from skipthought_tf.text.readers.tables import read_table, spreadsheet_safe
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from skipthought_tf import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle, combine
 from skipthought_tf.export.narrowing import narrow
 from skipthought_tf.models.weights import weight_values
-from skipthought_tf.tasks.folds import Fold
-from skipthought_tf.tasks.probing import Classification
+from skipthought_tf.tasks.protocols.folds import Fold
+from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
 from skipthought_tf.training import fine_tuning
-from skipthought_tf.workflows import head_fitting
-from skipthought_tf.workflows.labelled_parts import LabelledFiles, read_parts
+from skipthought_tf.workflows.finetuning import head_fitting
+from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, read_parts
 from tests.support import NOUNS, VERBS, run, write_vectors
 
 FAST = ("--learning-rate", 0.03, "--batch-size", 16, "--epochs", 4)
@@ -167,7 +167,9 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     def with_falling_scores(encoder, head, data, validate, *rest):
         return real(encoder, head, data, lambda: next(scores), *rest)
 
-    monkeypatch.setattr("skipthought_tf.workflows.finetune.fine_tune", with_falling_scores)
+    monkeypatch.setattr(
+        "skipthought_tf.workflows.finetuning.finetune.fine_tune", with_falling_scores
+    )
     assert run("finetune", trimmed_model, labelled, "--out", tmp_path / "model") == 0
     assert "No step beat the frozen encoder" in capsys.readouterr().out
     bundle = Bundle.restore(tmp_path / "model")

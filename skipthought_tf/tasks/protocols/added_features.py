@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import StandardScaler
 
-from skipthought_tf.tasks.labelled import LabelledSentences, ScoredPairs
+from skipthought_tf.tasks.datasets.labelled import LabelledSentences, ScoredPairs
 from skipthought_tf.tasks.representations import Matrix, Representation
 from skipthought_tf.text.tokenizer import tokenize_texts
 

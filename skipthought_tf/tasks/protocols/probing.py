@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from skipthought_tf.tasks import metrics
-from skipthought_tf.tasks.added_features import AddedFeatures
-from skipthought_tf.tasks.folds import Fold, cross_validation
-from skipthought_tf.tasks.labelled import Examples, ScoredPairs
-from skipthought_tf.tasks.probe import Features, SoftmaxRegression
+from skipthought_tf.tasks.datasets.labelled import Examples, ScoredPairs
+from skipthought_tf.tasks.protocols.added_features import AddedFeatures
+from skipthought_tf.tasks.protocols.folds import Fold, cross_validation
+from skipthought_tf.tasks.protocols.probe import Features, SoftmaxRegression
 from skipthought_tf.tasks.representations import Matrix, Representation
 
 _INNER_FOLDS = 5

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.columns import ID_COLUMNS, TEXT_COLUMNS, column_key
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
+from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, column_key
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_CHARACTERS = 500_000

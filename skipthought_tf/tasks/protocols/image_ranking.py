@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from skipthought_tf.tasks.added_features import RowFeatures
-from skipthought_tf.tasks.captions import CaptionedImages
-from skipthought_tf.tasks.labelled import Examples
+from skipthought_tf.tasks.datasets.captions import CaptionedImages
+from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.metrics import ROUNDING_ERROR, Outcome
-from skipthought_tf.tasks.probing import pair_features
+from skipthought_tf.tasks.protocols.added_features import RowFeatures
+from skipthought_tf.tasks.protocols.probing import pair_features
 from skipthought_tf.tasks.representations import Matrix, Representation, unit_rows
 
 _RECALL_AT = (1, 5, 10)
@@ -60,7 +60,7 @@ class ImageRanking:
 
     def _learn(self, representation: Representation) -> JointSpace:
         # Imported here because Keras is slow to load, and no other task needs it.
-        from skipthought_tf.tasks.joint_space import fit_maps
+        from skipthought_tf.tasks.protocols.joint_space import fit_maps
 
         vectorize = representation.fit(self._train.sentences)
         vectors = vectorize(self._train.sentences)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skipthought_tf.tasks import metrics
-from skipthought_tf.tasks.labelled import Examples
+from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.representations import Representation, unit_rows
 
 

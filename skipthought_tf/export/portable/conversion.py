@@ -14,8 +14,8 @@ import tensorflow as tf
 from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.client_files import write_client_files
-from skipthought_tf.export.runtimes import RUNTIMES, EncodeIds
+from skipthought_tf.export.portable.client_files import write_client_files
+from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks.labelled import Examples, LabelledSentences, ScoredPairs
-from skipthought_tf.text.files import read_text
+from skipthought_tf.tasks.datasets.labelled import Examples, LabelledSentences, ScoredPairs
+from skipthought_tf.text.readers.files import read_text
 
 Part = Literal["train", "dev", "test"]
 

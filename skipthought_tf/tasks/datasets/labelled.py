@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.tables import read_table
+from skipthought_tf.text.readers.tables import read_table
 
 _logger = logging.getLogger(__name__)
 

@@ -5,20 +5,20 @@ import logging
 import sqlite3
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.cleaning import mask_private, strip_gutenberg
-from skipthought_tf.text.columns import find_id_column, find_text_column
-from skipthought_tf.text.files import NotTextError, display_name, read_blocks, read_lines
 from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
-from skipthought_tf.text.records import detect_format, read_records
+from skipthought_tf.text.readers.cleaning import mask_private, strip_gutenberg
+from skipthought_tf.text.readers.columns import find_id_column, find_text_column
+from skipthought_tf.text.readers.files import NotTextError, display_name, read_blocks, read_lines
+from skipthought_tf.text.readers.records import detect_format, read_records
+from skipthought_tf.text.readers.sources import Inputs, Source, find_sources
 from skipthought_tf.text.sentences import PARAGRAPH_BREAK, split_document
-from skipthought_tf.text.sources import Source, find_sources
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Document:
 
 
 def read_documents(
-    inputs: Sequence[Path | str],
+    inputs: Inputs,
     options: ReadingOptions = DEFAULT_OPTIONS,
     tally: Counter[str] | None = None,
 ) -> Iterator[Document]:
@@ -92,7 +92,7 @@ def read_documents(
 
 
 def read_sentences(
-    inputs: Sequence[Path | str], options: ReadingOptions = DEFAULT_OPTIONS
+    inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[str, str]]:
     """Stream (document id, sentence). Duplicate documents are kept, each under its own id."""
     for document in read_documents(inputs, options):

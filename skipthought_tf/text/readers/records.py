@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.delimited import read_delimited
-from skipthought_tf.text.files import display_name, open_seekable, read_lines
 from skipthought_tf.text.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
-from skipthought_tf.text.sources import TFDS_PREFIX
+from skipthought_tf.text.readers.delimited import read_delimited
+from skipthought_tf.text.readers.files import display_name, open_seekable, read_lines
+from skipthought_tf.text.readers.sources import TFDS_PREFIX
 
 Record = tuple[int, dict[str, str]]  # Its line or row number, and its values by lower-case name.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skipthought_tf.tasks.labelled import Examples
+from skipthought_tf.tasks.datasets.labelled import Examples
 
 
 @dataclass(frozen=True)

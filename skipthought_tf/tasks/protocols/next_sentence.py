@@ -10,7 +10,7 @@ from skipthought_tf.tasks.metrics import ROUNDING_ERROR, Outcome
 from skipthought_tf.tasks.representations import Representation, unit_rows
 
 CANDIDATES = 100
-SENTENCE_BUDGET = 6000
+_SENTENCE_BUDGET = 6000  # Roughly the most sentences to encode, two for each query.
 _QUERIES_PER_PRODUCT = 512
 
 
@@ -38,18 +38,12 @@ class NextSentence:
     Args:
         documents: Sentences in reading order. Only those that are sampled get indexed.
         seed: Fixes the queries and their candidates.
-        sentence_budget: Roughly the most sentences to encode, two for each query.
     """
 
-    def __init__(
-        self,
-        documents: Sequence[Sequence[str]],
-        seed: int = 0,
-        sentence_budget: int = SENTENCE_BUDGET,
-    ) -> None:
+    def __init__(self, documents: Sequence[Sequence[str]], seed: int = 0) -> None:
         generator = np.random.default_rng(seed)
         self.sentences, self._documents, self._queries = _sample(
-            documents, sentence_budget, generator
+            documents, _SENTENCE_BUDGET, generator
         )
         self.queries = len(self._queries)
         self.candidates = min(CANDIDATES, max(len(self.sentences) - 1, 1))

@@ -6,11 +6,11 @@ from scipy import linalg
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.task_head import TaskHead
 from skipthought_tf.tasks import metrics
-from skipthought_tf.tasks.folds import subsample
-from skipthought_tf.tasks.labelled import Examples, LabelledSentences
-from skipthought_tf.tasks.probe import Features, Probe, SoftmaxRegression
-from skipthought_tf.tasks.probing import pair_features, soft_labels
-from skipthought_tf.workflows.labelled_parts import Parts
+from skipthought_tf.tasks.datasets.labelled import Examples, LabelledSentences
+from skipthought_tf.tasks.protocols.folds import subsample
+from skipthought_tf.tasks.protocols.probe import Features, Probe, SoftmaxRegression
+from skipthought_tf.tasks.protocols.probing import pair_features, soft_labels
+from skipthought_tf.workflows.finetuning.labelled_parts import Parts
 
 _MOST_GRADES = 5
 _MOST_PROBE_ROWS = 100_000

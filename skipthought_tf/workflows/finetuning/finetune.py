@@ -22,10 +22,10 @@ from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
 from skipthought_tf.training.fine_tuning import Schedule, TrainingSet, fine_tune
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.workflows import head_fitting
-from skipthought_tf.workflows.assembly import SAMPLE_SIZE
+from skipthought_tf.training.sample import SAMPLE_SIZE
 from skipthought_tf.workflows.export import is_current, store
-from skipthought_tf.workflows.labelled_parts import LabelledFiles, Parts, read_parts
+from skipthought_tf.workflows.finetuning import head_fitting
+from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, Parts, read_parts
 
 logger = logging.getLogger(__name__)
 

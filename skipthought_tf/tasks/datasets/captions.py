@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks.benchmarks import read_lines
+from skipthought_tf.tasks.datasets.benchmarks import read_lines
 
 FLICKR8K_CAPTIONS = "Flickr8k.token.txt"
 FLICKR8K_IMAGES = {"train": 6000, "dev": 1000, "test": 1000}

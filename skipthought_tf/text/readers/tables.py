@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.records import detect_format, read_records
+from skipthought_tf.text.readers.records import detect_format, read_records
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

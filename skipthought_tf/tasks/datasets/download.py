@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import staged_file
-from skipthought_tf.tasks.benchmarks import BenchmarkFile
+from skipthought_tf.tasks.datasets.benchmarks import BenchmarkFile
 
 _logger = logging.getLogger(__name__)
 

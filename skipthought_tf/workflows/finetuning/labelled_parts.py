@@ -8,8 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks.folds import subsample
-from skipthought_tf.tasks.labelled import Examples, LabelledSentences, ScoredPairs, read_labelled
+from skipthought_tf.tasks.datasets.labelled import (
+    Examples,
+    LabelledSentences,
+    ScoredPairs,
+    read_labelled,
+)
+from skipthought_tf.tasks.protocols.folds import subsample
 
 logger = logging.getLogger(__name__)
 

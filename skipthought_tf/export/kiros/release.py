@@ -11,8 +11,8 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.kiros_words import choose_words, read_dictionary
-from skipthought_tf.export.restricted_pickle import read_plain, read_table, table_length
+from skipthought_tf.export.kiros.restricted_pickle import read_plain, read_table, table_length
+from skipthought_tf.export.kiros.words import choose_words, read_dictionary
 from skipthought_tf.layers.gru_cell import GRUCell
 from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import stored_kind
-from skipthought_tf.text.files import STANDARD_INPUT
+from skipthought_tf.text.readers.files import STANDARD_INPUT
 
 TFDS_PREFIX = "tfds:"
+Inputs = Path | str | Sequence[Path | str]
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,14 @@ class Source:
     found_in_folder: bool = False
 
 
-def find_sources(inputs: Sequence[Path | str], tally: Counter[str]) -> Iterator[Source]:
+def as_locations(inputs: Inputs) -> list[str]:
+    """One input, or several, as a list."""
+    return [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
+
+
+def find_sources(inputs: Inputs, tally: Counter[str]) -> Iterator[Source]:
     """Each input's sources, with what was passed over counted in `tally`."""
-    locations = [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
+    locations = as_locations(inputs)
     # A mistyped last input should not cost the time that the others take.
     for location in filter(is_path, locations):
         if not Path(location).exists():

@@ -1,0 +1,1 @@
+"""Importing Kiros et al.'s released files."""

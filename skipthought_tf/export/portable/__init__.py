@@ -1,0 +1,1 @@
+"""Conversion for TFLite and ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""How a task turns sentence vectors into a score."""
