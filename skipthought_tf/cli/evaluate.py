@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from skipthought_tf.cli.label_columns import add_label_arguments
+from skipthought_tf.cli.label_options import add_label_arguments
 from skipthought_tf.errors import SkipThoughtError
 
 
@@ -72,9 +72,10 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.labelled,
             text_columns=arguments.text_column,
             label_column=arguments.label_column,
+            encoding=arguments.encoding,
         )
-    elif arguments.text_column or arguments.label_column:
-        raise SkipThoughtError("--text-column and --label-column need --labelled FILE.")
+    elif arguments.text_column or arguments.label_column or arguments.encoding:
+        raise SkipThoughtError("--text-column, --label-column and --encoding need --labelled FILE.")
 
     encoder = skipthought_tf.load(arguments.model)
     baselines = (

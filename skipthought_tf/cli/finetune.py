@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from skipthought_tf.cli.label_columns import add_label_arguments
+from skipthought_tf.cli.label_options import add_label_arguments
 
 _SCHEDULE_FLAGS = ("minutes", "epochs", "learning_rate", "batch_size", "seed")
 
@@ -47,5 +47,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.test,
         arguments.text_column,
         arguments.label_column,
+        arguments.encoding,
     )
     print(summary(finetune(arguments.model, files, arguments.out, schedule)))

@@ -83,7 +83,11 @@ Examples: TypeAlias = LabelledSentences | ScoredPairs
 
 
 def read_labelled(
-    path: Path | str, *, text_columns: Sequence[str] = (), label_column: str | None = None
+    path: Path | str,
+    *,
+    text_columns: Sequence[str] = (),
+    label_column: str | None = None,
+    encoding: str | None = None,
 ) -> Examples:
     """Read a table of labelled sentences (one text column) or scored pairs (two).
 
@@ -93,7 +97,7 @@ def read_labelled(
     both sides of a split.
     """
     path = Path(path)
-    table = read_table(path)
+    table = read_table(path, encoding=encoding)
     columns = _choose_columns(path, list(table.columns), text_columns, label_column)
     table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
     complete = table[(table != "").all(axis=1)]

@@ -187,7 +187,8 @@ def _checked_encoding(encoding: str) -> str:
 
 def _wrong_encoding(where: str, encoding: str) -> SkipThoughtError:
     return SkipThoughtError(
-        f"{where}: the text is not {encoding}. Name its encoding with --encoding, such as cp1251."
+        f"{where}: the text is not {encoding}. Save it as UTF-8, or name its encoding with "
+        "--encoding, such as cp1251."
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.text.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
 from skipthought_tf.text.readers.delimited import read_delimited
 from skipthought_tf.text.readers.files import display_name, open_seekable, read_lines
@@ -160,7 +160,7 @@ def _read_tfds(name: str) -> Iterator[dict[str, Any]]:
             config = tfds.download.DownloadConfig(try_download_gcs=False)
             builder.download_and_prepare(download_config=config)
     except Exception as error:  # Each dataset's own download code can raise anything.
-        reason = str(error).strip().partition("\n")[0]
+        reason = first_line(error)
         raise SkipThoughtError(f"{TFDS_PREFIX}{name} could not be loaded: {reason}") from error
     split = "train" if "train" in builder.info.splits else next(iter(builder.info.splits))
     for example in tfds.as_numpy(builder.as_dataset(split=split, shuffle_files=False)):

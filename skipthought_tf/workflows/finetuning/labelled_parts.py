@@ -31,6 +31,7 @@ class LabelledFiles(NamedTuple):
     test: Path | None = None
     text_columns: Sequence[str] = ()
     label_column: str | None = None
+    encoding: str | None = None
 
 
 class Parts(NamedTuple):
@@ -46,7 +47,12 @@ def read_parts(files: LabelledFiles, seed: int) -> Parts:
     """Read and split. No text that is held out is trained on, even under another label."""
 
     def read(path: Path) -> Examples:
-        return read_labelled(path, text_columns=files.text_columns, label_column=files.label_column)
+        return read_labelled(
+            path,
+            text_columns=files.text_columns,
+            label_column=files.label_column,
+            encoding=files.encoding,
+        )
 
     examples = read(files.train)
     _check_learnable(examples, files.train)

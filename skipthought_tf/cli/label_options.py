@@ -4,7 +4,7 @@ import argparse
 
 
 def add_label_arguments(group: argparse._ArgumentGroup) -> None:
-    """Add --text-column and --label-column."""
+    """Add --text-column, --label-column and --encoding."""
     group.add_argument(
         "--text-column",
         action="append",
@@ -13,3 +13,4 @@ def add_label_arguments(group: argparse._ArgumentGroup) -> None:
         help="the table's text column; give it twice for pairs",
     )
     group.add_argument("--label-column", metavar="NAME", help="its label or score column")
+    group.add_argument("--encoding", metavar="NAME", help="its encoding (default: detected)")
