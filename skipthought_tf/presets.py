@@ -23,14 +23,16 @@ _KIROS = {
 PRESETS = {
     "default": Config(
         objective="quick-thought",
+        max_length=50,
+        run_length=32,
         batch_size=384,
         learning_rate=0.003,
         decay_steps=400,
         validation_examples=3840,
         embedding_scale=0.15,
         train_embeddings=False,
-        word_vector_share=0.28,
-        hashed_share=0.42,
+        word_vector_share=0.24,
+        hashed_share=0.39,
         patience=3,
         checkpoint_steps=250,
     ),

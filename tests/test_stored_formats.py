@@ -1,4 +1,4 @@
-"""A model folder as format version 1 wrote it. Never regenerate it: later releases must open it."""
+"""Model folders in format version 1. Never regenerate them: later releases must open them."""
 
 import json
 import shutil
@@ -11,30 +11,40 @@ import skipthought_tf
 from skipthought_tf.training.run_folder import Run
 from tests.support import run
 
-FIXTURES = Path(__file__).parent / "fixtures"
+STORED = Path(__file__).parent / "fixtures" / "model-v1"
+GOLDEN = json.loads((STORED / "vectors.json").read_text())
 
 
-@pytest.fixture(params=["default", "trimmed"])
-def stored(request, tmp_path):
-    model = shutil.copytree(FIXTURES / "model-v1" / request.param, tmp_path / "model")
-    golden = json.loads((FIXTURES / "model-v1" / "vectors.json").read_text())
-    return model, golden["sentences"], np.array(golden[request.param])
+def assert_golden(model, name, atol=1e-5):
+    found = skipthought_tf.load(model).encode(GOLDEN["sentences"])
+    np.testing.assert_allclose(found, GOLDEN[name], atol=atol)
 
 
-def test_the_export_gives_its_vectors_and_can_be_exported_again(stored):
-    model, sentences, vectors = stored
+@pytest.mark.parametrize("name", ["default", "trimmed", "tuned"])
+def test_the_export_gives_its_vectors_and_can_be_exported_again(name, tmp_path):
+    model = shutil.copytree(STORED / name, tmp_path / "model")
     assert run("export", model) == 0
     for version in ("1", "2"):
-        found = skipthought_tf.load(model / version).encode(sentences)
-        np.testing.assert_allclose(found, vectors, atol=1e-5)
+        assert_golden(model / version, name)
 
 
-def test_the_run_resumes_from_its_checkpoint(stored, monkeypatch):
+@pytest.mark.parametrize("name", ["default", "trimmed"])
+def test_the_run_resumes_from_its_checkpoint(name, tmp_path, monkeypatch):
     # As when the fixture was written, to keep it tiny.
     monkeypatch.setattr("skipthought_tf.export.hashed_bag._HASHED_DIMENSION", 8)
-    model, sentences, vectors = stored
+    model = shutil.copytree(STORED / name, tmp_path / "model")
     flags = ("--steps", 3, "--set", "learning_rate=1e-9")
-    assert run("train", FIXTURES / "model-v1" / "corpus", "--out", model, *flags) == 0
+    assert run("train", STORED / "corpus", "--out", model, *flags) == 0
     assert Run.find(model).checkpoints.steps() == [3, 2]
-    found = skipthought_tf.load(model).encode(sentences)
-    np.testing.assert_allclose(found, vectors, atol=1e-4)
+    assert_golden(model, name, atol=1e-4)
+
+
+def test_the_fine_tuned_and_projected_model_predicts_and_resumes(tmp_path):
+    model = shutil.copytree(STORED / "tuned", tmp_path / "model")
+    flags = ("--out", model, "--epochs", 2, "--learning-rate", 1e-9)
+    assert run("finetune", STORED / "trimmed", STORED / "labelled.csv", *flags) == 0
+    stored, resumed = (skipthought_tf.load(model / version) for version in ("1", "2"))
+    assert [each.manifest["card"]["fine_tuning"]["steps"] for each in (stored, resumed)] == [1, 2]
+    for each in (stored, resumed):
+        found = each.predict_proba(GOLDEN["sentences"])
+        np.testing.assert_allclose(found, GOLDEN["probabilities"], atol=1e-4)

@@ -27,6 +27,8 @@ from skipthought_tf.text.vocabulary import Vocabulary
 logger = logging.getLogger(__name__)
 
 VOCABULARY_FILE = "vocabulary.txt"
+# These change an encoder's vectors and leave no trace in its weights.
+_UNWEIGHTED_SETTINGS = ("variant", "opening_share")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,10 @@ class Bundle:
 
     def fingerprint(self) -> str:
         """A hash of everything that decides the vectors."""
-        parts = [(p.norm, getattr(p.encoder, "variant", None)) for p in self.model.parts]
+        parts = [
+            [part.norm, *(getattr(part.encoder, name, None) for name in _UNWEIGHTED_SETTINGS)]
+            for part in self.model.parts
+        ]
         settings = [self.vocabulary.words, self.lowercase, self.append_end, parts]
         digest = hashlib.sha256(json.dumps([*settings, self.model.dimension]).encode())
         for value in weight_values(self.model).values():

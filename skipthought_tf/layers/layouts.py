@@ -73,9 +73,11 @@ class Packed:
         segments = tf.where(self._steps_left == 0, self._sentences, -1)
         return tf.math.unsorted_segment_sum(states, segments, tf.size(self.lengths))
 
-    def total(self, words: Words) -> tf.Tensor:
-        """The sum of each sentence's word vectors."""
+    def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
+        """The sum of each sentence's word vectors, with word t's times `decay ** t`."""
         values = words.values if words.rows is None else tf.gather(words.values, words.rows)
+        if decay != 1:
+            values *= decay ** tf.cast(self._steps, values.dtype)[:, tf.newaxis]
         return tf.math.unsorted_segment_sum(values, self._sentences, tf.size(self.lengths))
 
     def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
@@ -118,9 +120,11 @@ class Padded:
         is_last = tf.range(tf.shape(states)[1]) + 1 == self.lengths[:, tf.newaxis]
         return tf.reduce_sum(states * tf.cast(is_last, states.dtype)[:, :, tf.newaxis], axis=1)
 
-    def total(self, words: Words) -> tf.Tensor:
-        kept = tf.cast(self.mask, words.values.dtype)[:, :, tf.newaxis]
-        return tf.reduce_sum(words.values * kept, axis=1)
+    def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
+        weights = tf.cast(self.mask, words.values.dtype)
+        if decay != 1:
+            weights *= decay ** tf.cast(tf.range(tf.shape(weights)[1]), weights.dtype)
+        return tf.reduce_sum(words.values * weights[:, :, tf.newaxis], axis=1)
 
     def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
         return pooling(states, mask=self.mask)

@@ -9,8 +9,6 @@ from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.word_bags import WordVectorBag
 
-_BAG_TEMPERATURE = 0.1
-
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class QuickThought(Objective):
@@ -56,15 +54,14 @@ class QuickThought(Objective):
         real = tf.cast(documents >= 0, tf.float32)[:, tf.newaxis]
         centre = tf.reduce_sum(_gather_replicas(vectors) * real, axis=0)
         centre /= tf.maximum(tf.reduce_sum(real), 1)
-        views = [(tf.math.l2_normalize(vectors - centre, axis=1), self.temperature)]
+        views = [tf.math.l2_normalize(vectors - centre, axis=1)]
         if self.bag is not None:
             # The floor on the length bounds the gradient of words that start at zero.
-            unit = tf.math.l2_normalize(self.bag(batch["ids"]), axis=1, epsilon=0.1)
-            views.append((unit, _BAG_TEMPERATURE))
+            views.append(tf.math.l2_normalize(self.bag(batch["ids"]), axis=1, epsilon=0.1))
 
         total = 0.0
-        for unit, temperature in views:
-            logits = tf.matmul(unit / temperature, _gather_replicas(unit), transpose_b=True)
+        for unit in views:
+            logits = tf.matmul(unit / self.temperature, _gather_replicas(unit), transpose_b=True)
             log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
             total -= tf.reduce_sum(tf.where(neighbours, log_probabilities, 0.0))
         pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))

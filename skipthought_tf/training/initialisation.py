@@ -13,7 +13,7 @@ from skipthought_tf.models.skip_thought import SkipThought
 from skipthought_tf.models.weights import named_weights, weight_values
 from skipthought_tf.models.word_bags import WordVectorBag
 from skipthought_tf.models.word_rows import can_map, map_words
-from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
+from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 from skipthought_tf.training.lexicon import Lexicon
 
@@ -92,6 +92,4 @@ def _initialise_bag(bag: WordVectorBag, lexicon: Lexicon, source: WordVectors | 
         rows = vocabulary.lookup([source.words[row] for row in known])
         table[rows] = normalize(vectors @ axes / spread)
     bag.embeddings.assign(_BAG_VECTOR_LENGTH * table)
-    weights = lexicon.rarity(vocabulary)
-    weights[UNKNOWN] = 0  # Two unknown words have nothing in common.
-    bag.word_weights.assign(weights)
+    bag.word_weights.assign(lexicon.rarity(vocabulary))

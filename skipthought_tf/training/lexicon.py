@@ -49,9 +49,9 @@ class Lexicon:
         return counts / counts.sum()
 
     def rarity(self, vocabulary: Vocabulary) -> np.ndarray:
-        """Weights from near 0 for "the" to 1 for a word that is rare, unseen or unknown."""
+        """Weights from near 0 for "the" to 1 for a word that is rare or unseen."""
         weights = (np.log(self.frequencies(vocabulary) + _RARE) / np.log(_RARE)) ** 2
-        weights[UNKNOWN] = 1
+        weights[UNKNOWN] = 0  # Two unknown words have nothing in common.
         return weights
 
     def log_unigram(self) -> np.ndarray:

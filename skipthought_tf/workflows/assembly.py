@@ -12,11 +12,14 @@ from skipthought_tf.export.hashed_bag import fit_hashed_bag
 from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.models.quick_thought import QuickThought
+from skipthought_tf.models.weights import copied
 from skipthought_tf.models.word_rows import can_map
 from skipthought_tf.training.lexicon import Lexicon
 
 _CENTRING_SENTENCES = 2_000
 _AMPLE_TOKENS = 2_000_000
+# Small, since the opening is there for classifiers, which rescale it, and not for cosines.
+_OPENING_SHARE = 0.05
 
 
 def assemble(model: Objective, config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Bundle:
@@ -31,7 +34,8 @@ def assemble(model: Objective, config: Config, lexicon: Lexicon, sample: Sequenc
         parts = [Part(model.encoder, math.sqrt(encoder_share))]
         parts[0].centre.assign(mean_vector(bundle, sample))
         if isinstance(model, QuickThought) and model.bag:
-            parts.append(Part(model.bag, math.sqrt(bag_share)))
+            vector_bag = copied(model.bag, opening_share=_OPENING_SHARE)
+            parts.append(Part(vector_bag, math.sqrt(bag_share)))
         bundle = bundle.changed(JoinedEncoder(parts))
 
     source = lexicon.vectors

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from skipthought_tf.export.hashed_bag import fit_hashed_bag
+from skipthought_tf.models.word_bags import WordVectorBag
+from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
+from tests.numpy_reference import randomise
+
+IDS = np.array([[3, 4, 0, 0], [5, 3, 3, 6], [0, 0, 0, 0], [40, 7, 0, 0]], "int32")
+
+
+def weighted_sum(bag, row, decay=1.0):
+    table = bag.embeddings.numpy() * bag.word_weights.numpy()[:, None]
+    words = [word if word < len(table) else UNKNOWN for word in row if word]
+    return sum((decay**t * table[word] for t, word in enumerate(words)), np.zeros(table.shape[1]))
+
+
+def of_length(length, vector):
+    return length * vector / (np.linalg.norm(vector) or 1)
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_the_bag_is_a_weighted_sum(packed):
+    bag = randomise(WordVectorBag(8, 3, packed=packed))
+    np.testing.assert_allclose(bag(IDS), [weighted_sum(bag, row) for row in IDS], atol=1e-6)
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_the_opening_is_a_second_sum_that_fades(packed):
+    bag = randomise(WordVectorBag(8, 3, opening_share=0.36, packed=packed))
+    expected = [
+        [*of_length(0.8, weighted_sum(bag, row)), *of_length(0.6, weighted_sum(bag, row, 0.6))]
+        for row in IDS
+    ]
+    assert bag.dimension == 6
+    np.testing.assert_allclose(bag(IDS), expected, atol=1e-6)
+
+
+def test_hashed_words_match_by_stem_and_unknown_ones_weigh_most():
+    vocabulary = Vocabulary(["walked", "walking", "talked"])
+    bag = fit_hashed_bag(vocabulary, np.ones(len(vocabulary)))
+    walked, walking, talked, unknown = bag(np.array([[3], [4], [5], [99]], "int32")).numpy()
+    np.testing.assert_array_equal(walked, walking)
+    assert abs(walked @ talked) < 0.15 * (walked @ walked)
+    assert np.linalg.norm(unknown) == pytest.approx(1.5 * np.linalg.norm(walked))
