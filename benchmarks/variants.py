@@ -1,6 +1,6 @@
 """Train the paper's open variants for equal minutes, score them on validation data, print a table.
 
-python benchmarks/variants.py CORPUS --vectors FILE --data DIR --held-out TEXT
+python benchmarks/variants.py CORPUS --earlier TEXT --vectors FILE --data DIR --held-out TEXT
 """
 
 import argparse
@@ -27,37 +27,45 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+def print_row(label: str, model: Path, arguments: argparse.Namespace) -> None:
+    encoder = skipthought_tf.load(model)
+    scores = skipthought_tf.evaluate(
+        encoder,
+        arguments.data,
+        tasks=["stsb", "sick"],
+        held_out=arguments.held_out,
+        split="validation",
+        tf_idf=False,
+    ).scores
+    print(
+        f"| {label} | {encoder.manifest['card']['training']['steps']} "
+        f"| {scores['next_sentence']['r1']:.1f} | {scores['stsb']['spearman']:.3f} "
+        f"| {scores['sick']['pearson']:.3f} |",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
+    parser.add_argument("--earlier", type=Path, required=True, help="other text, to continue from")
     parser.add_argument("--vectors", type=Path)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--held-out", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=0.75)
+    parser.add_argument("--minutes", type=float, default=3)
     arguments = parser.parse_args()
+    corpus, budget, vectors = arguments.corpus, Budget(arguments.minutes), arguments.vectors
 
     print("| Variant | Steps | Next sentence | STS-B | SICK r |\n|---|---|---|---|---|")
     for label, (preset, settings) in VARIANTS.items():
         with tempfile.TemporaryDirectory() as out:
-            budget = Budget(minutes=arguments.minutes)
-            train(
-                Request([arguments.corpus], Path(out), preset, settings, budget, arguments.vectors)
-            )
-            encoder = skipthought_tf.load(out)
-            scores = skipthought_tf.evaluate(
-                encoder,
-                arguments.data,
-                tasks=["stsb", "sick"],
-                held_out=arguments.held_out,
-                split="validation",
-                tf_idf=False,
-            ).scores
-        print(
-            f"| {label} | {encoder.manifest['card']['training']['steps']} "
-            f"| {scores['next_sentence']['r1']:.1f} | {scores['stsb']['spearman']:.3f} "
-            f"| {scores['sick']['pearson']:.3f} |",
-            flush=True,
-        )
+            train(Request([corpus], Path(out), preset, settings, budget, vectors))
+            print_row(label, Path(out), arguments)
+    with tempfile.TemporaryDirectory() as earlier, tempfile.TemporaryDirectory() as out:
+        train(Request([arguments.earlier], Path(earlier), "default", _ALONE, budget, vectors))
+        print_row("Quick-Thoughts on the earlier text", Path(earlier), arguments)
+        train(Request([corpus], Path(out), budget=budget, parent=Path(earlier)))
+        print_row("continued on the corpus", Path(out), arguments)
 
 
 if __name__ == "__main__":
