@@ -78,7 +78,7 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
 
     parts = []
     for release, directions in zip(releases, grus, strict=True):
-        logger.info(f"Reading {len(vocabulary):,} of {len(entries):,} entries of {release.table}")
+        logger.info(f"Reading {len(set(rows)):,} of {len(entries):,} entries of {release.table}")
         table = read_table(folder / release.table, rows, width=len(directions[0]["W"]))
         _require_finite(table, folder / release.table)
         parts.append(Part(_encoder(table, directions), 1.0 if options.use_norm else None))
