@@ -23,7 +23,7 @@ import pyarrow as pa
 from skipthought_tf.data.corpus import CORPUS_KIND, DTYPES, FORMAT_VERSION, SPLITS, Corpus
 from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
-from skipthought_tf.data.report import CLIPPED_AT, describe_skipped
+from skipthought_tf.data.report import LONG_SENTENCE, describe_skipped
 from skipthought_tf.data.segmenting import segment_documents
 from skipthought_tf.data.writer import SplitWriter, run_starts
 from skipthought_tf.errors import SkipThoughtError
@@ -146,7 +146,7 @@ def _write_splits(folder: Path, spool: Path, holdout: Holdout, words: list[str])
     long_sentences = 0
     for name, batch in _read_spool(spool, holdout):
         np.add.at(counts[name], batch["tokens"].flatten().to_numpy(), 1)
-        long_sentences += int((batch["tokens"].value_lengths().to_numpy() > CLIPPED_AT).sum())
+        long_sentences += int((batch["tokens"].value_lengths().to_numpy() > LONG_SENTENCE).sum())
 
     # A word that came only after the token limit was numbered, but is in neither split.
     used = np.flatnonzero(counts["train"] + counts["validation"]).tolist()

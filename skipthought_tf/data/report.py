@@ -9,7 +9,7 @@ from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
 
 # The papers' training settings. The corpus itself is cut to neither.
 VOCABULARY_SIZE = 20_000
-CLIPPED_AT = 30
+LONG_SENTENCE = 30
 
 _SAMPLE_PAIRS = 3
 _SAMPLE_WIDTH = 96
@@ -37,8 +37,8 @@ def format_report(corpus: Corpus) -> str:
         "Validation": _sizes(manifest["splits"]["validation"]),
         "Vocabulary": f"{len(corpus.words):,} distinct words; the most frequent "
         f"{min(VOCABULARY_SIZE, len(corpus.words)):,} cover {coverage:.1%} of the training tokens",
-        "Clipped": f"{manifest['long_sentences'] / manifest['sentences']:.1%} of sentences "
-        f"are over {CLIPPED_AT} tokens",
+        "Long": f"{manifest['long_sentences'] / manifest['sentences']:.1%} of sentences "
+        f"are over {LONG_SENTENCE} tokens",
     }
     if manifest["validation_is_tail"]:
         rows["Validation"] += " (the end of the only document with pairs)"
