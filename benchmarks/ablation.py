@@ -6,13 +6,13 @@ MODEL must have been trained on raw text, so that it holds its corpus.
 """
 
 import argparse
-import itertools
 from pathlib import Path
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
 import skipthought_tf
+from skipthought_tf.data.documents import documents_of
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.representations import EncodedSentences
@@ -39,19 +39,14 @@ class Parts:
         return normalize(vectors[:, np.isin(self._part_of_column, self.chosen)])
 
 
-def held_out_books(model: Path) -> list[list[str]]:
-    split = skipthought_tf.Corpus.open(model / "training" / "corpus").split("validation")
-    bounds = itertools.pairwise(split.document_offsets)
-    return [[split.text(row) for row in range(first, end)] for first, end in bounds]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--data", type=Path, required=True)
     arguments = parser.parse_args()
 
-    encoder, books = Parts(arguments.model), held_out_books(arguments.model)
+    corpus = skipthought_tf.Corpus.open(arguments.model / "training" / "corpus")
+    encoder, books = Parts(arguments.model), documents_of(corpus.split("validation"))
     draws = [NextSentence(books, seed) for seed in range(DRAWS)]
     rows = {"All four": list(PARTS)}
     rows |= {f"Without {part}": [each for each in PARTS if each != part] for part in PARTS}

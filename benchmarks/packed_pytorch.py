@@ -7,11 +7,11 @@ import json
 import sys
 from pathlib import Path
 
+import minilm
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
-from transformers import AutoModel, AutoTokenizer
 from workload import (
     BATCH_SIZE,
     DECODER_UNITS,
@@ -24,8 +24,7 @@ from workload import (
 )
 
 _TRAINING_BATCHES = 6
-_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-_MINILM_BATCH, _MINILM_SENTENCES = 32, 2048
+_MINILM_SENTENCES = 2048
 
 
 class Trimmed(nn.Module):
@@ -72,20 +71,13 @@ def measure_trimmed(path: str) -> dict[str, float]:
         return {"train": training, "encode": rate(model.encode, list(ids), BATCH_SIZE)}
 
 
-@torch.inference_mode()
 def measure_minilm(path: str) -> dict[str, float]:
-    tokenizer, model = AutoTokenizer.from_pretrained(_MINILM), AutoModel.from_pretrained(_MINILM)
-
-    def encode(sentences: list[str]) -> torch.Tensor:
-        batch = tokenizer(sentences, padding=True, truncation=True, return_tensors="pt")
-        mask = batch["attention_mask"][:, :, None]
-        return (model(**batch).last_hidden_state * mask).sum(1) / mask.sum(1)
-
+    encode = minilm.MiniLM().mean_states
     # Sorted by length, as sentence-transformers does.
     lines = sorted(Path(path).read_text("utf-8").split("\n")[:_MINILM_SENTENCES], key=len)
-    batches = [lines[i : i + _MINILM_BATCH] for i in range(0, len(lines), _MINILM_BATCH)]
+    batches = [lines[i : i + minilm.BATCH_SIZE] for i in range(0, len(lines), minilm.BATCH_SIZE)]
     return {
-        "encode": rate(encode, [batches[0], *batches], _MINILM_BATCH),
+        "encode": rate(encode, [batches[0], *batches], minilm.BATCH_SIZE),
         **latency(lambda: encode([SHORT_SENTENCE])),
     }
 

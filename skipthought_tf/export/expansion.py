@@ -2,9 +2,6 @@
 
 import dataclasses
 
-import keras
-import numpy as np
-
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.encoder import Encoder
 from skipthought_tf.models.joined_encoder import JoinedEncoder
@@ -25,11 +22,15 @@ def expand(bundle: Bundle, source: WordVectors, limit: int) -> Bundle:
     for part in parts:
         encoder = part.encoder
         if isinstance(encoder, Encoder | WordVectorBag):
-            mapped = map_words(encoder.embeddings.numpy(), old, source, added)
-            _set_rows_from(len(old), encoder.embeddings, mapped.rows)
+            table = encoder.embeddings.numpy()
+            mapped = map_words(table, old, source, added)
+            table[len(old) :] = mapped.rows
+            encoder.embeddings.assign(table)
             fits.append((mapped.r_squared, mapped.shared_words))
         if isinstance(encoder, WordVectorBag):
-            _set_rows_from(len(old), encoder.word_weights, 1.0)  # Added words are rare.
+            weights = encoder.word_weights.numpy()
+            weights[len(old) :] = 1  # Added words are rare.
+            encoder.word_weights.assign(weights)
     r_squared, shared = min(fits)
     fit = {"added_words": len(added), "shared_words": shared, "held_out_r_squared": r_squared}
     model = JoinedEncoder(parts, bundle.model.projected_dimension)
@@ -44,9 +45,3 @@ def describe_expansion(bundle: Bundle) -> str:
         "Added {added_words:,} words by a map fitted on {shared_words:,} shared ones "
         "(R² on held-out words: {held_out_r_squared:.2f})"
     ).format(**bundle.card["expansion"])
-
-
-def _set_rows_from(first: int, table: keras.Variable, rows: np.ndarray | float) -> None:
-    values = table.numpy()
-    values[first:] = rows
-    table.assign(values)

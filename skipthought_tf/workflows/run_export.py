@@ -1,17 +1,16 @@
 """A run's checkpoint as a bundle, with a card that says where it came from and how good it is."""
 
 import dataclasses
-import itertools
 import logging
 import math
-from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
 from skipthought_tf import storage
 from skipthought_tf.data.batches import make_examples
-from skipthought_tf.data.corpus import Corpus, Split
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.documents import documents_of
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.expansion import describe_expansion
 from skipthought_tf.presets import PRESETS
@@ -59,7 +58,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     if corpus is None:
         return bundle
     held_out = corpus.split("validation", run.config.unit)
-    verdict = judge(_documents(held_out), bundle, run_baselines(run, sample), run.config.seed)
+    verdict = judge(documents_of(held_out), bundle, run_baselines(run, sample), run.config.seed)
     return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
 
 
@@ -81,27 +80,3 @@ def _published_row(run: Run) -> str | None:
     kind = "glove" if "glove" in run.origin["data"]["word_vectors"].lower() else "word2vec"
     row = f"{name}/{'random' if run.config.embeddings == 'random' else kind}"
     return row if row in PUBLISHED else None
-
-
-def _documents(split: Split) -> list[Sequence[str]]:
-    bounds = split.document_offsets.tolist()
-    return [_Texts(split, range(a, b)) for a, b in itertools.pairwise(bounds)]
-
-
-class _Texts(Sequence[str]):
-    """A document's sentences, read only when asked for."""
-
-    def __init__(self, split: Split, rows: range) -> None:
-        self._split, self._rows = split, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[str]: ...
-    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
-        if isinstance(index, slice):
-            return _Texts(self._split, self._rows[index])
-        return self._split.text(self._rows[index])
