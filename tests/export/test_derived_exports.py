@@ -75,7 +75,7 @@ def test_the_projection_keeps_directions_that_the_sample_lacks():
     sample = np.pad(random.normal(size=(500, 200)), [(0, 0), (0, 200)])
     unseen = np.pad(random.normal(size=(50, 200)), [(0, 0), (200, 0)])
     projected = unseen @ projection_matrix(sample, 100)
-    assert (projected**2).sum() > 0.4 * (unseen**2).sum()
+    assert (projected**2).sum() == pytest.approx(0.8**2 * (unseen**2).sum(), rel=0.1)
 
 
 @pytest.mark.parametrize("dimension", [0, 5000])
