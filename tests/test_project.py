@@ -31,6 +31,26 @@ def test_help_loads_nothing_heavy():
     assert shown.count("usage: skipthought") == len(COMMANDS)
 
 
+def test_a_command_hides_the_notice_that_tensorflow_prints_with_onednn():
+    script = (
+        "import sys; from skipthought_tf.cli.process import prepare_process\n"
+        "prepare_process(); import tensorflow; print('heard', file=sys.stderr)"
+    )
+    environment = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "1"}
+    run = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+    )
+    assert run.stderr == "heard\n"
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="This is not a git checkout.")
+def test_no_tracked_file_is_over_a_megabyte():
+    names = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")
+    files = [ROOT / name for name in names if (ROOT / name).is_file()]
+    assert files
+    assert [file for file in files if file.stat().st_size > 1_000_000] == []
+
+
 def test_every_public_name_resolves():
     assert all(callable(getattr(skipthought_tf, name)) for name in skipthought_tf.__all__)
 

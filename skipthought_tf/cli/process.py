@@ -3,6 +3,11 @@
 import ctypes
 import os
 import platform
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+from skipthought_tf.native_logs import silenced
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
@@ -12,12 +17,25 @@ def prepare_process() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if _QuietTensorFlowImport not in sys.meta_path:
+        sys.meta_path.insert(0, _QuietTensorFlowImport)
     _keep_freed_memory()
 
 
 def one_core_per_op() -> None:
     """For a command that encodes a batch on each core, where sharing an op only adds waiting."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+class _QuietTensorFlowImport:
+    """TensorFlow announces oneDNN while it is imported, before it has read its log level."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == "tensorflow" else None
+        if spec is not None:
+            spec.loader.exec_module = silenced()(spec.loader.exec_module)
+        return spec
 
 
 def _keep_freed_memory() -> None:

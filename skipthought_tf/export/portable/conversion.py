@@ -1,10 +1,6 @@
 """Publishing a model for another runtime, once that runtime has reproduced its vectors."""
 
 import logging
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +12,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable.client_files import write_client_files
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
+from skipthought_tf.native_logs import silenced
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS
 
@@ -29,7 +26,6 @@ _NORM_TOLERANCE = 0.1
 _CHECKED_LENGTHS = (0, 1, 2, 17, 3, 64, 5, MAX_TOKENS + 1, 8, 30, 1, 12)
 # Both converters pass the weights through one protocol buffer, which must stay under 2 GiB.
 _MOST_BYTES = 2_100_000_000
-_STANDARD_ERROR = 2
 
 
 def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
@@ -56,13 +52,13 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
 def _write_models(bundle: Bundle, runtime: str, folder: Path) -> dict[str, Any]:
     ids = _checked_ids(len(bundle.vocabulary))
     expected = tf.function(bundle.model, autograph=False)(ids).numpy()
-    with _silenced():
+    with silenced():
         contents = RUNTIMES[runtime].convert(bundle.model)
     models = {}
     for precision, content in contents.items():
         path = folder / f"model-{precision}.{runtime}"
         path.write_bytes(content)
-        with _silenced():
+        with silenced():
             cosine = _lowest_cosine(RUNTIMES[runtime].load(path), ids, expected)
         if cosine >= _LOWEST_COSINE[precision]:
             models[precision] = {"file": path.name, "lowest_cosine": round(cosine, 6)}
@@ -97,20 +93,3 @@ def _lowest_cosine(encode: EncodeIds, ids: np.ndarray, expected: np.ndarray) -> 
             return 0.0
         cosines.append(found @ wanted / (norm * wanted_norm) if wanted_norm else 1)
     return float(np.min(cosines))
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Converters and runtimes log from C++ too, which no Python setting reaches."""
-    sys.stderr.flush()
-    original, disabled = os.dup(_STANDARD_ERROR), logging.root.manager.disable
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STANDARD_ERROR)
-        logging.disable(logging.ERROR)
-        yield
-    finally:
-        logging.disable(disabled)
-        sys.stderr.flush()
-        os.dup2(original, _STANDARD_ERROR)
-        os.close(original)
