@@ -16,4 +16,5 @@ def progress_bar(iterable: Iterable[Any] | None = None, **options: Any) -> tqdm:
     if not sys.stderr.isatty():
         options.setdefault("mininterval", _SECONDS_BETWEEN_LOGGED_UPDATES)
         options.setdefault("maxinterval", _SECONDS_BETWEEN_LOGGED_UPDATES)
-    return tqdm(iterable, disable=not shown, dynamic_ncols=True, **options)
+    options.setdefault("disable", not shown)
+    return tqdm(iterable, dynamic_ncols=True, **options)

@@ -127,16 +127,20 @@ def staged_folder(target: Path, kind: str) -> Iterator[Path]:
 
 def check_replaceable(target: Path, kind: str) -> None:
     """Refuse a target that holds anything other than a `kind` written by this package."""
-    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+    if not target.exists() or (target.is_dir() and all(map(_is_desktop_file, target.iterdir()))):
         return
     if stored_kind(target) != kind:
         raise SkipThoughtError(
             f"{target} exists and is not a skipthought {kind}, so it is left alone. "
             "Name a new or empty folder."
         )
-    listed = {MANIFEST, *json.loads((target / MANIFEST).read_bytes()).get("files", {})}
+    manifest = json.loads((target / MANIFEST).read_bytes())
+    # "folders" are those whose files change, as a database's do.
+    listed = {MANIFEST, *manifest.get("files", {}), *manifest.get("folders", [])}
     for path in target.rglob("*"):
-        if path.is_file() and path.relative_to(target).as_posix() not in listed:
+        name = path.relative_to(target)
+        is_listed = name.as_posix() in listed or name.parts[0] in listed
+        if path.is_file() and not (is_listed or _is_desktop_file(path)):
             raise SkipThoughtError(
                 f"{path} is not part of the {kind}, and replacing {target} would delete it. "
                 "Move it, or name another folder."
@@ -166,8 +170,13 @@ def exclusive(target: Path, shown_as: Path | None = None) -> Iterator[None]:
 
 
 def is_scratch(path: Path) -> bool:
-    """Whether this is a lock or a half-written file, which a killed run may leave behind."""
-    return path.name.startswith((".lock-", ".partial-", ".replaced-"))
+    """Whether this is what a killed run or a file manager leaves behind."""
+    left_by_run = path.name.startswith((".lock-", ".partial-", ".replaced-"))
+    return left_by_run or _is_desktop_file(path)
+
+
+def _is_desktop_file(path: Path) -> bool:
+    return path.name in (".DS_Store", "Thumbs.db", "desktop.ini") or path.name.startswith("._")
 
 
 def remove_empty_folders(folder: Path) -> None:

@@ -1,63 +1,83 @@
-"""Feeding any number of sentences to a function that encodes one batch."""
+"""Feeding any number of texts to a function that encodes one batch."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
+Texts = str | bytes | Iterable[str | bytes]
 
+# A token takes at least a byte, so this also bounds a batch's tokens, its padding included.
 _BYTES_PER_BATCH = 40_000
 _SENTENCES_PER_BATCH = 1024
 # Many ops, the tokenizer's among them, use one core. Several batches at once keep all cores busy.
 _BATCHES_AT_ONCE = min(os.cpu_count() or 1, 16)
 
 
-def as_bytes(sentences: str | bytes | Iterable[str | bytes]) -> list[bytes]:
-    """Sentences as the graph takes them. A bare string is one sentence."""
-    if isinstance(sentences, str | bytes):
-        sentences = [sentences]
-    encoded = []
-    for index, sentence in enumerate(sentences):
-        if not isinstance(sentence, str | bytes):
+def as_texts(texts: Any) -> list[Any]:
+    """A list of strings or bytes. A bare string is one text, and a table gives its one column."""
+    if isinstance(texts, str | bytes):
+        return [texts]
+    if isinstance(texts, Mapping):
+        raise TypeError("Expected texts, and received a dict. Pass its values, or one of them.")
+    if getattr(texts, "ndim", 1) > 1:
+        if texts.shape[1:] != (1,):
             raise TypeError(
-                f"Sentence {index} must be a string. Received: {sentence!r} "
-                f"({type(sentence).__name__}). Replace missing values by ''."
+                f"Expected one column of sentences, and received shape {tuple(texts.shape)}. "
+                "Choose the column, as in frame['text']."
             )
-        head = sentence[:MAX_SENTENCE_BYTES]
-        encoded.append(head.encode(errors="surrogatepass") if isinstance(head, str) else head)
-    return encoded
+        texts = np.asarray(texts, dtype=object)[:, 0]
+    texts = list(texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str | bytes):
+            raise TypeError(
+                f"Sentence {index} must be a string. Received: {text!r:.80} "
+                f"({type(text).__name__}). Replace missing values by ''."
+            )
+    return texts
+
+
+def as_bytes(texts: Texts, most: int | None = None) -> list[bytes]:
+    """Texts as the graph takes them, each up to its first `most` bytes."""
+    return [
+        (text[:most].encode(errors="surrogatepass") if isinstance(text, str) else text)[:most]
+        for text in as_texts(texts)
+    ]
 
 
 def encode_in_batches(
     encode_batch: Callable[[tf.Tensor], tf.Tensor],
-    sentences: str | bytes | Iterable[str | bytes],
+    sentences: Texts,
     dimension: int,
+    batch_size: int | None = None,
+    on_batch: Callable[[int], object] = lambda size: None,
 ) -> np.ndarray:
-    """One row for each sentence, in order.
-
-    Sentences of like length go together, so that every step of the recurrence is a wide product.
-    """
+    """One row for each text, in order. `on_batch` hears the size of each batch that is done."""
     texts = as_bytes(sentences)
     vectors = np.empty((len(texts), dimension), np.float32)
 
-    def fill(rows: np.ndarray) -> None:
+    def fill(rows: np.ndarray) -> int:
         vectors[rows] = encode_batch(tf.constant([texts[row] for row in rows]))
+        return len(rows)
 
-    batches = list(_batches(np.fromiter(map(len, texts), int, len(texts))))
+    batches = list(batches_by_length(list(map(len, texts)), batch_size))
     if len(batches) == 1:
-        fill(batches[0])
+        on_batch(fill(batches[0]))
     else:
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-            list(pool.map(fill, batches))
+            for size in pool.map(fill, batches):
+                on_batch(size)
     return vectors
 
 
-def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    order = np.argsort(-lengths, kind="stable")
+def batches_by_length(lengths: Sequence[int], most: int | None = None) -> Iterator[np.ndarray]:
+    """Row numbers, with texts of like length together, so that little of a batch is padding."""
+    order = np.argsort(np.negative(lengths), kind="stable")
     while len(order):
-        size = np.clip(_BYTES_PER_BATCH // max(lengths[order[0]], 1), 1, _SENTENCES_PER_BATCH)
+        fitting = _BYTES_PER_BATCH // max(lengths[order[0]], 1)
+        size = max(1, min(fitting, most or _SENTENCES_PER_BATCH))
         yield order[:size]
         order = order[size:]

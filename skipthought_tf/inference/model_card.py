@@ -1,26 +1,32 @@
 """An export's manifest, for people."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from skipthought_tf.inference.text_limits import TextLimits
+from skipthought_tf.text.printable import printable
+
 _NOT_SHOWN = {"published_row", "verdict"}
+# What opens HTML, a link, code or emphasis. An underscore inside a word opens nothing.
+_MARKUP = re.compile(r"[\\<\[`*]|&(?=#?\w+;)|(?<![^\W_])_")
 
 
 def model_card(manifest: Mapping[str, Any]) -> str:
     """A short Markdown page on a model's interface, data, settings and scores."""
     tokenizer = manifest["tokenizer"]
-    token_limit = tokenizer["steps"][-1]["count"]
     facts = {
         "dimension": str(manifest["dimension"]),
         "vocabulary": f"{manifest['vocabulary_size']:,} words",
         "parameters": manifest["parameters"],
         "input": f"strings, {'lower-cased' if tokenizer['lowercase'] else 'case kept'}, "
-        f"read up to {token_limit} tokens",
+        f"read up to {TextLimits.of(manifest).tokens:,} tokens",
+        **{key: manifest[key] for key in ("reads", "language") if manifest.get(key)},
         "signatures": ", ".join(manifest["signatures"]),
         "fingerprint": manifest["fingerprint"],
     }
     lines = ["# Sentence encoder", "", *_bullets(facts), *_sections(manifest["card"], "##")]
-    return "\n".join(lines) + "\n"
+    return "\n".join(map(printable, lines)) + "\n"
 
 
 def _sections(card: Mapping[str, Any], heading: str) -> Iterator[str]:
@@ -44,4 +50,4 @@ def _bullets(facts: Mapping[str, Any]) -> Iterator[str]:
             value = f"{value:,}"
         elif type(value) is float:
             value = f"{value:.4g}"
-        yield f"- {name.replace('_', ' ')}: {value}"
+        yield _MARKUP.sub(r"\\\g<0>", f"- {name.replace('_', ' ')}: {value}")

@@ -46,14 +46,14 @@ def open_export(model: Path) -> tuple[Path, dict[str, Any]]:
 
 @contextmanager
 def claim(model: Path) -> Iterator[None]:
-    """Make `model` a model folder if it is new or empty, and be its only writer.
+    """Make `model` a model folder if it holds nothing but exports, and be its only writer.
 
     If the block fails before anything is stored, a new folder is taken away again.
     """
     existed = model.exists()
     if storage.stored_kind(model) == MODEL_KIND:
         storage.read_manifest(model, MODEL_KIND, MODEL_FORMAT)
-    elif existed and (not model.is_dir() or _contents(model)):
+    elif existed and not (model.is_dir() and all(map(_is_export, _contents(model)))):
         raise SkipThoughtError(
             f"{model} exists and is not a skipthought model folder, so it is left alone. "
             "Name a new or empty folder."
@@ -72,6 +72,10 @@ def claim(model: Path) -> Iterator[None]:
     finally:
         if not existed:
             storage.remove_empty_folders(model)
+
+
+def _is_export(path: Path) -> bool:
+    return path in versions(path.parent) and storage.stored_kind(path) == EXPORT_KIND
 
 
 def _contents(model: Path, pattern: str = "*") -> list[Path]:

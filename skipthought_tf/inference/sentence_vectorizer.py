@@ -1,12 +1,12 @@
 """An export as a scikit-learn transformer."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skipthought_tf.errors import SkipThoughtError
@@ -16,7 +16,7 @@ from skipthought_tf.inference.sentence_encoder import SentenceEncoder, load
 _MODELS_KEPT_LOADED = 4
 
 
-class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class SentenceVectorizer(TransformerMixin, BaseEstimator):
     """Turns a list, a Series or a one-column table of sentences into their vectors.
 
     It holds a path and no weights, so it is cheap to clone and to pickle. A process loads each
@@ -35,15 +35,18 @@ class SentenceVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the model's newest version. Nothing is learnt from the data."""
-        _, manifest = open_export(Path(self.model))
-        self.fingerprint_: str = manifest["fingerprint"]
-        self._n_features_out: int = manifest["dimension"]
+        self.fingerprint_: str = open_export(Path(self.model))[1]["fingerprint"]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Return float32 vectors, `[sentences, dimension]`."""
         sentences = _as_sentences(X)
         return self._encoder().encode(sentences)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A name for each dimension. Like `transform`, it needs no `fit`."""
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(self._encoder().dimension)], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -71,6 +74,8 @@ def _load_once(version: Path, fingerprint: str) -> SentenceEncoder:
 
 
 def _as_sentences(data: Any) -> np.ndarray:
+    if isinstance(data, Mapping):
+        raise SkipThoughtError("Expected one column of sentences. Received: a dict.")
     is_array_like = hasattr(data, "shape") or isinstance(data, str)
     if isinstance(data, Iterable) and not is_array_like:
         data = list(data)
