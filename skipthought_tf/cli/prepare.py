@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="+",
+        type=Path,
         metavar="INPUT",
         help="a file or folder of text, CSV, JSON Lines or Parquet; - for standard input; "
         "or tfds:NAME",

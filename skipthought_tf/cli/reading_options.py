@@ -5,13 +5,21 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from skipthought_tf.text.readers.documents import ReadingOptions
+    from skipthought_tf.text.readers.options import ReadingOptions
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     """Add a flag for each field of `ReadingOptions`."""
     group = parser.add_argument_group("reading the input (detected unless given)")
-    group.add_argument("--text-column", metavar="NAME", help="the column that holds the text")
+    group.add_argument(
+        "--text-column",
+        action="append",
+        metavar="NAME",
+        help="the column that holds the text; repeat it to join several, such as title and body",
+    )
+    group.add_argument(
+        "--language", metavar="CODE", help="ISO 639-1, such as de or ja (default: en)"
+    )
     group.add_argument(
         "--id-column",
         metavar="NAME",
@@ -46,7 +54,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(arguments: argparse.Namespace) -> "ReadingOptions":
     """The options that the flags of `add_reading_arguments` ask for."""
-    from skipthought_tf.text.readers.documents import ReadingOptions
+    from skipthought_tf.text.readers.options import ReadingOptions
 
     values = {**vars(arguments), "format": arguments.input_format}
     return ReadingOptions(**{f.name: values[f.name] for f in dataclasses.fields(ReadingOptions)})

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="+",
+        type=Path,
         metavar="INPUT",
         help="a file or folder of text, - for standard input, tfds:NAME, or a prepared corpus",
     )

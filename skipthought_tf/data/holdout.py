@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skipthought_tf.data.corpus import SPLITS, Corpus
 from skipthought_tf.errors import SkipThoughtError
 
 _USUAL_SHARE = 0.025
@@ -25,18 +26,17 @@ class Holdout:
 
 
 def choose_holdout(lengths: np.ndarray, digests: np.ndarray) -> Holdout:
-    """Split documents, given their sentence counts and content hashes. Both sides get a pair."""
+    """Split documents, given their sentence counts and content hashes.
+
+    Both sides get a pair, if the text has enough of them.
+    """
     # In order of hash, which is as good as random and needs no seed.
     _, distinct = np.unique(digests, return_index=True)
     kept = np.zeros(len(lengths), bool)
     kept[distinct] = True
     candidates = distinct[lengths[distinct] >= _SENTENCES_IN_PAIR]
-    if len(candidates) == 0:
-        raise SkipThoughtError(
-            f"There are no sentence pairs to learn from: none of the {len(distinct):,} documents "
-            "has two sentences. If rows belong together, name the column that groups them with "
-            "--id-column. If each line is a sentence, pass --layout lines."
-        )
+    if lengths[candidates].sum() < 2 * _SENTENCES_IN_PAIR:
+        candidates = distinct
     training = lengths.copy()
     if len(candidates) == 1:
         training[candidates] -= _tail_length(int(lengths[candidates[0]]))
@@ -45,11 +45,22 @@ def choose_holdout(lengths: np.ndarray, digests: np.ndarray) -> Holdout:
     return Holdout(kept, training, is_tail=len(candidates) == 1)
 
 
+def require_pairs(corpus: Corpus) -> None:
+    """Refuse a corpus that cannot train and validate a model of neighbouring sentences."""
+    if not all(corpus.manifest["splits"][name]["pairs"] for name in SPLITS):
+        raise SkipThoughtError(
+            f"There are {'too few' if corpus.manifest['pairs'] else 'no'} sentence pairs to learn "
+            f"from in these {corpus.manifest['documents']:,} documents. If rows belong together, "
+            "name the column that groups them with --id-column. If each line is a sentence, pass "
+            "--layout lines. To learn from single sentences, use --preset search."
+        )
+
+
 def _tail_length(sentences: int) -> int:
     if sentences < 2 * _SENTENCES_IN_PAIR:
         raise SkipThoughtError(
-            f"There is too little text: the only document with a sentence pair has {sentences} "
-            "sentences, and training and validation need two each."
+            f"There is too little text: the only document has {sentences} of the four sentences "
+            "that training and validation need. If each line is a sentence, pass --layout lines."
         )
     wanted = np.clip(_WANTED_SENTENCES, _USUAL_SHARE * sentences, _LARGEST_SHARE * sentences)
     return max(_SENTENCES_IN_PAIR, int(wanted))

@@ -5,10 +5,8 @@ all are read. So sentences first go to a spool on disk, and from there to their 
 holds a few batches, the distinct words, and a length and a hash for each document.
 """
 
-import dataclasses
 import hashlib
 import itertools
-import json
 import logging
 from array import array
 from collections import Counter
@@ -29,14 +27,11 @@ from skipthought_tf.data.writer import SplitWriter, run_starts
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
-from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, ReadingOptions, read_documents
-from skipthought_tf.text.readers.sources import (
-    TFDS_PREFIX,
-    Inputs,
-    as_locations,
-    find_sources,
-    is_path,
-)
+from skipthought_tf.text.limits import MAX_TOKENS
+from skipthought_tf.text.readers.documents import read_documents
+from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.sources import input_signature
 from skipthought_tf.text.word_lists import words_to_bytes
 
 logger = logging.getLogger(__name__)
@@ -46,19 +41,18 @@ def prepare_corpus(
     inputs: Inputs, out: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
 ) -> Corpus:
     """Read, split, tokenize and store text as the corpus `out`, which appears only when whole."""
+    inputs = resolve_inputs(inputs)
     signature = input_signature(inputs, options)
     tally: Counter[str] = Counter()
     numbering = TokenNumbering()
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
         documents = read_documents(inputs, options, tally)
-        with closing(segment_documents(documents, options.layout)) as batches:
+        with closing(segment_documents(documents, options)) as batches:
             lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
         if len(lengths) == 0:
             skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))
-            raise SkipThoughtError(
-                f"No text was found in {', '.join(as_locations(inputs))}.{skipped}"
-            )
+            raise SkipThoughtError(f"No text was found in {describe_inputs(inputs)}.{skipped}")
         holdout = choose_holdout(lengths, digests)
         tally["duplicate_documents"] = int((~holdout.kept).sum())
         if holdout.is_tail:
@@ -69,29 +63,13 @@ def prepare_corpus(
             **statistics,
             "validation_is_tail": holdout.is_tail,
             "reading": dict(sorted((+tally).items())),
-            "options": dataclasses.asdict(options),
+            "options": options.stored(),
+            "language": options.language or "en",
             "input_signature": signature,
             "fingerprint": _fingerprint(folder),
         }
         write_manifest(folder, CORPUS_KIND, FORMAT_VERSION, manifest)
     return Corpus.open(out)
-
-
-def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
-    """A hash of the inputs' names, sizes and times, and of the options. It reads no text.
-
-    None means that the inputs cannot be recognised again, as with standard input or a pipe.
-    """
-    digest = hashlib.sha256(json.dumps(dataclasses.asdict(options)).encode())
-    for source in find_sources(inputs, Counter()):
-        path = Path(source.location)
-        identity: list[object] = [source.location]
-        if is_path(source.location) and path.is_file():
-            identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
-        elif not source.location.startswith(TFDS_PREFIX):
-            return None
-        digest.update(json.dumps(identity).encode())
-    return digest.hexdigest()
 
 
 def _tokenized(
@@ -101,7 +79,10 @@ def _tokenized(
     with progress_bar(desc="Preparing", unit=" sentences", unit_scale=True) as bar:
         for batch in batches:
             tokens = numbering.number(batch["chunks"])
-            has_tokens = tokens.value_lengths().to_numpy() > 0
+            lengths = tokens.value_lengths().to_numpy()
+            has_tokens = lengths > 0
+            tally["broken_sentences"] += batch["broken"].true_count
+            tally["cut_sentences"] += int((lengths >= MAX_TOKENS).sum())
             tally["empty_sentences"] += int((~has_tokens).sum())
             bar.update(len(batch))
             if has_tokens.any():

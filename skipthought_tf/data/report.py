@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from skipthought_tf.data.corpus import Corpus, Split
-from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
+from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS, MAX_TOKENS
 
 # The papers' training settings. The corpus itself is cut to neither.
 VOCABULARY_SIZE = 20_000
@@ -21,6 +21,7 @@ _SKIPPED = {
     "duplicate_documents": "duplicate document{s}",
     "empty_sentences": "sentence{s} with no tokens",
     "gutenberg_notices": "set{s} of Project Gutenberg notices",
+    "cut_sentences": f"sentence end{{s}} past {MAX_TOKENS} tokens",
 }
 
 
@@ -29,9 +30,10 @@ def format_report(corpus: Corpus) -> str:
     manifest = corpus.manifest
     reading = manifest["reading"]
     coverage = corpus.counts[:VOCABULARY_SIZE].sum() / corpus.counts.sum()
+    files = f"{_count(reading['files'], 'file{s}')}: " if "files" in reading else ""
     rows = {
         "Corpus": str(corpus.path),
-        "Read": f"{_count(reading.get('files', 0), 'file{s}')}: {_sizes(manifest)}",
+        "Read": files + _sizes(manifest),
         "Dropped": ", ".join(describe_skipped(reading)) or "nothing",
         "Training": _sizes(manifest["splits"]["train"]),
         "Validation": _sizes(manifest["splits"]["validation"]),
@@ -47,8 +49,13 @@ def format_report(corpus: Corpus) -> str:
             f"{_count(cuts, 'time{s}')}, where a document passed "
             f"{MAX_DOCUMENT_CHARACTERS:,} characters and went on as a new one"
         )
+    if broken := reading.get("broken_sentences"):
+        rows["Broken up"] = (
+            f"{_count(broken, 'sentence{s}')} of over {MAX_TOKENS} tokens, "
+            "into short ones that keep all the text"
+        )
     lines = [f"{label:<11} {value}" for label, value in rows.items()]
-    return "\n".join([*lines, "", "Sample pairs", *_sample_pairs(corpus.split("train"))])
+    return "\n".join([*lines, "", *_sample_pairs(corpus.split("train"))])
 
 
 def describe_skipped(tally: Mapping[str, int]) -> list[str]:
@@ -68,8 +75,10 @@ def _sizes(counts: Mapping[str, int]) -> str:
 def _sample_pairs(split: Split) -> list[str]:
     lengths = np.diff(split.document_offsets)
     with_pairs = np.flatnonzero(lengths > 1)
+    if len(with_pairs) == 0:
+        return ["Sample", *(f"    {_shown(split.text(i))}" for i in range(len(split))[:3])]
     spread = np.unique(np.linspace(0, len(with_pairs) - 1, _SAMPLE_PAIRS).astype(int))
-    lines = []
+    lines = ["Sample pairs"]
     for document in with_pairs[spread]:
         first = split.document_offsets[document] + lengths[document] // 2 - 1
         lines.append(f"  {_shown(split.document_id(document))}")

@@ -13,9 +13,9 @@ import loky
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
 from skipthought_tf.text.readers.documents import Document
-from skipthought_tf.text.sentences import split_document
+from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.sentences import break_if_too_long, split_document
 
 _BATCH_CHARACTERS = 1_000_000
 # Up to this many batches are done sooner than workers could start.
@@ -26,25 +26,26 @@ _SECONDS_BETWEEN_PARENT_CHECKS = 0.5
 
 
 def segment_documents(
-    documents: Iterable[Document], layout: str
+    documents: Iterable[Document], options: ReadingOptions
 ) -> Generator[pa.RecordBatch, None, None]:
     """Stream batches of whole documents, in order, with a row for each sentence.
 
     The columns are `document` and `paragraph` (numbered within the batch), the document's `id`,
-    the sentence's `text`, and its space-separated `chunks`, dictionary-encoded.
+    the sentence's `text`, its space-separated `chunks`, dictionary-encoded, and `broken`, which
+    marks the first piece of a sentence that was too long.
     """
     batches = _batched(documents)
     head = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
     workers = min(loky.cpu_count(), _MOST_WORKERS)
     if len(head) <= _BATCHES_WITHOUT_WORKERS or workers == 1:
-        yield from (_segment(batch, layout) for batch in chain(head, batches))
+        yield from (_segment(batch, options) for batch in chain(head, batches))
         return
     # Unlike multiprocessing, loky neither forks a process in which TensorFlow has threads
     # running, nor runs the user's script again in each worker.
     with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),)) as pool:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for batch in chain(head, batches):
-            pending.append(pool.submit(_segment, batch, layout))
+            pending.append(pool.submit(_segment, batch, options))
             if len(pending) > 2 * workers:  # Reading further ahead would only fill memory.
                 yield pending.popleft().result()
         while pending:
@@ -68,7 +69,7 @@ def _serve(parent: int) -> None:
 def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
     batch, size = [], 0
     for document in documents:
-        batch.append(document)
+        batch.append(Document(document.id, document.text))
         size += len(document.text)
         if size >= _BATCH_CHARACTERS:
             yield batch
@@ -77,20 +78,21 @@ def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-def _segment(documents: list[Document], layout: str) -> pa.RecordBatch:
+def _segment(documents: list[Document], options: ReadingOptions) -> pa.RecordBatch:
     texts: list[str] = []
+    broken: list[bool] = []
     document_numbers: list[int] = []
     paragraph_numbers: list[int] = []
     for number, document in enumerate(documents):
-        for sentences in split_document(document.text, layout):
-            document_numbers += [number] * len(sentences)
-            paragraph_numbers += [len(texts)] * len(sentences)
-            texts += sentences
+        for sentences in split_document(document.text, options.layout, options.language):
+            start = len(texts)
+            for pieces in map(break_if_too_long, sentences):
+                texts += pieces
+                broken += [len(pieces) > 1] + [False] * (len(pieces) - 1)
+            document_numbers += [number] * (len(texts) - start)
+            paragraph_numbers += [start] * (len(texts) - start)
     text = pa.array(texts, pa.string())
-    clipped = text
-    if texts and pc.max(pc.binary_length(text)).as_py() > MAX_SENTENCE_BYTES:
-        clipped = pa.array([t.encode()[:MAX_SENTENCE_BYTES].decode(errors="ignore") for t in texts])
-    chunks = pc.split_pattern(clipped, " ")
+    chunks = pc.split_pattern(text, " ")
     numbers = pa.array(document_numbers, pa.int32())
     return pa.record_batch(
         {
@@ -98,6 +100,7 @@ def _segment(documents: list[Document], layout: str) -> pa.RecordBatch:
             "paragraph": pa.array(paragraph_numbers, pa.int32()),
             "id": pa.DictionaryArray.from_arrays(numbers, [document.id for document in documents]),
             "text": text,
+            "broken": pa.array(broken, pa.bool_()),
             "chunks": pa.ListArray.from_arrays(chunks.offsets, chunks.values.dictionary_encode()),
         }
     )

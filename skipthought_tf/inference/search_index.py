@@ -18,7 +18,8 @@ from skipthought_tf.inference.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
 from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, ReadingOptions, read_sentences
-from skipthought_tf.text.readers.sources import Inputs, as_locations
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.sources import as_locations
 
 INDEX_KIND = "search index"
 INDEX_FORMAT = 1

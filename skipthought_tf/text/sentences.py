@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 import sentencex
 
+from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
+
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 
 _SAMPLED_LINES = 500
@@ -16,9 +18,15 @@ _ENDS_TOKENISED_SENTENCE = re.compile(r""" (?:[.!?]|''|\.\.\.)$""")
 # A quotation mark or an emphasis mark at the edge of a word, so never the apostrophe of "don't".
 _QUOTATION_MARK = re.compile(r"""["“”«»'‘’`_](?:(?![^\W_])|(?<![^\W_].))""")
 _NOT_SPACE = re.compile(r"\S")
+# About what the tokenizer makes a token of, erring towards more.
+_TOKEN = re.compile(
+    r"[\u0e00-\u0eff\u1000-\u17ff\u3040-\u9fff]|(?:[^\W_\u0e00-\u9fff]|[\u0900-\u0dff])+|\S"
+)
+_TOKENS_IN_PIECE = 24
+_MOST_CHARACTERS_IN_PIECE = 1000
 
 
-def split_document(text: str, layout: str = "auto") -> list[list[str]]:
+def split_document(text: str, layout: str = "auto", language: str | None = None) -> list[list[str]]:
     """A document's paragraphs, each a list of sentences with single spaces between words.
 
     In the "prose" layout a blank line ends a paragraph, and in "lines" each line is a sentence.
@@ -30,7 +38,18 @@ def split_document(text: str, layout: str = "auto") -> list[list[str]]:
     paragraphs = filter(None, (" ".join(block.split()) for block in blocks))
     if layout == "lines":
         return [[line] for line in paragraphs]
-    return [_split_paragraph(paragraph) for paragraph in paragraphs]
+    return [_split_paragraph(paragraph, language or "en") for paragraph in paragraphs]
+
+
+def break_if_too_long(sentence: str) -> list[str]:
+    """The sentence, or, if the tokenizer would cut it, pieces as long as ordinary sentences."""
+    if len(sentence) <= MAX_TOKENS:
+        return [sentence]
+    tokens = len(_TOKEN.findall(sentence))
+    if tokens <= MAX_TOKENS and len(sentence.encode()) <= MAX_SENTENCE_BYTES:
+        return [sentence]
+    width = min(_TOKENS_IN_PIECE * len(sentence) // tokens, _MOST_CHARACTERS_IN_PIECE)
+    return re.findall(rf"\S.{{0,{width}}}(?= |$)|\S{{{width}}}", sentence)
 
 
 def _detect_layout(text: str) -> str:
@@ -53,25 +72,26 @@ def _detect_layout(text: str) -> str:
     return "prose" if unfinished >= 0.5 and is_even and has_sentence_ends else "unwrapped"
 
 
-def _split_paragraph(paragraph: str) -> list[str]:
+def _split_paragraph(paragraph: str, language: str) -> list[str]:
     # The splitter's time can grow with the square of the length, so it sees a window at a time.
     cuts, start = [0], 0
     while start + _WINDOW_CHARACTERS < len(paragraph):
         window = paragraph[start : start + _WINDOW_CHARACTERS]
         # Near the window's end, the word that decides on a cut may itself be cut.
-        cuts += [start + cut for cut in _sentence_starts(window) if cut < len(window) * 0.9]
+        starts = _sentence_starts(window, language)
+        cuts += [start + cut for cut in starts if cut < len(window) * 0.9]
         start = max(cuts[-1], start + _WINDOW_CHARACTERS // 2)
-    cuts += [start + cut for cut in _sentence_starts(paragraph[start:])]
+    cuts += [start + cut for cut in _sentence_starts(paragraph[start:], language)]
     cuts.append(len(paragraph))
     return [text for a, b in itertools.pairwise(cuts) if (text := paragraph[a:b].strip())]
 
 
-def _sentence_starts(paragraph: str) -> Iterator[int]:
+def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
     # sentencex never splits inside quotation marks, which would make one sentence of a whole
     # speech. So it is shown the text with spaces in their place.
     unquoted = _QUOTATION_MARK.sub(" ", paragraph)
     end = 0
-    for segment in sentencex.segment("en", unquoted)[:-1]:
+    for segment in sentencex.segment(language, unquoted)[:-1]:
         segment = segment.strip()
         if not segment or (start := unquoted.find(segment, end)) < 0:
             continue

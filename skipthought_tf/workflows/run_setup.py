@@ -11,6 +11,7 @@ from typing import Any
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import make_examples, make_vocabulary
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.holdout import require_pairs
 from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.inference.model_folder import TRAINING
 from skipthought_tf.presets import preset
@@ -100,6 +101,7 @@ def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
 
 def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     """Choose the words and their vectors, say what the run will cost, and store it."""
+    require_pairs(corpus)
     parent = _parent(request)
     vocabulary = make_vocabulary(corpus, config)
     if parent:

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from skipthought_tf.data import numbering, segmenting
 from skipthought_tf.data.corpus import SPLITS, UNITS
+from skipthought_tf.data.holdout import require_pairs
 from skipthought_tf.data.prepare import input_signature, prepare_corpus
+from skipthought_tf.data.report import format_report
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers.documents import ReadingOptions
 from skipthought_tf.text.tokenizer import MAX_TOKENS, tokenize_texts
@@ -85,11 +87,29 @@ def test_words_are_ordered_by_training_count_with_validation_words_last(tmp_path
     assert corpus.counts.tolist() == [3, 2, 1, 1, 0]
 
 
-def test_long_sentences_are_cut_where_the_tokenizer_cuts_them(tmp_path):
-    long = ["w, " * MAX_TOKENS + "unseen", "a" + "é" * 9000 + " unseen", "short"]
-    corpus = prepare(tmp_path, ["\n".join(long), "a\nb"], layout="lines")
-    assert unit_tokens(corpus, corpus.split("train")) == tokenize_texts(long)
-    assert "unseen" not in corpus.words
+@pytest.mark.parametrize("long", ["w, " * MAX_TOKENS, "语" * 2000, "é" * 9000, "ab " * 3000])
+def test_a_sentence_past_the_limit_is_broken_up_and_loses_nothing(tmp_path, long):
+    corpus = prepare(tmp_path, [f"{long} last\nshort", "a\nb"], layout="lines")
+    words = itertools.chain(*unit_tokens(corpus, corpus.split("train")))
+    assert "".join(words) == f"{long}lastshort".replace(" ", "")
+    assert "Broken up   1 sentence of over 512 tokens" in format_report(corpus)
+
+
+def test_rows_of_one_sentence_are_prepared_but_have_no_pairs(tmp_path):
+    corpus = prepare_corpus((f"Row {n} ends." for n in range(40)), tmp_path / "corpus")
+    assert [len(corpus.split(name)) for name in SPLITS] == [36, 4]
+    assert "Row " in format_report(corpus)
+    with pytest.raises(SkipThoughtError, match=r"no sentence pairs.*--id-column"):
+        require_pairs(corpus)
+    require_pairs(prepare(tmp_path, [story("a", 2), story("b", 2)]))
+
+
+def test_the_language_picks_the_rules_and_is_recorded(tmp_path):
+    texts = ["Er kam am 3. Oktober an. Es regnete.", "Eins. Zwei."]
+    corpus = prepare(tmp_path, texts, language="DE")
+    assert (corpus.manifest["language"], corpus.manifest["sentences"]) == ("de", 4)
+    with pytest.raises(SkipThoughtError, match="ISO 639-1"):
+        ReadingOptions(language="jp")
 
 
 def test_a_copy_in_other_case_and_quotes_is_dropped(tmp_path):
@@ -114,7 +134,7 @@ def test_a_single_document_holds_out_its_end(tmp_path):
         ([], "No text was found"),
         (["", None], "No text was found.*2 rows with no text"),
         (["\0"], "No text was found.*1 sentence with no tokens"),
-        (["One.", "Two."], "no sentence pairs.*--id-column"),
+        (["One."], "too little text"),
         ([story("a", 3)], "too little text"),
     ],
 )

@@ -4,12 +4,12 @@ import sys
 SCRIPT_WITH_NO_MAIN_GUARD = """
 import os, signal, sys
 from skipthought_tf.data import corpus, segmenting
-from skipthought_tf.text.readers.documents import Document
+from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, Document
 
 print("started", flush=True)
 segmenting.loky.cpu_count = lambda: 2
 segmenting._BATCH_CHARACTERS = 1
-batches = segmenting.segment_documents([Document("a", "One. Two.")] * 20, "auto")
+batches = segmenting.segment_documents([Document("a", "One. Two.")] * 20, DEFAULT_OPTIONS)
 print(next(batches)["text"].to_pylist(), "tensorflow" in sys.modules, flush=True)
 os.kill(os.getpid(), signal.SIGKILL)
 """

@@ -17,6 +17,7 @@ ID_COLUMNS = (
     *("document_id", "doc_id", "ticket_id", "conversation_id", "thread_id", "case_id"),
     *("ticket_number", "ticket", "id"),
 )
+TITLE_COLUMNS = ("title", "subject", "headline")
 _WORDS_IN_PROSE = 3
 _CLEAR_LEAD = 2
 _WORD = r"[\u3040-\u9fff]|[^\W\d]\S*"  # In Chinese and Japanese, each character counts.
@@ -27,11 +28,23 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def find_text_column(sample: Sequence[Mapping[str, str]], named: str | None, where: str) -> str:
-    """The named column, or else the one that is obviously the text."""
+def find_text_columns(
+    sample: Sequence[Mapping[str, str]], named: Sequence[str], where: str
+) -> list[str]:
+    """The named columns, or else the one that is obviously the text."""
+    found = [_named_column(_columns(sample), name, where, "--text-column") for name in named]
+    return found or [_obvious_text_column(sample, where)]
+
+
+def find_title_column(sample: Sequence[Mapping[str, str]], texts: Sequence[str]) -> str | None:
+    """A column with a title's usual name, or else the first of several text columns."""
     columns = _columns(sample)
-    if named is not None:
-        return _named_column(columns, named, where, "--text-column")
+    usual = (columns[key] for key in TITLE_COLUMNS if key in columns)
+    return next(usual, texts[0] if len(texts) > 1 else None)
+
+
+def _obvious_text_column(sample: Sequence[Mapping[str, str]], where: str) -> str:
+    columns = _columns(sample)
     if "text" in columns:
         return columns["text"]
     words = {name: _mean_words(sample, name) for name in columns.values()}

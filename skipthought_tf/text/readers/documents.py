@@ -1,24 +1,25 @@
 """Streams documents, sentences or rows from whatever the user names as input."""
 
 import itertools
+import json
 import logging
 import sqlite3
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, field
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
 from skipthought_tf.text.readers.cleaning import mask_private, strip_gutenberg
-from skipthought_tf.text.readers.columns import find_id_column, find_text_column
+from skipthought_tf.text.readers.columns import find_id_column, find_text_columns, find_title_column
 from skipthought_tf.text.readers.files import NotTextError, display_name, read_blocks, read_lines
-from skipthought_tf.text.readers.records import detect_format, read_records
-from skipthought_tf.text.readers.sources import Inputs, Source, find_sources
-from skipthought_tf.text.sentences import PARAGRAPH_BREAK, split_document
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.records import detect_format, frame_records, read_records
+from skipthought_tf.text.readers.sources import Source, find_sources
+from skipthought_tf.text.sentences import PARAGRAPH_BREAK, break_if_too_long, split_document
 
 logger = logging.getLogger(__name__)
 
@@ -27,45 +28,18 @@ _SAMPLED_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
-class ReadingOptions:
-    """How to read input files. Whatever is left at its default is detected.
+class Document:
+    """Text whose sentences are each other's neighbours.
 
     Attributes:
-        text_column: The column or field of a table that holds the text.
-        id_column: The one whose equal values make rows one document. "" asks for none.
-        encoding: The name of a Python codec.
-        layout: "prose" joins lines up to a blank one; in "lines", each line is one sentence.
-        format: Overrides the file's extension. "csv" covers every delimiter.
-        document_per: What makes a document in a plain text file.
-        mask: Whether to replace e-mail addresses and long numbers by placeholders.
+        title: From a table's title column, or "". It is in `text` too if that column was named.
+        columns: The values in a table's other columns, by lower-case name, from the first row.
     """
-
-    text_column: str | None = None
-    id_column: str | None = None
-    encoding: str | None = None
-    layout: Literal["auto", "prose", "lines"] = "auto"
-    format: Literal["auto", "text", "csv", "jsonl", "parquet"] = "auto"
-    document_per: Literal["file", "paragraph", "line"] = "file"
-    mask: bool = False
-
-    def __post_init__(self) -> None:
-        for name, hint in get_type_hints(type(self)).items():
-            if get_origin(hint) is Literal and getattr(self, name) not in get_args(hint):
-                raise SkipThoughtError(
-                    f"{name} must be one of {', '.join(get_args(hint))}; "
-                    f"received {getattr(self, name)!r}."
-                )
-
-
-DEFAULT_OPTIONS = ReadingOptions()
-
-
-@dataclass(frozen=True)
-class Document:
-    """Text whose sentences are each other's neighbours."""
 
     id: str
     text: str
+    title: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_documents(
@@ -73,7 +47,7 @@ def read_documents(
     options: ReadingOptions = DEFAULT_OPTIONS,
     tally: Counter[str] | None = None,
 ) -> Iterator[Document]:
-    """Stream the documents of files, folders, "-" (standard input) and "tfds:NAME" datasets.
+    """Stream the documents of files, folders, "-", "tfds:NAME" or data in memory.
 
     What is read and what is passed over is counted in `tally`.
     """
@@ -85,10 +59,12 @@ def read_documents(
                 if document.text.strip():
                     # A file's name need not be valid UTF-8.
                     name = document.id.encode(errors="replace").decode()
-                    yield Document(name, _clean(document.text, options))
+                    columns = {key: _clean(text, options) for key, text in document.columns.items()}
+                    title = _clean(document.title, options)
+                    yield Document(name, _clean(document.text, options), title, columns)
                 else:
                     tally["empty_documents"] += 1
-            tally["files"] += 1
+            tally["files"] += source.frame is None
 
 
 def read_sentences(
@@ -96,32 +72,34 @@ def read_sentences(
 ) -> Iterator[tuple[str, str]]:
     """Stream (document id, sentence). Duplicate documents are kept, each under its own id."""
     for document in read_documents(inputs, options):
-        for paragraph in split_document(document.text, options.layout):
+        for paragraph in split_document(document.text, options.layout, options.language):
             for sentence in paragraph:
-                yield document.id, sentence
+                yield from ((document.id, piece) for piece in break_if_too_long(sentence))
 
 
 def read_rows(
-    input: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
+    inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[str | None, str]]:
     """Stream one (id or None, text) for each line of a text file or record of a table.
 
     Blank lines and records with no text are kept, so that results line up with the input.
     """
     tally: Counter[str] = Counter()
-    for source in find_sources([input], tally):
+    for source in find_sources(inputs, tally):
         with _skipping_binary(source, tally):
             if _format(source, options) == "text":
                 for line in read_lines(source.location, options.encoding):
                     yield None, _clean(line, options)
             else:
-                for _, row_id, text in _table_rows(source, options):
-                    yield row_id, _clean(text, options)
+                for row_id, row in _table_rows(source, options):
+                    yield row_id, _clean(row.text, options)
     if tally:
-        logger.warning("Skipped %d hidden or binary files in %s.", tally.total(), input)
+        logger.warning("Skipped %d hidden or binary files.", tally.total())
 
 
 def _format(source: Source, options: ReadingOptions) -> str:
+    if source.frame is not None:
+        return "frame"
     detected = detect_format(source.location)
     if options.format != "auto" and detected != "tfds":
         return options.format
@@ -174,24 +152,24 @@ def _table_documents(
     # An export in order of time interleaves its tickets. A temporary database on disk brings
     # each one's rows together, without holding the file in memory.
     with closing(sqlite3.connect("")) as database:
-        database.execute("CREATE TABLE rows (id TEXT, text TEXT)")
+        database.execute("CREATE TABLE rows (id TEXT, text TEXT, rest TEXT)")
         try:
-            for number, row_id, text in _table_rows(source, options):
-                if text.strip():
-                    row = (row_id or f"{source.name}:{number}", text)
-                    database.execute("INSERT INTO rows VALUES (?, ?)", row)
+            for _, row in _table_rows(source, options):
+                if row.text.strip():
+                    rest = json.dumps([row.title, row.columns])
+                    database.execute("INSERT INTO rows VALUES (?, ?, ?)", (row.id, row.text, rest))
                 else:
                     tally["rows_without_text"] += 1
             database.execute("CREATE INDEX rows_by_id ON rows (id)")
-            for (row_id,) in database.execute(
-                "SELECT id FROM rows GROUP BY id ORDER BY min(rowid)"
+            for row_id, rest, _ in database.execute(
+                "SELECT id, rest, min(rowid) AS first FROM rows GROUP BY id ORDER BY first"
             ):
                 rows = database.execute(
                     "SELECT text FROM rows WHERE id = ? ORDER BY rowid", [row_id]
                 )
                 for part in _in_parts(row_id, (text for (text,) in rows), "\n\n"):
                     tally["continued_documents"] += part.id != row_id
-                    yield part
+                    yield Document(part.id, part.text, *json.loads(rest))
         except sqlite3.OperationalError as error:
             raise SkipThoughtError(
                 f"{source.name} could not be sorted in the temporary folder: {error}. "
@@ -199,10 +177,13 @@ def _table_documents(
             ) from error
 
 
-def _table_rows(source: Source, options: ReadingOptions) -> Iterator[tuple[int, str | None, str]]:
-    """Each record's line number, id and text."""
-    file_format = _format(source, options)
-    records = read_records(source.location, file_format, options.encoding, options.text_column)
+def _table_rows(source: Source, options: ReadingOptions) -> Iterator[tuple[str | None, Document]]:
+    """Each record's own id, if it has one, and the record as a document."""
+    if source.frame is not None:
+        records = frame_records(source.frame)
+    else:
+        named = next(iter(options.text_columns), None)
+        records = read_records(source.location, _format(source, options), options.encoding, named)
     head, size = [], 0
     for number, values in records:
         head.append((number, values))
@@ -215,13 +196,20 @@ def _table_rows(source: Source, options: ReadingOptions) -> Iterator[tuple[int, 
     # An empty record says nothing about the columns, unless there is no other kind.
     sample = [values for values in sample if any(values.values())] or sample
     where = f"{display_name(source.location)}, line {head[0][0]}"
-    text_column = find_text_column(sample, options.text_column, where)
+    texts = find_text_columns(sample, options.text_columns, where)
+    title = find_title_column(sample, texts)
     id_column = find_id_column(sample, options.id_column, where)
-    if id_column == text_column:
+    if id_column in texts:
         id_column = None
+    # With no id column, data in memory is known by its index: for a list, the position.
+    index = source.frame.index if source.frame is not None and not id_column else None
+    labels = index if index is None or index.is_unique else range(len(index))
     for number, values in itertools.chain(head, records):
-        row_id = values.get(id_column, "").strip() if id_column else ""
-        yield number, row_id or None, values.get(text_column, "")
+        row_id = values.pop(id_column, "").strip() if id_column else ""
+        name = row_id or (f"{source.name}:{number}" if labels is None else str(labels[number]))
+        text = "\n\n".join(filter(None, (values.get(column) for column in texts)))
+        others = {column: value for column, value in values.items() if column not in texts}
+        yield row_id or None, Document(name, text, values.get(title or "", "").strip(), others)
 
 
 def _in_parts(document_id: str, pieces: Iterable[str], separator: str) -> Iterator[Document]:

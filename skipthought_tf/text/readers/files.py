@@ -17,8 +17,7 @@ from typing import IO, Any
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
-
-STANDARD_INPUT = "-"
+from skipthought_tf.text.readers.inputs import STANDARD_INPUT
 
 _HEAD_BYTES = 65_536
 _BLOCK_CHARACTERS = 262_144

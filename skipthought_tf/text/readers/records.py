@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.text.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
 from skipthought_tf.text.readers.delimited import read_delimited
 from skipthought_tf.text.readers.files import display_name, open_seekable, read_lines
-from skipthought_tf.text.readers.sources import TFDS_PREFIX
+from skipthought_tf.text.readers.inputs import TFDS_PREFIX
 
 Record = tuple[int, dict[str, str]]  # Its line or row number, and its values by lower-case name.
 
@@ -56,7 +59,14 @@ def read_records(
             raise SkipThoughtError(f"{name}, {unit} {number}: {error}") from None
 
 
-class _PastLimitError(Exception):
+def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
+    """A DataFrame's records, numbered from 0. A named index is one more column."""
+    frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+    for number, row in enumerate(frame.itertuples(index=False, name=None)):
+        yield number, dict(_flatten(dict(zip(frame.columns, row, strict=True))))
+
+
+class _PastLimitError(SkipThoughtError):
     pass
 
 
@@ -67,10 +77,10 @@ def _flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Iterat
     if depth > MAX_JSON_DEPTH:
         raise _PastLimitError(_TOO_DEEP)
     for key, value in record.items():
-        name = prefix + key.strip().lower()
+        name = prefix + str(key).strip().lower()
         if isinstance(value, dict):
             yield from _flatten(value, f"{name}.", depth + 1)
-        elif isinstance(value, list):
+        elif isinstance(value, list | tuple | np.ndarray):
             # A list of messages becomes one text, with a paragraph for each.
             columns: dict[str, list[str]] = {}
             for item in value:
@@ -86,7 +96,7 @@ def _as_text(value: Any) -> str:
         value = value.decode(errors="replace")
     elif isinstance(value, float) and value.is_integer():  # An id column that has had a null.
         value = int(value)
-    text = "" if value is None or value != value else str(value)
+    text = "" if pd.isna(value) else str(value)
     if len(text) > MAX_RECORD_CHARACTERS:
         raise _PastLimitError(f"a value is over the limit of {MAX_RECORD_CHARACTERS:,} characters.")
     if "\r" in text:

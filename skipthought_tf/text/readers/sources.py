@@ -1,39 +1,49 @@
 """Finds the files behind a command's inputs, in an order that is the same on every machine."""
 
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import stored_kind
-from skipthought_tf.text.readers.files import STANDARD_INPUT
-
-TFDS_PREFIX = "tfds:"
-Inputs = Path | str | Sequence[Path | str]
+from skipthought_tf.text.readers.inputs import (
+    STANDARD_INPUT,
+    TFDS_PREFIX,
+    Inputs,
+    is_path,
+    resolve_inputs,
+)
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.records import frame_records
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, standard input or a TensorFlow dataset."""
+    """A file, standard input, a TensorFlow dataset or a table in memory."""
 
     location: str
     name: str  # Short, for document ids: the path below the folder that the user named.
     found_in_folder: bool = False
+    frame: pd.DataFrame | None = None
 
 
 def as_locations(inputs: Inputs) -> list[str]:
     """One input, or several, as a list."""
-    return [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
+    return list(map(str, inputs)) if isinstance(inputs, list | tuple) else [str(inputs)]
 
 
 def find_sources(inputs: Inputs, tally: Counter[str]) -> Iterator[Source]:
     """Each input's sources, with what was passed over counted in `tally`."""
-    locations = as_locations(inputs)
-    # A mistyped last input should not cost the time that the others take.
+    locations = resolve_inputs(inputs)
+    if isinstance(locations, pd.DataFrame):
+        yield Source("the data", "row", frame=locations)
+        return
     for location in filter(is_path, locations):
-        if not Path(location).exists():
-            raise SkipThoughtError(f"{location} does not exist.")
         if kind := stored_kind(Path(location)):
             raise SkipThoughtError(f"{location} is a skipthought {kind}, not raw text.")
     for location in locations:
@@ -49,9 +59,24 @@ def find_sources(inputs: Inputs, tally: Counter[str]) -> Iterator[Source]:
             yield Source(location, path.name if len(locations) == 1 else path.as_posix())
 
 
-def is_path(location: str) -> bool:
-    """Whether an input names a file or a folder, rather than standard input or a dataset."""
-    return location != STANDARD_INPUT and not location.startswith(TFDS_PREFIX)
+def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
+    """A hash of the options, and of files' names, sizes and times or the content of data in memory.
+
+    None means that the inputs cannot be recognised again, as with standard input or a pipe.
+    """
+    digest = hashlib.sha256(json.dumps(options.stored()).encode())
+    for source in find_sources(inputs, Counter()):
+        path = Path(source.location)
+        identity: list[object] = [source.location]
+        if source.frame is not None:
+            for record in frame_records(source.frame):
+                digest.update(json.dumps(record).encode())
+        elif is_path(source.location) and path.is_file():
+            identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
+        elif not source.location.startswith(TFDS_PREFIX):
+            return None
+        digest.update(json.dumps(identity).encode())
+    return digest.hexdigest()
 
 
 def _walk(folder: Path, tally: Counter[str], visited: set[Path]) -> Iterator[Path]:
