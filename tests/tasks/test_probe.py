@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from skipthought_tf.tasks.protocols.preconditioner import LowRankRoot, TriangularRoot, root_finder
 from skipthought_tf.tasks.protocols.probe import Features, Penalty, SoftmaxRegression
 from skipthought_tf.tasks.protocols.probing import pair_features, soft_labels
 
@@ -42,6 +43,29 @@ def test_solution_is_scikit_learns(classes, standardise):
         LogisticRegression(C=c, tol=1e-10, max_iter=5000).fit(scaled, y).predict_proba(scaled)
     )
     np.testing.assert_allclose(np.exp(probe.log_probabilities(features)), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(("rows", "kind"), [(5, LowRankRoot), (30, TriangularRoot)])
+def test_the_preconditioner_is_a_root_of_the_hessian(rows, kind):
+    generator = np.random.default_rng(0)
+    x, diagonal = generator.normal(size=(rows, 24)), generator.uniform(0.01, 5, 24)
+    x[1] = x[0]
+    root = root_finder(x, 0.3)(diagonal)
+    matrix = root.multiply(np.eye(24))
+    assert isinstance(root, kind)
+    np.testing.assert_allclose(matrix.T @ matrix, 0.3 * x.T @ x + np.diag(diagonal), atol=1e-9)
+    np.testing.assert_allclose(root.divide(matrix, False), np.eye(24), atol=1e-9)
+    np.testing.assert_allclose(root.divide(matrix.T, True), np.eye(24), atol=1e-9)
+
+
+def test_a_few_rows_of_wide_vectors_get_scikit_learns_solution_too():
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(40, 300)), np.arange(40) % 3
+    probe = SoftmaxRegression(Features.join(x[:30]), np.eye(3)[y[:30]]).fit(Penalty(1.0))
+    scaled = (x - x[:30].mean(axis=0)) / x[:30].std(axis=0) / np.sqrt(300)
+    expected = LogisticRegression(C=10, tol=1e-10).fit(scaled[:30], y[:30]).predict_proba(scaled)
+    found = np.exp(probe.log_probabilities(Features.join(x)))
+    np.testing.assert_allclose(found, expected, atol=0.01)
 
 
 def test_soft_labels_are_recovered_when_the_penalty_is_weak():

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg, optimize, sparse, special
 
+from skipthought_tf.tasks.protocols.preconditioner import root_finder
 from skipthought_tf.tasks.representations import Matrix
 
 _LOG_C_STEP = 0.5
@@ -98,9 +99,8 @@ class SoftmaxRegression:
         self._varies = deviation > 1e-6 * np.abs(self._centre)
         self._deviation = np.where(self._varies, deviation, 1.0)
         self._dense *= (self._varies / self._deviation).astype(np.float32)
-        sample = np.ascontiguousarray(self._dense[:: 1 + len(targets) // _COVARIANCE_ROWS])
-        self._curvature = sample.T @ sample
-        self._curvature *= _TYPICAL_CURVATURE / len(sample)
+        sample = self._dense[:: 1 + len(targets) // _COVARIANCE_ROWS]
+        self._root_with = root_finder(sample, _TYPICAL_CURVATURE / len(sample))
 
         self._unscaled_width = features.unscaled.shape[1]
         self._seen = np.unique(features.unscaled.indices)
@@ -122,16 +122,12 @@ class SoftmaxRegression:
         """Solve by L-BFGS, in coordinates that make the Hessian close to the identity."""
         rows, width = self._dense.shape
         strengths = self._strengths(penalty)
-        hessian = self._curvature.copy()
-        hessian[np.diag_indices(width)] += strengths[:width] + _SMALLEST_CURVATURE
-        root = linalg.cholesky(hessian.T, overwrite_a=True, check_finite=False)
+        root = self._root_with(strengths[:width] + _SMALLEST_CURVATURE)
         diagonal_root = np.sqrt(self._unscaled_curvature + strengths[width:])[:, None]
 
         def divide_by_root(values: np.ndarray, transposed: bool = False) -> np.ndarray:
             values = values.reshape(len(strengths), -1)
-            dense = linalg.solve_triangular(
-                root, values[:width].astype(np.float32), trans=int(transposed), check_finite=False
-            )
+            dense = root.divide(values[:width].astype(np.float32), transposed)
             return np.vstack([dense, values[width:] / diagonal_root], dtype=np.float32)
 
         def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -148,7 +144,7 @@ class SoftmaxRegression:
         weights = self._weights_of(start)
         result = optimize.minimize(
             loss_and_gradient,
-            np.vstack([root @ weights[:width], diagonal_root * weights[width:]]).ravel(),
+            np.vstack([root.multiply(weights[:width]), diagonal_root * weights[width:]]).ravel(),
             method="L-BFGS-B",
             jac=True,
             options={"ftol": _RELATIVE_TOLERANCE, "maxcor": 5, "maxiter": 500},
