@@ -1,10 +1,15 @@
 """`skipthought evaluate`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from skipthought_tf.cli.label_options import add_label_arguments
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
 from skipthought_tf.errors import SkipThoughtError
+
+if TYPE_CHECKING:
+    from skipthought_tf.text.readers.options import ReadingOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +37,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     own = parser.add_argument_group("more data (each adds its task)")
     own.add_argument(
-        "--labelled", type=Path, metavar="FILE", help="a CSV of labelled sentences or scored pairs"
+        "--retrieval",
+        metavar="INPUT",
+        help="documents to search: a folder in BEIR's layout or, with --pairs, any input",
     )
-    add_label_arguments(own)
+    own.add_argument(
+        "--pairs", type=Path, metavar="FILE", help="a CSV of id,duplicate_of for --retrieval"
+    )
+    own.add_argument(
+        "--labelled",
+        type=Path,
+        metavar="FILE",
+        help="a CSV of labelled sentences, or of scored pairs (two --text-column flags)",
+    )
+    own.add_argument("--label-column", metavar="NAME", help="its label or score column")
     own.add_argument(
         "--held-out", type=Path, metavar="PATH", help="unseen text, for next-sentence retrieval"
     )
@@ -46,6 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("CAPTIONS.json", "FEATURES.npz"),
         help="MS COCO's captions, and image features",
     )
+
+    add_reading_arguments(parser)
 
     report = parser.add_argument_group("report")
     report.add_argument(
@@ -66,16 +84,17 @@ def run(arguments: argparse.Namespace) -> None:
     for target in (arguments.json, arguments.html):
         if target and target.is_dir():
             raise SkipThoughtError(f"{target} is a folder; name a file to write.")
+    reading = _reading_of_documents(arguments)
     labelled = None
     if arguments.labelled:
         labelled = tasks.read_labelled(
             arguments.labelled,
-            text_columns=arguments.text_column,
+            text_columns=arguments.text_column or (),
             label_column=arguments.label_column,
             encoding=arguments.encoding,
         )
-    elif arguments.text_column or arguments.label_column or arguments.encoding:
-        raise SkipThoughtError("--text-column, --label-column and --encoding need --labelled FILE.")
+    elif arguments.label_column:
+        raise SkipThoughtError("To use --label-column, you need --labelled FILE.")
 
     encoder = skipthought_tf.load(arguments.model)
     baselines = (
@@ -95,6 +114,9 @@ def run(arguments: argparse.Namespace) -> None:
         coco=arguments.coco,
         labelled=labelled,
         held_out=arguments.held_out,
+        retrieval=arguments.retrieval,
+        pairs=arguments.pairs,
+        reading=reading,
     )
     try:
         if arguments.json:
@@ -105,3 +127,25 @@ def run(arguments: argparse.Namespace) -> None:
     finally:
         # The scores are shown even if a file cannot be written.
         print(report.to_text())
+
+
+def _reading_of_documents(arguments: argparse.Namespace) -> "ReadingOptions":
+    """The options for --held-out and --retrieval: all that a labelled table does not take."""
+    from skipthought_tf.text.readers.options import ReadingOptions
+
+    reading = reading_options(arguments)
+    if arguments.labelled:
+        if arguments.pairs and (reading.text_column or reading.encoding):
+            raise SkipThoughtError(
+                "--text-column and --encoding could describe --labelled or --retrieval. "
+                "Evaluate the two in separate runs."
+            )
+        reading = replace(reading, text_column=None, encoding=None)
+    if not (arguments.pairs or arguments.held_out) and reading != ReadingOptions(
+        language=reading.language
+    ):
+        raise SkipThoughtError(
+            "The flags for reading input need --held-out, or --retrieval with --pairs. "
+            "--labelled takes --text-column and --encoding, and BEIR's layout only --language."
+        )
+    return reading

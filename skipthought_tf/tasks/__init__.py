@@ -4,6 +4,7 @@ from skipthought_tf.tasks.datasets.labelled import LabelledSentences, ScoredPair
 from skipthought_tf.tasks.evaluation import check_data, evaluate
 from skipthought_tf.tasks.report import Report
 from skipthought_tf.tasks.representations import Encoder
+from skipthought_tf.tasks.search_verdict import SearchVerdict, judge_search
 from skipthought_tf.tasks.suite import PAPER_TASKS, TASKS
 from skipthought_tf.tasks.verdict import Verdict, judge
 
@@ -14,9 +15,11 @@ __all__ = [
     "LabelledSentences",
     "Report",
     "ScoredPairs",
+    "SearchVerdict",
     "Verdict",
     "check_data",
     "evaluate",
     "judge",
+    "judge_search",
     "read_labelled",
 ]

@@ -65,12 +65,17 @@ class TfIdf:
         return sparse.csr_array(self._counter.transform(tokenize_texts(sentences)))
 
 
+def check_names(baselines: Iterable[str], counter: str) -> None:
+    """Refuse a baseline whose scores would overwrite those of a built-in row."""
+    if taken := {MODEL, counter, CHANCE} & set(baselines):
+        raise SkipThoughtError(f"The name {min(taken)!r} is reserved; give the baseline another.")
+
+
 def represent(
     sentences: Sequence[str], model: Encoder, baselines: Mapping[str, Encoder], *, tf_idf: bool
 ) -> Iterator[tuple[str, Representation]]:
     """Yield the model's vectors and then each baseline's, computing them only when asked."""
-    if taken := {MODEL, TF_IDF, CHANCE} & set(baselines):
-        raise SkipThoughtError(f"The name {min(taken)!r} is reserved; give the baseline another.")
+    check_names(baselines, TF_IDF)
     yield MODEL, EncodedSentences(model, sentences, MODEL)
     if tf_idf:
         yield TF_IDF, TfIdf(sentences)

@@ -1,6 +1,7 @@
 """Runs a model and its baselines through a suite of tasks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,13 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.tasks.baselines import MODEL, TF_IDF, represent
 from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.metrics import Estimate
+from skipthought_tf.tasks.model_origin import ModelOrigin
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.tasks.report import Estimates, Report
 from skipthought_tf.tasks.representations import Encoder
 from skipthought_tf.tasks.suite import Sources, Split, Suite
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
 _RESAMPLES = 1000
 _QUICK_RESAMPLES = 200
@@ -35,6 +39,10 @@ def evaluate(
     coco: tuple[Path | str, Path | str] | None = None,
     labelled: Path | str | Examples | None = None,
     held_out: Path | str | None = None,
+    retrieval: Inputs | None = None,
+    pairs: Path | str | None = None,
+    reading: ReadingOptions = DEFAULT_OPTIONS,
+    language: str | None = None,
 ) -> Report:
     """Score a frozen encoder. Every file is checked before any sentence is encoded.
 
@@ -43,7 +51,7 @@ def evaluate(
         data: The benchmarks, in SentEval's layout. Without it they are downloaded and cached.
         tasks: Names, as in docs/evaluation.md. The default is the papers' seven and `stsb`.
         baselines: Other encoders to score in the same way, by name.
-        tf_idf: Whether to add TF-IDF to the baselines.
+        tf_idf: Whether to add the baseline that counts words: TF-IDF, or BM25 for `retrieval`.
         variants: Whether to score the model and TF-IDF with the papers' added features too.
             Quick and validation runs never do.
         split: "validation" opens no test file, and is the one to tune a model on.
@@ -53,20 +61,29 @@ def evaluate(
         coco: MS COCO's caption JSON, and a `.npz` file of image features.
         labelled: A table of labelled sentences or scored pairs.
         held_out: Text that the model has not seen, for next-sentence retrieval.
+        retrieval: A folder in BEIR's layout or, with `pairs`, any input of documents.
+        pairs: A table of `id,duplicate_of`, which says what each query should find.
+        reading: How to read `held_out`, and the documents that `pairs` names.
+        language: The ISO 639-1 code for stems and sentences; by default the model's, or English.
     """
     if not callable(getattr(encoder, "encode", None)) or isinstance(encoder, str):
         raise SkipThoughtError(
             f"Expected an encoder, such as skipthought_tf.load(MODEL) returns, not {encoder!r}."
         )
     suite = Suite(split, quick, seed)
-    suite.load(Sources(data, flickr8k, coco, labelled, held_out), tasks)
+    manifest = getattr(encoder, "manifest", {})
+    reading = replace(reading, language=language or reading.language or manifest.get("language"))
+    suite.load(Sources(data, flickr8k, coco, labelled, held_out, retrieval, pairs, reading), tasks)
     standard = split == "test" and not quick
     all_tasks = suite.tasks | (suite.variants if variants and standard else {})
     resamples = _RESAMPLES if standard else _QUICK_RESAMPLES
-    sentences = [sentence for task in suite.tasks.values() for sentence in task.sentences]
+    protocols = {name: task.protocol for name, task in all_tasks.items()}
+    texts = {name: list(task.sentences) for name, task in suite.tasks.items()}
+    sentences = [sentence for each in texts.values() for sentence in each]
 
     samples: dict[str, dict[str, dict[str, np.ndarray]]] = {}
-    for name, representation in represent(sentences, encoder, baselines or {}, tf_idf=tf_idf):
+    representations = represent(sentences, encoder, baselines or {}, tf_idf=tf_idf)
+    for name, representation in representations if suite.tasks else ():
         samples[name] = {}
         chosen = all_tasks if name in (MODEL, TF_IDF) else suite.tasks
         with progress_bar(total=len(chosen), desc=f"Scoring ({name})", unit=" tasks") as bar:
@@ -74,9 +91,14 @@ def evaluate(
                 bar.set_postfix_str(task_name, refresh=False)
                 samples[name][task_name] = task.run(representation).bootstrap(resamples, seed)
                 bar.update()
+    if search := suite.retrieval:
+        protocols["retrieval"], texts["retrieval"] = search.protocol, search.queries
+        for name, ranking in search.rankings(encoder, baselines or {}, bm25=tf_idf):
+            scores = search.outcome(ranking).bootstrap(resamples, seed)
+            samples.setdefault(name, {})["retrieval"] = scores
 
     unknown_word_rate = getattr(encoder, "unknown_word_rate", None)
-    published_row = getattr(encoder, "manifest", {}).get("published_row")
+    published_row = manifest.get("published_row")
     return Report(
         estimates={name: _summarise(scores) for name, scores in samples.items()},
         leads={
@@ -84,10 +106,10 @@ def evaluate(
             for name, scores in samples.items()
             if name != MODEL
         },
-        protocols={name: task.protocol for name, task in all_tasks.items()},
+        protocols=protocols,
         unknown_word_rates={
-            name: float(unknown_word_rate(list(task.sentences)))
-            for name, task in suite.tasks.items()
+            name: float(unknown_word_rate(each))
+            for name, each in texts.items()
             if unknown_word_rate
         },
         published_row=published_row if published_row in PUBLISHED else None,
@@ -98,6 +120,7 @@ def evaluate(
         data_hashes=suite.hashes,
         fingerprint=getattr(encoder, "fingerprint", None),
         version=__version__,
+        model=ModelOrigin.of(encoder),
     )
 
 

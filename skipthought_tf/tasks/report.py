@@ -1,11 +1,12 @@
 """The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
 from skipthought_tf.tasks.baselines import MODEL
 from skipthought_tf.tasks.metrics import Estimate
+from skipthought_tf.tasks.model_origin import ModelOrigin
 from skipthought_tf.tasks.published import PUBLISHED, REFERENCE_ROW
 
 Estimates: TypeAlias = dict[str, dict[str, Estimate]]
@@ -25,6 +26,7 @@ class Report:
         unknown_word_rates: The share of each task's tokens that the model does not know.
         published_row: The model's own row in `PUBLISHED`, if it has one.
         irregular: For each task whose files differ from the standard ones, how they do.
+        model: Which model was scored.
     """
 
     estimates: dict[str, Estimates]
@@ -39,6 +41,7 @@ class Report:
     data_hashes: dict[str, str]
     fingerprint: str | None
     version: str
+    model: ModelOrigin | None = None
 
     @property
     def scores(self) -> dict[str, dict[str, Any]]:
@@ -134,6 +137,7 @@ class Report:
         """The report as values that `json.dumps` accepts, with no NaN."""
         return {
             "format_version": _FORMAT_VERSION,
+            "model": asdict(self.model) if self.model else None,
             "scores": self.scores,
             "intervals": self.intervals,
             "baselines": {
@@ -172,11 +176,12 @@ class Report:
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
         lines.insert(1, "  ".join("-" * width for width in widths))
         remarks = [f"{self.legend} Seed {self.seed}.", *self.notes]
+        if self.model:
+            remarks.insert(0, self.model.describe())
         if self.unknown_word_rates:
             rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
             remarks.append(f"Unknown words: {', '.join(rates)}.")
-        if "next_sentence" in self.protocols:
-            remarks.append(self.protocols["next_sentence"])
+        remarks += filter(None, map(self.protocols.get, ("next_sentence", "retrieval")))
         wrapper = textwrap.TextWrapper(_TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
         return "\n".join([*lines, "", *map(wrapper.fill, remarks)])
 

@@ -8,12 +8,13 @@ import jinja2
 from matplotlib.figure import Figure
 
 from skipthought_tf.tasks.baselines import MODEL
+from skipthought_tf.tasks.model_origin import ModelOrigin
 
 if TYPE_CHECKING:
     from skipthought_tf.tasks.report import Report
 
 # A task is plotted by the first of these that it has.
-_HEADLINE_METRICS = ("accuracy", "r1", "search_r10", "pearson")
+_HEADLINE_METRICS = ("accuracy", "r1", "search_r10", "pearson", "ndcg10")
 
 
 def render(report: "Report") -> str:
@@ -25,7 +26,9 @@ def render(report: "Report") -> str:
         trim_blocks=True,
     )
     plots = {task: _plot(report, task) for task in report.protocols}
-    return environment.get_template("report_page.html").render(report=report, plots=plots)
+    curves = _plot_curves(report.model) if report.model and report.model.curves else None
+    template = environment.get_template("report_page.html")
+    return template.render(report=report, plots=plots, curves=curves)
 
 
 def _plot(report: "Report", task: str) -> str:
@@ -50,6 +53,25 @@ def _plot(report: "Report", task: str) -> str:
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
+    return _data_url(figure)
+
+
+def _plot_curves(model: ModelOrigin) -> str:
+    """Each loss against the step, as a data URL."""
+    figure = Figure(figsize=(4.2, 2.6), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in model.curves.items():
+        axes.plot(*zip(*curve, strict=True), ".-", markersize=4, label=name.replace("_", " "))
+    if model.steps is not None:
+        axes.axvline(model.steps, color="dimgray", linestyle="--", label="this export")
+    axes.set_xlabel("step")
+    axes.legend(frameon=False)
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    return _data_url(figure)
+
+
+def _data_url(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=150)
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

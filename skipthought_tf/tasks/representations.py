@@ -38,7 +38,7 @@ class EncodedSentences:
         with progress_bar(total=len(distinct), desc=f"Encoding ({name})", unit=" sentences") as bar:
             for start in range(0, len(distinct), _SENTENCES_PER_CALL):
                 chunk = distinct[start : start + _SENTENCES_PER_CALL]
-                vectors = _encode_checked(encoder, chunk, name)
+                vectors = encode_checked(encoder, chunk, name)
                 if start == 0:
                     self._vectors = np.empty((len(distinct), vectors.shape[1]), np.float32)
                 self._vectors[start : start + len(chunk)] = vectors
@@ -54,7 +54,8 @@ def unit_rows(vectors: Matrix) -> Matrix:
     return normalize(normalize(vectors, norm="max"))
 
 
-def _encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:
+def encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:
+    """Float32 vectors, or an error unless there is one finite row for each sentence."""
     vectors = np.asarray(encoder.encode(sentences), dtype=np.float32)
     if vectors.ndim != 2 or len(vectors) != len(sentences) or vectors.size == 0:
         raise SkipThoughtError(

@@ -13,6 +13,7 @@ import numpy as np
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.tasks.datasets import captions, download
 from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, BenchmarkFile, concatenate
+from skipthought_tf.tasks.datasets.collection import beir_files, read_beir, read_duplicates
 from skipthought_tf.tasks.datasets.labelled import (
     Examples,
     LabelledSentences,
@@ -20,13 +21,16 @@ from skipthought_tf.tasks.datasets.labelled import (
     read_labelled,
 )
 from skipthought_tf.tasks.protocols.added_features import NaiveBayesFeatures, PairStatistics
+from skipthought_tf.tasks.protocols.document_retrieval import DocumentRetrieval
 from skipthought_tf.tasks.protocols.folds import Fold, cross_validation, subsample
 from skipthought_tf.tasks.protocols.image_ranking import ImageRanking, JointSpaceFeatures
 from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.protocols.probing import Classification, ProbeTask, Relatedness
 from skipthought_tf.tasks.protocols.similarity import CosineSimilarity
 from skipthought_tf.tasks.protocols.task import Task
-from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
+from skipthought_tf.text.readers.documents import read_sentences
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
 _logger = logging.getLogger(__name__)
 
@@ -35,7 +39,12 @@ Split = Literal["test", "validation"]
 PAPER_TASKS = ("sick", "mrpc", "mr", "cr", "subj", "mpqa", "trec")
 DEFAULT_TASKS = (*PAPER_TASKS, "stsb")
 # The tasks that score the user's own files, and the option that names those files.
-_OWN_TASKS = {"coco": "--coco", "labelled": "--labelled", "next_sentence": "--held-out"}
+_OWN_TASKS = {
+    "coco": "--coco",
+    "labelled": "--labelled",
+    "next_sentence": "--held-out",
+    "retrieval": "--retrieval",
+}
 TASKS = (*BENCHMARKS, "flickr8k", *_OWN_TASKS)
 
 _QUICK_ROWS = 1500
@@ -53,6 +62,9 @@ class Sources:
     coco: tuple[Path | str, Path | str] | None = None
     labelled: Path | str | Examples | None = None
     held_out: Path | str | None = None
+    retrieval: Inputs | None = None
+    pairs: Path | str | None = None
+    reading: ReadingOptions = DEFAULT_OPTIONS
 
 
 @dataclass
@@ -62,6 +74,7 @@ class Suite:
     Attributes:
         tasks: Those that every encoder takes.
         variants: Some of the same with added features.
+        retrieval: The task that ranks documents, which are too many to hold the vectors of.
         hashes: The SHA-256 of each input.
         irregular: For each task whose files differ from the standard ones, how they do.
     """
@@ -71,6 +84,7 @@ class Suite:
     seed: int = 0
     tasks: dict[str, Task] = field(default_factory=dict)
     variants: dict[str, Task] = field(default_factory=dict)
+    retrieval: DocumentRetrieval | None = None
     hashes: dict[str, str] = field(default_factory=dict)
     irregular: dict[str, list[str]] = field(default_factory=dict)
 
@@ -80,6 +94,8 @@ class Suite:
             raise SkipThoughtError(f"The split must be test or validation, not {self.split!r}.")
         if self.seed < 0:
             raise SkipThoughtError(f"The seed must not be negative, but is {self.seed}.")
+        if sources.pairs is not None and sources.retrieval is None:
+            raise SkipThoughtError("--pairs needs the documents that it names: --retrieval INPUT.")
         names = _choose_tasks(sources, tasks)
         if files := {name: self._files_of(name) for name in names if name in BENCHMARKS}:
             folder = Path(sources.data or download.fetch([*itertools.chain(*files.values())]))
@@ -94,7 +110,9 @@ class Suite:
         if sources.labelled is not None:
             self._add_labelled(sources.labelled)
         if sources.held_out:
-            self._add_next_sentence(Path(sources.held_out))
+            self._add_next_sentence(Path(sources.held_out), sources.reading)
+        if sources.retrieval is not None:
+            self._add_retrieval(sources.retrieval, sources)
 
     def _files_of(self, name: str) -> list[BenchmarkFile]:
         return [file for file in BENCHMARKS[name] if self.split == "test" or file.part != "test"]
@@ -203,11 +221,11 @@ class Suite:
             examples, folds, description, self.seed, score_range=score_range
         )
 
-    def _add_next_sentence(self, path: Path) -> None:
+    def _add_next_sentence(self, path: Path, reading: ReadingOptions) -> None:
         documents = [
             [sentence for _, sentence in group]
             for _, group in itertools.groupby(
-                read_sentences([path], ReadingOptions()), key=lambda item: item[0]
+                read_sentences([path], reading), key=lambda item: item[0]
             )
         ]
         task = NextSentence(documents, self.seed)
@@ -215,6 +233,26 @@ class Suite:
             raise SkipThoughtError(f"{path} has too few adjacent sentences to rank.")
         self.tasks["next_sentence"] = task
         self.hashes["held_out"] = hashlib.sha256(ascii(documents).encode()).hexdigest()
+
+    def _add_retrieval(self, source: Inputs, sources: Sources) -> None:
+        if sources.pairs is None:
+            if not isinstance(source, Path | str):
+                raise SkipThoughtError("Documents need `pairs`, a table of id,duplicate_of.")
+            collection = read_beir(Path(source), self.split)
+            for path in beir_files(Path(source), self.split):
+                self._hash(f"retrieval/{path.name}", path)
+        else:
+            collection = read_duplicates(source, Path(sources.pairs), sources.reading)
+            digest = hashlib.sha256()
+            for item in itertools.chain(collection.documents, collection.queries):
+                digest.update(ascii(item).encode())
+            self.hashes["retrieval"] = digest.hexdigest()
+        if collection.problems:
+            self.irregular["retrieval"] = collection.problems
+        if self.quick:
+            rows = np.random.default_rng(self.seed).permutation(len(collection.queries))
+            collection = collection.with_queries(rows[:_QUICK_ROWS].tolist())
+        self.retrieval = DocumentRetrieval(collection, sources.reading.language, self.seed)
 
     def _hash(self, name: str, path: Path) -> None:
         with path.open("rb") as file:
@@ -231,7 +269,12 @@ class Suite:
 
 
 def _choose_tasks(sources: Sources, tasks: Sequence[str] | None) -> list[str]:
-    own = {"coco": sources.coco, "labelled": sources.labelled, "next_sentence": sources.held_out}
+    own = {
+        "coco": sources.coco,
+        "labelled": sources.labelled,
+        "next_sentence": sources.held_out,
+        "retrieval": sources.retrieval,
+    }
     given = [name for name, source in own.items() if source is not None]
     if sources.flickr8k:
         given.append("flickr8k")

@@ -130,23 +130,24 @@ def judge(
     }
     rates = {name: _wilson(result.hits) for name, result in results.items()}
     leads = {
-        name: _mean(results[MODEL].hits - result.hits, _Z_95)
+        name: mean_percentage(results[MODEL].hits - result.hits)
         for name, result in results.items()
         if name != MODEL
     }
     order_detected = None
     if len(results[MODEL].order_wins) >= _FEWEST_QUERIES:
-        wins = [_mean(results[name].order_wins, _Z_ORDER) for name in (MODEL, TF_IDF)]
+        wins = [mean_percentage(results[name].order_wins, _Z_ORDER) for name in (MODEL, TF_IDF)]
         order_detected = any(share.low > 50 for share in wins)
 
-    conclusion: Conclusion = "ties"
-    if rates[MODEL].low <= task.chance:
-        conclusion = "chance"
-    elif leads[TF_IDF].low > 0:
-        conclusion = "beats"
-    elif leads[TF_IDF].high < 0:
-        conclusion = "loses"
+    conclusion = conclude(rates[MODEL], task.chance, leads[TF_IDF])
     return Verdict(conclusion, task.queries, task.candidates, rates, leads, order_detected)
+
+
+def conclude(score: Percentage, chance: float, lead: Percentage) -> Conclusion:
+    """What a model's score, and its lead over the baseline that counts words, amount to."""
+    if score.low <= chance:
+        return "chance"
+    return "beats" if lead.low > 0 else "loses" if lead.high < 0 else "ties"
 
 
 def _wilson(hits: np.ndarray) -> Percentage:
@@ -157,7 +158,8 @@ def _wilson(hits: np.ndarray) -> Percentage:
     return Percentage(100 * rate, 100 * max(centre - radius, 0), 100 * min(centre + radius, 1))
 
 
-def _mean(values: np.ndarray, standard_errors: float) -> Percentage:
+def mean_percentage(values: np.ndarray, standard_errors: float = _Z_95) -> Percentage:
+    """The mean of shares between -1 and 1, with its normal interval."""
     mean = 100 * float(values.mean())
     radius = 100 * standard_errors * float(values.std(ddof=1)) / len(values) ** 0.5
     return Percentage(mean, mean - radius, mean + radius)

@@ -3,7 +3,13 @@ import json
 import pytest
 
 from skipthought_tf.cli.main import main
-from tests.tasks.toy_data import BagOfWords, Constant, chained_documents, write_benchmarks
+from tests.tasks.toy_data import (
+    BagOfWords,
+    Constant,
+    chained_documents,
+    write_benchmarks,
+    write_collection,
+)
 
 
 @pytest.fixture
@@ -54,12 +60,38 @@ def test_a_table_in_another_code_page_is_read_with_the_flag_that_the_error_names
     assert "100.0" in capsys.readouterr().out
 
 
+def test_a_beir_folder_is_scored_on_the_split_and_in_the_language_given(evaluate, tmp_path, capsys):
+    documents = {"a": "canciones", "b": "otra cosa"}
+    write_collection(tmp_path / "beir", documents, {"q": "canción"}, [("q", "a", 1)], "dev")
+    assert evaluate("--retrieval beir --split validation --language es --json r.json") == 0
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert list(report["scores"]["retrieval"]) == ["ndcg10", "recall10", "mrr10"]
+    assert list(report["baselines"]) == ["BM25", "untrained"]
+    assert report["baselines"]["BM25"]["scores"]["retrieval"]["mrr10"] == 100
+    assert capsys.readouterr().out.splitlines()[2].startswith("retrieval  ndcg10")
+
+
+def test_own_documents_are_scored_by_their_duplicates(evaluate, tmp_path):
+    rows = [f"B-{n},t{n // 2} t{n // 2} t{n // 2},{f'n{n}' * (n % 2)}" for n in range(40)]
+    (tmp_path / "bugs.csv").write_text("\n".join(["key,summary,details", *rows]))
+    pairs = [f"B-{n + 1},B-{n}" for n in range(0, 40, 2)]
+    (tmp_path / "pairs.csv").write_text("\n".join(["id,duplicate_of", *pairs]))
+    columns = "--id-column key --text-column summary --text-column details"
+    assert evaluate(f"--retrieval bugs.csv --pairs pairs.csv {columns} --json r.json") == 0
+    assert json.loads((tmp_path / "r.json").read_text())["scores"]["retrieval"]["mrr10"] == 100
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("--data nowhere", "nowhere does not exist"),
         ("--data eval --json eval", "is a folder"),
         ("--data eval --label-column team", "need --labelled"),
+        ("--retrieval eval", "with --pairs"),
+        ("--retrieval eval --text-column title", "only --language"),
+        ("--retrieval eval --language spanish", "ISO 639-1"),
+        ("--pairs pairs.csv", "--retrieval INPUT"),
+        ("--labelled a.csv --retrieval b.csv --pairs c.csv --text-column x", "separate runs"),
     ],
 )
 def test_a_mistake_gets_one_message(evaluate, capsys, options, message):

@@ -1,5 +1,6 @@
 """Tiny benchmarks whose answers a bag of words can find, and encoders to try on them."""
 
+import json
 import zlib
 
 import numpy as np
@@ -87,3 +88,15 @@ def write_flickr8k(folder):
 def chained_documents(count, length):
     """Each sentence shares one word with the next, and none with any other."""
     return [[f"d{d}n{n} d{d}n{n + 1}" for n in range(length)] for d in range(count)]
+
+
+def write_collection(folder, documents, queries, judgments, split="test"):
+    """BEIR's layout. A document is its text, or its title and text."""
+    (folder / "qrels").mkdir(parents=True, exist_ok=True)
+    for name, texts in [("corpus", documents), ("queries", queries)]:
+        pairs = {key: ("", text) if isinstance(text, str) else text for key, text in texts.items()}
+        records = [{"_id": key, "title": a, "text": b} for key, (a, b) in pairs.items()]
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    lines = ["\t".join(map(str, row)) for row in [("query-id", "corpus-id", "score"), *judgments]]
+    (folder / "qrels" / f"{split}.tsv").write_text("\n".join(lines))
+    return folder

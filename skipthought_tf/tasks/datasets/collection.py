@@ -1,0 +1,187 @@
+"""Documents, queries and which of the former answer the latter; from BEIR's layout or id pairs."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.readers.documents import read_documents
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.readers.tables import read_table
+
+_logger = logging.getLogger(__name__)
+
+_PAIR_COLUMNS = ["id", "duplicate_of"]
+
+
+@dataclass(frozen=True)
+class Query:
+    """A text to search with.
+
+    Attributes:
+        gains: How relevant each right answer is, by its row in the documents. An answer that
+            the documents lack has a row past their end.
+        own_row: The document that the query itself is, which it must not retrieve.
+    """
+
+    text: str
+    gains: dict[int, float]
+    own_row: int | None = None
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A retrieval test. `problems` says what was wrong with its files, short of an error."""
+
+    documents: Sequence[str]
+    queries: Sequence[Query]
+    problems: list[str] = field(default_factory=list)
+
+    def with_queries(self, rows: Sequence[int]) -> Self:
+        """The same documents, and only some of the queries."""
+        return replace(self, queries=[self.queries[row] for row in rows])
+
+
+def beir_files(folder: Path, split: str) -> list[Path]:
+    """The documents, the queries and the split's judgments."""
+    judgments = folder / "qrels" / ("test.tsv" if split == "test" else "dev.tsv")
+    files = [folder / "corpus.jsonl", folder / "queries.jsonl", judgments]
+    if not folder.exists():
+        raise SkipThoughtError(f"{folder} does not exist.")
+    if missing := [file.relative_to(folder).as_posix() for file in files if not file.is_file()]:
+        raise SkipThoughtError(
+            f"{folder} lacks {' and '.join(missing)}, which BEIR's layout has for the {split} "
+            "split. To score your own documents, name a table of id,duplicate_of with --pairs."
+        )
+    return files
+
+
+def read_beir(folder: Path, split: str) -> Collection:
+    """Read a folder in BEIR's layout. Only the queries that the split judges are kept."""
+    corpus_file, queries_file, judgments_file = beir_files(folder, split)
+    judgments = _table_with(judgments_file, ["query-id", "corpus-id", "score"])
+    scores = pd.to_numeric(judgments["score"], errors="coerce")
+    if (wrong := ~scores.abs().lt(float("inf"))).any():
+        raise SkipThoughtError(
+            f"{judgments_file}, line {judgments.attrs['lines'][wrong.argmax()]}: the score must "
+            f"be a number, not {judgments['score'][wrong].iloc[0]!r}."
+        )
+    documents, texts = _texts_by_id(corpus_file), _texts_by_id(queries_file)
+    rows = {name: row for row, name in enumerate(documents)}
+    gains: dict[str, dict[int, float]] = {}
+    absent = []
+    for query, answer, score in zip(
+        judgments["query-id"].str.strip(), judgments["corpus-id"].str.strip(), scores, strict=True
+    ):
+        if query not in texts:
+            raise SkipThoughtError(
+                f"{judgments_file} judges the query {query!r}, which {queries_file.name} lacks."
+            )
+        gains.setdefault(query, {})
+        if score > 0 and answer != query:
+            gains[query][rows.setdefault(answer, len(rows))] = float(score)
+            if answer not in documents:
+                absent.append(answer)
+
+    queries = [
+        Query(texts[name], gains[name], rows[name] if name in documents else None)
+        for name in gains
+        if gains[name]
+    ]
+    if not any(row < len(documents) for query in queries for row in query.gains):
+        raise SkipThoughtError(
+            f"{judgments_file} calls no document of {corpus_file.name} relevant. A query never "
+            "retrieves the document that has its own id."
+        )
+    problems = []
+    if absent:
+        problems.append(
+            f"{len(absent):,} relevant documents, such as {absent[0]!r}, are not in "
+            f"{corpus_file}; they count as misses."
+        )
+    if len(queries) < len(gains):
+        problems.append(
+            f"{len(gains) - len(queries):,} queries of {judgments_file} have no relevant "
+            "document other than themselves, and are left out."
+        )
+    return _announced(Collection(list(documents.values()), queries, problems))
+
+
+def read_duplicates(source: Inputs, pairs: Path, options: ReadingOptions) -> Collection:
+    """Read any input as documents, and a table that says which of them repeat which.
+
+    Each `id` of the table is a query. Being a duplicate is transitive, so every document that
+    links lead to from it is relevant.
+    """
+    table = read_table(pairs, encoding=options.encoding)
+    columns = _PAIR_COLUMNS if set(_PAIR_COLUMNS) <= set(table) else list(table)
+    if len(columns) != len(_PAIR_COLUMNS):
+        raise SkipThoughtError(
+            f"{pairs} needs the columns id and duplicate_of, but has: {', '.join(table)}."
+        )
+    where = source if isinstance(source, Path | str) else "the input"
+    documents: dict[str, str] = {}
+    for document in read_documents(source, options):
+        if document.id in documents:
+            raise SkipThoughtError(f"Two files of {where} both hold the id {document.id!r}.")
+        documents[document.id] = document.text
+    if not documents:
+        raise SkipThoughtError(f"{where} holds no text.")
+    if columns != _PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
+        raise SkipThoughtError(f"{pairs} has no header. Make id,duplicate_of its first line.")
+
+    stripped = table[columns].map(str.strip).itertuples(index=False)
+    links = [(first, second) for first, second in stripped if first and second not in ("", first)]
+    clusters = DisjointSet(name for link in links for name in link)
+    for link in links:
+        clusters.merge(*link)
+    rows = {name: row for row, name in enumerate(documents)}
+    queries = []
+    for name in dict.fromkeys(first for first, _ in links if first in rows):
+        if others := sorted(rows[each] for each in clusters.subset(name) - {name} if each in rows):
+            queries.append(Query(documents[name], dict.fromkeys(others, 1.0), rows[name]))
+    if not queries:
+        raise SkipThoughtError(
+            f"No row of {pairs} links two documents of {where}, whose ids look like "
+            f"{next(iter(documents))!r}. If they are in another column, name it with --id-column."
+        )
+    problems = []
+    if len(links) < len(table):
+        problems.append(f"{len(table) - len(links):,} rows of {pairs} link to no other id.")
+    if unknown := [name for name in clusters if name not in rows]:
+        problems.append(
+            f"{len(unknown):,} ids of {pairs}, such as {unknown[0]!r}, have no text in {where}, "
+            "and are left out."
+        )
+    return _announced(Collection(list(documents.values()), queries, problems))
+
+
+def _texts_by_id(path: Path) -> dict[str, str]:
+    table = _table_with(path, ["_id", "text"])
+    names = table["_id"].str.strip()
+    if (wrong := names.duplicated() | names.eq("")).any():
+        raise SkipThoughtError(
+            f"{path}, line {table.attrs['lines'][wrong.argmax()]}: the _id "
+            f"{names[wrong].iloc[0]!r} is empty or repeated."
+        )
+    titles = table["title"].str.strip() + "\n\n" if "title" in table else ""
+    return dict(zip(names, (titles + table["text"].str.strip()).str.strip(), strict=True))
+
+
+def _table_with(path: Path, columns: list[str]) -> pd.DataFrame:
+    table = read_table(path)
+    if not set(columns) <= set(table):
+        raise SkipThoughtError(f"{path} needs {', '.join(columns)}, but has: {', '.join(table)}.")
+    return table
+
+
+def _announced(collection: Collection) -> Collection:
+    for problem in collection.problems:
+        _logger.warning("Warning: %s", problem)
+    return collection
