@@ -46,16 +46,22 @@ def read_documents(
     inputs: Inputs,
     options: ReadingOptions = DEFAULT_OPTIONS,
     tally: Counter[str] | None = None,
+    *,
+    titled: bool = False,
 ) -> Iterator[Document]:
     """Stream the documents of files, folders, "-", "tfds:NAME" or data in memory.
 
-    What is read and what is passed over is counted in `tally`.
+    What is read and what is passed over is counted in `tally`. With `titled`, a table's title
+    opens the text, even if its column is not named.
     """
     tally = Counter() if tally is None else tally
     for source in find_sources(inputs, tally):
-        read = _text_documents if _format(source, options) == "text" else _table_documents
+        if _format(source, options) == "text":
+            documents = _text_documents(source, options, tally)
+        else:
+            documents = _table_documents(source, options, tally, titled)
         with _skipping_binary(source, tally):
-            for document in read(source, options, tally):
+            for document in documents:
                 if document.text.strip():
                     # A file's name need not be valid UTF-8.
                     name = document.id.encode(errors="replace").decode()
@@ -147,7 +153,7 @@ def _text_documents(
 
 
 def _table_documents(
-    source: Source, options: ReadingOptions, tally: Counter[str]
+    source: Source, options: ReadingOptions, tally: Counter[str], titled: bool
 ) -> Iterator[Document]:
     # An export in order of time interleaves its tickets. A temporary database on disk brings
     # each one's rows together, without holding the file in memory.
@@ -155,9 +161,12 @@ def _table_documents(
         database.execute("CREATE TABLE rows (id TEXT, text TEXT, rest TEXT)")
         try:
             for _, row in _table_rows(source, options):
-                if row.text.strip():
+                text = row.text
+                if titled and row.title not in text:
+                    text = f"{row.title}\n\n{text}".rstrip()
+                if text.strip():
                     rest = json.dumps([row.title, row.columns])
-                    database.execute("INSERT INTO rows VALUES (?, ?, ?)", (row.id, row.text, rest))
+                    database.execute("INSERT INTO rows VALUES (?, ?, ?)", (row.id, text, rest))
                 else:
                     tally["rows_without_text"] += 1
             database.execute("CREATE INDEX rows_by_id ON rows (id)")
