@@ -1,30 +1,32 @@
 """Whether a model finds documents, judged without labels: by sentences taken out of them."""
 
+import math
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from skipthought_tf.tasks.baselines import CHANCE, MODEL
-from skipthought_tf.tasks.bm25 import BM25, DEFAULT_LANGUAGE, terms
+from skipthought_tf.tasks.bm25 import BM25, DEFAULT_LANGUAGE
 from skipthought_tf.tasks.datasets.collection import Collection, Query
 from skipthought_tf.tasks.protocols.document_retrieval import DISCOUNTS, DocumentRetrieval
 from skipthought_tf.tasks.representations import Encoder
 from skipthought_tf.tasks.verdict import Conclusion, Percentage, conclude, mean_percentage
+from skipthought_tf.text.keywords import terms
 
-_FEWEST_SOUGHT = 30
-_MOST_SOUGHT = 1000
+_FEWEST_QUERIES = 30
+_MOST_QUERIES = 1000
 _MOST_CANDIDATES = 10_000
 _MOST_CHARACTERS = 20_000_000
 _FEWEST_QUERY_TERMS = 3
-# A shorter document would have too little left once two sentences are gone.
-_SENTENCES_FOR_TWO_QUERIES = 4
+# The share of a query's terms, weighted by rarity, that must recur in the rest of its document.
+_LEAST_ECHO = 0.4
 _CAVEAT = (
-    "These queries share their documents' wording, which favours word matching: for your own "
-    "queries or duplicates, run `skipthought evaluate --retrieval`."
+    "These queries share their documents' wording, which favours BM25: they do not test finding "
+    "the same thing in other words, as with duplicates. `skipthought evaluate --retrieval` does."
 )
 
 
@@ -35,15 +37,13 @@ class SearchVerdict:
     Attributes:
         conclusion: How the model compares with BM25, unless it is no better than chance or
             there is too little text to tell.
-        sought: How many held-out documents gave up a sentence or two.
-        queries: How many sentences they gave up.
+        queries: How many held-out documents were sought, each by one sentence.
         candidates: How many documents were searched.
-        scores: The nDCG@10 of the model and of each baseline, averaged over documents.
-        leads: The model's score minus each baseline's, paired by document.
+        scores: The nDCG@10 of the model and of each baseline.
+        leads: The model's score minus each baseline's, paired by query.
     """
 
     conclusion: Conclusion
-    sought: int
     queries: int
     candidates: int
     scores: dict[str, Percentage] = field(default_factory=dict)
@@ -67,9 +67,8 @@ class SearchVerdict:
             return summary
         width = max(map(len, [*self.scores, CHANCE]))
         lines = [
-            f"Finding {self.sought:,} held-out documents among {self.candidates:,}, from a title "
-            "or sentence taken out of each",
-            f"(nDCG@10, {self.queries:,} queries, 95% intervals):",
+            f"Finding {self.queries:,} held-out documents among {self.candidates:,}, each from a "
+            "sentence taken out of it (nDCG@10, 95% intervals):"
         ]
         for name, score in self.scores.items():
             low, high = max(score.low, 0), min(score.high, 100)
@@ -80,8 +79,8 @@ class SearchVerdict:
     def _findings(self) -> list[str]:
         if self.conclusion == "too little text":
             return [
-                f"there is too little held-out text to tell: {self.sought} documents have a "
-                f"sentence to search with and another to find, where {_FEWEST_SOUGHT} are needed. "
+                f"there is too little held-out text to tell: {self.queries} documents have a title "
+                f"or sentence that their other sentences echo, where {_FEWEST_QUERIES} are needed. "
                 "Add documents of several sentences, or measure with your own queries or "
                 "duplicates: `skipthought evaluate --retrieval`."
             ]
@@ -112,7 +111,7 @@ def judge_search(
     """Compare `model` with BM25, `baselines` and chance at finding documents it never trained on.
 
     Args:
-        held_out: The documents to find, each as its sentences, with any title first.
+        held_out: The documents to find, each as its sentences.
         others: Documents to hide them among, such as the training split's. A sample is read.
         model: The encoder to judge.
         baselines: Other encoders, by name.
@@ -120,19 +119,16 @@ def judge_search(
         seed: Fixes the samples.
     """
     language, generator = language or DEFAULT_LANGUAGE, np.random.default_rng(seed)
-    unseen = _sample(held_out, _MOST_SOUGHT, generator)
+    unseen = _sample(held_out, _MOST_QUERIES, generator)
     documents = unseen + _sample(others, _MOST_CANDIDATES - len(unseen), generator)
     collection = _take_out_queries(documents, len(unseen), language, generator)
-    targets = [row for query in collection.queries for row in query.gains]
-    sought, owners = np.unique(targets, return_inverse=True)
-    counts = (len(sought), len(targets), len(documents))
-    if len(sought) < _FEWEST_SOUGHT:
+    counts = (len(collection.queries), len(documents))
+    if len(collection.queries) < _FEWEST_QUERIES:
         return SearchVerdict("too little text", *counts)
 
     task = DocumentRetrieval(collection, language, seed)
-    # A document's two queries are not independent, so intervals are taken over documents.
     results = {
-        name: np.bincount(owners, task.measure(ranking)["ndcg10"]) / np.bincount(owners)
+        name: task.measure(ranking)["ndcg10"]
         for name, ranking in task.rankings(model, baselines, bm25=True)
     }
     scores = {name: mean_percentage(result) for name, result in results.items()}
@@ -161,24 +157,34 @@ def _sample(
 def _take_out_queries(
     documents: list[list[str]], unseen: int, language: str, generator: np.random.Generator
 ) -> Collection:
-    """Make queries of the opening, and of one other sentence, of the first `unseen` documents."""
+    """Make a query of one sentence from each of the first `unseen` documents that has one."""
     # A sentence that recurs, as a template's does, points to no one document.
     copies = Counter(sentence for document in documents for sentence in document)
     texts, queries = [" ".join(document) for document in documents], []
+    holding = Counter(term for text in texts for term in set(terms(text, language)))
+    rarity = {term: math.log(len(texts) / count) for term, count in holding.items()}
     for row, document in enumerate(documents[:unseen]):
-        usable = [
-            sentence
-            for sentence in document
-            if copies[sentence] == 1 and len(terms(sentence, language)) >= _FEWEST_QUERY_TERMS
-        ]
-        if len(usable) < 2:
-            continue
-        taken = usable[:1]
-        if len(usable) >= _SENTENCES_FOR_TWO_QUERIES:
-            taken.append(usable[generator.integers(1, len(usable))])
-        texts[row] = " ".join(sentence for sentence in document if sentence not in taken)
-        queries += [Query(sentence, {row: 1.0}) for sentence in taken]
+        usable = [each for each in _echoed(document, rarity, language) if copies[each] == 1]
+        if usable:
+            taken = usable[generator.integers(len(usable))]
+            texts[row] = " ".join(sentence for sentence in document if sentence != taken)
+            queries.append(Query(taken, {row: 1.0}))
     return Collection(texts, queries)
+
+
+def _echoed(document: list[str], rarity: Mapping[str, float], language: str) -> Iterator[str]:
+    """The sentences that say what the rest of the document says, as a real query does.
+
+    Any other sentence tests guessing at the topic, at which vectors beat BM25 even on collections
+    where they lose to it on real queries.
+    """
+    sentence_terms = [set(terms(sentence, language)) for sentence in document]
+    uses = Counter(term for each in sentence_terms for term in each)
+    for sentence, each in zip(document, sentence_terms, strict=True):
+        echo = math.fsum(rarity[term] for term in each if uses[term] > 1)
+        whole = math.fsum(rarity[term] for term in each)
+        if len(each) >= _FEWEST_QUERY_TERMS and echo > _LEAST_ECHO * whole:
+            yield sentence
 
 
 def _chance(candidates: int) -> float:
