@@ -11,7 +11,10 @@ from skipthought_tf.cli.reading_options import add_reading_arguments, reading_op
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument(
-        "input", metavar="INPUT", help="one sentence per line or table row; - for standard input"
+        "input",
+        type=Path,
+        metavar="INPUT",
+        help="one text per line or table row; - for standard input",
     )
     parser.add_argument(
         "--out",
@@ -27,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K/N",
         help="encode only rows K, K+N, K+2N and so on, where 0 <= K < N",
     )
+    parser.add_argument(
+        "--exact-ids",
+        action="store_true",
+        help="put no apostrophe before ids that a spreadsheet would run, such as -5 or @bob",
+    )
     add_reading_arguments(parser)
 
 
@@ -38,7 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     encoder, shard = load(arguments.model), Shard(*arguments.shard)
     options = reading_options(arguments)
-    rows, ids = encode_file(encoder, arguments.input, arguments.out, options, shard)
+    rows, ids = encode_file(
+        encoder, arguments.input, arguments.out, options, shard, exact_ids=arguments.exact_ids
+    )
     print(f"Wrote {rows:,} vectors of {encoder.dimension} dimensions to {arguments.out}")
     if ids:
         print(f"Wrote their ids to {ids}")

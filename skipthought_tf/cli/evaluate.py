@@ -92,6 +92,7 @@ def run(arguments: argparse.Namespace) -> None:
             text_columns=arguments.text_column or (),
             label_column=arguments.label_column,
             encoding=arguments.encoding,
+            header=arguments.header,
         )
     elif arguments.label_column:
         raise SkipThoughtError("To use --label-column, you need --labelled FILE.")
@@ -140,12 +141,13 @@ def _reading_of_documents(arguments: argparse.Namespace) -> "ReadingOptions":
                 "--text-column and --encoding could describe --labelled or --retrieval. "
                 "Evaluate the two in separate runs."
             )
-        reading = replace(reading, text_column=None, encoding=None)
+        reading = replace(reading, text_column=None, encoding=None, header=None)
     if not (arguments.pairs or arguments.held_out) and reading != ReadingOptions(
         language=reading.language
     ):
         raise SkipThoughtError(
             "The flags for reading input need --held-out, or --retrieval with --pairs. "
-            "--labelled takes --text-column and --encoding, and BEIR's layout only --language."
+            "--labelled takes --text-column, --header and --encoding, and BEIR's layout only "
+            "--language."
         )
     return reading

@@ -48,5 +48,6 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.text_column,
         arguments.label_column,
         arguments.encoding,
+        arguments.header,
     )
     print(summary(finetune(arguments.model, files, arguments.out, schedule)))

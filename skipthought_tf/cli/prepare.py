@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a file or folder of text, CSV, JSON Lines or Parquet; - for standard input; "
-        "or tfds:NAME",
+        help="a file or folder of text, HTML, Markdown, CSV, Excel, JSON or Parquet; - for "
+        "standard input; or tfds:NAME",
     )
     parser.add_argument(
         "--out", required=True, type=Path, metavar="CORPUS", help="the folder to write"

@@ -25,11 +25,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the column whose equal values make rows one document; '' for none",
     )
+    add_header_argument(group)
     group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1251 or shift_jis")
     group.add_argument(
         "--format",
         dest="input_format",
-        choices=("auto", "text", "csv", "jsonl", "parquet"),
+        choices=("auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"),
         default="auto",
         help="overrides the extension; csv covers tabs and semicolons too",
     )
@@ -49,6 +50,15 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--mask",
         action="store_true",
         help="replace e-mail addresses and long numbers by placeholders",
+    )
+
+
+def add_header_argument(group: argparse._ArgumentGroup) -> None:
+    """Add --header and --no-header."""
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table's first row names its columns; without names they are 1, 2, ...",
     )
 
 

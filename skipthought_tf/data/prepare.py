@@ -23,6 +23,7 @@ from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
 from skipthought_tf.data.report import LONG_SENTENCE, describe_skipped
 from skipthought_tf.data.segmenting import segment_documents
+from skipthought_tf.data.signature import input_signature
 from skipthought_tf.data.writer import SplitWriter, run_starts
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
@@ -31,7 +32,6 @@ from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
-from skipthought_tf.text.readers.sources import input_signature
 from skipthought_tf.text.word_lists import words_to_bytes
 
 logger = logging.getLogger(__name__)

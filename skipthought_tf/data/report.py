@@ -49,6 +49,10 @@ def format_report(corpus: Corpus) -> str:
             f"{_count(cuts, 'time{s}')}, where a document passed "
             f"{MAX_DOCUMENT_CHARACTERS:,} characters and went on as a new one"
         )
+    if unread := _with_prefix(reading, "unread:"):
+        rows["Not read"] = (
+            f"the text in {', '.join(map(repr, unread))}; to join columns, repeat --text-column"
+        )
     if broken := reading.get("broken_sentences"):
         rows["Broken up"] = (
             f"{_count(broken, 'sentence{s}')} of over {MAX_TOKENS} tokens, "
@@ -60,7 +64,13 @@ def format_report(corpus: Corpus) -> str:
 
 def describe_skipped(tally: Mapping[str, int]) -> list[str]:
     """A phrase such as "2 hidden files" for each kind of thing that was dropped."""
-    return [_count(tally[key], phrase) for key, phrase in _SKIPPED.items() if tally.get(key)]
+    counted = [_count(tally[key], phrase) for key, phrase in _SKIPPED.items() if tally.get(key)]
+    files = _with_prefix(tally, "skipped:")
+    return counted + [f"{_count(number, 'file{s}')} ({why})" for why, number in files.items()]
+
+
+def _with_prefix(tally: Mapping[str, int], prefix: str) -> dict[str, int]:
+    return {key.removeprefix(prefix): tally[key] for key in tally if key.startswith(prefix)}
 
 
 def _count(number: int, phrase: str) -> str:

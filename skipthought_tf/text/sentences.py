@@ -13,10 +13,13 @@ PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 
 _SAMPLED_LINES = 500
 _WINDOW_CHARACTERS = 2000
-_ENDS_SENTENCE = re.compile(r"""[.!?…。！？]["'”’»)_ ]*$""")
+_ENDS_SENTENCE = re.compile(r"""[.!?…。！？।॥؟۔։።။។]["'”’»)_ ]*$""")
+_HAS_SENTENCE_END = re.compile(r"[.!?](?![^\W_])|[。।॥؟۔։።။។]")
+_INNER_LONE_STOP = re.compile(r"\w \. +\w")
+_STOP_BEFORE_WORD = re.compile(r"\.(?<=\w{3}\.) (\w)")
 _ENDS_TOKENISED_SENTENCE = re.compile(r""" (?:[.!?]|''|\.\.\.)$""")
 # A quotation mark or an emphasis mark at the edge of a word, so never the apostrophe of "don't".
-_QUOTATION_MARK = re.compile(r"""["“”«»'‘’`_](?:(?![^\W_])|(?<![^\W_].))""")
+_QUOTATION_MARK = re.compile(r"""["„“”«»'‘’`_](?:(?![^\W_])|(?<![^\W_].))""")
 _NOT_SPACE = re.compile(r"\S")
 # About what the tokenizer makes a token of, erring towards more.
 _TOKEN = re.compile(
@@ -60,7 +63,8 @@ def _detect_layout(text: str) -> str:
     filled = [i for i in sampled if lines[i].strip()]
     ends = {i: lines[i].rstrip()[-8:] for i in filled}
     if sum(bool(_ENDS_TOKENISED_SENTENCE.search(end)) for end in ends.values()) > len(ends) * 0.7:
-        return "lines" if len(ends) > 1 else "prose"
+        several = sum(bool(_INNER_LONE_STOP.search(lines[i])) for i in filled) / len(filled)
+        return "prose" if len(ends) == 1 else "unwrapped" if several > 0.3 else "lines"
     continued = [i for i in filled if i + 1 < len(lines) and lines[i + 1].strip()]
     if not continued:
         return "prose"
@@ -68,7 +72,7 @@ def _detect_layout(text: str) -> str:
     unfinished = sum(not _ENDS_SENTENCE.search(ends[i]) for i in continued) / len(continued)
     widths = sorted(len(lines[i].rstrip()) for i in continued)
     is_even = statistics.median(widths) >= 0.7 * widths[len(widths) * 9 // 10]
-    has_sentence_ends = any(mark in text for mark in ".!?。")
+    has_sentence_ends = _HAS_SENTENCE_END.search(text)
     return "prose" if unfinished >= 0.5 and is_even and has_sentence_ends else "unwrapped"
 
 
@@ -86,11 +90,17 @@ def _split_paragraph(paragraph: str, language: str) -> list[str]:
     return [text for a, b in itertools.pairwise(cuts) if (text := paragraph[a:b].strip())]
 
 
+def _is_typed_without_capitals(paragraph: str) -> bool:
+    starts = [paragraph[:1], *_STOP_BEFORE_WORD.findall(paragraph)]
+    lower = sum(map(str.islower, starts))
+    return paragraph.islower() or (lower > 1 and lower > len(starts) / 2)
+
+
 def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
     # sentencex never splits inside quotation marks, which would make one sentence of a whole
     # speech. So it is shown the text with spaces in their place.
     unquoted = _QUOTATION_MARK.sub(" ", paragraph)
-    end = 0
+    end, is_casual = 0, _is_typed_without_capitals(paragraph)
     for segment in sentencex.segment(language, unquoted)[:-1]:
         segment = segment.strip()
         if not segment or (start := unquoted.find(segment, end)) < 0:
@@ -100,7 +110,9 @@ def _sentence_starts(paragraph: str, language: str) -> Iterator[int]:
             return
         gap = paragraph[end : following.start()]
         # "Stop!" she said. Oh! what a day. But some people type with no capitals at all.
-        if following[0].islower() and (gap.strip() or not paragraph.islower()):
+        if following[0].islower() and (gap.strip() or not (is_casual or segment.endswith(" ."))):
+            continue
+        if language == "de" and segment.endswith("str."):  # Any street's name may be cut so.
             continue
         if " " in gap:
             yield end + gap.rindex(" ")

@@ -1,9 +1,11 @@
 """Word vectors through gensim: read from a word2vec or GloVe file, or trained on a corpus."""
 
+import io
 import itertools
 import logging
 import os
 import re
+import shutil
 import tempfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,11 +16,12 @@ import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers.files import open_bytes, open_seekable, read_lines
+from skipthought_tf.text.readers.files import open_bytes, read_lines
 from skipthought_tf.text.tokenizer import tokenize_texts
 
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,6})\s*")
 _NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _SAMPLED_ROWS = 100
 _WORDS_PER_CALL = 100_000
 
@@ -132,6 +135,11 @@ def _is_binary(path: Path | str) -> bool:
                 f"{path} is a pickle, which can run code when loaded, so it is not read. If you "
                 "trust it, load it in gensim and write it out with save_word2vec_format."
             )
+    if head.startswith(_FASTTEXT_MAGIC):
+        raise SkipThoughtError(
+            f"{path} is a fastText model. Name its word vectors instead: the .vec file that "
+            "fastText writes, and publishes, beside it."
+        )
     header, _, body = head.partition(b"\n")
     if not _HEADER.fullmatch(header.decode("latin-1")):
         return False
@@ -143,10 +151,14 @@ def _is_binary(path: Path | str) -> bool:
 
 
 def _load_binary(path: Path | str) -> KeyedVectors:
-    with open_bytes(path) as (head, _), open_seekable(path) as file:
+    with open_bytes(path) as (head, file), tempfile.TemporaryFile() as unpacked:
+        if not isinstance(file, io.BufferedReader):
+            shutil.copyfileobj(file, unpacked)
+            unpacked.flush()
         try:
             # Given a name, gensim would go by its extension. It closes what it is given.
-            descriptor = os.dup(file.fileno())
+            descriptor = os.dup((unpacked if unpacked.tell() else file).fileno())
+            os.lseek(descriptor, 0, os.SEEK_SET)
             return KeyedVectors.load_word2vec_format(
                 descriptor, binary=True, unicode_errors="replace"
             )

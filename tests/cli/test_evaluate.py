@@ -54,7 +54,7 @@ def test_a_table_in_another_code_page_is_read_with_the_flag_that_the_error_names
 ):
     rows = [f"{word} {word} n{number},{word}" for number in range(20) for word in ("утро", "вечер")]
     (tmp_path / "tickets.csv").write_bytes("\n".join(["text,label", *rows]).encode("cp1251"))
-    assert evaluate("--labelled tickets.csv --no-baselines") == 1
+    assert evaluate("--labelled tickets.csv --no-baselines --encoding utf-8") == 1
     assert "--encoding" in capsys.readouterr().err
     assert evaluate("--labelled tickets.csv --no-baselines --encoding cp1251") == 0
     assert "100.0" in capsys.readouterr().out

@@ -82,6 +82,9 @@ def test_encode_keeps_ids_as_text(trimmed_model, tmp_path):
     (tmp_path / "in.csv").write_text("id,text\n007,the cat\n=1+1,a dog\n")
     assert run("encode", trimmed_model, tmp_path / "in.csv", "--out", tmp_path / "out.npy") == 0
     assert (tmp_path / "out.ids.csv").read_text().split() == ["id", "007", "'=1+1"]
+    out = ["--out", tmp_path / "out.npy", "--exact-ids"]
+    assert run("encode", trimmed_model, tmp_path / "in.csv", *out) == 0
+    assert (tmp_path / "out.ids.csv").read_text().split() == ["id", "007", "=1+1"]
 
 
 def test_a_failed_encode_leaves_the_earlier_output(trimmed_model, tmp_path):

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
@@ -25,6 +26,23 @@ def test_incomplete_and_repeated_rows_are_dropped(read):
     assert read("text,label\na,x\n,x\nb,\na,x\nc,y\n") == LabelledSentences(["a", "c"], ["x", "y"])
 
 
+def test_labels_that_differ_only_in_case_are_named(read, caplog):
+    assert read("text,label\na,Bug\nb,bug\nc,idea\n").classes == ["Bug", "bug", "idea"]
+    assert "'Bug', 'bug' differ only in case" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "warns"), [("label", True), ("score", False)])
+def test_class_numbers_read_as_similarity_are_named(read, caplog, name, warns):
+    read(f"text1,text2,{name}\na,b,0\nc,d,1\ne,f,2\n")
+    assert ("is read as similarity" in caplog.text) == warns
+
+
+def test_a_table_in_memory_or_with_no_header(read):
+    expected = LabelledSentences(["lift is stuck", "lamp is out"], ["0", "1"])
+    assert read_labelled(pd.DataFrame({"Notes": expected.texts, "label": [0, 1]})) == expected
+    assert read("lift is stuck,0\nlamp is out,1\n", header=False) == expected
+
+
 def test_pairs_with_decimal_commas(read):
     pairs = read("Sentence_A;Sentence_B;Score\na;b;3,5\nc;d;1\n")
     assert pairs == ScoredPairs(["a", "c"], ["b", "d"], [3.5, 1.0])
@@ -40,7 +58,7 @@ def test_columns_can_be_named_or_left_over(read):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        ("ask,reply,label\na,b,c\n", {}, "--text-column.*ask, reply, label"),
+        ("ask,reply,label\na,b,c\n", {}, "ask, reply.*--text-column"),
         ("text,team,day\na,b,c\n", {}, "--label-column"),
         ("text,label\na,b\n", {"label_column": "team"}, "no column 'team'"),
         ("text,label\na,x\nb,x\n", {}, "two different values"),

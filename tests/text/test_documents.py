@@ -5,13 +5,14 @@ import json
 from collections import Counter
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers import delimited, documents
+from skipthought_tf.text.readers import documents
 from skipthought_tf.text.readers.documents import (
     ReadingOptions,
     read_documents,
@@ -40,6 +41,15 @@ def texts(path, **options):
     return {d.id: d.text for d in read_documents([path], ReadingOptions(**options))}
 
 
+def workbook(rows):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+FRAME = pd.DataFrame(ROWS, columns=["id", "text"])
 TABLES = {
     "plain.csv": CSV,
     "WINDOWS.CSV": CSV.replace("\n", "\r\n").encode("cp1252"),
@@ -49,6 +59,15 @@ TABLES = {
     "title.csv": "Tickets of May\nExported by Ann,\n\n" + CSV,
     "familiar-title.csv": "Ticket\n" + CSV,
     "blank-rows.csv": CSV.replace("\n8", "\n\n,\n8") + ",\n",
+    "windows-python.csv": CSV.replace("\n", "\r\r\n"),
+    "pandas-index.csv": FRAME.to_csv(),
+    "wrapper.json": json.dumps({"message": "ok", "page": {"hits": FRAME.to_dict("records")}}),
+    "lists.json": json.dumps(FRAME.to_dict("list"), indent=1),
+    "arrays.jsonl": "\n".join(map(json.dumps, [("id", "text"), *ROWS])),
+    **{f"{o}.json": FRAME.to_json(orient=o) for o in ("columns", "index", "split", "table")},
+    "titled.xlsx": workbook(
+        [["Tickets of May"], [], ["ID", "Body"], *((int(k), t) for k, t in ROWS)]
+    ),
     "names.csv": CSV.replace("id,text", " Ticket ID , MESSAGE"),
     "unfamiliar-name.csv": CSV.replace("text", "what they wrote"),
     "joined.csv": CSV.replace("\n8", "\nid,text\n8"),
@@ -77,6 +96,8 @@ def test_every_way_of_saving_a_table_reads_the_same(saved, name):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, cells, delimiter, quoting):
+    # Then each line could be a whole row, which is the likelier reading of a TSV.
+    assume(delimiter != "\t" or not any("\n" in cell and "\t" in cell for cell in cells))
     rows = [(str(number), cell) for number, cell in enumerate(cells)]
     path = tmp_path_factory.getbasetemp() / "written.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -109,6 +130,22 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, data, extension
         ("a.csv", "tweet\nHi, you\nYo, me\nSo, long\n", ["Hi, you", "Yo, me", "So, long"]),
         ("a.csv", "text,n\nNA,1\n,2\nnull,3\n", ["NA", "", "null"]),
         ("a.tsv", 'text\tn\n"Open\t1\n"Go" he said\t2\n', ['"Open', '"Go" he said']),
+        ("a.csv", 'text\nOne.\n\n""\nFour.\n\n', ["One.", "", "", "Four."]),
+        ("a.csv", "text,n\nOne.,1\n,\n\nThree.,3\n", ["One.", "", "Three."]),
+        (
+            "a.csv",
+            ",type,words\n0,review,It is late.\n1,body,Go and see.\n",
+            ["It is late.", "Go and see."],
+        ),
+        ("a.csv", "When,Tell us what went wrong.\n3/1/24 9:05,It is late.\n", ["It is late."]),
+        ("a.csv", "T1,lift is stuck\nT2,lamp is out\n", ["lift is stuck", "lamp is out"]),
+        ("a.csv", "bad,lift is stuck\nbad,lamp is out\n", ["lift is stuck", "lamp is out"]),
+        ("a.csv", "Where is it?\nWho has it?\n", ["Where is it?", "Who has it?"]),
+        ("a.csv", "by,เรื่อง\nAnn Lee Wu,ลิฟต์ค้างอีกแล้วช่วยด้วยครับ\n", ["ลิฟต์ค้างอีกแล้วช่วยด้วยครับ"]),
+        ("a.tsv", 'n\ttext\n1\t"Go.\n2\tNow.\n3\tRun."\n', ['"Go.', "Now.", 'Run."']),
+        ("a.tsv", 'n\ttext\n1\t"Go.\nNow."\n', ["Go.\nNow."]),
+        ("a.jsonl", '[1, "It is late."]\n[2, "Go and see."]', ["It is late.", "Go and see."]),
+        ("a.json", '["It is late.", null]', ["It is late.", ""]),
         ("a.jsonl", '{"text": null}\n{}\n{"text": "\\ud83d!"}\n', ["", "", "\ufffd!"]),
         ("a.jsonl", '{"text": ["Hi.", "Bye."]}', ["Hi.\n\nBye."]),
     ],
@@ -123,27 +160,78 @@ def test_one_row_for_each_line_or_record(saved, name, content, expected):
         (
             "a.csv",
             "q,a\nWhere is it now,It is here now\n",
-            r"a\.csv, line 2: .*q, a.*--text-column",
+            r"a\.csv: .*q, a.*--text-column",
         ),
         ("a.csv", 'id,text\n1,ok\n2,"never closed\n3,lost\n', r"a\.csv, line 3: .*not closed"),
         ("a.csv", "id,text\n1,ok\n2,one, two\n3,ok\n", r"a\.csv, line 3: 3 cells"),
         ("a.jsonl", '{"text": "ok"}\n\n{"text": "cut', r"a\.jsonl, line 3: not valid JSON"),
-        ("a.jsonl", '{"a":' * 101 + "1" + "}" * 101, "line 1: .*limit of 100 levels"),
-        ("a.jsonl", '{"a":' + "[" * 1_000_000, "line 1: .*limit of 100 levels"),
+        ("a.json", '{"a": [{"text": "A"}], "b": [{"text": "B"}]}', r"--text-column a\.text"),
+        ("a.jsonl", '{"a":' + "[" * 1_000_000, "nested too deeply"),
         ("a.parquet", TABLES["plain.parquet"][:-20], r"a\.parquet is damaged"),
-        ("a.docx", b"PK\x03\x04abc", r"a\.docx is not a text file"),
+        ("a.docx", b"PK\x03\x04abc", r"a\.docx is not read.*save it as text"),
+        ("a.tar.gz", gzip.compress(b"abc"), "an archive"),
+        ("a.xlsx", b"PK\x03\x04abc", r"a\.xlsx is damaged"),
+        ("a.csv", "How did we do?\nNot well.\nVery well.\n", "--header or --no-header"),
     ],
-    ids=["ambiguous", "quote", "cells", "json", "deep", "very-deep", "parquet", "binary"],
+    ids=lambda value: repr(value)[:24],
 )
 def test_refusals_name_the_place(saved, name, content, message):
     with pytest.raises(SkipThoughtError, match=message):
         texts(saved(name, content))
 
 
-def test_a_row_of_many_short_lines_has_a_limit_too(saved, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_RECORD_CHARACTERS", 100)
-    with pytest.raises(SkipThoughtError, match="line 2: the row is over the limit"):
-        texts(saved("a.csv", 'id,text\n1,"' + "word\n" * 50 + '"\n'))
+def test_the_header_option_settles_a_list_of_short_lines(saved):
+    path = saved("a.csv", "lift is stuck\nlamp is out\n")
+    with pytest.raises(SkipThoughtError, match="--header or --no-header"):
+        list(read_rows(path))
+    assert [len(list(read_rows(path, ReadingOptions(header=h)))) for h in (True, False)] == [1, 2]
+
+
+@given(st.lists(st.none() | st.text('ab ,;."\né'), min_size=1), st.booleans(), st.booleans())
+def test_each_row_that_pandas_writes_is_one_row(tmp_path_factory, cells, index, two_columns):
+    path = tmp_path_factory.getbasetemp() / "pandas.csv"
+    frame = pd.DataFrame({"text": cells} | ({"other": None} if two_columns else {}))
+    frame.to_csv(path, index=index)
+    assert [text.strip() for _, text in read_rows(path)] == [(c or "").strip() for c in cells]
+
+
+def test_one_of_several_lists_can_be_named(saved):
+    path = saved("a.json", '{"a": [{"text": "A"}], "b": [{"text": "B"}, {"text": "C"}]}')
+    assert list(texts(path, text_column="b.text").values()) == ["B", "C"]
+
+
+def test_rows_whose_id_is_a_null_stay_apart(saved):
+    path = saved("a.csv", "id,text\nNone,One.\nNone,Two.\n\\N,Three.\n\\N,Four.\n")
+    assert list(texts(path).values()) == ["One.", "Two.", "Three.", "Four."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "a.html",
+            "<style>p {}</style><h1>Lifts</h1><script>go();</script><p>A &amp; B are <b>out</b>."
+            "<!-- no --></p><ul><li>Walk<li>Wait</ul>",
+        ),
+        ("a.md", "---\nby: ann\n---\n# Lifts\n[A](a.png) & B\nare **out**.\n- Walk\n- Wait\n"),
+    ],
+)
+def test_markup_is_read_as_its_text(saved, name, content):
+    sentences = [sentence for _, sentence in read_sentences(saved(name, content))]
+    assert sentences == ["Lifts", "A & B are out.", "Walk", "Wait"]
+
+
+def test_no_text_is_lost_to_tags_that_are_never_closed(saved):
+    path = saved("a.html", "<div><font>A li<b>ne." * 500 + "</html><p>The end.")
+    assert [text for _, text in read_rows(path)] == ["A line."] * 500 + ["The end."]
+
+
+@pytest.mark.parametrize(
+    "line", ["End of Project Gutenberg funding", "End of Project Gutenberg's era"]
+)
+def test_a_mention_of_gutenberg_cuts_nothing(saved, line):
+    content = f"A talk.\n{line} came.\n\nThe rest matters.\n"
+    assert texts(saved("a.txt", content)) == {"a.txt": content}
 
 
 def test_columns_can_be_named(saved):
@@ -158,14 +246,23 @@ def test_a_folder_is_read_in_order_and_what_is_skipped_is_counted(saved, tmp_pat
     for name in ("b.TXT", "a/deep/c.md", ".hidden", ".git/config"):
         saved(name, "Text.")
     saved("cover.png", b"\x89PNG\r\n")
+    saved("thumbs", bytes(range(256)))
+    saved("meta.json", '{"name": "mine", "version": 2}')
     saved("empty.txt", " \n")
     saved("rows.jsonl", '{"text": null}\n{"text": "Hi."}')
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     tally = Counter()
-    ids = [document.id for document in read_documents([tmp_path], tally=tally)]
+    ids = [
+        document.id
+        for document in read_documents([tmp_path], ReadingOptions(encoding="cp1251"), tally)
+    ]
     assert ids == ["a/deep/c.md", "b.TXT", "rows.jsonl:2"]
     assert +tally == Counter(
-        files=4, hidden_files=2, binary_files=1, empty_documents=1, rows_without_text=1
+        {"skipped:.png, an image": 1, "skipped:binary": 1, "skipped:no column of text": 1},
+        files=4,
+        hidden_files=2,
+        empty_documents=1,
+        rows_without_text=1,
     )
 
 
@@ -232,12 +329,20 @@ def test_masking_hides_addresses_and_long_numbers_only(saved):
 def test_a_mistyped_option_is_refused():
     with pytest.raises(SkipThoughtError, match="auto, prose, lines; received 'line'"):
         ReadingOptions(layout="line")
+    with pytest.raises(SkipThoughtError, match="not a known text encoding"):
+        ReadingOptions(encoding="klingon")
 
 
 def test_a_local_tensorflow_dataset(tmp_path, monkeypatch):
     import tensorflow_datasets as tfds
+    from tensorflow_datasets.core.utils import gcs_utils
 
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path))
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    # Stands in for the bucket of prebuilt copies, so that nothing leaves this machine.
+    asked = []
+    monkeypatch.setattr(gcs_utils, "_is_gcs_disabled", True)
+    monkeypatch.setattr(gcs_utils, "is_dataset_on_gcs", asked.append)
 
     class LocalTickets(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")
@@ -256,3 +361,4 @@ def test_a_local_tensorflow_dataset(tmp_path, monkeypatch):
                 yield number, {"id": int(key), "text": text}
 
     assert list(read_rows("tfds:local_tickets")) == ROWS
+    assert asked, "A prebuilt copy must be looked for."

@@ -50,23 +50,36 @@ def test_a_cp1252_byte_far_into_a_file_is_read(saved):
     assert read_text(saved(b"plain\n" * 100_000 + b"caf\xe9")).endswith("\ncafé")
 
 
-def test_another_code_page_is_refused_until_it_is_named(saved):
-    path = saved("Title\nПривет, как ваши дела сегодня?".encode("cp1251"))
-    with pytest.raises(SkipThoughtError, match=r"input, line 2: .*--encoding"):
-        read_text(path)
-    assert read_text(path, "cp1251") == "Title\nПривет, как ваши дела сегодня?"
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Лифт снова застрял", "cp1251"),
+        ("エレベーターが止まった", "cp932"),
+        ("电梯又坏了，请帮忙", "gbk"),
+        ("naïve", "cp1252"),
+    ],
+)
+def test_a_code_page_is_found_however_much_ascii_surrounds_it(saved, text, encoding):
+    text = "https://example.com/a/long/address\n" * 10_000 + text
+    assert read_text(saved(text.encode(encoding))) == text
+
+
+def test_a_stray_byte_spoils_no_sound_text(saved):
+    assert read_text(saved("Лифт \x1b[31mзастрял\n".encode() + b"caf\xe9")).split()[::2] == [
+        "Лифт",
+        "café",
+    ]
 
 
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
-        (b"a\nb\ncaf\xe9\n", "utf-8", "line 3: the text is not utf-8"),
-        (b"a", "klingon", "not a known text encoding"),
+        (b"a\nb\ncaf\xe9\n", "utf-8", "line 3 or later: the text is not utf-8"),
         (bytes(range(256)), None, "not a text file"),
         (TEXT.encode("utf-16")[:-1], None, "not utf-16"),
         *[(pack(TEXT.encode())[:-9], None, "damaged or cut short") for pack in COMPRESSORS[1:]],
     ],
-    ids=["wrong", "unknown", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
+    ids=["wrong", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
 )
 def test_unreadable_files_are_explained(saved, data, encoding, message):
     with pytest.raises(SkipThoughtError, match=message):

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skipthought_tf.data.signature import input_signature
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers.documents import Document, read_documents, read_rows
 from skipthought_tf.text.readers.inputs import resolve_inputs
 from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.readers.sources import input_signature
 
 TEXTS = ["The lift is stuck.", None, "-", "See notes.txt", "long " * 2000]
 

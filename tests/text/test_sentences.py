@@ -34,11 +34,35 @@ def test_a_paragraph_on_each_line():
         ["The first one.", "The second one.", "A third"],
         ["a dog runs on the grass", "a cat sits on the fence", "a bird flies over them"],
         ["hi", "my order has not come and i need it by friday", "ok. thanks", "bye", "wait"],
+        ["the lift is stuck again", "look at example.org now", "thanks i will do that"],
     ],
-    ids=["bookcorpus", "punctuated", "captions", "chat"],
+    ids=["bookcorpus", "punctuated", "captions", "chat", "address"],
 )
 def test_one_sentence_on_each_line(lines):
     assert split_document("\n".join(lines)) == [[line] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "language"),
+    [
+        (["Sie kam am 9. Mai in die Poststr. Nr. 2 bzw. Nr. 4.", "„Wo?“ fragte er."], "de"),
+        (["आज मौसम बहुत अच्छा है।", "हम सब बाहर घूमने जा रहे हैं।"] * 3, None),
+        (["hi all.", "the lift is stuck.", "I need some help.", "please hurry"], None),
+        (["the wing stalls at Mach 2 .", "the flow then leaves it ."] * 3, None),
+    ],
+)
+@pytest.mark.parametrize("width", [40, 1000])
+def test_other_languages_and_lower_case_prose(sentences, language, width):
+    assert split_document(textwrap.fill(" ".join(sentences), width), "auto", language) == [
+        sentences
+    ]
+
+
+def test_paragraphs_whose_stops_stand_apart():
+    assert split_document("on wings .\n\nit stalls . we say why .") == [
+        ["on wings ."],
+        ["it stalls .", "we say why ."],
+    ]
 
 
 def test_a_named_layout_overrides_the_guess():

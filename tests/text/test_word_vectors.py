@@ -101,3 +101,9 @@ def test_training_is_repeatable_and_needs_enough_text():
     np.testing.assert_array_equal(first.vectors, second.vectors)
     with pytest.raises(SkipThoughtError, match="too little text"):
         train_word_vectors(sentences, min_count=100, **settings)
+
+
+def test_a_fasttext_model_gets_a_pointer_to_its_vectors(tmp_path):
+    (tmp_path / "model.bin").write_bytes(np.array([793712314, 12, 100, 5], "<i4").tobytes())
+    with pytest.raises(SkipThoughtError, match=r"fastText model.*\.vec"):
+        read_word_vectors(tmp_path / "model.bin")

@@ -119,7 +119,7 @@ def read_duplicates(source: Inputs, pairs: Path, options: ReadingOptions) -> Col
     Each `id` of the table is a query. Being a duplicate is transitive, so every document that
     links lead to from it is relevant.
     """
-    table = read_table(pairs, encoding=options.encoding)
+    table = read_table(pairs, ReadingOptions(encoding=options.encoding, header=True))
     columns = _PAIR_COLUMNS if set(_PAIR_COLUMNS) <= set(table) else list(table)
     if len(columns) != len(_PAIR_COLUMNS):
         raise SkipThoughtError(
@@ -175,7 +175,7 @@ def _texts_by_id(path: Path) -> dict[str, str]:
 
 
 def _table_with(path: Path, columns: list[str]) -> pd.DataFrame:
-    table = read_table(path)
+    table = read_table(path, ReadingOptions(header=True))
     if not set(columns) <= set(table):
         raise SkipThoughtError(f"{path} needs {', '.join(columns)}, but has: {', '.join(table)}.")
     return table

@@ -10,15 +10,24 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.readers.columns import (
+    ID_COLUMNS,
+    find_text_columns,
+    mean_words,
+    named_column,
+    usual_column,
+)
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.readers.tables import read_table
 
 _logger = logging.getLogger(__name__)
 
-_TEXT_NAMES = ("text", "sentence", "message", "body", "review", "question")
+_SAMPLED_ROWS = 1000
+_MOST_CLASS_NUMBERS = 4
 _PAIR_NAMES = tuple(
     (stem + first, stem + second)
     for stem in ("sentence", "text", "question")
-    for first, second in (("1", "2"), ("_1", "_2"), (" 1", " 2"), ("_a", "_b"), (" a", " b"))
+    for first, second in (("1", "2"), ("a", "b"))
 )
 _LABEL_NAMES = ("label", "class", "category", "target", "sentiment")
 _SCORE_NAMES = ("score", "similarity", "relatedness_score", "label", "target")
@@ -83,11 +92,12 @@ Examples: TypeAlias = LabelledSentences | ScoredPairs
 
 
 def read_labelled(
-    path: Path | str,
+    path: Path | str | pd.DataFrame,
     *,
     text_columns: Sequence[str] = (),
     label_column: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
 ) -> Examples:
     """Read a table of labelled sentences (one text column) or scored pairs (two).
 
@@ -96,9 +106,9 @@ def read_labelled(
     with an empty cell are dropped with a warning. So are repeats, which could otherwise sit on
     both sides of a split.
     """
-    path = Path(path)
-    table = read_table(path, encoding=encoding)
-    columns = _choose_columns(path, list(table.columns), text_columns, label_column)
+    table = read_table(path, ReadingOptions(text_columns, encoding=encoding, header=header))
+    path = "the data" if isinstance(path, pd.DataFrame) else str(path)
+    columns = _choose_columns(path, table, text_columns, label_column)
     table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
     complete = table[(table != "").all(axis=1)]
     kept = complete.drop_duplicates()
@@ -116,54 +126,57 @@ def read_labelled(
             f"but has {labels.nunique()}."
         )
     if len(texts) == 1:
+        _warn_of_spellings(path, labels)
         return LabelledSentences(texts[0].tolist(), labels.tolist())
     return ScoredPairs(texts[0].tolist(), texts[1].tolist(), _parse_scores(path, labels))
 
 
 def _choose_columns(
-    path: Path, present: list[str], text_columns: Sequence[str], label_column: str | None
+    path: str, table: pd.DataFrame, text_columns: Sequence[str], label_column: str | None
 ) -> list[str]:
     """Return the text columns, followed by the label column."""
-    listing = f"Its columns are: {', '.join(present)}."
-    texts = [name.strip().lower() for name in text_columns]
-    labels = [label_column.strip().lower()] if label_column else []
-    for name in texts + labels:
-        if name not in present:
-            raise SkipThoughtError(f"{path} has no column {name!r}. {listing}")
+    texts = [named_column(table, name, path, "--text-column") for name in text_columns]
+    labels = [named_column(table, label_column, path, "--label-column")] if label_column else []
     if len(texts) > 2 or len(set(texts + labels)) < len(texts + labels):
         raise SkipThoughtError(
             "Name one or two text columns and a different label column, "
             f"not {', '.join(texts + labels)}."
         )
 
-    if not texts:
-        pairs = [list(pair) for pair in _PAIR_NAMES if set(pair) <= set(present)]
-        singles = [name for name in _TEXT_NAMES if name in present and name not in labels]
-        texts = pairs[0] if pairs else singles if len(singles) == 1 else []
+    def present(names: Sequence[str]) -> list[str]:
+        return [column for name in names if (column := usual_column(table, [name]))]
+
+    texts = texts or next((pair for pair in map(present, _PAIR_NAMES) if len(pair) == 2), [])
     if not labels:
         usual = _SCORE_NAMES if len(texts) == 2 else _LABEL_NAMES
-        labels = [name for name in usual if name in present and name not in texts]
+        labels = [name for name in present(usual) if name not in texts]
         labels = labels[:1] if labels[:1] == [usual[0]] else labels
-    # Once one role is known, the columns left over may leave no choice for the other.
-    rest = [name for name in present if name not in [*texts, *labels, "id"]]
-    if not texts and labels and len(rest) == 1:
-        texts = rest
-    elif texts and not labels:
-        labels = rest
+    rest = [name for name in table if name not in [*texts, *labels, *present(ID_COLUMNS)]]
     if not texts:
-        raise SkipThoughtError(
-            f"Cannot tell which column of {path} holds the text. Name it with --text-column, "
-            f"twice for pairs. {listing}"
-        )
+        words = {name: mean_words(table[name][:_SAMPLED_ROWS]) for name in rest or table}
+        texts = find_text_columns(words, (), path, usual=["question"])
+    # Once the text is known, the columns left over may leave no choice.
+    labels = [name for name in labels or rest if name not in texts]
     if len(labels) != 1:
         raise SkipThoughtError(
             f"Cannot tell which column of {path} holds the label or score. Name it with "
-            f"--label-column. {listing}"
+            f"--label-column. Its columns are: {', '.join(table)}."
         )
     return texts + labels
 
 
-def _parse_scores(path: Path, cells: pd.Series) -> list[float]:
+def _warn_of_spellings(path: str, labels: pd.Series) -> None:
+    distinct = labels.drop_duplicates()
+    keys = distinct.str.casefold().str.replace(r"[\s_]+|(?<=\w)-|(?<=\d)\.0+$", "", regex=True)
+    if len(alike := distinct[keys.duplicated(keep=False)]):
+        _logger.warning(
+            "%s: the labels %.200s differ only in case or spelling, and count as separate classes.",
+            path,
+            ", ".join(map(repr, sorted(alike, key=str.casefold))),
+        )
+
+
+def _parse_scores(path: str, cells: pd.Series) -> list[float]:
     # Spreadsheets in many languages write 3,5 for 3.5; but 1,000 could be either, so it is refused.
     decimals = cells.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
     scores = pd.to_numeric(decimals, errors="coerce").astype(float)
@@ -175,4 +188,13 @@ def _parse_scores(path: Path, cells: pd.Series) -> list[float]:
         )
     if scores.nunique() < 2:
         raise SkipThoughtError(f"Every pair in {path} has the same score, {scores.iloc[0]:g}.")
+    is_few = 2 < scores.nunique() <= _MOST_CLASS_NUMBERS and (scores % 1 == 0).all()
+    if is_few and not usual_column([str(cells.name)], _SCORE_NAMES[:3]):
+        _logger.warning(
+            "%s: %r holds only %s, and is read as similarity: the higher, the more alike. If these "
+            "number classes, as in NLI data, turn them into scores first.",
+            path,
+            cells.name,
+            ", ".join(f"{score:g}" for score in sorted(set(scores))),
+        )
     return scores.tolist()

@@ -8,8 +8,11 @@ _GUTENBERG_START = re.compile(
     r"|END\*? ?THE SMALL PRINT.*)",
     re.IGNORECASE,
 )
+# A line with no stars must name the book, and lead to the licence or the end of the file.
 _GUTENBERG_END = re.compile(
-    r"\n(?:\*\*\* ?END OF (?:THE|THIS) |End of (?:the |this )?)Project Gutenberg", re.IGNORECASE
+    r"\n(?:\*\*\* ?END OF (?:THE|THIS) PROJECT GUTENBERG|End of (?:the |this )?Project Gutenberg"
+    r"(?:['’]s|,? E-?(?:Book|text))(?:.+\n?){,3}+\s*(?:\*\*\*|\Z|.*(?:eBook|licen[cs]e)))",
+    re.IGNORECASE,
 )
 _HEADER_CHARACTERS = 30_000
 _EMAIL_ADDRESS = re.compile(r"(?<![\w.%+-])[\w.%+-]+@[\w-]+(?:\.[\w-]+)+")

@@ -1,12 +1,10 @@
-"""Finds which column of a table holds the text, and which one groups its rows into documents."""
+"""Finds which columns of a table hold the text, and which one groups its rows into documents."""
 
-import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from skipthought_tf.errors import SkipThoughtError
-
-logger = logging.getLogger(__name__)
+from skipthought_tf.text.readers.files import NotTextError
 
 TEXT_COLUMNS = (
     *("text", "body", "message", "content", "sentence", "comment", "description", "review"),
@@ -18,9 +16,9 @@ ID_COLUMNS = (
     *("ticket_number", "ticket", "id"),
 )
 TITLE_COLUMNS = ("title", "subject", "headline")
-_WORDS_IN_PROSE = 3
-_CLEAR_LEAD = 2
-_WORD = r"[\u3040-\u9fff]|[^\W\d]\S*"  # In Chinese and Japanese, each character counts.
+PROSE_WORDS = 3
+# In scripts with no spaces, a few characters count as a word. A date or a number is no word.
+_WORD = re.compile(r"[\u0e00-\u109f\u1780-\u17ff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
 
 
 def column_key(name: str) -> str:
@@ -28,66 +26,44 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+def usual_column(columns: Iterable[str], names: Iterable[str]) -> str | None:
+    """The column that has the first of these names."""
+    by_key = {column_key(column): column for column in columns}
+    return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
+
+
+def named_column(columns: Iterable[str], name: str, where: str, option: str) -> str:
+    """The column that `option` names. The records of a list `outer` also answer to `outer.name`."""
+    if (column := usual_column(columns, [name, name.rpartition(".")[2]])) is None:
+        raise SkipThoughtError(
+            f"{where}: there is no column {name!r}. {option} takes one of: {', '.join(columns)}."
+        )
+    return column
+
+
+def mean_words(cells: Iterable[str]) -> float:
+    """The mean number of words in the cells that are filled."""
+    counts = [len(_WORD.findall(cell[:2000])) for cell in cells if cell]
+    return sum(counts) / max(len(counts), 1)
+
+
 def find_text_columns(
-    sample: Sequence[Mapping[str, str]], named: Sequence[str], where: str
+    words: Mapping[str, float], named: Sequence[str], where: str, usual: Sequence[str] = ()
 ) -> list[str]:
-    """The named columns, or else the one that is obviously the text."""
-    found = [_named_column(_columns(sample), name, where, "--text-column") for name in named]
-    return found or [_obvious_text_column(sample, where)]
-
-
-def find_title_column(sample: Sequence[Mapping[str, str]], texts: Sequence[str]) -> str | None:
-    """A column with a title's usual name, or else the first of several text columns."""
-    columns = _columns(sample)
-    usual = (columns[key] for key in TITLE_COLUMNS if key in columns)
-    return next(usual, texts[0] if len(texts) > 1 else None)
-
-
-def _obvious_text_column(sample: Sequence[Mapping[str, str]], where: str) -> str:
-    columns = _columns(sample)
-    if "text" in columns:
-        return columns["text"]
-    words = {name: _mean_words(sample, name) for name in columns.values()}
-    prose = [name for name in words if words[name] >= _WORDS_IN_PROSE]
-    known = [columns[key] for key in TEXT_COLUMNS if key in columns]
-    # A familiar name wins, unless it holds something like a number while another has prose.
-    candidates = [name for name in known if name in prose] or prose or known or list(words)
-    candidates.sort(key=words.__getitem__, reverse=True)
-    best, *others = candidates
-    if others and (best not in prose or words[best] < _CLEAR_LEAD * words[others[0]]):
-        raise SkipThoughtError(
-            f"{where}: it is not clear which of these holds the text: {', '.join(candidates)}. "
-            "Name it with --text-column."
-        )
-    if len(prose) > 1 or (best not in known and len(columns) > 1):
-        logger.info("%s: reading the column %r; --text-column names another.", where, best)
-    return best
-
-
-def find_id_column(
-    sample: Sequence[Mapping[str, str]], named: str | None, where: str
-) -> str | None:
-    """The named column, or else one with a usual name. An empty name asks for none."""
-    columns = _columns(sample)
-    if named is not None:
-        return _named_column(columns, named, where, "--id-column") if named else None
-    return next((columns[key] for key in map(column_key, ID_COLUMNS) if key in columns), None)
-
-
-def _columns(sample: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    return {column_key(name): name for record in sample for name in record}
-
-
-def _named_column(columns: Mapping[str, str], named: str, where: str, option: str) -> str:
-    if column_key(named) not in columns:
-        raise SkipThoughtError(
-            f"{where}: there is no column {named!r}. "
-            f"{option} takes one of: {', '.join(columns.values())}."
-        )
-    return columns[column_key(named)]
-
-
-def _mean_words(sample: Sequence[Mapping[str, str]], name: str) -> float:
-    """Mean words in a filled cell. Only words with a letter count, so that dates score low."""
-    cells = [cell[:2000] for record in sample if (cell := record.get(name))]
-    return sum(len(re.findall(_WORD, cell)) for cell in cells) / max(len(cells), 1)
+    """The named columns, or else the one that is obviously the text, given each one's words."""
+    prose = [column for column in words if words[column] >= PROSE_WORDS]
+    known = [column for column in words if usual_column([column], (*TEXT_COLUMNS, *usual))]
+    try:
+        if named or "text" in words:
+            return [named_column(words, name, where, "--text-column") for name in named or ["text"]]
+        # A familiar name wins, unless it holds something like a number while another has prose.
+        candidates = [column for column in known if column in prose] or prose or known or words
+        best, *others = sorted(candidates, key=words.__getitem__, reverse=True)
+        if others and (best not in prose or words[best] < 2 * words[others[0]]):
+            raise SkipThoughtError(
+                f"{where}: it is not clear which of these holds the text: "
+                f"{', '.join(candidates)}. Name it with --text-column."
+            )
+    except SkipThoughtError as error:
+        raise error if prose or known else NotTextError(str(error), "no column of text") from None
+    return [best]

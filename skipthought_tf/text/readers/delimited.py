@@ -1,168 +1,169 @@
-"""CSV and TSV as spreadsheets and exports write them: finds the delimiter and the header."""
+"""Rows of cells as spreadsheets and exports write them: finds the delimiter and the header."""
 
 import csv
-import itertools
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
-from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, column_key
+from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, column_key, mean_words
+from skipthought_tf.text.readers.options import ReadingOptions
 
-_DELIMITERS = "\t,;|"
-_SAMPLE_CHARACTERS = 500_000
+logger = logging.getLogger(__name__)
+
+Row = tuple[int, list[str]]  # Its first line's number, and its cells. A blank line has none.
+_SAMPLED_LINES = 2000
 _MOST_TITLE_ROWS = 20
-_MOST_WORDS_IN_NAME = 4
-_FIT_OF_ONE_COLUMN = 0.5
+_USUAL_NAMES = (*TEXT_COLUMNS, *ID_COLUMNS, "title", "label", "score", "query", "question")
+_CODE = re.compile(r"(?=\S*\d|\w{3} \d)\S{1,40}(?: [\d,:+APM]{1,12}){0,3}(?<![.!?])")
+_STATEMENT = re.compile(r"\w \w+[.!]\W*$|[。！]")
 
 
-@dataclass(frozen=True)
-class _Shape:
-    """How a file is laid out, if one guess at its delimiter is right."""
-
-    dialect: dict[str, Any]
-    columns: list[str]
-    header: list[str] | None
-    rows_above_data: int
-    fit: tuple[int, float]  # Familiar column names, then the share of rows as wide as the header.
-
-
-def read_delimited(
-    lines: Iterator[str], name: str, text_column: str | None = None
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row below the header, as its first line's number and its cells by column name."""
+def read_delimited(lines: Iterator[str], name: str, options: ReadingOptions) -> Iterator[Row]:
+    """The rows of CSV or TSV, under the delimiter that gives the most regular table."""
     # The module's default is less than a long e-mail thread. The setting is global: only raise it.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    sample, size = [], 0
-    while size < _SAMPLE_CHARACTERS and (line := next(lines, None)) is not None:
-        sample.append(line)
-        size += len(line) + 1
-    delimiters = _DELIMITERS
-    if sample and (declared := re.fullmatch(r'"?sep=([^\w"])"?', sample[0])):  # Excel's hint.
-        delimiters, sample[0] = declared[1], ""
-    familiar = {column_key(n) for n in (*TEXT_COLUMNS, *ID_COLUMNS, text_column or "text")}
-    dialects = (_dialect(sample, delimiter, size < _SAMPLE_CHARACTERS) for delimiter in delimiters)
-    shape = max((_shape(sample, dialect, familiar) for dialect in dialects), key=lambda s: s.fit)
-
-    delimiter, width = shape.dialect["delimiter"], len(shape.columns)
-    rows = _numbered_rows(itertools.chain(sample, lines), shape.dialect, name)
-    for line_number, row in itertools.islice(rows, shape.rows_above_data, None):
-        if width == 1:  # With one column, a delimiter is only punctuation.
-            row = [delimiter.join(row)]
-        elif row == shape.header:  # Exports that were joined repeat it.
-            continue
-        if _filled(row[width:]):
-            raise SkipThoughtError(
-                f"{name}, line {line_number}: {len(row)} cells under {width} column names. "
-                f"Put quotes around text that holds {delimiter!r}, or read the file as plain "
-                "text with --format text."
-            )
-        yield line_number, dict(itertools.zip_longest(shape.columns, row[:width], fillvalue=""))
-
-
-def _dialect(sample: list[str], delimiter: str, is_whole_file: bool) -> dict[str, Any]:
-    """Reader options. Many TSV files never quote, and then a quotation mark is only text."""
-    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": delimiter != "\t"}
-    if delimiter == "\t":
-        reader = csv.reader(sample, strict=True, **dialect)
-        try:
-            list(reader)
-        except csv.Error:
-            if is_whole_file or reader.line_num < len(sample):
-                dialect["quoting"] = csv.QUOTE_NONE
-    return dialect
-
-
-def _shape(sample: list[str], dialect: dict[str, Any], familiar: set[str]) -> _Shape:
-    rows = []
-    with suppress(csv.Error):  # Reading the rows themselves reports it, with its line.
-        rows = list(filter(_filled, csv.reader((f"{line}\n" for line in sample), **dialect)))
-    if not rows:
-        return _Shape(dialect, ["1"], None, 0, fit=(0, 0))
-    index, names = _find_header(rows, familiar)
-    header = rows[index]
-    is_data = not names and any(map(_looks_like_sentence, header))
-    even = sum(len(row) == len(header) for row in rows) / len(rows)
-    if len(header) == 1:
-        even = _FIT_OF_ONE_COLUMN
-    elif not names and (index or is_data) and _is_punctuation(dialect["delimiter"], sample):
-        even = 0
-    if is_data:
-        numbers = [str(number + 1) for number in range(_usual_width(rows))]
-        return _Shape(dialect, numbers, None, 0, fit=(0, even))
-    return _Shape(dialect, _column_names(header), header, index + 1, fit=(names, even))
-
-
-def _find_header(rows: list[list[str]], familiar: set[str]) -> tuple[int, int]:
-    """The index of the first row that is not a title, and how many familiar names it has."""
-    top = rows[:_MOST_TITLE_ROWS]
-    # A title is narrower than the header, so a row no wider than one above it is data.
-    names = {
-        index: sum(column_key(cell) in familiar for cell in row)
-        for index, row in enumerate(top)
-        if all(_filled(above) < _filled(row) for above in top[:index])
-    }
-    if any(names.values()):
-        return max(names.items(), key=lambda item: item[1])
-    width = _usual_width(rows)
-    wide = (i for i, row in enumerate(top) if len(row) >= width and _filled(row) > width / 2)
-    return next(wide, 0), 0
-
-
-def _looks_like_sentence(cell: str) -> bool:
-    return len(cell.split()) > _MOST_WORDS_IN_NAME or bool(re.search(r"\w \w+[.!?]\s*$", cell))
-
-
-def _is_punctuation(delimiter: str, sample: list[str]) -> bool:
-    """People type a space after a comma, and programs do not."""
-    return all(line.count(delimiter) == line.count(f"{delimiter} ") for line in sample)
-
-
-def _column_names(header: list[str]) -> list[str]:
-    names: list[str] = []
-    for number, cell in enumerate(header, start=1):
-        name = cell.strip().lower() or str(number)
-        names.append(f"{name}.{number}" if name in names else name)
-    return names
-
-
-def _usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(map(len, rows))
-    return max(widths, key=lambda width: (widths[width], width))
-
-
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _numbered_rows(
-    lines: Iterable[str], dialect: dict[str, Any], name: str
-) -> Iterator[tuple[int, list[str]]]:
-    first_line, size = 1, 0
-
-    def bounded_lines() -> Iterator[str]:
-        nonlocal size
-        for line in lines:
-            size += len(line) + 1
-            if size > MAX_RECORD_CHARACTERS:
-                raise csv.Error(
-                    f"the row is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
-                )
-            yield f"{line}\n"
-
+    sample, delimiters = [f"{line}\n" for line in islice(lines, _SAMPLED_LINES)], "\t,;|"
+    if sample and (declared := re.fullmatch(r'"?sep=([^\w"])"?\n', sample[0])):  # Excel's hint.
+        delimiters, sample[0] = declared[1], "\n"
+    fits = {delimiter: _fit(sample, delimiter, options) for delimiter in delimiters}
+    delimiter = max(fits, key=lambda delimiter: fits[delimiter][:2])
+    *_, width, dialect = fits[delimiter]
+    parsed, raw = tee(chain(sample, (f"{line}\n" for line in lines)))
     # Strict, because a lenient reader lets one stray quote swallow the rows below it.
-    reader = csv.reader(bounded_lines(), strict=True, **dialect)
+    reader, line = csv.reader(parsed, strict=True, **dialect), 1
     try:
         for row in reader:
-            if _filled(row):
-                yield first_line, row
-            first_line, size = reader.line_num + 1, 0
+            spanned = [text[:-1].split("\t") for text in islice(raw, reader.line_num + 1 - line)]
+            is_rows = delimiter == "\t" and len(spanned) > 1 and width > 1
+            if is_rows and all(len(cells) == width for cells in spanned if any(cells)):
+                # Each line is a whole row, so the quotation marks around them were only text.
+                yield from ((n, cells) for n, cells in enumerate(spanned, line) if any(cells))
+            else:  # With one column, a delimiter is only punctuation.
+                yield line, [delimiter.join(row)] if width == 1 and row else row
+            line = reader.line_num + 1
     except csv.Error as error:
         raise SkipThoughtError(
-            f"{name}, line {first_line}: {error}. Look for a quotation mark that is not closed "
-            "or not doubled, or read the file as plain text with --format text."
+            f"{name}, line {line}: {error}. Look for a quotation mark that is not closed or not "
+            "doubled, or read the file as plain text with --format text."
         ) from error
+
+
+def name_cells(
+    rows: Iterator[Row], name: str, options: ReadingOptions
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row below the header, by column name. With no header, the names are 1, 2 and so on."""
+    head = list(islice(rows, _SAMPLED_LINES))
+    if not (filled := [row for _, row in head if _extent(row)]):
+        return
+    index, _ = _find_header(filled, options)
+    header: list[str] = []
+    if options.header or (options.header is None and _is_header(filled[index:], name, options)):
+        header = filled[index]
+        head = head[[row for _, row in head].index(header) + 1 :]
+    names: list[str] = []
+    for number, cell in enumerate(header or [""] * max(map(len, filled)), start=1):
+        column = cell.strip().lower() or str(number)
+        names.append(f"{column}.{number}" if column in names else column)
+    # Where records have ids, an empty row is only spacing. Elsewhere it may be a row of nulls.
+    has_ids = len(names) > 1 and _count_names(names, (*ID_COLUMNS, options.id_column or "id"))
+    blank_lines: list[int] = []
+    for line, row in chain(head, rows):
+        if _extent(row) > len(names):
+            raise SkipThoughtError(
+                f"{name}, line {line}: {len(row)} cells under {len(names)} column names. Put "
+                "quotes around text that holds the delimiter, or pass --format text."
+            )
+        if len(names) == 1 and not row:  # An empty cell, unless only blank lines follow.
+            blank_lines.append(line)
+        elif len(names) == 1 or (row != header and (_extent(row) or (row[1:] and not has_ids))):
+            yield from ((blank, {names[0]: ""}) for blank in blank_lines)
+            yield line, dict(zip_longest(names, row[: len(names)], fillvalue=""))
+            blank_lines = []
+
+
+def _fit(sample: list[str], delimiter: str, options: ReadingOptions) -> tuple[int, float, int, Any]:
+    """Under one delimiter: the familiar names, the share of even rows, the width, the dialect."""
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": delimiter != "\t"}
+    reader = csv.reader(sample, strict=True, **dialect)
+    try:
+        list(reader)
+    except csv.Error:  # Many TSV files never quote, and then a quotation mark is only text.
+        if delimiter == "\t" and reader.line_num < _SAMPLED_LINES:
+            dialect["quoting"] = csv.QUOTE_NONE
+    rows = []
+    with suppress(csv.Error):  # Reading the rows themselves reports it, with its line.
+        rows = list(filter(_extent, csv.reader(sample, **dialect)))
+    if not rows:
+        return 0, 0, 1, dialect
+    index, familiar = _find_header(rows, options)
+    width = len(rows[index])
+    even = 0.5 if width == 1 else sum(len(row) == width for row in rows) / len(rows)
+    # People type a space after a comma, and programs do not.
+    is_typed = all(line.count(delimiter) == line.count(f"{delimiter} ") for line in sample)
+    if width > 1 and is_typed and not familiar and (index or mean_words(rows[0]) > 1):
+        even = 0
+    return familiar, even, width, dialect
+
+
+def _find_header(rows: list[list[str]], options: ReadingOptions) -> tuple[int, int]:
+    """The index of the first row that is not a title, and how many familiar names it has."""
+    extents = list(map(_extent, rows))
+    # A title is narrower than the header, so a row no wider than one above it is data.
+    top = [i for i, n in enumerate(extents[:_MOST_TITLE_ROWS]) if n > max(extents[:i], default=0)]
+    names = {i: _count_names(rows[i], (*_USUAL_NAMES, *options.text_columns)) for i in top}
+    if any(names.values()):
+        return max(names.items(), key=lambda item: item[1])
+    usual = Counter(sorted(extents, reverse=True)).most_common(1)[0][0]
+    return next((i for i in top if extents[i] >= usual), 0), 0
+
+
+def _is_header(rows: list[list[str]], name: str, options: ReadingOptions) -> bool:
+    """Whether the first row holds names, going by how it differs from the rows below."""
+    first = [cell.strip() for cell in rows[0]]
+    if _count_names(first, (named for named in options.text_columns if not named.isdigit())):
+        return True
+    body = [row for row in rows[1:] if row != rows[0]]
+    below = [[c.strip() for row in body for c in row[i : i + 1] if c] for i in range(len(first))]
+    pairs = list(zip(first, below, strict=True))
+    # Over a column of numbers, dates or ids, a name stands out and a record does not.
+    coded = [(c, v) for c, v in pairs if sum(map(bool, map(_code_kind, v))) > 0.8 * len(v)]
+    fits = [_code_kind(c) in set(map(_code_kind, v)) - {0} for c, v in coded if c or not first[0]]
+    for_names = bool(_count_names(first, _USUAL_NAMES)) + (not all(fits))
+    is_statement = any(map(_STATEMENT.search, first))
+    against = any(fits) or (is_statement and not fits)
+    if for_names != against and not (is_statement and for_names):
+        return for_names > against
+    # What is left is a guess from the longest column, so it is said aloud.
+    cell, cells = max(pairs, key=lambda pair: mean_words(pair[1] or [pair[0]]))
+    words, asks = mean_words([cell]), cell.endswith("?")
+    is_data = sum(c.endswith("?") for c in cells) > len(cells) / 2 if asks else words > 4
+    is_data = not for_names and (is_data or any(c in others for c, others in pairs))
+    is_brief = 2 * words <= mean_words(cells) or (first[1:] and " " not in "".join(first))
+    if for_names == against and (against or not (is_data or (is_brief and not asks))):
+        raise SkipThoughtError(
+            f"{name}: it is not clear whether {', '.join(first)!r:.80} is a header or a record. "
+            "Pass --header or --no-header."
+        )
+    role, option = ("a record", "--header") if is_data else ("the header", "--no-header")
+    logger.warning("%s: reading %.80r as %s; if it is not, pass %s.", name, cell, role, option)
+    return not is_data
+
+
+def _count_names(row: list[str], names: Iterable[str]) -> int:
+    return len({column_key(cell[:200]) for cell in row} & set(map(column_key, names)))
+
+
+def _code_kind(cell: str) -> int:
+    """1 for a number or a date, 2 for an id with letters, and 0 for anything else."""
+    return 1 + any(map(str.isalpha, cell)) if _CODE.fullmatch(cell) else 0
+
+
+def _extent(row: list[str]) -> int:
+    """How many cells a row has, up to its last filled one."""
+    return next((len(row) - i for i, cell in enumerate(reversed(row)) if cell.strip()), 0)

@@ -12,19 +12,21 @@ from dataclasses import dataclass, field
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS
+from skipthought_tf.text.readers import columns
 from skipthought_tf.text.readers.cleaning import mask_private, strip_gutenberg
-from skipthought_tf.text.readers.columns import find_id_column, find_text_columns, find_title_column
-from skipthought_tf.text.readers.files import NotTextError, display_name, read_blocks, read_lines
-from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.files import NotTextError, read_blocks, read_lines, read_text
+from skipthought_tf.text.readers.formats import TEXT_FORMATS, detect_format, strip_markup
+from skipthought_tf.text.readers.inputs import TFDS_PREFIX, Inputs, display_name
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
-from skipthought_tf.text.readers.records import detect_format, frame_records, read_records
+from skipthought_tf.text.readers.records import frame_records, read_records
 from skipthought_tf.text.readers.sources import Source, find_sources
 from skipthought_tf.text.sentences import PARAGRAPH_BREAK, break_if_too_long, split_document
 
 logger = logging.getLogger(__name__)
 
+_Rows = Iterator[tuple[str | None, "Document"]]
 _SAMPLED_RECORDS = 1000
-_SAMPLED_CHARACTERS = 4_000_000
+_NULL_IDS = {"-", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "undefined"}
 
 
 @dataclass(frozen=True)
@@ -49,28 +51,26 @@ def read_documents(
     *,
     titled: bool = False,
 ) -> Iterator[Document]:
-    """Stream the documents of files, folders, "-", "tfds:NAME" or data in memory.
+    """Stream documents. What is passed over is counted in `tally`, or else logged.
 
-    What is read and what is passed over is counted in `tally`. With `titled`, a table's title
-    opens the text, even if its column is not named.
+    With `titled`, a table's title opens the text, even if its column is not named.
     """
-    tally = Counter() if tally is None else tally
-    for source in find_sources(inputs, tally):
-        if _format(source, options) == "text":
-            documents = _text_documents(source, options, tally)
-        else:
-            documents = _table_documents(source, options, tally, titled)
-        with _skipping_binary(source, tally):
-            for document in documents:
-                if document.text.strip():
-                    # A file's name need not be valid UTF-8.
-                    name = document.id.encode(errors="replace").decode()
-                    columns = {key: _clean(text, options) for key, text in document.columns.items()}
-                    title = _clean(document.title, options)
-                    yield Document(name, _clean(document.text, options), title, columns)
+    counts: Counter[str] = Counter() if tally is None else tally
+    for source in find_sources(inputs, counts):
+        with _skipping(source, counts, is_logged=tally is None):
+            if _format(source, options) in TEXT_FORMATS:
+                documents = _text_documents(source, options, counts)
+            else:
+                documents = _grouped(_rows(source, options, counts, titled), counts)
+            for each in documents:
+                if each.text.strip():
+                    name = each.id.encode(errors="replace").decode()  # It may be a file's name.
+                    rest = {key: _clean(text, options) for key, text in each.columns.items()}
+                    text, title = _clean(each.text, options), _clean(each.title, options)
+                    yield Document(name, text, title, rest)
                 else:
-                    tally["empty_documents"] += 1
-            tally["files"] += source.frame is None
+                    counts["empty_documents"] += 1
+            counts["files"] += source.frame is None
 
 
 def read_sentences(
@@ -90,31 +90,29 @@ def read_rows(
 
     Blank lines and records with no text are kept, so that results line up with the input.
     """
-    tally: Counter[str] = Counter()
-    for source in find_sources(inputs, tally):
-        with _skipping_binary(source, tally):
-            if _format(source, options) == "text":
-                for line in read_lines(source.location, options.encoding):
-                    yield None, _clean(line, options)
-            else:
-                for row_id, row in _table_rows(source, options):
+    for source in find_sources(inputs, Counter()):
+        with _skipping(source, Counter(), is_logged=True):
+            if (found := _format(source, options)) not in TEXT_FORMATS:
+                for row_id, row in _rows(source, options, Counter()):
                     yield row_id, _clean(row.text, options)
-    if tally:
-        logger.warning("Skipped %d hidden or binary files.", tally.total())
+                continue
+            lines: Iterable[str] = read_lines(source.location, options.encoding)
+            if found == "html":
+                lines = filter(None, strip_markup("\n".join(lines), found).split("\n"))
+            yield from ((None, _clean(line, options)) for line in lines)
 
 
 def _format(source: Source, options: ReadingOptions) -> str:
-    if source.frame is not None:
-        return "frame"
-    detected = detect_format(source.location)
-    if options.format != "auto" and detected != "tfds":
-        return options.format
-    if detected == "text" and options.text_column and not source.found_in_folder:
+    if source.frame is not None or source.location.startswith(TFDS_PREFIX):
+        return "tfds" if source.frame is None else "frame"
+    found = detect_format(source.location) if options.format == "auto" else options.format
+    is_table_meant = options.format == "auto" and (options.text_column or options.header)
+    if found in TEXT_FORMATS and is_table_meant and not source.found_in_folder:
         raise SkipThoughtError(
-            f"{display_name(source.location)} would be read as plain text, which has no column "
-            f"{options.text_column!r}. Name its format with --format."
+            f"{display_name(source.location)} would be read as {found}, which has no columns. "
+            "Name its format with --format."
         )
-    return detected
+    return found
 
 
 def _clean(text: str, options: ReadingOptions) -> str:
@@ -123,113 +121,112 @@ def _clean(text: str, options: ReadingOptions) -> str:
 
 
 @contextmanager
-def _skipping_binary(source: Source, tally: Counter[str]) -> Iterator[None]:
+def _skipping(source: Source, tally: Counter[str], is_logged: bool) -> Iterator[None]:
     try:
         yield
-    except NotTextError:
+    except NotTextError as error:
         if not source.found_in_folder:
             raise
-        tally["binary_files"] += 1
+        tally[f"skipped:{error.reason}"] += 1
+        if is_logged:
+            logger.warning("Skipped %s (%s).", source.location, error.reason)
 
 
 def _text_documents(
     source: Source, options: ReadingOptions, tally: Counter[str]
 ) -> Iterator[Document]:
+    blocks: Iterable[str] = read_blocks(source.location, options.encoding)
+    if (found := _format(source, options)) != "text":
+        blocks = strip_markup(read_text(source.location, options.encoding), found).splitlines(True)
     numbers = itertools.count(1)
-    for part in _in_parts(source.name, read_blocks(source.location, options.encoding), ""):
-        text = strip_gutenberg(part.text)
-        tally["gutenberg_notices"] += len(text) != len(part.text)
+    for name, whole in _in_parts(source.name, blocks, ""):
+        text = strip_gutenberg(whole)
+        tally["gutenberg_notices"] += len(text) != len(whole)
         if options.document_per == "file":
-            tally["continued_documents"] += part.id != source.name
-            yield Document(part.id, text)
+            tally["continued_documents"] += name != source.name
+            yield Document(name, text)
             continue
         is_by_line = options.document_per == "line"
-        for piece in (
-            text.removesuffix("\n").split("\n") if is_by_line else PARAGRAPH_BREAK.split(text)
-        ):
-            number = next(numbers)
-            if piece.strip():
-                yield Document(f"{source.name}:{number}", piece)
+        pieces = text.removesuffix("\n").split("\n") if is_by_line else PARAGRAPH_BREAK.split(text)
+        numbered = zip(pieces, numbers, strict=False)
+        yield from (Document(f"{source.name}:{n}", piece) for piece, n in numbered if piece.strip())
 
 
-def _table_documents(
-    source: Source, options: ReadingOptions, tally: Counter[str], titled: bool
-) -> Iterator[Document]:
+def _grouped(table: _Rows, tally: Counter[str]) -> Iterator[Document]:
     # An export in order of time interleaves its tickets. A temporary database on disk brings
     # each one's rows together, without holding the file in memory.
     with closing(sqlite3.connect("")) as database:
-        database.execute("CREATE TABLE rows (id TEXT, text TEXT, rest TEXT)")
+        run = database.execute
         try:
-            for _, row in _table_rows(source, options):
-                text = row.text
-                if titled and row.title not in text:
-                    text = f"{row.title}\n\n{text}".rstrip()
-                if text.strip():
+            run("CREATE TABLE rows (id TEXT, text TEXT, rest TEXT)")
+            for _, row in table:
+                if row.text.strip():
                     rest = json.dumps([row.title, row.columns])
-                    database.execute("INSERT INTO rows VALUES (?, ?, ?)", (row.id, text, rest))
+                    run("INSERT INTO rows VALUES (?, ?, ?)", (row.id, row.text, rest))
                 else:
                     tally["rows_without_text"] += 1
-            database.execute("CREATE INDEX rows_by_id ON rows (id)")
-            for row_id, rest, _ in database.execute(
-                "SELECT id, rest, min(rowid) AS first FROM rows GROUP BY id ORDER BY first"
-            ):
-                rows = database.execute(
-                    "SELECT text FROM rows WHERE id = ? ORDER BY rowid", [row_id]
-                )
-                for part in _in_parts(row_id, (text for (text,) in rows), "\n\n"):
-                    tally["continued_documents"] += part.id != row_id
-                    yield Document(part.id, part.text, *json.loads(rest))
+            run("CREATE INDEX rows_by_id ON rows (id)")
+            for key, rest, _ in run("SELECT id, rest, min(rowid) FROM rows GROUP BY id ORDER BY 3"):
+                rows = run("SELECT text FROM rows WHERE id = ? ORDER BY rowid", [key])
+                for name, text in _in_parts(key, (text for (text,) in rows), "\n\n"):
+                    tally["continued_documents"] += name != key
+                    yield Document(name, text, *json.loads(rest))
         except sqlite3.OperationalError as error:
             raise SkipThoughtError(
-                f"{source.name} could not be sorted in the temporary folder: {error}. "
+                f"A table could not be sorted in the temporary folder: {error}. "
                 "Set TMPDIR to a folder with more room."
             ) from error
 
 
-def _table_rows(source: Source, options: ReadingOptions) -> Iterator[tuple[str | None, Document]]:
+def _rows(
+    source: Source, options: ReadingOptions, tally: Counter[str], titled: bool = False
+) -> _Rows:
     """Each record's own id, if it has one, and the record as a document."""
     if source.frame is not None:
         records = frame_records(source.frame)
     else:
-        named = next(iter(options.text_columns), None)
-        records = read_records(source.location, _format(source, options), options.encoding, named)
-    head, size = [], 0
-    for number, values in records:
-        head.append((number, values))
-        size += sum(map(len, values.values()))
-        if len(head) == _SAMPLED_RECORDS or size > _SAMPLED_CHARACTERS:
-            break
-    if not head:
+        records = read_records(source.location, _format(source, options), options)
+    if not (head := list(itertools.islice(records, _SAMPLED_RECORDS))):
         return
-    sample = [values or {"text": ""} for _, values in head]
-    # An empty record says nothing about the columns, unless there is no other kind.
-    sample = [values for values in sample if any(values.values())] or sample
-    where = f"{display_name(source.location)}, line {head[0][0]}"
-    texts = find_text_columns(sample, options.text_columns, where)
-    title = find_title_column(sample, texts)
-    id_column = find_id_column(sample, options.id_column, where)
-    if id_column in texts:
-        id_column = None
+    present = dict.fromkeys(column for _, values in head for column in values) or ["text"]
+    words = {c: columns.mean_words(values.get(c, "") for _, values in head) for c in present}
+    where = display_name(source.location)
+    texts = columns.find_text_columns(words, options.text_columns, where)
+    title = columns.usual_column(words, [*columns.TITLE_COLUMNS, *texts[: len(texts) > 1]])
+    prose = [c for c in words if words[c] >= columns.PROSE_WORDS or c == title]
+    unread = [c for c in prose if c not in texts and not (titled and c == title)]
+    if unread and not options.text_column:
+        tally.update(f"unread:{column}" for column in unread)
+        logger.info("%s: reading %r, not %s. Repeat --text-column to join.", where, *texts, unread)
+    key = columns.usual_column(words, columns.ID_COLUMNS) if options.id_column is None else None
+    if options.id_column:
+        key = columns.named_column(words, options.id_column, where, "--id-column")
     # With no id column, data in memory is known by its index: for a list, the position.
-    index = source.frame.index if source.frame is not None and not id_column else None
+    index = source.frame.index if source.frame is not None and not key else None
     labels = index if index is None or index.is_unique else range(len(index))
+    nulls: set[str] = set()
     for number, values in itertools.chain(head, records):
-        row_id = values.pop(id_column, "").strip() if id_column else ""
-        name = row_id or (f"{source.name}:{number}" if labels is None else str(labels[number]))
+        name = row_id = values.pop(key, "").strip() if key and key not in texts else ""
+        if not row_id or row_id in nulls:
+            name = f"{source.name}:{number}" if labels is None else str(labels[number])
+        elif row_id.lower() in _NULL_IDS:  # It may be a real id once, but it never joins rows.
+            nulls.add(row_id)
         text = "\n\n".join(filter(None, (values.get(column) for column in texts)))
+        heading = values.get(title or "", "").strip()
+        text = f"{heading}\n\n{text}".rstrip() if titled and heading not in text else text
         others = {column: value for column, value in values.items() if column not in texts}
-        yield row_id or None, Document(name, text, values.get(title or "", "").strip(), others)
+        yield row_id or None, Document(name, text, heading, others)
 
 
-def _in_parts(document_id: str, pieces: Iterable[str], separator: str) -> Iterator[Document]:
+def _in_parts(name: str, pieces: Iterable[str], separator: str) -> Iterator[tuple[str, str]]:
     """Join pieces into a document, which continues as "id#2" and so on past the size limit."""
-    part_id, numbers = document_id, itertools.count(2)
+    part_id, numbers = name, itertools.count(2)
     held: list[str] = []
     size = 0
     for piece in pieces:
         if held and size + len(piece) > MAX_DOCUMENT_CHARACTERS:
-            yield Document(part_id, separator.join(held))
-            part_id, held, size = f"{document_id}#{next(numbers)}", [], 0
+            yield part_id, separator.join(held)
+            part_id, held, size = f"{name}#{next(numbers)}", [], 0
         held.append(piece)
         size += len(piece)
-    yield Document(part_id, separator.join(held))
+    yield part_id, separator.join(held)

@@ -59,6 +59,11 @@ def describe_inputs(inputs: list[str] | pd.DataFrame) -> str:
     return "the data" if isinstance(inputs, pd.DataFrame) else ", ".join(inputs)
 
 
+def display_name(path: os.PathLike[str] | str) -> str:
+    """What messages call a file."""
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
 def is_path(location: str) -> bool:
     """Whether an input names a file or a folder, rather than standard input or a dataset."""
     return location != STANDARD_INPUT and not location.startswith(TFDS_PREFIX)

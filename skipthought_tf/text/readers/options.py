@@ -22,16 +22,18 @@ class ReadingOptions:
         document_per: What makes a document in a plain text file.
         mask: Whether to replace e-mail addresses and long numbers by placeholders.
         language: An ISO 639-1 code, for the sentence rules. Without one, they are English.
+        header: Whether a table's first row holds the names of its columns.
     """
 
     text_column: str | Sequence[str] | None = None
     id_column: str | None = None
     encoding: str | None = None
     layout: Literal["auto", "prose", "lines"] = "auto"
-    format: Literal["auto", "text", "csv", "jsonl", "parquet"] = "auto"
+    format: Literal["auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"] = "auto"
     document_per: Literal["file", "paragraph", "line"] = "file"
     mask: bool = False
     language: str | None = None
+    header: bool | None = None
 
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(type(self)).items():
@@ -43,6 +45,10 @@ class ReadingOptions:
         # One spelling for each meaning, so that equal options compare equal.
         names = self.text_columns
         object.__setattr__(self, "text_column", names[0] if len(names) == 1 else names or None)
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise SkipThoughtError(f"{self.encoding!r} is not a known text encoding.") from None
         if self.language is not None:
             object.__setattr__(self, "language", _checked_language(self.language))
 

@@ -1,62 +1,44 @@
 """Every table-like input, read as a stream of records whose values are all strings."""
 
-import itertools
 import json
+import logging
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError, first_line
-from skipthought_tf.text.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
-from skipthought_tf.text.readers.delimited import read_delimited
-from skipthought_tf.text.readers.files import display_name, open_seekable, read_lines
-from skipthought_tf.text.readers.inputs import TFDS_PREFIX
+from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
+from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, usual_column
+from skipthought_tf.text.readers.delimited import name_cells, read_delimited
+from skipthought_tf.text.readers.files import join_within, open_bytes, read_lines
+from skipthought_tf.text.readers.inputs import TFDS_PREFIX, display_name
+from skipthought_tf.text.readers.options import ReadingOptions
+
+logger = logging.getLogger(__name__)
 
 Record = tuple[int, dict[str, str]]  # Its line or row number, and its values by lower-case name.
-
-_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
-_FORMAT_OF_SUFFIX = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-}
-_PARQUET_ROWS_PER_READ = 64
+_Values = Iterator[tuple[int, Any]]
 
 
-def detect_format(location: str) -> str:
-    """One of "text", "csv", "jsonl", "parquet" and "tfds", going by the name."""
-    if location.startswith(TFDS_PREFIX):
-        return "tfds"
-    path = Path(location.lower())
-    if path.suffix in _COMPRESSION_SUFFIXES:
-        path = path.with_suffix("")
-    return _FORMAT_OF_SUFFIX.get(path.suffix, "text")
-
-
-def read_records(
-    location: str, file_format: str, encoding: str | None = None, text_column: str | None = None
-) -> Iterator[Record]:
+def read_records(location: str, file_format: str, options: ReadingOptions) -> Iterator[Record]:
     """A table's records. A null is an empty string, and a nested field is named `outer.inner`."""
     name = display_name(location)
-    values: Iterator[tuple[int, Any]]
-    if file_format == "tfds":
-        values = enumerate(_read_tfds(location.removeprefix(TFDS_PREFIX)), start=1)
-    elif file_format == "parquet":
-        values = enumerate(_read_parquet(location), start=1)
-    elif file_format == "jsonl":
-        values = _read_json(read_lines(location, encoding), name)
-    else:
-        values = read_delimited(read_lines(location, encoding), name, text_column)
-    for number, value in values:
-        try:
+    read = {"csv": _csv, "jsonl": _json, "parquet": _parquet, "xlsx": _sheet, "tfds": _tfds}
+    try:
+        values = read[file_format](location, options)
+        head = list(islice(values, 1))
+        values = chain(head, values)
+        if head and isinstance(head[0][1], list):
+            rows = ((n, row if isinstance(row, list) else [row]) for n, row in values)
+            values = name_cells(((n, list(map(_as_text, row))) for n, row in rows), name, options)
+        for number, value in values:
             yield number, dict(_flatten(value if isinstance(value, dict) else {"text": value}))
-        except _PastLimitError as error:
-            unit = "line" if file_format in ("csv", "jsonl") else "row"
-            raise SkipThoughtError(f"{name}, {unit} {number}: {error}") from None
+    except RecursionError:
+        raise SkipThoughtError(f"{name} has a record that is nested too deeply.") from None
 
 
 def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
@@ -66,26 +48,16 @@ def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
         yield number, dict(_flatten(dict(zip(frame.columns, row, strict=True))))
 
 
-class _PastLimitError(SkipThoughtError):
-    pass
-
-
-_TOO_DEEP = f"the record is nested deeper than the limit of {MAX_JSON_DEPTH} levels."
-
-
-def _flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:
-    if depth > MAX_JSON_DEPTH:
-        raise _PastLimitError(_TOO_DEEP)
+def _flatten(record: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record.items():
         name = prefix + str(key).strip().lower()
         if isinstance(value, dict):
-            yield from _flatten(value, f"{name}.", depth + 1)
+            yield from _flatten(value, f"{name}.")
         elif isinstance(value, list | tuple | np.ndarray):
             # A list of messages becomes one text, with a paragraph for each.
             columns: dict[str, list[str]] = {}
-            for item in value:
-                for column, text in _flatten({name: item}, depth=depth + 1):
-                    columns.setdefault(column, []).append(text)
+            for column, text in chain.from_iterable(_flatten({name: item}) for item in value):
+                columns.setdefault(column, []).append(text)
             yield from ((column, "\n\n".join(texts)) for column, texts in columns.items())
         else:
             yield name, _as_text(value)
@@ -96,11 +68,7 @@ def _as_text(value: Any) -> str:
         value = value.decode(errors="replace")
     elif isinstance(value, float) and value.is_integer():  # An id column that has had a null.
         value = int(value)
-    text = "" if pd.isna(value) else str(value)
-    if len(text) > MAX_RECORD_CHARACTERS:
-        raise _PastLimitError(f"a value is over the limit of {MAX_RECORD_CHARACTERS:,} characters.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = "" if pd.isna(value) is True else str(value).replace("\r\n", "\n").replace("\r", "\n")
     if text.isascii():
         return text
     # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
@@ -108,72 +76,99 @@ def _as_text(value: Any) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _read_json(lines: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
-    """JSON Lines, or else one JSON value over the whole file, such as an array of records."""
-    filled = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
-    for index, (number, line) in enumerate(filled):
-        if index == 0 and (line.lstrip().startswith("[") or line.strip() == "{"):
-            value = _parse_json(_join_within_limit(line, lines, name), name, number)
-            yield from enumerate(value if isinstance(value, list) else [value], start=1)
-        else:
-            yield number, _parse_json(line.lstrip("\ufeff"), name, number)
+def _csv(location: str, options: ReadingOptions) -> _Values:
+    return read_delimited(read_lines(location, options.encoding), display_name(location), options)
 
 
-def _join_within_limit(first: str, rest: Iterator[str], name: str) -> str:
-    lines, size = [], 0
-    for line in itertools.chain([first], rest):
-        lines.append(line)
-        size += len(line) + 1
-        if size > MAX_RECORD_CHARACTERS:
-            raise SkipThoughtError(
-                f"{name} is one JSON value, over the limit of {MAX_RECORD_CHARACTERS:,} "
-                "characters. Save it as JSON Lines, with one record on each line."
-            )
-    return "\n".join(lines)
+def _json(location: str, options: ReadingOptions) -> _Values:
+    """JSON Lines, or else one JSON value over the whole file."""
+    name, lines = display_name(location), read_lines(location, options.encoding)
+    filled = ((n, line.strip("\ufeff \t")) for n, line in enumerate(lines, 1) if line.strip())
+    if not (head := list(islice(filled, 2))):
+        return
+    start, first = head[0]
+    is_open = first[:1] in "[{" and first[:1] + first[-1:] not in ("[]", "{}")
+    if is_open or (len(head) == 1 and (first[:1] == "[" or ".jsonl" not in name.lower())):
+        remedy = "Save it as JSON Lines, with one record on each line."
+        pieces = (f"{line}\n" for line in chain((line for _, line in head), lines))
+        whole = _parse(join_within(pieces, MAX_RECORD_CHARACTERS, name, remedy), name, start)
+        yield from enumerate(_unwrap(whole, name, options), start=1)
+    else:
+        yield from ((number, _parse(line, name, number)) for number, line in chain(head, filled))
 
 
-def _parse_json(text: str, name: str, first_line: int) -> Any:
+def _parse(text: str, name: str, start: int) -> Any:
     try:
         # Numbers keep their spelling, so that a long id is not rounded.
         return json.loads(text, strict=False, parse_int=str)
-    except RecursionError:
-        raise SkipThoughtError(f"{name}, line {first_line}: {_TOO_DEEP}") from None
     except json.JSONDecodeError as error:
         raise SkipThoughtError(
-            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}, column "
+            f"{name}, line {start + error.lineno - 1}: not valid JSON ({error.msg}, column "
             f"{error.colno}). Mend the line, or read the file as plain text with --format text."
         ) from error
 
 
-def _read_parquet(location: str) -> Iterator[dict[str, Any]]:
+def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
+    """The records of an array, of an object that wraps one, or of a layout that pandas writes."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    named = options.text_columns
+    strings = [key for key in value if isinstance(value[key], str)]
+    if usual_column(strings, (*ID_COLUMNS, "text", "body", *named)):
+        return [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
+    flat = pd.json_normalize(value).iloc[0].items() if value else ()
+    lists = {k: v for k, v in flat if isinstance(v, list) and v and isinstance(v[0], dict | list)}
+    lists = {k: v for k, v in lists.items() if not k.startswith("schema.")}
+    lists = {k: v for k, v in lists.items() if f" {k}." in " ".join(("", *named))} or lists
+    if len(lists) > 1:
+        raise SkipThoughtError(
+            f"{name} has several lists of records: {', '.join(lists)}. "
+            f"Name one with its field, as in --text-column {next(iter(lists))}.text."
+        )
+    kinds = set(map(type, value.values()))
+    if lists or kinds not in ({dict}, {list}):
+        return next(iter(lists.values()), [value])
+    table = pd.DataFrame({key: pd.Series(part, dtype=object) for key, part in value.items()})
+    if usual_column(value, (*TEXT_COLUMNS, *named)) or all(str(i).isdigit() for i in table.index):
+        return table.to_dict("records")
+    return [{"id": key, **record} for key, record in value.items()]
+
+
+def _parquet(location: str, _: ReadingOptions) -> _Values:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with open_seekable(location) as source:
+    with open_bytes(location) as (_head, stream):
         try:
-            file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
-            for batch in file.iter_batches(_PARQUET_ROWS_PER_READ):
-                yield from batch.to_pylist()
-        except (pa.ArrowException, OSError) as error:
-            raise SkipThoughtError(
-                f"{display_name(location)} is damaged, or is not Parquet: {error}"
-            ) from error
+            batches = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False).iter_batches(64)
+            yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
+        except pa.ArrowException as error:
+            raise SkipThoughtError(f"{location} is damaged, or is not Parquet: {error}") from error
 
 
-def _read_tfds(name: str) -> Iterator[dict[str, Any]]:
+def _sheet(location: str, _: ReadingOptions) -> _Values:
+    from python_calamine import CalamineError, load_workbook
+
+    with open_bytes(location) as (_head, stream):
+        try:
+            book = load_workbook(stream)
+            sheets = [s for s in map(book.get_sheet_by_name, book.sheet_names) if s.height]
+        except CalamineError as error:
+            raise SkipThoughtError(f"{location} is damaged, or is no workbook: {error}") from error
+    sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
+    for unread in sheets[1:]:
+        logger.warning("%s: only the largest sheet is read, not %r.", location, unread.name)
+    return enumerate(sheets[0].to_python() if sheets else [], start=1)
+
+
+def _tfds(location: str, _: ReadingOptions) -> _Values:
     """The examples of a dataset's "train" split, or of its first split if it has no such one."""
     import tensorflow_datasets as tfds
 
     try:
-        builder = tfds.builder(name)
-        if not builder.is_prepared():
-            config = tfds.download.DownloadConfig(try_download_gcs=False)
-            builder.download_and_prepare(download_config=config)
+        splits = tfds.load(location.removeprefix(TFDS_PREFIX))
     except Exception as error:  # Each dataset's own download code can raise anything.
-        reason = first_line(error)
-        raise SkipThoughtError(f"{TFDS_PREFIX}{name} could not be loaded: {reason}") from error
-    split = "train" if "train" in builder.info.splits else next(iter(builder.info.splits))
-    for example in tfds.as_numpy(builder.as_dataset(split=split, shuffle_files=False)):
-        yield tfds.core.utils.map_nested(
-            lambda value: getattr(value, "tolist", lambda: value)(), example
-        )
+        raise SkipThoughtError(f"{location} could not be loaded: {first_line(error)}") from error
+    return enumerate(tfds.as_numpy(splits.get("train", next(iter(splits.values())))), start=1)

@@ -1,7 +1,5 @@
 """Finds the files behind a command's inputs, in an order that is the same on every machine."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,13 +11,10 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import stored_kind
 from skipthought_tf.text.readers.inputs import (
     STANDARD_INPUT,
-    TFDS_PREFIX,
     Inputs,
     is_path,
     resolve_inputs,
 )
-from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
-from skipthought_tf.text.readers.records import frame_records
 
 
 @dataclass(frozen=True)
@@ -59,26 +54,6 @@ def find_sources(inputs: Inputs, tally: Counter[str]) -> Iterator[Source]:
             yield Source(location, path.name if len(locations) == 1 else path.as_posix())
 
 
-def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
-    """A hash of the options, and of files' names, sizes and times or the content of data in memory.
-
-    None means that the inputs cannot be recognised again, as with standard input or a pipe.
-    """
-    digest = hashlib.sha256(json.dumps(options.stored()).encode())
-    for source in find_sources(inputs, Counter()):
-        path = Path(source.location)
-        identity: list[object] = [source.location]
-        if source.frame is not None:
-            for record in frame_records(source.frame):
-                digest.update(json.dumps(record).encode())
-        elif is_path(source.location) and path.is_file():
-            identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
-        elif not source.location.startswith(TFDS_PREFIX):
-            return None
-        digest.update(json.dumps(identity).encode())
-    return digest.hexdigest()
-
-
 def _walk(folder: Path, tally: Counter[str], visited: set[Path]) -> Iterator[Path]:
     if folder.resolve() in visited:  # A link back to a folder already read.
         return
@@ -89,6 +64,6 @@ def _walk(folder: Path, tally: Counter[str], visited: set[Path]) -> Iterator[Pat
         elif path.is_file():
             yield path
         elif not path.is_dir():  # A broken link, a pipe or a socket.
-            tally["binary_files"] += 1
+            tally["skipped:not a regular file"] += 1
         elif stored_kind(path) is None:  # Else it is our own output, saved among the inputs.
             yield from _walk(path, tally, visited)

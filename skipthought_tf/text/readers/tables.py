@@ -1,32 +1,32 @@
-"""Small labelled tables in, and text out to files that a spreadsheet will open."""
+"""Small tables in, and text out to files that a spreadsheet will open."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers.records import detect_format, read_records
+from skipthought_tf.text.readers.formats import TEXT_FORMATS, detect_format
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.records import frame_records, read_records
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
-
-def read_table(path: Path | str, *, encoding: str | None = None) -> pd.DataFrame:
-    """Read CSV, TSV, JSON Lines or Parquet as strings, under stripped lower-case column names.
-
-    A missing value is an empty string. `frame.attrs["lines"]` has each row's line in the file.
-    """
-    file_format = detect_format(str(path))
-    records = list(
-        read_records(str(path), "csv" if file_format == "text" else file_format, encoding)
-    )
-    if not records:
-        raise SkipThoughtError(f"{path} has no rows.")
-    frame = pd.DataFrame([values for _, values in records], dtype=str).fillna("")
-    frame.attrs["lines"] = tuple(line for line, _ in records)
+def read_table(
+    table: Path | str | pd.DataFrame, options: ReadingOptions = DEFAULT_OPTIONS
+) -> pd.DataFrame:
+    """A table's filled rows as strings, by lower-case name. `attrs["lines"]` has their lines."""
+    if isinstance(table, pd.DataFrame):
+        table, records = "The data", frame_records(table)
+    else:
+        found = detect_format(str(table))
+        records = read_records(str(table), "csv" if found in TEXT_FORMATS else found, options)
+    if not (rows := {line: values for line, values in records if any(values.values())}):
+        raise SkipThoughtError(f"{table} has no rows.")
+    frame = pd.DataFrame(list(rows.values()), dtype=str).fillna("")
+    frame.attrs["lines"] = tuple(rows)
     return frame
 
 
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would otherwise run as a formula."""
-    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{text}" if is_formula else text
+    return f"'{text}" if re.match(r"[\t\r]|\s*[=+@-]", text) else text

@@ -32,6 +32,7 @@ class LabelledFiles(NamedTuple):
     text_columns: Sequence[str] = ()
     label_column: str | None = None
     encoding: str | None = None
+    header: bool | None = None
 
 
 class Parts(NamedTuple):
@@ -52,6 +53,7 @@ def read_parts(files: LabelledFiles, seed: int) -> Parts:
             text_columns=files.text_columns,
             label_column=files.label_column,
             encoding=files.encoding,
+            header=files.header,
         )
 
     examples = read(files.train)
