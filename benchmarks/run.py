@@ -20,7 +20,7 @@ import pandas as pd
 from workload import DECODER_UNITS, WORDS
 
 from skipthought_tf import Corpus, preset
-from skipthought_tf.training.estimate import count_parameters
+from skipthought_tf.build import model_cost
 
 _ENCODED_LINES = 120_000
 # The peers get the allocator settings that the `skipthought` command gives itself.
@@ -104,7 +104,7 @@ def main(books: Path, work: Path) -> None:
     stock, torch = script("stock_keras.py", batches), script("packed_pytorch.py", batches, lines[0])
 
     # The limits: every real word through every matrix once, at the machine's best rate.
-    sizes = count_parameters(preset("bi-T-skip"), WORDS)
+    sizes = model_cost(preset("bi-T-skip"), WORDS)
     encoder = 2 * own["words"] * sizes.encoder
 
     def training(scored_words: int) -> float:

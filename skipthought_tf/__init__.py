@@ -7,15 +7,24 @@ starts without loading TensorFlow.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from skipthought_tf.keras_registry import register_with_keras
+from skipthought_tf.registry import register_with_keras
 
 __version__ = "0.1.0"
 
 register_with_keras()
 
 if TYPE_CHECKING:
+    from skipthought_tf.api import export_model as export_model
+    from skipthought_tf.api import finetune as finetune
+    from skipthought_tf.api import generate as generate
+    from skipthought_tf.api import load_backbone as load_backbone
+    from skipthought_tf.api import train as train
+    from skipthought_tf.backbone import Backbone as Backbone
+    from skipthought_tf.build import build_model as build_model
+    from skipthought_tf.build import build_optimizer as build_optimizer
+    from skipthought_tf.build import make_dataset as make_dataset
+    from skipthought_tf.build import set_word_vectors as set_word_vectors
     from skipthought_tf.config import Config as Config
-    from skipthought_tf.data.batches import make_dataset as make_dataset
     from skipthought_tf.data.batches import make_vocabulary as make_vocabulary
     from skipthought_tf.data.corpus import Corpus as Corpus
     from skipthought_tf.data.prepare import prepare_corpus as prepare_corpus
@@ -29,16 +38,13 @@ if TYPE_CHECKING:
     from skipthought_tf.layers import AverageMaxPooling as AverageMaxPooling
     from skipthought_tf.layers import ConditionalGRUCell as ConditionalGRUCell
     from skipthought_tf.layers import GRUCell as GRUCell
-    from skipthought_tf.models import Encoder as Encoder
-    from skipthought_tf.models import QuickThought as QuickThought
-    from skipthought_tf.models import SkipThought as SkipThought
-    from skipthought_tf.models.build import build_model as build_model
-    from skipthought_tf.models.build import build_optimizer as build_optimizer
+    from skipthought_tf.objectives.quick_thought import QuickThought as QuickThought
+    from skipthought_tf.objectives.skip_thought import SkipThought as SkipThought
+    from skipthought_tf.parts.encoder import Encoder as Encoder
     from skipthought_tf.presets import preset as preset
     from skipthought_tf.tasks import evaluate as evaluate
     from skipthought_tf.text.readers.documents import ReadingOptions as ReadingOptions
     from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
-    from skipthought_tf.training.initialisation import set_word_vectors as set_word_vectors
     from skipthought_tf.workflows.baselines import model_baselines as model_baselines
     from skipthought_tf.workflows.export import export_encoder as export_encoder
 
@@ -51,6 +57,11 @@ _HOMES = {
     "evaluate": "tasks",
     "model_baselines": "workflows.baselines",
     "SkipThoughtError": "errors",
+    # The commands
+    "train": "api",
+    "finetune": "api",
+    "export_model": "api",
+    "generate": "api",
     # Training one with model.fit
     "prepare_corpus": "data.prepare",
     "ReadingOptions": "text.readers.documents",
@@ -58,19 +69,21 @@ _HOMES = {
     "preset": "presets",
     "Config": "config",
     "make_vocabulary": "data.batches",
-    "make_dataset": "data.batches",
-    "build_model": "models.build",
-    "build_optimizer": "models.build",
+    "make_dataset": "build",
+    "build_model": "build",
+    "build_optimizer": "build",
     "read_word_vectors": "text.word_vectors",
-    "set_word_vectors": "training.initialisation",
+    "set_word_vectors": "build",
     "export_encoder": "workflows.export",
     # Building your own
+    "Backbone": "backbone",
+    "load_backbone": "api",
     "GRUCell": "layers",
     "ConditionalGRUCell": "layers",
     "AverageMaxPooling": "layers",
-    "Encoder": "models",
-    "SkipThought": "models",
-    "QuickThought": "models",
+    "Encoder": "parts.encoder",
+    "SkipThought": "objectives.skip_thought",
+    "QuickThought": "objectives.quick_thought",
 }
 __all__ = sorted(_HOMES)
 

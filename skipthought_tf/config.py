@@ -8,6 +8,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.registry import ENCODERS, OBJECTIVES, SIDE_PARTS
+from skipthought_tf.text.rules import TOKENIZERS
+
+# Every model reads these. Its parts and its objective name the others that they read.
+SHARED_SETTINGS = {
+    *("objective", "encoder", "tokenizer", "unit", "max_length", "vocabulary_size", *SIDE_PARTS),
+    *("optimizer", "batch_size", "learning_rate", "clip_value", "clip_norm", "patience", "seed"),
+    *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard", "layout", "xla"),
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +27,7 @@ class Config:
     """
 
     # What is predicted
-    objective: Literal["trimmed", "neighbourhood", "skip-thought", "quick-thought"] = "trimmed"
+    objective: str = "trimmed"
     context: int = 1
     unit: Literal["sentence", "paragraph"] = "sentence"
     max_length: int = 30
@@ -32,7 +41,7 @@ class Config:
     expansion_size: int = 100_000
 
     # Encoder and decoder
-    encoder: Literal["gru", "conv"] = "gru"
+    encoder: str = "gru"
     encoder_units: int = 300
     encoder_layers: int = 1
     bidirectional: bool = True
@@ -47,7 +56,7 @@ class Config:
     temperature: float = 0.1
     run_length: int = 64
 
-    # Bags of words joined to the encoder at export
+    # Bags of words beside the encoder
     word_vector_share: float = 0.0
     hashed_share: float = 0.0
 
@@ -69,13 +78,18 @@ class Config:
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     xla: bool = False
 
+    # Last, so that the older settings keep their positions
+    tokenizer: str = "sentences"
+    optimizer: str = "adam"
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             _check(field.name, field.type, getattr(self, field.name))
-        if self.word_vector_share + self.hashed_share >= 1:
+        if sum(self.shares.values()) >= 1:
+            given = {name: str(share) for name, share in self.shares.items() if share}
             raise SkipThoughtError(
-                "word_vector_share and hashed_share must sum to less than 1. "
-                f"Received: {self.word_vector_share} and {self.hashed_share}."
+                f"{' and '.join(given)} must sum to less than 1. "
+                f"Received: {' and '.join(given.values())}."
             )
         if self.word_vector_share and self.decodes:
             raise SkipThoughtError(
@@ -86,7 +100,8 @@ class Config:
             raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
         if self.xla and self.layout == "packed":
             raise SkipThoughtError("xla=true needs static shapes: use layout=padded or auto.")
-        if not self.decodes and min(self.batch_size, self.run_length) <= 2 * self.context + 1:
+        shortest = min(self.batch_size, self.run_length)
+        if self.objective == "quick-thought" and shortest <= 2 * self.context + 1:
             raise SkipThoughtError(
                 "quick-thought needs sentences that are not neighbours: batch_size and run_length "
                 f"must exceed {2 * self.context + 1}. "
@@ -96,7 +111,12 @@ class Config:
     @property
     def decodes(self) -> bool:
         """Whether the objective has a decoder."""
-        return self.objective != "quick-thought"
+        return OBJECTIVES[self.objective] == OBJECTIVES["skip-thought"]
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """The settings that give a share of the cosine to a part beside the encoder."""
+        return {name: getattr(self, name) for name in SIDE_PARTS}
 
     @property
     def offsets(self) -> tuple[int, ...]:
@@ -126,10 +146,14 @@ _MAY_BE_ZERO = {
     "decay_steps",
     "embedding_scale",
     "expansion_size",
-    "hashed_share",
     "patience",
     "seed",
-    "word_vector_share",
+    *SIDE_PARTS,
+}
+_NAMED: dict[str, Mapping[str, Any]] = {
+    "objective": OBJECTIVES,
+    "encoder": ENCODERS,
+    "tokenizer": TOKENIZERS,
 }
 _LARGEST_INTEGER = 2**31 - 1
 
@@ -156,8 +180,10 @@ def _check(name: str, kind: Any, value: Any) -> None:
         valid = valid and value <= _LARGEST_INTEGER
         expected = "a whole number" if kind is int else "a number"
         expected += f" {'from' if zero_allowed else 'above'} 0, up to {_LARGEST_INTEGER}"
+    elif kind is str and name not in _NAMED:
+        valid, expected = isinstance(value, str), "a name"
     else:
-        choices = typing.get_args(kind)
+        choices = tuple(_NAMED.get(name, typing.get_args(kind)))
         valid, expected = value in choices, f"one of {', '.join(choices)}"
     if not valid:
         raise SkipThoughtError(f"{name} must be {expected}. Received: {value!r}.")

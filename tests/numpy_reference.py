@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from skipthought_tf.models.weights import named_weights
+from skipthought_tf.layers.weights import named_weights
 
 
 def randomise(layer, seed=0):
     """Large weights and non-zero biases, so that a misplaced term shows."""
     random = np.random.default_rng(seed)
     for weight in named_weights(layer).values():
-        weight.assign(random.normal(0, 0.5, weight.shape))
+        if weight.dtype != "int32":
+            weight.assign(random.normal(0, 0.5, weight.shape))
     return layer
 
 

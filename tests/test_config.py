@@ -1,10 +1,10 @@
 import pytest
 
 from skipthought_tf import SkipThoughtError, build_model, preset
+from skipthought_tf.build import model_cost
 from skipthought_tf.presets import COMBINED, PRESETS
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.training.estimate import count_parameters
 from tests.support import TINY
 
 
@@ -13,7 +13,7 @@ def test_every_row_of_table_2_has_a_preset():
 
 
 def test_parameter_counts_against_table_3():
-    uni, bi = (count_parameters(preset(f"{e}-T-skip-plain"), 20_000) for e in ("uni", "bi"))
+    uni, bi = (model_cost(preset(f"{e}-T-skip-plain"), 20_000) for e in ("uni", "bi"))
     assert (uni.recurrent, uni.embedding, uni.prediction) == (4_320_000, 6_000_000, 12_000_000)
     assert bi.recurrent == 3_780_000  # The paper says 3.24M; see docs/models.md.
 
@@ -29,9 +29,10 @@ def test_parameter_counts_against_table_3():
 )
 def test_the_derived_counts_are_those_of_the_real_model(name, settings):
     config, vocabulary = preset(name, **TINY, **settings), Vocabulary("abc")
-    weights = build_model(config, vocabulary).weights
+    model = build_model(config, vocabulary)
+    weights = {id(w): w for w in [*model.trainable_weights, model.encoder.embeddings]}.values()
     matrices = sum(weight.numpy().size for weight in weights if len(weight.shape) > 1)
-    assert count_parameters(config, len(vocabulary)).total == matrices
+    assert model_cost(config, len(vocabulary)).total == matrices
 
 
 def test_strings_become_typed_values():

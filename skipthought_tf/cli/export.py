@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from skipthought_tf.config import Config
-from skipthought_tf.errors import SkipThoughtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,21 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.expansion_size < 1:
-        raise SkipThoughtError(
-            f"--expansion-size must be positive. Received: {arguments.expansion_size}."
-        )
-    if arguments.sample and arguments.dimension is None:
-        raise SkipThoughtError("--sample is the text that --dimension N is fitted on: give both.")
+    from skipthought_tf.api import export_model
 
-    from skipthought_tf.workflows.convert import convert
-    from skipthought_tf.workflows.export import Changes, export_saved_model
-
-    changes = Changes(
-        arguments.expand, arguments.expansion_size, arguments.dimension, arguments.sample
-    )
-    if arguments.format == "savedmodel":
-        written = export_saved_model(arguments.models, arguments.out, changes)
-    else:
-        written = convert(arguments.models, arguments.out, changes, arguments.format)
-    print(f"Exported {written}")
+    names = ("format", "expand", "expansion_size", "dimension", "sample")
+    changes = {name: getattr(arguments, name) for name in names}
+    print(f"Exported {export_model(arguments.models, arguments.out, **changes)}")

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from skipthought_tf.cli.label_options import add_label_arguments
 
-_SCHEDULE_FLAGS = ("minutes", "epochs", "learning_rate", "batch_size", "seed")
+_FLAGS = (
+    *("validation", "test", "text_column", "label_column", "encoding", "header"),
+    *("minutes", "epochs", "learning_rate", "batch_size", "seed"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,19 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.training.fine_tuning import Schedule
-    from skipthought_tf.workflows.finetuning.finetune import finetune, summary
-    from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles
+    from skipthought_tf.api import finetune
+    from skipthought_tf.workflows.finetuning.finetune import summary
 
-    flags = vars(arguments)
-    schedule = Schedule(**{key: flags[key] for key in _SCHEDULE_FLAGS if flags[key] is not None})
-    files = LabelledFiles(
-        arguments.labelled,
-        arguments.validation,
-        arguments.test,
-        arguments.text_column,
-        arguments.label_column,
-        arguments.encoding,
-        arguments.header,
-    )
-    print(summary(finetune(arguments.model, files, arguments.out, schedule)))
+    given = {key: value for key in _FLAGS if (value := getattr(arguments, key)) is not None}
+    print(summary(finetune(arguments.model, arguments.labelled, arguments.out, **given).path))

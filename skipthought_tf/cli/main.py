@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from skipthought_tf import __version__
-from skipthought_tf.cli.process import prepare_process
+from skipthought_tf.cli.process import ignore_closed_stderr, prepare_process
 from skipthought_tf.errors import SkipThoughtError
 
 # Each is a module here with `add_arguments` and `run`. It imports the rest of the package
@@ -37,11 +37,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For text that the locale cannot show.
+    ignore_closed_stderr()
     _log_to_stderr(arguments.quiet)
     try:
         arguments.run(arguments)
     except BrokenPipeError:
-        # The reader, such as `head`, has all that it wants.
+        # The reader, such as `head`, has all the results that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SkipThoughtError, OSError) as error:
         print(f"skipthought: error: {error}", file=sys.stderr)

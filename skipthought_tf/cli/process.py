@@ -1,6 +1,7 @@
 """Process-wide settings that suit a command, and that a library has no right to make."""
 
 import ctypes
+import io
 import os
 import platform
 import sys
@@ -22,9 +23,26 @@ def prepare_process() -> None:
     _keep_freed_memory()
 
 
+def ignore_closed_stderr() -> None:
+    """Work goes on when nobody reads its progress any more, as after `2>&1 | head`."""
+    if sys.stderr is sys.__stderr__ and sys.stderr is not None:
+        raw = _Unread(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(
+            raw, sys.stderr.encoding, "backslashreplace", None, True, True
+        )
+
+
 def one_core_per_op() -> None:
     """For a command that encodes a batch on each core, where sharing an op only adds waiting."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+class _Unread(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
 
 
 class _QuietTensorFlowImport:

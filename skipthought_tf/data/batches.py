@@ -1,4 +1,4 @@
-"""The tf.data pipeline."""
+"""From a corpus to a vocabulary, a sample and the tf.data pipeline."""
 
 from typing import Literal
 
@@ -7,43 +7,40 @@ import tensorflow as tf
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.examples import Examples
+from skipthought_tf.data.examples import Batches
+from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.vocabulary import Vocabulary
 
 SplitName = Literal["train", "validation"]
+SAMPLE_SIZE = 10_000
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
     """The most frequent words of the corpus's training split."""
     seen = int(np.count_nonzero(corpus.counts))
-    return Vocabulary(corpus.words[: min(seen, config.vocabulary_size)])
+    rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
+    return Vocabulary(corpus.words[: min(seen, config.vocabulary_size)], rules, corpus.language)
 
 
-def make_dataset(
-    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName = "train"
-) -> tf.data.Dataset:
-    """Fixed-shape batches for `model.fit`, shuffled over the whole of "train" or "validation".
+def draw_sample(corpus: Corpus, config: Config) -> list[str]:
+    """Training text in random order, on which centres and projections are fitted."""
+    split = corpus.split("train", config.unit)
+    rows = np.random.default_rng(0).choice(len(split), min(len(split), SAMPLE_SIZE), replace=False)
+    return [split.text(row) for row in rows]
 
-    One pass is one epoch. Each pass over "train" has a new order.
-    """
-    examples = make_examples(corpus, vocabulary, config, split)
+
+def read_epochs(examples: Batches, seed: int | None) -> tf.data.Dataset:
+    """One epoch for each pass: the first or, given a seed, another each time."""
     steps = examples.steps_per_epoch
-    if split != "train":
+    if seed is None:
         return read_steps(examples, tf.data.Dataset.range(steps))
-    epochs = tf.data.Dataset.random(config.seed, rerandomize_each_iteration=True).take(1)
+    epochs = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
     order = epochs.flat_map(lambda e: tf.data.Dataset.range(e * steps, (e + 1) * steps))
     return read_steps(examples, order.apply(tf.data.experimental.assert_cardinality(steps)))
 
 
-def make_examples(
-    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
-) -> Examples:
-    """One split's examples, in a vocabulary's ids."""
-    return Examples(corpus.split(split, config.unit), vocabulary.lookup(corpus.words), config)
-
-
 def read_steps(
-    examples: Examples, steps: tf.data.Dataset, rows: slice = slice(None)
+    examples: Batches, steps: tf.data.Dataset, rows: slice = slice(None)
 ) -> tf.data.Dataset:
     """The given rows of the batch for each of the given steps."""
     template = examples.batch(0, rows)

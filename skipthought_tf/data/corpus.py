@@ -9,10 +9,11 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import read_manifest
+from skipthought_tf.text.rules import RELEASED, Rules
 from skipthought_tf.text.word_lists import words_from_bytes
 
 CORPUS_KIND = "corpus"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "validation")
 UNITS = ("sentence", "paragraph")
 
@@ -71,6 +72,16 @@ class Corpus:
     def fingerprint(self) -> str:
         """A hash of everything that training sees: words, tokens, boundaries and splits."""
         return self.manifest["fingerprint"]
+
+    @property
+    def rules(self) -> Rules:
+        """The tokenizer's rules that made the words."""
+        return Rules.from_json(self.manifest["rules"]) if "rules" in self.manifest else RELEASED
+
+    @property
+    def language(self) -> str:
+        """The language that the text was read as."""
+        return self.manifest.get("language") or "en"
 
     @cached_property
     def words(self) -> list[str]:

@@ -5,6 +5,7 @@ computes the very same batches.
 """
 
 import math
+from typing import Protocol
 
 import numpy as np
 
@@ -14,74 +15,86 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.vocabulary import END, PADDING
 
 Batch = dict[str, np.ndarray]
-_NONE = -1
+NO_ROW = -1
+
+
+class Batches(Protocol):
+    """What the training loop reads."""
+
+    batch_size: int
+    steps_per_epoch: int
+
+    def batch(self, step: int, rows: slice = slice(None)) -> Batch:
+        """Some or all rows of the batch for a step, counted over all epochs."""
 
 
 class Examples:
-    """The batches of one split. An epoch's last batch is filled up with empty rows.
+    """The batches of one split, which each objective completes. An epoch's last batch is filled
+    up with empty rows, so that all have one shape.
 
     Args:
         split: The text.
         word_ids: The vocabulary's id for each of the corpus's words.
-        config: Gives the objective, the shapes and the seed.
+        config: Gives the shapes and the seed.
     """
 
+    enough_steps: int | None = None  # If known, training stops there unless it is given a budget.
+
     def __init__(self, split: Split, word_ids: np.ndarray, config: Config) -> None:
-        self._split, self._word_ids, self._config = split, word_ids, config
+        self.split, self.word_ids, self.config = split, word_ids, config
         self.batch_size = config.batch_size
-        self._bounds = np.asarray(split.document_offsets)
-        sizes = np.diff(self._bounds)
-        if not (sizes > 1).any():
+        self.bounds = np.asarray(split.document_offsets)
+        self._first_example = np.pad(self.examples_in(np.diff(self.bounds)).cumsum(), (1, 0))
+        self.count = int(self._first_example[-1])
+        if not self.count:
+            other = "Use unit=sentence." if config.unit == "paragraph" else "Use --preset search."
             raise SkipThoughtError(
                 f"No document of a split has two {config.unit}s, so there is nothing to predict. "
-                + ("Use unit=sentence." if config.unit == "paragraph" else "Add longer documents.")
+                f"Add longer documents. {other}"
             )
-        # A document's last sentence has no next one, and a lone sentence no neighbour at all.
-        sources = sizes - 1 if config.objective == "trimmed" else np.where(sizes > 1, sizes, 0)
-        self._first_example = np.concatenate([[0], np.cumsum(sources)])
-        self.count = int(self._first_example[-1])
-
-        # The contrastive objective needs its neighbours in the batch, so it shuffles whole runs.
-        self._run = 1 if config.decodes else min(config.run_length, config.batch_size)
+        self._run = self.run_length()
         self._runs = math.ceil(self.count / self._run)
         self.steps_per_epoch = math.ceil(self._runs * self._run / config.batch_size)
 
+    def examples_in(self, sizes: np.ndarray) -> np.ndarray:
+        """How many examples documents of these sizes give. A lone sentence has no neighbour."""
+        return np.where(sizes > 1, sizes, 0)
+
+    def run_length(self) -> int:
+        """How many consecutive examples stay together when they are shuffled."""
+        return 1
+
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
         """Some or all rows of the batch for a step, counted over all epochs."""
+        raise NotImplementedError
+
+    def places(self, step: int, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's document, and its example's sentence. Both are `NO_ROW` in an empty row."""
         examples = self._examples(step)[rows]
         documents = np.searchsorted(self._first_example, examples, side="right") - 1
-        real = examples != _NONE
-        sentences = np.where(
-            real, examples - self._first_example[documents] + self._bounds[documents], _NONE
-        )
-        batch = {"ids": self._pad_or_clip(sentences, mark_end=False)}
-        if not self._config.decodes:
-            return {**batch, "document": documents, "position": sentences}
-        targets = sentences[:, None] + np.array(self._config.offsets)
-        first, end = self._bounds[documents, None], self._bounds[documents + 1, None]
-        targets[~real[:, None] | (targets < first) | (targets >= end)] = _NONE
-        return {**batch, "targets": self._pad_or_clip(targets, mark_end=True)}
+        sentences = examples - self._first_example[documents] + self.bounds[documents]
+        return documents, np.where(examples == NO_ROW, NO_ROW, sentences)
 
     def _examples(self, step: int) -> np.ndarray:
         epoch, index = divmod(int(step), self.steps_per_epoch)
-        random = np.random.default_rng([self._config.seed, epoch])
-        size = self._config.batch_size
+        random = np.random.default_rng([self.config.seed, epoch])
+        size = self.config.batch_size
         runs, places = np.divmod(index * size + np.arange(size), self._run)
         shuffled = shuffle_indices(np.minimum(runs, self._runs - 1), self._runs, random)
         examples = shuffled * self._run + places
         # Each epoch cuts its runs elsewhere, so that no pair of neighbours is always parted.
         rotated = (examples + random.integers(self._run)) % self.count
-        return np.where((runs < self._runs) & (examples < self.count), rotated, _NONE)
+        return np.where((runs < self._runs) & (examples < self.count), rotated, NO_ROW)
 
-    def _pad_or_clip(self, sentences: np.ndarray, mark_end: bool) -> np.ndarray:
+    def pad_or_clip(self, sentences: np.ndarray, mark_end: bool = False) -> np.ndarray:
         """Fixed-length ids. A clipped sentence has not ended, so it gets no end mark."""
-        offsets, present = self._split.offsets, sentences[..., None] != _NONE
+        offsets, present = self.split.offsets, sentences[..., None] != NO_ROW
         starts = offsets[sentences][..., None]
         lengths = offsets[sentences + 1][..., None] - starts
-        columns = np.arange(self._config.max_length)
+        columns = np.arange(self.config.max_length)
         inside = present & (columns < lengths)
         ids = np.full(inside.shape, PADDING, np.int32)
-        ids[inside] = self._word_ids[self._split.tokens[(starts + columns)[inside]]]
+        ids[inside] = self.word_ids[self.split.tokens[(starts + columns)[inside]]]
         if mark_end:
             ids[present & (columns == lengths)] = END
         return ids

@@ -1,11 +1,13 @@
 """Turns sentences into token numbers, sending each distinct chunk through the tokenizer once."""
 
+import dataclasses
 from array import array
 
 import numpy as np
 import pyarrow as pa
 
 from skipthought_tf.text.limits import MAX_TOKENS
+from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 
 _MOST_CACHED_CHUNKS = 500_000
 _BYTES_PER_NUMBER = 4
@@ -14,7 +16,8 @@ _BYTES_PER_NUMBER = 4
 class TokenNumbering:
     """Numbers tokens in the order in which they are first seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules = DEFAULT_RULES) -> None:
+        self._rules = dataclasses.replace(rules, markup=())  # That needs the whole text.
         self._number_of_token: dict[str, int] = {}
         self._packed_numbers_of_chunk: dict[str, bytes] = {}
 
@@ -45,7 +48,7 @@ class TokenNumbering:
             for _ in range(len(cache) // 2):
                 cache.popitem()
         unseen = [chunk for chunk in chunks if chunk not in cache]
-        for chunk, tokens in zip(unseen, tokenize_texts(unseen), strict=True):
+        for chunk, tokens in zip(unseen, tokenize_texts(unseen, self._rules), strict=True):
             cache[chunk] = array(
                 "i", [numbers.setdefault(t, len(numbers)) for t in tokens]
             ).tobytes()

@@ -5,6 +5,7 @@ all are read. So sentences first go to a spool on disk, and from there to their 
 holds a few batches, the distinct words, and a length and a hash for each document.
 """
 
+import dataclasses
 import hashlib
 import itertools
 import logging
@@ -32,19 +33,23 @@ from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.text.word_lists import words_to_bytes
 
 logger = logging.getLogger(__name__)
 
 
 def prepare_corpus(
-    inputs: Inputs, out: Path | str, options: ReadingOptions = DEFAULT_OPTIONS
+    inputs: Inputs,
+    out: Path | str,
+    options: ReadingOptions = DEFAULT_OPTIONS,
+    rules: Rules = DEFAULT_RULES,
 ) -> Corpus:
     """Read, split, tokenize and store text as the corpus `out`, which appears only when whole."""
     inputs = resolve_inputs(inputs)
     signature = input_signature(inputs, options)
     tally: Counter[str] = Counter()
-    numbering = TokenNumbering()
+    numbering = TokenNumbering(rules)
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
         documents = read_documents(inputs, options, tally)
@@ -65,6 +70,7 @@ def prepare_corpus(
             "reading": dict(sorted((+tally).items())),
             "options": options.stored(),
             "language": options.language or "en",
+            "rules": dataclasses.asdict(rules),
             "input_signature": signature,
             "fingerprint": _fingerprint(folder),
         }

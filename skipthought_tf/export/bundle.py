@@ -1,8 +1,6 @@
-"""A model and its vocabulary: everything that an export holds, while it is still Keras."""
+"""A backbone and its card: everything that an export holds, while it is still Keras."""
 
 import dataclasses
-import hashlib
-import json
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,21 +12,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.errors import SkipThoughtError, first_line
-from skipthought_tf.export.text_to_ids import TextToIds
 from skipthought_tf.inference.batching import encode_in_batches
 from skipthought_tf.inference.model_folder import open_export
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
-from skipthought_tf.models.task_head import TaskHead
-from skipthought_tf.models.weights import named_weights, weight_values
-from skipthought_tf.models.word_rows import with_vocabulary
+from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.layers.weights import named_weights, seeded
+from skipthought_tf.text.rules import RELEASED
+from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.word_lists import words_from_bytes
 
 logger = logging.getLogger(__name__)
 
 VOCABULARY_FILE = "vocabulary.txt"
-# These change an encoder's vectors and leave no trace in its weights.
-_UNWEIGHTED_SETTINGS = ("variant", "opening_share")
 
 
 @dataclass(frozen=True)
@@ -36,69 +33,46 @@ class Bundle:
     """The input of every export format, and of every change to an export.
 
     Attributes:
-        model: From ids to vectors.
-        vocabulary: From tokens to ids.
-        lowercase: Whether the tokenizer lower-cases.
-        append_end: Whether the end mark follows each sentence's tokens.
+        model: From strings or ids to vectors.
         card: What is known of the model's origin and quality, as JSON values.
         head: A fine-tuned model's predictor. It reads the vectors before any projection.
     """
 
-    model: JoinedEncoder
-    vocabulary: Vocabulary
-    lowercase: bool = True
-    append_end: bool = False
+    model: Backbone
     card: dict[str, Any] = field(default_factory=dict)
     head: TaskHead | None = None
+
+    @classmethod
+    def served(cls, backbone: Backbone) -> "Bundle":
+        """What is exported of a backbone that has been trained."""
+        model, fit = backbone.served()
+        return cls(model, {"expansion": fit} if fit else {})
 
     def encode(self, sentences: Iterable[str]) -> np.ndarray:
         """The vectors that the export would give."""
         return encode_in_batches(self._encode_batch, sentences, self.model.dimension)
 
-    def changed(self, model: JoinedEncoder | None = None, **card: Any) -> "Bundle":
+    def encode_exactly(self, inputs: Any) -> np.ndarray:
+        """The vectors of a few strings or rows of ids, on the CPU: a recent GPU rounds products."""
+        with tf.device("CPU"):
+            return tf.function(self.model, autograph=False)(tf.constant(inputs)).numpy()
+
+    def changed(self, model: Backbone | None = None, **card: Any) -> "Bundle":
         """A copy with another model, or with more on its card."""
         return dataclasses.replace(self, model=model or self.model, card={**self.card, **card})
-
-    def parts_for(self, vocabulary: Vocabulary) -> list[Part]:
-        """Copies of the parts that read the ids of a larger vocabulary."""
-        parts = []
-        for part in self.model.parts:
-            parts.append(
-                Part(with_vocabulary(part.encoder, self.vocabulary, vocabulary), part.norm)
-            )
-            if part.norm is not None:
-                parts[-1].centre.assign(part.centre)
-        return parts
 
     def weights(self) -> dict[str, keras.Variable]:
         """Every weight that an export stores, by name."""
         head = named_weights(self.head) if self.head else {}
         return named_weights(self.model) | {f"head.{name}": each for name, each in head.items()}
 
-    def fingerprint(self) -> str:
-        """A hash of everything that decides the vectors."""
-        parts = [
-            [part.norm, *(getattr(part.encoder, name, None) for name in _UNWEIGHTED_SETTINGS)]
-            for part in self.model.parts
-        ]
-        settings = [self.vocabulary.words, self.lowercase, self.append_end, parts]
-        digest = hashlib.sha256(json.dumps([*settings, self.model.dimension]).encode())
-        for value in weight_values(self.model).values():
-            digest.update(np.ascontiguousarray(value).data)
-        return digest.hexdigest()
-
     @classmethod
     def restore(cls, model: Path) -> "Bundle":
         """Rebuild the bundle that a SavedModel was written from, out of that SavedModel alone."""
         path, manifest = open_export(model)
-        bundle = cls(
-            keras.saving.deserialize_keras_object(manifest["architecture"]),
-            Vocabulary.load(path / "assets" / VOCABULARY_FILE),
-            manifest["tokenizer"]["lowercase"],
-            manifest["append_end"],
-            manifest["card"],
-            keras.saving.deserialize_keras_object(manifest.get("head")),
-        )
+        with seeded(0):
+            head = keras.saving.deserialize_keras_object(manifest.get("head"))
+            bundle = cls(_unweighted_backbone(path, manifest), manifest["card"], head)
         weights = bundle.weights()
         stored = tf.train.Checkpoint(variables=[weights[n].value for n in manifest["weights"]])
         try:
@@ -110,22 +84,54 @@ class Bundle:
 
     @cached_property
     def _encode_batch(self) -> Any:
-        to_ids = TextToIds(self.vocabulary, self.lowercase, self.append_end)
-        encode = tf.function(lambda sentences: self.model(to_ids(sentences)[1]), autograph=False)
+        encode = tf.function(lambda texts: self.model(texts), autograph=False)
         return encode.get_concrete_function(tf.TensorSpec([None], tf.string))
 
 
 def combine(bundles: Sequence[Bundle]) -> Bundle:
     """A model whose vector is the concatenation of the members' full-size vectors."""
-    if len({(bundle.lowercase, bundle.append_end) for bundle in bundles}) > 1:
+    tokenizers = [bundle.model.tokenizer for bundle in bundles]
+    rules = [each.vocabulary.rules for each in tokenizers]
+    unfolded = {dataclasses.replace(each, fold_forms=False) for each in rules}
+    if len(unfolded) > 1 or len({each.append_end for each in tokenizers}) > 1:
         raise SkipThoughtError(
-            "These models cannot be combined: they differ in letter case or in the end mark, "
-            "and an export has one tokenizer."
+            "These models cannot be combined: they differ in letter case, in the end mark or in "
+            "reading whole documents, and an export has one tokenizer."
+        )
+    if len(set(rules)) > 1:
+        logger.warning(
+            "Warning: the combined model keeps the older member's tokenizer, which leaves "
+            "ligatures and full-width letters as they are."
         )
     if any(bundle.head for bundle in bundles):
         logger.warning("Warning: a combined model gives vectors only. It has no `predict`.")
-    vocabulary = Vocabulary(word for bundle in bundles for word in bundle.vocabulary.words)
-    parts = [part for bundle in bundles for part in bundle.parts_for(vocabulary)]
+    oldest = min(tokenizers, key=lambda each: each.vocabulary.rules.fold_forms)
+    vocabulary = oldest.vocabulary.with_words(w for t in tokenizers for w in t.vocabulary.words)
+    parts = [part for bundle in bundles for part in bundle.model.grown(vocabulary).parts]
     card = {"members": [bundle.card for bundle in bundles]}
-    first = bundles[0]
-    return Bundle(JoinedEncoder(parts), vocabulary, first.lowercase, first.append_end, card)
+    return Bundle(Backbone(Tokenizer(vocabulary, oldest.append_end), parts), card)
+
+
+def _unweighted_backbone(path: Path, manifest: dict[str, Any]) -> Backbone:
+    words = words_from_bytes((path / "assets" / VOCABULARY_FILE).read_bytes())
+    if "spelling" in manifest:
+        vocabulary = Vocabulary.spelt(words, manifest["spelling"])
+    else:
+        lowercase = manifest["tokenizer"]["lowercase"]
+        vocabulary = Vocabulary(words, dataclasses.replace(RELEASED, lowercase=lowercase))
+    # By their fields, since format 1 gave the containers other class names.
+    stored = manifest["architecture"]["config"]
+    parts = [
+        Scaled(keras.saving.deserialize_keras_object(part["encoder"]), part["norm"])
+        for part in (each["config"] for each in stored["parts"])
+    ]
+    tokenizer = Tokenizer(vocabulary, manifest["append_end"])
+    return Backbone(tokenizer, parts, stored["projected_dimension"])
+
+
+def describe_expansion(bundle: Bundle) -> str:
+    """One line on the words that were last added."""
+    return (
+        "Added {added_words:,} words by a map fitted on {shared_words:,} shared ones "
+        "(R² on held-out words: {held_out_r_squared:.2f})"
+    ).format(**bundle.card["expansion"])

@@ -8,37 +8,26 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.models.encoder import Encoder
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
-from skipthought_tf.models.weights import copied, named_weights
+from skipthought_tf.backbone import Backbone
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.text.tokenizer import tokenize_texts
-from skipthought_tf.text.vocabulary import Vocabulary
 
 
-def narrow(bundle: Bundle, texts: Sequence[str]) -> Bundle:
-    """A copy with trainable embeddings, which gives `texts` the same full-size vectors."""
-    tokens = {token for text in tokenize_texts(texts, lowercase=bundle.lowercase) for token in text}
-    vocabulary = Vocabulary(word for word in bundle.vocabulary.words if word in tokens)
-    model = JoinedEncoder([_unfrozen(part) for part in bundle.parts_for(vocabulary)])
-    return Bundle(model, vocabulary, bundle.lowercase, bundle.append_end)
+def narrow(model: Backbone, texts: Sequence[str]) -> Backbone:
+    """A thawed copy, which gives `texts` the same vectors."""
+    words = model.vocabulary
+    tokens = {token for text in tokenize_texts(texts, words.rules) for token in text}
+    narrowed = model.grown(words.with_words(word for word in words.words if word in tokens))
+    return narrowed.with_parts(lambda part: part.thawed())
 
 
-def write_back(narrowed: Bundle, bundle: Bundle) -> None:
-    """Overwrite a bundle's weights with what its narrowed copy has learnt."""
-    rows = bundle.vocabulary.lookup(narrowed.vocabulary.words)
-    originals = named_weights(bundle.model)
-    for name, weight in named_weights(narrowed.model).items():
-        if weight.trainable and name.endswith(".embeddings"):
-            originals[name].value.scatter_update(tf.IndexedSlices(weight.numpy(), rows))
-        elif weight.trainable:
-            originals[name].assign(weight)
-
-
-def _unfrozen(part: Part) -> Part:
-    if not isinstance(part.encoder, Encoder):
-        return part
-    unfrozen = Part(copied(part.encoder, train_embeddings=True), part.norm)
-    if part.norm is not None:
-        unfrozen.centre.assign(part.centre)
-    return unfrozen
+def write_back(narrowed: Backbone, model: Backbone) -> None:
+    """Overwrite a model's weights with what its narrowed copy has learnt."""
+    rows = model.vocabulary.lookup(narrowed.vocabulary.words)
+    for source, target in zip(narrowed.parts, model.parts, strict=True):
+        originals = named_weights(target.encoder)
+        for name, weight in named_weights(source.encoder).items():
+            if weight.trainable and name in source.encoder.word_tables:
+                originals[name].value.scatter_update(tf.IndexedSlices(weight.numpy(), rows))
+            elif weight.trainable:
+                originals[name].assign(weight)

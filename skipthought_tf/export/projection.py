@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import ortho_group
 
+from skipthought_tf.backbone import Backbone
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.models.joined_encoder import JoinedEncoder
 
 _EXACT_SHARE = 0.25
 # Folding adds noise to every cosine, so the folded part is trusted less than the exact one.
@@ -25,7 +25,7 @@ def project(bundle: Bundle, dimension: int, sample: Sequence[str]) -> Bundle:
     vectors = full.encode(sample)
     centre = vectors.mean(axis=0)
     matrix = projection_matrix(vectors - centre, dimension)
-    model = JoinedEncoder(full.model.parts, dimension)
+    model = Backbone(full.model.tokenizer, full.model.parts, dimension)
     model.projection.set_weights([matrix, -centre @ matrix])
     note = f"From {full.model.dimension} to {dimension} dimensions. Scores are the full size's."
     return full.changed(model, projection=note)
@@ -33,7 +33,7 @@ def project(bundle: Bundle, dimension: int, sample: Sequence[str]) -> Bundle:
 
 def without_projection(bundle: Bundle) -> Bundle:
     """The full-size model, which a projected export still holds."""
-    plain = bundle.changed(JoinedEncoder(bundle.model.parts))
+    plain = bundle.changed(Backbone(bundle.model.tokenizer, bundle.model.parts))
     plain.card.pop("projection", None)
     return plain
 

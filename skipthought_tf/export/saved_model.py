@@ -16,7 +16,6 @@ from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.warmup import write_warmup_requests
 from skipthought_tf.inference.model_card import model_card
 from skipthought_tf.inference.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version
-from skipthought_tf.text.tokenizer import describe_tokenizer
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)
@@ -44,18 +43,23 @@ def publish(bundle: Bundle, model: Path) -> Path:
 
 def describe(bundle: Bundle) -> dict[str, Any]:
     """The fields of an export's manifest."""
+    vocabulary = bundle.model.vocabulary
+    architecture = keras.saving.serialize_keras_object(bundle.model)
+    del architecture["config"]["tokenizer"]  # Its words are an asset, and its rules are below.
     return {
         "dimension": bundle.model.dimension,
-        "fingerprint": bundle.fingerprint(),
-        "vocabulary_size": len(bundle.vocabulary),
+        "fingerprint": bundle.model.fingerprint(),
+        "vocabulary_size": len(vocabulary),
         "hash_buckets": HASH_BUCKETS,
-        "append_end": bundle.append_end,
+        "append_end": bundle.model.tokenizer.append_end,
         "parameters": bundle.model.count_params(),
         "published_row": bundle.card.get("published_row"),
         "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
         "card": bundle.card,
-        "tokenizer": describe_tokenizer(bundle.lowercase),
-        "architecture": keras.saving.serialize_keras_object(bundle.model),
+        "tokenizer": vocabulary.rules.describe(),
+        "spelling": vocabulary.spelling(),
+        "language": vocabulary.language,
+        "architecture": architecture,
         "head": keras.saving.serialize_keras_object(bundle.head),
         "weights": list(bundle.weights()),
     }
@@ -64,7 +68,7 @@ def describe(bundle: Bundle) -> dict[str, Any]:
 def _save(bundle: Bundle, folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         vocabulary_file = Path(scratch) / VOCABULARY_FILE
-        bundle.vocabulary.save(vocabulary_file)
+        bundle.model.vocabulary.save(vocabulary_file)
         root, signatures = servable(bundle, vocabulary_file)
         try:
             tf.saved_model.save(root, str(folder), signatures)

@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.text_to_ids import TextToIds
-from skipthought_tf.models.task_head import TaskHead
+from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.text.tokenizer import Tokenizer
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")
 IDS = tf.TensorSpec([None, None], tf.int32, name="ids")
@@ -23,9 +23,9 @@ def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint
     The root tracks bare variables and no Keras object, so that each weight is stored once and
     loading needs only TensorFlow.
     """
-    to_ids = TextToIds(bundle.vocabulary, bundle.lowercase, bundle.append_end, vocabulary_file)
+    to_ids = Tokenizer(bundle.model.vocabulary, bundle.model.tokenizer.append_end, vocabulary_file)
     # Each is traced once, and shared by the signatures.
-    read = tf.function(to_ids.__call__, input_signature=[SENTENCES], autograph=False)
+    read = tf.function(to_ids.read, input_signature=[SENTENCES], autograph=False)
     join = tf.function(lambda ids: bundle.model.join(ids), input_signature=[IDS], autograph=False)
 
     def embed(ids: tf.Tensor) -> tf.Tensor:

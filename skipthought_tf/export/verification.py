@@ -17,12 +17,12 @@ _SCRIPT = Path(__file__).with_name("session_check.py")
 
 def verify(folder: Path, bundle: Bundle) -> None:
     """Require finite vectors from a session in a fresh process, equal to the Keras model's."""
-    words = bundle.vocabulary.words
+    words = bundle.model.vocabulary.words
     sentences = [*_PROBES, " ".join(words[3:23]), " ".join(words[-20:])]
     served = serve_in_fresh_process(folder, sentences)
     if not np.isfinite(served).all():
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
-    if not np.allclose(served, bundle.encode(sentences), rtol=1e-3, atol=1e-4):
+    if not np.allclose(served, bundle.encode_exactly(sentences), rtol=1e-3, atol=1e-4):
         raise SkipThoughtError("The export disagrees with its Keras model; it is not published.")
 
 

@@ -11,7 +11,7 @@ from skipthought_tf.errors import SkipThoughtError
 MODEL_KIND = "model"
 MODEL_FORMAT = 1
 EXPORT_KIND = "export"
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 TRAINING = "training"
 
 

@@ -1,65 +1,108 @@
-"""The one tokenizer. It is made of core TensorFlow ops, so training and the export share it.
-
-No rule looks across a space: a sentence's tokens are those of its space-separated chunks, in
-order. `prepare` relies on this to tokenize each distinct chunk only once.
-"""
+"""The tokenizer. It is made of core TensorFlow ops, so training and the export share it."""
 
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
+import keras
 import tensorflow as tf
 
-from skipthought_tf.text.accents import compose_accents
-from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
+from skipthought_tf.text.rules import DEFAULT_RULES, Rewrites, Rules
+from skipthought_tf.text.spellings import compose_accents, fold_forms
+from skipthought_tf.text.vocabulary import END, PADDING, Vocabulary, hash_bucket
 
-__all__ = ["MAX_TOKENS", "describe_tokenizer", "tokenize", "tokenize_texts"]
-
-_ALPHANUMERIC = r"[\pL\pN\pM]"
-_CLITIC = r"(?i:n't|'(?:s|m|d|re|ve|ll))\b"
-_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_NUMBER = rf"\pL?\pN+(?:[.,:]\pN+)+{_ALPHANUMERIC}*"  # 3.14, 1,000, 10:30, v1.2.3
-_WORD = rf"{_ALPHANUMERIC}+(?:(?:_+{_ALPHANUMERIC}|'\pL|-\pN){_ALPHANUMERIC}*)*"  # o'er, ERR_X-4
-
-# (RE2 pattern, rewrite) pairs. These two come before lower-casing, which stops at a NUL.
-_CLEANING_RULES = (
-    # Terminal colour codes, odd spaces, control characters and what was not valid UTF-8.
-    (r"\x1b\[[0-9;]*m|[^ \PZ]|[\p{Cc}\p{Co}\x{200B}\x{FFFD}]", " "),
-    (r"[\p{Cf}\x{FE00}-\x{FE0F}]", ""),  # Soft hyphens, joiners, byte order marks.
-)
-_SPLITTING_RULES = (
-    (r"[“”„‟«»]|``|''", '"'),
-    (r"[‘’‚‛ʼ´`]", "'"),
-    (r"[–—―]|-{2,}", " -- "),
-    (r"…|\.{3,}", " ... "),
-    (r"\b_+|_+\b", " "),  # Plain text marks _emphasis_ so.
-    # The Penn Treebank's splits, which pre-tokenised corpora such as BookCorpus already have.
-    (r"(?i)\b(?:(can)(not)|(gon|wan)(na)|(got)(ta))\b", r"\1\3\5 \2\4\6"),
-    (rf"{_CLITIC}|{_UNSPACED_SCRIPT}\pM*", r" \0 "),
-    (rf"{_CLITIC}|{_NUMBER}|{_WORD}|--|\.\.\.|\S", r"\0 "),
-)
 _TEXTS_PER_CALL = 50_000
+_OUTSIDE = -1
 
 
-def tokenize(sentences: tf.Tensor, *, lowercase: bool = True) -> tf.RaggedTensor:
+@keras.saving.register_keras_serializable("skipthought_tf")
+class Tokenizer(keras.layers.Layer):
+    """Maps strings `[batch]` to ids `[batch, time]`, padded on the right with 0.
+
+    Args:
+        vocabulary: The words, and the rules that make them.
+        append_end: Whether the end mark follows each text's ids.
+        file: Where the words are saved, if the table is to be a SavedModel's asset.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        append_end: bool = False,
+        file: Path | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary = vocabulary
+        self.append_end = append_end
+        if file is None:
+            ids = tf.range(len(vocabulary), dtype=tf.int64)
+            entries = tf.lookup.KeyValueTensorInitializer(vocabulary.words, ids)
+        else:
+            index = tf.lookup.TextFileIndex
+            entries = tf.lookup.TextFileInitializer(
+                str(file), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
+            )
+        self.table = tf.lookup.StaticHashTable(entries, _OUTSIDE)
+        self.supports_jit = False
+        self.built = True
+
+    def call(self, texts: tf.Tensor) -> tf.Tensor:
+        return self.read(texts)[1]
+
+    def read(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
+        """The tokens, and their ids."""
+        tokens = tokenize(texts, self.vocabulary.rules)
+        found = tf.cast(self.table.lookup(tokens.values), tf.int32)
+        hashed = len(self.vocabulary) + hash_bucket(tokens.values)
+        found = tf.where(found == _OUTSIDE, hashed, found)
+        # A spare column takes the end mark, and keeps the time axis from being empty.
+        ids = tf.pad(tokens.with_values(found).to_tensor(PADDING), [[0, 0], [0, 1]])
+        if self.append_end:
+            lengths = tf.cast(tokens.row_lengths(), tf.int32)
+            ids += tf.one_hot(lengths, tf.shape(ids)[1], END, 0)
+        return tokens, ids
+
+    def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((texts.shape[0], None), "int32")
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "words": self.vocabulary.words,
+            "spelling": self.vocabulary.spelling(),
+            "append_end": self.append_end,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Tokenizer":
+        config = dict(config)
+        spelling = keras.saving.deserialize_keras_object(config.pop("spelling"))
+        return cls(Vocabulary.spelt(config.pop("words"), spelling), **config)
+
+
+def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
     """Split `[batch]` strings of any bytes into `[batch, (tokens)]`. A blank gives no tokens."""
-    text = tf.strings.substr(sentences, 0, MAX_SENTENCE_BYTES)
+    text = tf.strings.substr(texts, 0, rules.max_bytes)
     text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
-    text = _rewrite(text, _CLEANING_RULES)
-    if lowercase:
+    text = rewrite(text, rules.markup + rules.cleaning)
+    if rules.fold_forms:
+        text = fold_forms(text)
+    if rules.lowercase:
         text = tf.strings.lower(text, encoding="utf-8")
-    text = _rewrite(compose_accents(text), _SPLITTING_RULES)
+    text = rewrite(compose_accents(text), rules.splitting)
 
     # tf.strings.split and a ragged slice would do, but they add dozens of ops to every request.
     positions, tokens, _ = tf.raw_ops.StringSplitV2(input=text, sep="")
-    kept = tf.where(positions[:, 1] < MAX_TOKENS)[:, 0]
+    kept = tf.where(positions[:, 1] < rules.max_tokens)[:, 0]
     rows = tf.range(tf.size(text, out_type=tf.int64) + 1)
     row_splits = tf.searchsorted(tf.gather(positions[:, 0], kept), rows, out_type=tf.int64)
     return tf.RaggedTensor.from_row_splits(tf.gather(tokens, kept), row_splits, validate=False)
 
 
-def tokenize_texts(texts: Sequence[str], *, lowercase: bool = True) -> list[list[str]]:
+def tokenize_texts(texts: Sequence[str], rules: Rules = DEFAULT_RULES) -> list[list[str]]:
     """`tokenize` for Python strings.
 
     >>> tokenize_texts(["Don’t retry E4012!"])
@@ -69,49 +112,29 @@ def tokenize_texts(texts: Sequence[str], *, lowercase: bool = True) -> list[list
         raise TypeError(f"Expected a sequence of texts, received the single string {texts!r}.")
     result = []
     for start in range(0, len(texts), _TEXTS_PER_CALL):
-        batch = [
-            text[:MAX_SENTENCE_BYTES].encode(errors="surrogatepass")
-            for text in texts[start : start + _TEXTS_PER_CALL]
-        ]
-        ragged = _traced_tokenize(lowercase)(tf.constant(batch, tf.string))
+        ragged = _traced_tokenize(rules)(as_tensor(texts[start : start + _TEXTS_PER_CALL]))
         tokens = [token.decode() for token in ragged.values.numpy()]
         result += [tokens[a:b] for a, b in itertools.pairwise(ragged.row_splits.numpy().tolist())]
     return result
 
 
-def describe_tokenizer(lowercase: bool) -> dict[str, Any]:
-    """The tokenizer as JSON-able steps, for a client that has to repeat it in another language."""
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    """Python strings as `[batch]`, even those that are not valid Unicode."""
+    return tf.constant([text.encode(errors="surrogatepass") for text in texts], tf.string)
 
-    def replacements(rules: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
-        return [{"step": "replace_all", "pattern": old, "rewrite": new} for old, new in rules]
 
-    return {
-        "lowercase": lowercase,
-        "regex_syntax": r"RE2: \b and \S are ASCII; in a rewrite, \0 is the whole match",
-        "steps": [
-            {"step": "keep_first_bytes", "count": MAX_SENTENCE_BYTES},
-            {"step": "decode_utf8", "invalid": "\ufffd"},
-            *replacements(_CLEANING_RULES),
-            *([{"step": "lowercase"}] if lowercase else []),
-            {"step": "compose_accents", "like": "NFC"},
-            *replacements(_SPLITTING_RULES),
-            {"step": "split_on_spaces"},
-            {"step": "keep_first_tokens", "count": MAX_TOKENS},
-        ],
-    }
+def rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
+    """Apply each rule to every match."""
+    for pattern, replacement in rules:
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    return texts
 
 
 @functools.cache
-def _traced_tokenize(lowercase: bool) -> Callable[[tf.Tensor], tf.RaggedTensor]:
+def _traced_tokenize(rules: Rules) -> Callable[[tf.Tensor], tf.RaggedTensor]:
     # Eager ops compile their patterns again on every call, which takes longer than the work.
     return tf.function(
-        lambda sentences: tokenize(sentences, lowercase=lowercase),
+        lambda texts: tokenize(texts, rules),
         input_signature=[tf.TensorSpec([None], tf.string)],
         autograph=False,
     )
-
-
-def _rewrite(text: tf.Tensor, rules: Sequence[tuple[str, str]]) -> tf.Tensor:
-    for pattern, rewrite in rules:
-        text = tf.strings.regex_replace(text, pattern, rewrite)
-    return text

@@ -1,19 +1,24 @@
 """The mapping from tokens to ids."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.text.word_lists import words_from_bytes, words_to_bytes
+from skipthought_tf.text.rules import RELEASED, Rules
+from skipthought_tf.text.stemming import stem_words
+from skipthought_tf.text.word_lists import words_to_bytes
 
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
 SPECIAL_WORDS = ("<pad>", "<unk>", "<eos>")
 HASH_FACTORS = (251, 241)  # Coprime, so the two remainders tell all buckets apart.
 HASH_BUCKETS = HASH_FACTORS[0] * HASH_FACTORS[1]
+_RELEASED_STEM_LETTERS = 4
 
 
 class Vocabulary:
@@ -21,10 +26,19 @@ class Vocabulary:
 
     A token outside it has the id `len(vocabulary) + hash_bucket(token)`. An encoder reads all
     of those as the unknown word, unless it hashes words.
+
+    Args:
+        words: The real words.
+        rules: The tokenizer's rules that made them.
+        language: Whose stemmer applies. None for a model of format 1, which had no stemmer.
     """
 
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(
+        self, words: Iterable[str], rules: Rules = RELEASED, language: str | None = None
+    ) -> None:
         self.words = list(dict.fromkeys([*SPECIAL_WORDS, *words]))
+        self.rules = rules
+        self.language = language
 
     def __len__(self) -> int:
         return len(self.words)
@@ -37,6 +51,26 @@ class Vocabulary:
         """Each word's id."""
         return {word: index for index, word in enumerate(self.words)}
 
+    @cached_property
+    def stems(self) -> list[str]:
+        """Each word's stem. Format 1 took its first letters."""
+        if self.language:
+            return stem_words(self.words, self.language)
+        return [word[:_RELEASED_STEM_LETTERS] if word.isalpha() else word for word in self.words]
+
+    def with_words(self, words: Iterable[str]) -> "Vocabulary":
+        """Other words under the same rules."""
+        return Vocabulary(words, self.rules, self.language)
+
+    def spelling(self) -> dict[str, Any]:
+        """Everything but the words, as JSON values."""
+        return {"rules": dataclasses.asdict(self.rules), "language": self.language}
+
+    @classmethod
+    def spelt(cls, words: Iterable[str], spelling: Mapping[str, Any]) -> "Vocabulary":
+        """Words under a stored `spelling`."""
+        return cls(words, Rules.from_json(spelling["rules"]), spelling["language"])
+
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """The ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
         return np.fromiter((self.ids.get(word, UNKNOWN) for word in words), np.int32, len(words))
@@ -44,11 +78,6 @@ class Vocabulary:
     def save(self, path: Path) -> None:
         """Write one word per line, so that a line's number, from 0, is its id."""
         path.write_bytes(words_to_bytes(self.words))
-
-    @classmethod
-    def load(cls, path: Path) -> "Vocabulary":
-        """Read what `save` wrote."""
-        return cls(words_from_bytes(path.read_bytes()))
 
 
 def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """Word vectors through gensim: read from a word2vec or GloVe file, or trained on a corpus."""
 
+import dataclasses
 import io
 import itertools
 import logging
@@ -17,6 +18,7 @@ from gensim.models import KeyedVectors, Word2Vec
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers.files import open_bytes, read_lines
+from skipthought_tf.text.rules import DEFAULT_RULES
 from skipthought_tf.text.tokenizer import tokenize_texts
 
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,6})\s*")
@@ -112,7 +114,8 @@ def _choose_rows(
     rows: dict[str, int] = {}
     for start in range(0, len(entries), _WORDS_PER_CALL):
         words = [entry or "" for entry in entries[start : start + _WORDS_PER_CALL]]
-        for row, tokens in enumerate(tokenize_texts(words, lowercase=lowercase), start):
+        rules = dataclasses.replace(DEFAULT_RULES, lowercase=lowercase)
+        for row, tokens in enumerate(tokenize_texts(words, rules), start):
             word = words[row - start]
             if len(tokens) != 1 or "\ufffd" in word:
                 continue

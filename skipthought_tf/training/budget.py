@@ -2,11 +2,37 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from skipthought_tf.config import Config
 from skipthought_tf.errors import SkipThoughtError
 
+if TYPE_CHECKING:
+    from skipthought_tf.data.examples import Examples
+
 _DEFAULT_MINUTES = 30
+_FEWEST_STEPS_BETWEEN_CHECKS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    """When a run validates and saves, and when it stops.
+
+    Attributes:
+        last_step: It stops here,
+        seconds: or after this long,
+        patience: or, unless this is 0, after so many checks in a row that are not the best.
+        grace_steps: Until this step, a worse check is taken for noise.
+        interval: The steps between checks.
+        yardstick: The settings on which a validation loss depends.
+    """
+
+    last_step: float
+    seconds: float
+    patience: int
+    grace_steps: int
+    interval: int
+    yardstick: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,14 +55,22 @@ class Budget:
             if not 0 < value < math.inf:
                 raise SkipThoughtError(f"{name} must be a positive number. Received: {value}.")
 
-    def limits(self, config: Config, steps_per_epoch: int) -> tuple[float, float]:
-        """The last step and the seconds allowed. With no limit given: one epoch or, for a
-        preset that stops early by itself, half an hour."""
-        if self == Budget() and config.patience:
-            return math.inf, 60 * _DEFAULT_MINUTES
-        if self.minutes:
-            return math.inf, 60 * self.minutes
-        return self.steps or (self.epochs or 1) * steps_per_epoch, math.inf
+    def plan(self, config: Config, examples: "Examples") -> Plan:
+        """With no limit given: the steps that the objective finds enough, or half an hour for a
+        preset that stops early by itself, or else one epoch."""
+        epoch, interval = examples.steps_per_epoch, config.checkpoint_steps
+        last_step: float = self.steps or (self.epochs or 1) * epoch
+        seconds = math.inf
+        if self == Budget() and examples.enough_steps:
+            last_step = examples.enough_steps
+        elif self.minutes or (self == Budget() and config.patience):
+            last_step, seconds = math.inf, 60 * (self.minutes or _DEFAULT_MINUTES)
+        if config.patience:
+            # A small corpus can be overfitted long before the usual interval is over.
+            interval = min(interval, max(epoch // 2, _FEWEST_STEPS_BETWEEN_CHECKS))
+        sizes = (config.batch_size, config.run_length, config.max_length)
+        yardstick = str([*sizes, config.temperature, config.validation_examples])
+        return Plan(last_step, seconds, config.patience, epoch, interval, yardstick)
 
 
 @dataclass
@@ -50,15 +84,15 @@ class Progress:
     best_loss: float | None = None
     checks_since_best: int = 0
     last_loss: float | None = None  # On validation, if it was measured at `step`.
+    yardstick: str = ""  # The plan's, when `best_loss` was measured.
 
-    def has_converged(self, config: Config) -> bool:
+    def has_converged(self, patience: int) -> bool:
         """Whether validation has stopped improving for as long as `patience` allows."""
-        return 0 < config.patience <= self.checks_since_best
+        return 0 < patience <= self.checks_since_best
 
-    def chosen(self, config: Config) -> tuple[int, float | None]:
+    def chosen(self, patience: int) -> tuple[int, float | None]:
         """The step to export, and its validation loss: with `patience` the best, else the last."""
-        if config.patience and self.best_loss is not None:
-            last_is_worse = self.last_loss is not None and self.last_loss > self.best_loss
-            if last_is_worse:
-                return self.best_step, self.best_loss
-        return self.step, self.last_loss
+        best, last = self.best_loss, self.last_loss
+        if patience and best is not None and last is not None and last >= best:
+            return self.best_step, best
+        return self.step, last

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import logging
 import zipfile
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,27 +12,45 @@ import keras
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.weights import named_weights
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.storage import is_scratch, staged_file
 from skipthought_tf.training.budget import Progress
 
 logger = logging.getLogger(__name__)
 
+CHECKPOINTS = "checkpoints"  # In a run folder.
 _KEPT = 2
+_FORMAT_1_PREFIXES = {
+    "encoder.parts.": "backbone.parts.",
+    "encoder.": "backbone.parts.0.encoder.",
+    "bag.": "backbone.parts.1.encoder.",
+    "adam.iterations": "optimizer.iteration.0",
+}
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, OSError)
 
 
 def training_state(model: keras.Model) -> dict[str, keras.Variable]:
-    """The weights and, if the model is compiled, Adam's moments and step count."""
-    state = named_weights(model)
-    if optimizer := getattr(model, "optimizer", None):
-        names = {id(weight): name for name, weight in state.items()}
-        moments = zip(model.trainable_weights, optimizer.means, optimizer.squares, strict=True)
-        for weight, mean, square in moments:
-            state[f"adam.mean.{names[id(weight)]}"] = mean
-            state[f"adam.square.{names[id(weight)]}"] = square
-        state["adam.iterations"] = optimizer.iterations
+    """The weights and, if the model is compiled, its optimizer's state, whichever that is.
+
+    An optimizer's variable is named by its kind and its rank among those of that kind, which
+    `compile_for_checkpoints` makes that of its weight's name.
+    """
+    state, ranks = named_weights(model), Counter[str]()
+    for variable in getattr(getattr(model, "optimizer", None), "variables", ()):
+        if variable.name != "learning_rate":  # A setting, which may change on resuming.
+            kind = variable.name.rpartition("_")[2]
+            state[f"optimizer.{kind}.{ranks[kind]}"] = variable
+            ranks[kind] += 1
     return state
+
+
+def compile_for_checkpoints(
+    model: keras.Model, optimizer: keras.Optimizer, xla: bool = False
+) -> None:
+    """Compile, and create the optimizer's state, so that a checkpoint can fill it."""
+    model.compile(optimizer, jit_compile=xla)
+    trainable = set(map(id, model.trainable_weights))
+    model.optimizer.build([w for w in named_weights(model).values() if id(w) in trainable])
 
 
 class Checkpoints:
@@ -90,6 +109,25 @@ class Checkpoints:
 
 def _load(path: Path, state: Mapping[str, keras.Variable]) -> Progress:
     with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        names = _current_names(list(stored))
         for name, variable in state.items():
-            variable.assign(stored[name])
+            # A part that is not trained may have been added since, and is set up already.
+            if name in names or variable.trainable or name.startswith("optimizer."):
+                variable.assign(stored[names[name]])
         return Progress(**json.loads(stored["progress"].item()))
+
+
+def _current_names(stored: list[str]) -> dict[str, str]:
+    """The stored name for each name in use. Format 1 had no backbone, and only Adam."""
+
+    def current(name: str) -> str:
+        for old, new in _FORMAT_1_PREFIXES.items():
+            if name.startswith(old):
+                return new + name.removeprefix(old)
+        return name
+
+    names = {current(name): name for name in stored}
+    trained = [name.removeprefix("adam.mean.") for name in stored if name.startswith("adam.mean.")]
+    for rank, name in enumerate(sorted(trained, key=current)):
+        names |= {f"optimizer.{kind}.{rank}": f"adam.{kind}.{name}" for kind in ("mean", "square")}
+    return names

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.data.batches import read_steps
-from skipthought_tf.data.examples import Examples
+from skipthought_tf.data.examples import Batches
 from skipthought_tf.errors import SkipThoughtError, first_line
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,14 @@ class Cluster:
             return cls(tf.distribute.MirroredStrategy())
         return cls(tf.distribute.get_strategy())
 
+    def describe(self) -> str:
+        """The devices, for a user who may be expecting a GPU."""
+        gpus = tf.config.list_physical_devices("GPU")
+        if not gpus:
+            return "the CPU (an NVIDIA GPU needs: pip install 'skipthought-tf[cuda]')"
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
+        return f"{self.strategy.num_replicas_in_sync} x {name}"
+
     def check_batch_size(self, batch_size: int) -> None:
         """Require equal shares, since a batch's shape is fixed."""
         replicas = self.strategy.num_replicas_in_sync
@@ -48,7 +56,7 @@ class Cluster:
                 f"Try --set batch_size={max(1, round(batch_size / replicas)) * replicas}."
             )
 
-    def batches(self, examples: Examples, start: int, stop: int) -> Any:
+    def batches(self, examples: Batches, start: int, stop: int) -> Any:
         """The batches of a range of steps. Each replica reads only its own rows of each."""
         steps, replicas = tf.data.Dataset.range(start, stop), self.strategy.num_replicas_in_sync
         if replicas == 1:

@@ -1,8 +1,5 @@
 """What the person who started a run sees of it."""
 
-import math
-
-from skipthought_tf.config import Config
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.metrics_log import MetricsLog
@@ -11,16 +8,11 @@ _STEPS_PER_ROW = 10
 _BAR = "Training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
 
-def perplexity(loss: float) -> float:
-    """`exp(loss)`, capped so that a diverged run still gives a finite number."""
-    return math.exp(min(loss, 700))
-
-
 class Reporter:
     """A progress bar and the metrics log, fed one step at a time."""
 
-    def __init__(self, log: MetricsLog, config: Config, progress: Progress, done: float) -> None:
-        self._log, self._config, self._progress = log, config, progress
+    def __init__(self, log: MetricsLog, batch_size: int, progress: Progress, done: float) -> None:
+        self._log, self._batch_size, self._progress = log, batch_size, progress
         self._bar = progress_bar(total=1, initial=done, bar_format=_BAR, smoothing=0.1, miniters=0)
         self._losses: list[float] = []
         self._since = progress.seconds
@@ -39,14 +31,12 @@ class Reporter:
         if self._progress.step % _STEPS_PER_ROW == 0:
             self.end_row()
 
-    def validation(self, loss: float) -> None:
-        """Note the validation loss at the current step."""
+    def validation(self, values: dict[str, float]) -> None:
+        """Note what validation measured at the current step. The bar shows the last value."""
         self._since = self._progress.seconds
-        values = {"validation_loss": loss}
-        if self._config.decodes:
-            values["validation_perplexity"] = perplexity(loss)
         self._log.record(self._progress.step, **values)
-        self._validation = f", validation loss {loss:.3f}"
+        name = list(values)[-1]
+        self._validation = f", {name.replace('_', ' ')} {values[name]:.4g}"
 
     def flush(self) -> None:
         """Bring the metrics file up to date."""
@@ -64,7 +54,7 @@ class Reporter:
             self._losses, self._since = [], self._progress.seconds
 
     def _recent(self) -> dict[str, float]:
-        sentences = len(self._losses) * self._config.batch_size
+        sentences = len(self._losses) * self._batch_size
         return {
             "loss": sum(self._losses) / len(self._losses),
             "sentences_per_second": sentences / max(self._progress.seconds - self._since, 1e-9),

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf import storage
+from skipthought_tf.build import initial_model
 from skipthought_tf.config import Config
+from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.inference.model_folder import TRAINING
-from skipthought_tf.models.build import build_model
-from skipthought_tf.models.objective import Objective
+from skipthought_tf.objectives.objective import Objective
 from skipthought_tf.training.budget import Progress
-from skipthought_tf.training.checkpoints import Checkpoints
-from skipthought_tf.training.lexicon import Lexicon
+from skipthought_tf.training.checkpoints import CHECKPOINTS, Checkpoints
+from skipthought_tf.training.sample import read_sample
 
 RUN_KIND = "training run"
-RUN_FORMAT = 1
+FINE_TUNING_KIND = "fine-tuning run"
+RUN_FORMAT = 2
 
 # These leave the meaning of the weights alone, so they may change when a run resumes.
 _ADJUSTABLE = {
@@ -42,7 +44,7 @@ class Run:
     def find(cls, model: Path) -> "Run | None":
         """The run in a model folder, if there is one."""
         folder = model / TRAINING
-        if not (folder / storage.MANIFEST).exists():
+        if not (folder / storage.MANIFEST).exists() or is_fine_tuned(model):
             return None
         manifest = storage.read_manifest(folder, RUN_KIND, RUN_FORMAT)
         return cls(folder, Config().updated(manifest["config"]), manifest["origin"])
@@ -76,15 +78,20 @@ class Run:
     @property
     def checkpoints(self) -> Checkpoints:
         """The run's checkpoints."""
-        return Checkpoints(self.folder / "checkpoints")
+        return Checkpoints(self.folder / CHECKPOINTS)
+
+    def untrained_model(self) -> Objective:
+        """The model before its first step, in float32 on one device."""
+        sample = read_sample(self.folder.parent)
+        return initial_model(self.config.for_inference(), self.lexicon, sample)
 
     def trained_model(self) -> tuple[Objective, Progress]:
-        """The model to export, in float32 on one device, and the progress at its checkpoint."""
-        model = build_model(self.config.for_inference(), self.lexicon.vocabulary)
+        """The same model with the weights to export, and the progress at its checkpoint."""
+        model = self.untrained_model()
         progress = self.checkpoints.restore(model)
         if progress is None:
             raise SkipThoughtError(f"{self.folder} has no checkpoint yet. Run `skipthought train`.")
-        step, _ = progress.chosen(self.config)
+        step, _ = progress.chosen(self.config.patience)
         if step != progress.step:
             progress = self.checkpoints.restore(model, step) or progress
         return model, progress
@@ -99,6 +106,11 @@ class Run:
             return json.loads((self.folder / "finished.json").read_bytes())["step"]
         except (FileNotFoundError, ValueError):
             return None
+
+
+def is_fine_tuned(model: Path) -> bool:
+    """Whether a model folder's run is one of `finetune`."""
+    return storage.stored_kind(model / TRAINING) == FINE_TUNING_KIND
 
 
 def fixed_differences(old: Config, new: Config) -> dict[str, str]:

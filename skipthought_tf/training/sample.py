@@ -3,21 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from skipthought_tf import storage
-from skipthought_tf.config import Config
-from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.batches import SAMPLE_SIZE
 from skipthought_tf.inference.model_folder import TRAINING
-
-SAMPLE_SIZE = 10_000
-
-
-def draw_sample(corpus: Corpus, config: Config) -> list[str]:
-    """Training text in random order."""
-    split = corpus.split("train", config.unit)
-    rows = np.random.default_rng(0).choice(len(split), min(len(split), SAMPLE_SIZE), replace=False)
-    return [split.text(row) for row in rows]
 
 
 def write_sample(model: Path, sample: Sequence[str]) -> None:

@@ -16,6 +16,10 @@ def convert(models: Sequence[Path], out: Path | None, changes: Changes, runtime:
 
     If `out` is a model folder, as it is by default, that is its subfolder named for the runtime.
     """
+    if runtime not in RUNTIMES:
+        raise SkipThoughtError(
+            f"The formats are savedmodel, {', '.join(RUNTIMES)}; not {runtime!r}."
+        )
     for module in RUNTIMES[runtime].modules:
         import_extra(module, runtime)
     out = out or _home(models)

@@ -6,23 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.config import Config
+from skipthought_tf.data.batches import SAMPLE_SIZE
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.export.bundle import Bundle, combine
-from skipthought_tf.export.expansion import describe_expansion, expand
+from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import claim, open_export, versions
-from skipthought_tf.models.encoder import Encoder
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
-from skipthought_tf.models.weights import copied
+from skipthought_tf.parts.encoder import Encoder
 from skipthought_tf.presets import COMBINED
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.sample import SAMPLE_SIZE, read_sample, write_sample
+from skipthought_tf.training.sample import read_sample, write_sample
 from skipthought_tf.workflows.run_export import bundle_of
 
 logger = logging.getLogger(__name__)
@@ -41,19 +42,29 @@ class Changes(NamedTuple):
     vectors: Path | None = None
     expansion_size: int = Config.expansion_size
     dimension: int | None = None
-    sample_text: Path | None = None
+    sample_text: Inputs | None = None
 
 
-def export_encoder(encoder: Encoder, vocabulary: Vocabulary, out: Path | str) -> Path:
-    """Publish an encoder from your own `model.fit` as the next version in a model folder."""
-    if encoder.vocabulary_size != len(vocabulary):
+def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Path | str) -> Path:
+    """Publish what your own `model.fit` trained as the next version in a model folder.
+
+    Pass `model.backbone` for the whole model, or an `Encoder` for that alone.
+    """
+    size = len(encoder.vocabulary) if isinstance(encoder, Backbone) else encoder.vocabulary_size
+    if size != len(vocabulary):
         raise SkipThoughtError(
-            f"The encoder has {encoder.vocabulary_size:,} words and the vocabulary "
+            f"The encoder has {size:,} words and the vocabulary "
             f"{len(vocabulary):,}. Pass the vocabulary that the model was built with."
         )
-    portable = copied(encoder, packed=True, dtype="float32")
+    if not isinstance(encoder, Backbone):
+        if encoder.has_siblings:
+            logger.warning(
+                "Warning: this encoder is one part of its model, and is exported without the "
+                "others. Pass model.backbone to export the whole."
+            )
+        encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
     with claim(Path(out)):
-        return publish(Bundle(JoinedEncoder([Part(portable)]), vocabulary), Path(out))
+        return store(Bundle.served(encoder), Path(out), encoder.sample())
 
 
 def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]:
@@ -66,22 +77,25 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
         bundle, sample = combined_bundle(models)
     else:
         bundle, sample = current_bundle(models[0]), read_sample(models[0])
-    if sample_text:
-        sentences = (text for _, text in read_sentences([sample_text]))
+    if sample_text is not None:
+        sentences = (text for _, text in read_sentences(sample_text))
         sample = list(itertools.islice(sentences, SAMPLE_SIZE))
     if vectors:
+        words = bundle.model.vocabulary
         source = read_word_vectors(
-            vectors, lowercase=bundle.lowercase, limit=expansion_size, keep=bundle.vocabulary.words
+            vectors, lowercase=words.rules.lowercase, limit=expansion_size, keep=words.words
         )
-        before, bundle = bundle, expand(bundle, source, expansion_size)
-        if bundle is before:
-            logger.warning(f"Warning: {vectors} has no word that the model lacks.")
-        else:
+        model, fit = bundle.model.expanded(source, expansion_size)
+        if fit:
+            bundle = bundle.changed(model, expansion=fit)
             logger.info(describe_expansion(bundle))
+        else:
+            logger.warning(f"Warning: {vectors} has no word that the model lacks.")
     if dimension is not None:
         if len(sample) < 2:
             raise SkipThoughtError(
-                f"--dimension is fitted on sentences, and {sample_text or models[0]} has too few. "
+                f"--dimension is fitted on sentences, and "
+                f"{models[0] if sample_text is None else 'the sample'} has too few. "
                 "Name a file of typical text with --sample."
             )
         bundle = project(bundle, dimension, sample)
@@ -122,7 +136,8 @@ def store(bundle: Bundle, out: Path, sample: Sequence[str]) -> Path:
 
 def is_current(bundle: Bundle, model: Path) -> bool:
     """Whether the folder's newest version is this very bundle."""
-    return bool(versions(model)) and open_export(model)[1]["fingerprint"] == bundle.fingerprint()
+    fingerprint = bundle.model.fingerprint()
+    return bool(versions(model)) and open_export(model)[1]["fingerprint"] == fingerprint
 
 
 def export_saved_model(models: Sequence[Path], out: Path | None, changes: Changes) -> Path:

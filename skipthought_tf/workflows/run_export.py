@@ -8,20 +8,16 @@ from typing import Any
 import numpy as np
 
 from skipthought_tf import storage
-from skipthought_tf.data.batches import make_examples
+from skipthought_tf.build import make_examples
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.documents import documents_of
-from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.expansion import describe_expansion
+from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.presets import PRESETS
 from skipthought_tf.tasks import judge
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
-from skipthought_tf.training.reporter import perplexity
+from skipthought_tf.training.pretraining import perplexity, validation_steps
 from skipthought_tf.training.run_folder import Run, fixed_differences
-from skipthought_tf.training.sample import read_sample
-from skipthought_tf.training.supervisor import validation_steps
-from skipthought_tf.workflows.assembly import assemble
 from skipthought_tf.workflows.baselines import run_baselines
 
 logger = logging.getLogger(__name__)
@@ -30,9 +26,10 @@ logger = logging.getLogger(__name__)
 def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     """The run's chosen checkpoint. Given its corpus, it is also judged on the held-out text."""
     model, progress = run.trained_model()
+    bundle = Bundle.served(model.backbone)
     with storage.staged_file(run.folder / "model.keras") as staging:
         model.save(staging)
-    step, loss = progress.chosen(run.config)
+    step, loss = progress.chosen(run.config.patience)
     training: dict[str, Any] = {
         "preset": run.origin["preset"],
         "steps": step,
@@ -46,8 +43,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
             if corpus:
                 training["unigram_perplexity"] = _unigram_perplexity(run, corpus)
 
-    sample = read_sample(run.folder.parent)
-    bundle = assemble(model, run.config, run.lexicon, sample).changed(
+    bundle = bundle.changed(
         data=run.origin["data"],
         training=training,
         settings=dataclasses.asdict(run.config),
@@ -58,7 +54,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     if corpus is None:
         return bundle
     held_out = corpus.split("validation", run.config.unit)
-    verdict = judge(documents_of(held_out), bundle, run_baselines(run, sample), run.config.seed)
+    verdict = judge(documents_of(held_out), bundle, run_baselines(run), run.config.seed)
     return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
 
 

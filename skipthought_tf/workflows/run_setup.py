@@ -3,32 +3,47 @@
 import dataclasses
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skipthought_tf.build import (
+    build_optimizer,
+    make_examples,
+    make_lexicon,
+    name_unused_settings,
+    reads_word_vectors,
+)
 from skipthought_tf.config import Config
-from skipthought_tf.data.batches import make_examples, make_vocabulary
+from skipthought_tf.data.batches import draw_sample, make_vocabulary
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.holdout import require_pairs
+from skipthought_tf.data.lexicon import read_vectors_for
 from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.inference.model_folder import TRAINING
 from skipthought_tf.presets import preset
 from skipthought_tf.text.readers.documents import ReadingOptions
+from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
+from skipthought_tf.text.rules import TOKENIZERS, Rules
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.budget import Budget, Progress
 from skipthought_tf.training.estimate import check_memory, describe_cost
-from skipthought_tf.training.fit import compiled
-from skipthought_tf.training.initialisation import inherit, initial_model
-from skipthought_tf.training.lexicon import learn_vectors, make_lexicon, read_vectors_for
-from skipthought_tf.training.run_folder import Run, fixed_differences
-from skipthought_tf.training.sample import draw_sample, write_sample
+from skipthought_tf.training.pretraining import continued
+from skipthought_tf.training.run_folder import Run, fixed_differences, is_fine_tuned
+from skipthought_tf.training.sample import write_sample
 
 logger = logging.getLogger(__name__)
 
 # Continued training on new text may change these too, since they shape no weight.
-_NEW_TEXT_MAY_CHANGE = {"seed", "vocabulary_size", "unit", "train_embeddings", "embedding_scale"}
+_NEW_TEXT_MAY_CHANGE = {
+    "seed",
+    "vocabulary_size",
+    "unit",
+    "train_embeddings",
+    "embedding_scale",
+    "optimizer",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ class Request:
         reading: How to read raw text.
     """
 
-    inputs: Sequence[Path | str]
+    inputs: Inputs
     out: Path
     preset: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -55,14 +70,24 @@ class Request:
     parent: Path | None = None
     reading: ReadingOptions = field(default_factory=ReadingOptions)
 
+    def __post_init__(self) -> None:
+        # Once, since an iterator could not be read again.
+        object.__setattr__(self, "inputs", resolve_inputs(self.inputs))
+
 
 def resolve_config(request: Request, existing: Run | None) -> Config:
     """The settings to train with. Every mistake that needs no reading of text is raised here."""
     if request.vectors and not request.vectors.is_file():
         raise SkipThoughtError(f"The word vector file {request.vectors} does not exist.")
+    if is_fine_tuned(request.out):
+        raise SkipThoughtError(f"{request.out} holds a fine-tuned model. Name a new --out folder.")
     earlier = existing or _parent(request)
     base = earlier.config if earlier and not request.preset else preset(request.preset or "default")
     config = base.updated(request.settings)
+    name_unused_settings(config)
+    build_optimizer(config)  # Raises if there is no such optimizer.
+    if request.vectors and not reads_word_vectors(config):
+        raise SkipThoughtError(f"encoder={config.encoder} reads no word vectors: omit --vectors.")
     if config.tensorboard:
         import_extra("tensorboard", "tensorboard")
     if earlier is None:
@@ -81,6 +106,12 @@ def resolve_config(request: Request, existing: Run | None) -> Config:
             f"{'; '.join(changes.values())}. Keep its settings, or train a new model elsewhere."
         )
     return config
+
+
+def rules_for(request: Request, existing: Run | None, config: Config) -> Rules:
+    """How to tokenize raw text: a model that exists keeps its own rules."""
+    earlier = existing or _parent(request)
+    return earlier.lexicon.vocabulary.rules if earlier else TOKENIZERS[config.tokenizer]
 
 
 def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
@@ -105,7 +136,8 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     parent = _parent(request)
     vocabulary = make_vocabulary(corpus, config)
     if parent:
-        vocabulary = Vocabulary([*parent.lexicon.vocabulary.words, *vocabulary.words])
+        inherited = parent.lexicon.vocabulary
+        vocabulary = inherited.with_words([*inherited.words, *vocabulary.words])
     vectors, vectors_name = None, "none"
     if request.vectors:
         vectors = read_vectors_for(request.vectors, vocabulary, config)
@@ -115,10 +147,9 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     elif parent:
         vectors, vectors_name = parent.lexicon.vectors, parent.origin["data"]["word_vectors"]
     _announce_cost(config, corpus, vocabulary)
-    if vectors is None and not parent and config.embeddings == "pretrained":
-        vectors, vectors_name = learn_vectors(corpus, config), "word2vec trained on the corpus"
-
-    lexicon = make_lexicon(corpus, vocabulary, vectors)
+    lexicon = make_lexicon(config, vocabulary, corpus, vectors)
+    if lexicon.vectors and not vectors:
+        vectors_name = "word2vec trained on the corpus"
     origin: dict[str, Any] = {
         "preset": request.preset or (parent.origin["preset"] if parent else "default"),
         "vectors_signature": _signature(request.vectors) if request.vectors else None,
@@ -128,10 +159,7 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     if parent:
         origin["data"]["continued_from_corpus"] = parent.origin["data"]["corpus_fingerprint"]
         lexicon.counts.update(parent.lexicon.counts)
-        # The parent's vectors need not have the size of its embeddings, so they set no row here.
-        model = initial_model(config.updated({"embeddings": "random"}), lexicon)
-        inherit(model, lexicon, parent.trained_model()[0], parent.lexicon.vocabulary)
-        run.checkpoints.save(compiled(model, config), Progress())
+        run.checkpoints.save(continued(config, lexicon, parent), Progress())
     write_sample(request.out, draw_sample(corpus, config))
     run.save(lexicon)
     return run

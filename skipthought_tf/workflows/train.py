@@ -18,13 +18,21 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export
 from skipthought_tf.presets import COMBINED
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
-from skipthought_tf.training.fit import follow, lead
+from skipthought_tf.training.pretraining import follow, lead
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.workflows.export import combined_bundle, is_current, store
 from skipthought_tf.workflows.run_export import bundle_of
-from skipthought_tf.workflows.run_setup import Request, resolve_config, resume_run, start_run
+from skipthought_tf.workflows.run_setup import (
+    Request,
+    resolve_config,
+    resume_run,
+    rules_for,
+    start_run,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +53,9 @@ def train(request: Request, cluster: Cluster | None = None) -> Path | None:
         if cluster.is_chief:
             with claim(request.out):
                 return _train_as_chief(request, cluster)
+        rules = Rules.from_json(cluster.json_from_chief(None))
         with tempfile.TemporaryDirectory() as scratch:
-            follow(corpus_for(request, Path(scratch) / "corpus"), cluster)
+            follow(corpus_for(request, Path(scratch) / "corpus", rules), cluster)
         cluster.any(False)  # Leaving before the chief has exported would look like a crash.
     except _LOST_WORKER as error:
         if not cluster.has_peers:
@@ -62,8 +71,10 @@ def _train_as_chief(request: Request, cluster: Cluster) -> Path:
     existing = Run.find(request.out)
     config = resolve_config(request, existing)
     cluster.check_batch_size(config.batch_size)
+    rules = rules_for(request, existing, config)
+    cluster.json_from_chief(dataclasses.asdict(rules))
     with _corpus_place(request, existing) as place:
-        corpus = corpus_for(request, place)
+        corpus = corpus_for(request, place, rules)
         run = (
             resume_run(existing, config, corpus) if existing else start_run(request, config, corpus)
         )
@@ -96,8 +107,9 @@ def _train_combined(request: Request, cluster: Cluster) -> Path | None:
         if Run.find(request.out):
             raise SkipThoughtError(f"{request.out} holds a single model. Name a new --out folder.")
         for member in members:
-            resolve_config(member, Run.find(member.out))
-        corpus = corpus_for(request, request.out / TRAINING / "corpus")
+            existing = Run.find(member.out)
+            rules = rules_for(member, existing, resolve_config(member, existing))
+        corpus = corpus_for(request, request.out / TRAINING / "corpus", rules)
         for member in members:
             train(dataclasses.replace(member, inputs=[corpus.path]), cluster)
         bundle, sample = combined_bundle([member.out for member in members])
@@ -120,25 +132,36 @@ def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
         shutil.rmtree(other, ignore_errors=True)
 
 
-def corpus_for(request: Request, place: Path) -> Corpus:
+def corpus_for(request: Request, place: Path, rules: Rules = DEFAULT_RULES) -> Corpus:
     """The corpus that was given, or else the raw text prepared in `place`, unless it already is."""
-    if _given_corpus(request):
-        return Corpus.open(request.inputs[0])
+    if given := _given_corpus(request):
+        return given
     if _is_prepared(request, place):
         return Corpus.open(place)
-    corpus = prepare_corpus(request.inputs, place, request.reading)
+    corpus = prepare_corpus(request.inputs, place, request.reading, rules)
     logger.info(format_report(corpus))
     return corpus
 
 
-def _given_corpus(request: Request) -> bool:
-    corpora = [each for each in request.inputs if storage.stored_kind(Path(each)) == CORPUS_KIND]
-    if corpora and len(request.inputs) > 1:
+def _given_corpus(request: Request) -> Corpus | None:
+    paths = request.inputs if isinstance(request.inputs, list) else []
+    corpora = [each for each in paths if storage.stored_kind(Path(each)) == CORPUS_KIND]
+    if not corpora:
+        return None
+    if len(paths) > 1:
         raise SkipThoughtError(
             f"{corpora[0]} is a prepared corpus, so it must be the only input. "
             "To train on several sources, prepare them together."
         )
-    return bool(corpora)
+    corpus = Corpus.open(corpora[0])
+    used = ReadingOptions(**{**corpus.manifest["options"], "language": corpus.language})
+    for name, value in vars(request.reading).items():
+        if value not in (getattr(DEFAULT_OPTIONS, name), getattr(used, name)):
+            raise SkipThoughtError(
+                f"--{name.replace('_', '-')} applies when text is read, and the corpus "
+                f"{corpus.path} was prepared without it. Prepare it again, or train on the text."
+            )
+    return corpus
 
 
 def _is_prepared(request: Request, place: Path) -> bool:

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from skipthought_tf import Config, make_dataset, make_vocabulary
-from skipthought_tf.data.examples import Examples, shuffle_indices
+from skipthought_tf import Config, make_dataset, make_vocabulary, registry
+from skipthought_tf.data.examples import shuffle_indices
 from skipthought_tf.text.vocabulary import END, Vocabulary
 
 FIRST_WORD = 3
@@ -21,7 +21,8 @@ def examples_of(documents, **settings):
         document_offsets=np.cumsum([0, *map(len, documents)]),
     )
     config = Config(**{"batch_size": 4, "max_length": 5, "run_length": 4, **settings})
-    return Examples(split, FIRST_WORD + np.arange(len(lengths)), config), config, lengths
+    examples = registry.find(registry.OBJECTIVES[config.objective]).examples
+    return examples(split, FIRST_WORD + np.arange(len(lengths)), config), config, lengths
 
 
 def epoch(examples, number=0):

@@ -14,8 +14,9 @@ from skipthought_tf.data.holdout import require_pairs
 from skipthought_tf.data.prepare import input_signature, prepare_corpus
 from skipthought_tf.data.report import format_report
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.readers.documents import ReadingOptions
-from skipthought_tf.text.tokenizer import MAX_TOKENS, tokenize_texts
+from skipthought_tf.text.tokenizer import tokenize_texts
 
 
 def prepare(folder, documents, **options):

@@ -10,12 +10,14 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import Encoder, load, storage
+from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable import conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.inference.model_folder import versions
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
+from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import END, Vocabulary
+from tests.numpy_reference import randomise
 from tests.support import NOUNS, run
 
 LOWEST_COSINE = {"float": 0.9999, "int8": 0.99}
@@ -115,8 +117,9 @@ def test_every_other_kind_of_part_converts_without_noise(runtime, tmp_path, capf
         Encoder(*sizes, depth=2, kind="conv"),
     ]
     # Each part has unit length, so that none can hide behind the others.
-    model = JoinedEncoder([Part(encoder, 1.0) for encoder in encoders], projected_dimension=64)
-    bundle = Bundle(model, vocabulary, lowercase=False, append_end=True)
+    model = Backbone(Tokenizer(vocabulary, append_end=True), [Scaled(e, 1.0) for e in encoders], 64)
+    randomise(model.projection)
+    bundle = Bundle(model)
     conversion.publish_conversion(bundle, runtime, tmp_path / "out")
     assert capfd.readouterr() == ("", "")
     assert_agrees(tmp_path / "out", runtime, tf.function(model), len(vocabulary) + 5)

@@ -5,10 +5,9 @@ import pytest
 
 import skipthought_tf
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.expansion import expand
 from skipthought_tf.export.projection import projection_matrix
 from skipthought_tf.text.word_vectors import WordVectors
-from tests.support import run
+from tests.support import run, train_tiny
 
 TEXTS = ["The cat saw a dog.", "a unicorn and E4012", "", "the old griffin"]
 
@@ -23,14 +22,14 @@ def test_expansion_recovers_a_linear_map_within_the_cap_and_keeps_trained_rows(t
     random = np.random.default_rng(0)
     wanted = random.normal(size=(3, 8))
     rows = np.vstack([table[3:], wanted]) @ random.normal(size=(8, 8)) + 1
-    source = WordVectors([*bundle.vocabulary.words[3:], "new", "newer", "newest"], rows)
+    source = WordVectors([*bundle.model.vocabulary.words[3:], "new", "newer", "newest"], rows)
 
-    expanded = expand(bundle, source, limit=2)
-    grown = expanded.model.parts[0].encoder.embeddings.numpy()
-    assert expanded.vocabulary.words == [*bundle.vocabulary.words, "new", "newer"]
+    expanded, fit = bundle.model.expanded(source, limit=2)
+    grown = expanded.parts[0].encoder.embeddings.numpy()
+    assert expanded.vocabulary.words == [*bundle.model.vocabulary.words, "new", "newer"]
     np.testing.assert_array_equal(grown[: len(table)], table)
     np.testing.assert_allclose(grown[len(table) :], wanted[:2], atol=1e-3)
-    assert expanded.card["expansion"]["held_out_r_squared"] == pytest.approx(1, abs=1e-3)
+    assert fit["held_out_r_squared"] == pytest.approx(1, abs=1e-3)
 
 
 def test_expanded_words_live_in_the_next_version(trimmed_model, vector_file, tmp_path):
@@ -43,6 +42,14 @@ def test_expanded_words_live_in_the_next_version(trimmed_model, vector_file, tmp
     np.testing.assert_array_equal(before[0], before[1])
     assert not np.allclose(after[0], after[1])
     np.testing.assert_allclose(after[2], before[2], atol=1e-6)
+
+
+def test_a_word_is_added_alike_by_train_and_by_export(default_model, corpus, vector_file, tmp_path):
+    flags = ("--vectors", vector_file, "--steps", 5)
+    model = train_tiny(corpus.path, tmp_path / "model", *flags, expansion_size=0)
+    assert not np.allclose(vectors_of(model), vectors_of(default_model), atol=1e-2)
+    assert run("export", model, "--expand", vector_file) == 0
+    np.testing.assert_allclose(vectors_of(model), vectors_of(default_model), atol=1e-4)
 
 
 def test_vectors_for_another_language_are_refused(trimmed_model, tmp_path, capsys):

@@ -85,7 +85,7 @@ def test_one_model_with_the_end_mark_and_no_norm():
 
 def test_words_past_the_cap_are_unknown():
     bundle = read_kiros(RELEASE, ImportOptions("uni", vocabulary_size=5))
-    assert bundle.vocabulary.words[3:] == ["UNK", ".", "the", "The", "cat"]
+    assert bundle.model.vocabulary.words[3:] == ["UNK", ".", "the", "The", "cat"]
     expected = original_encode(RELEASE, ["The cat UNK the UNK ."], ["uni"])
     np.testing.assert_allclose(bundle.encode(["The cat saw the dog."]), expected, atol=1e-5)
 

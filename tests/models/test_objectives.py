@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from skipthought_tf import build_model, build_optimizer, make_dataset, make_vocabulary, preset
-from skipthought_tf.models.weights import assign_weights, weight_values
+from skipthought_tf import build_model, build_optimizer, preset
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.text.vocabulary import END, Vocabulary
+from tests.models.fitting import fitted
 from tests.numpy_reference import decoder_log_probabilities, log_softmax, randomise, sentence_vector
 from tests.support import TINY
 
@@ -96,44 +97,6 @@ def test_greedy_decoding_takes_the_likeliest_word_and_sampling_is_seeded():
     assert samples[0] == samples[1] != samples[2]
 
 
-@pytest.mark.parametrize("name", ["bi-skip", "default"])
-def test_a_model_survives_a_keras_file(name, tmp_path):
-    model = small(name)
-    model.compile(build_optimizer(preset(name)))
-    model.optimizer.build(model.trainable_weights)
-    model.save(tmp_path / "model.keras")
-    loaded = keras.saving.load_model(tmp_path / "model.keras")
-    np.testing.assert_equal(weight_values(loaded), weight_values(model))
-    assert loaded.optimizer.lazy == model.optimizer.lazy
-    np.testing.assert_array_equal(loaded({"ids": IDS}), model({"ids": IDS}))
-
-
-def fitted(config, corpus, strategy, optimizer, start=None):
-    vocabulary = make_vocabulary(corpus, config)
-    with strategy.scope():
-        model = build_model(config, vocabulary)
-        model.compile(optimizer(config), jit_compile=config.xla)
-    if start:
-        assign_weights(model, start)
-    else:
-        randomise(model)
-    before = weight_values(model)
-    # The last batch is part filler, so the replicas' shares differ in size.
-    batches = make_dataset(corpus, vocabulary, config, "validation")
-    model.fit(batches, verbose=0, shuffle=False)
-    return before, weight_values(model)
-
-
-@pytest.fixture(scope="module")
-def mirrored():
-    """With collective keys of its own: strategies in one process otherwise share them."""
-
-    class Strategy(tf.distribute.MirroredStrategy):
-        _collective_key_base = 1000
-
-    return Strategy(["CPU:0", "CPU:1"])
-
-
 def sgd(config):
     return keras.optimizers.SGD(0.5)
 
@@ -148,7 +111,6 @@ def sgd(config):
             {"softmax": "sampled", "sampled_words": 9, "clip_value": 0.02},
             build_optimizer,
         ),
-        ("default", {"bidirectional": False, "clip_value": 0.0, "train_embeddings": True}, sgd),
     ],
 )
 def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, corpus, mirrored):
@@ -176,3 +138,35 @@ def test_the_gpu_options_train_alike_on_a_cpu(settings, tolerance, corpus):
     change = np.concatenate([np.ravel(plain[key] - start[key]) for key in plain])
     error = np.concatenate([np.ravel(plain[key] - fast[key]) for key in plain])
     assert np.linalg.norm(error) < tolerance * np.linalg.norm(change)
+
+
+@pytest.mark.parametrize("clipping", [{"clip_value": 0.02}, {"clip_value": 0.0, "clip_norm": 0.1}])
+def test_a_scaled_loss_is_unscaled_before_it_is_clipped(clipping, corpus):
+    config = preset("uni-T-skip", **{**TINY, "batch_size": 32, **clipping})
+    strategy = tf.distribute.get_strategy()
+    start, plain = fitted(config, corpus, strategy, sgd)
+    _, scaled = fitted(
+        config, corpus, strategy, lambda c: keras.optimizers.LossScaleOptimizer(sgd(c)), start
+    )
+    for key, value in plain.items():
+        np.testing.assert_allclose(scaled[key], value, atol=1e-5, err_msg=key)
+
+
+def test_a_regulariser_adds_its_gradient():
+    steps = []
+    for regulariser in (None, keras.regularizers.L2(0.25)):
+        model = small("uni-T-skip", clip_value=0.0)
+        weight = model.softmax.kernel
+        weight.regularizer, start = regulariser, weight.numpy()
+        model.compile(keras.optimizers.SGD(1.0), run_eagerly=True)
+        model.train_step({"ids": IDS, "targets": tf.constant(TARGETS[:, 1:])})
+        steps.append(start - weight.numpy())
+    np.testing.assert_allclose(steps[1] - steps[0], 0.5 * start, atol=1e-5)
+
+
+def test_no_weight_is_missed_wherever_a_layer_keeps_it():
+    layer = keras.layers.Layer()
+    layer.by_name, layer._private = {"a": keras.layers.LayerNormalization()}, keras.layers.Dense(2)
+    for each in (layer.by_name["a"], layer._private):
+        each.build((None, 3))
+    assert len(weight_values(layer)) == len(layer.weights) == 4

@@ -1,8 +1,12 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
-from skipthought_tf.export.hashed_bag import fit_hashed_bag
-from skipthought_tf.models.word_bags import WordVectorBag
+from skipthought_tf import Config
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.parts.hashed_bag import HashedBag
+from skipthought_tf.parts.word_vector_bag import WordVectorBag
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from tests.numpy_reference import randomise
 
@@ -37,9 +41,10 @@ def test_the_opening_is_a_second_sum_that_fades(packed):
 
 
 def test_hashed_words_match_by_stem_and_unknown_ones_weigh_most():
-    vocabulary = Vocabulary(["walked", "walking", "talked"])
-    bag = fit_hashed_bag(vocabulary, np.ones(len(vocabulary)))
-    walked, walking, talked, unknown = bag(np.array([[3], [4], [5], [99]], "int32")).numpy()
-    np.testing.assert_array_equal(walked, walking)
-    assert abs(walked @ talked) < 0.15 * (walked @ walked)
-    assert np.linalg.norm(unknown) == pytest.approx(1.5 * np.linalg.norm(walked))
+    vocabulary = Vocabulary(["president", "presidents", "pressure"], language="en")
+    bag = HashedBag(len(vocabulary), 600)
+    bag.set_up(Config(), Lexicon(vocabulary, None, Counter({"the": 1000})))
+    one, many, other, unknown = bag(np.array([[3], [4], [5], [99]], "int32")).numpy()
+    np.testing.assert_array_equal(one, many)
+    assert abs(one @ other) < 0.15 * (one @ one)
+    assert np.linalg.norm(unknown) == pytest.approx(1.5 * np.linalg.norm(one))

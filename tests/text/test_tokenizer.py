@@ -1,13 +1,15 @@
 import json
 import unicodedata
+from dataclasses import replace
 
 import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
-from skipthought_tf.text.tokenizer import MAX_TOKENS, describe_tokenizer, tokenize, tokenize_texts
+from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
+from skipthought_tf.text.rules import DEFAULT_RULES, RELEASED
+from skipthought_tf.text.tokenizer import tokenize, tokenize_texts
 
 # Random Unicode alone would hardly ever meet the rules, which are about these.
 PIECES = [*"aZ9 .,:-_'’`\"…—\0\t\u00a0\u00ad\u0301é你Σ", "n't", "'s", "cannot"]
@@ -15,7 +17,7 @@ texts = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_siz
 
 
 def tokens(text, **options):
-    return tokenize_texts([text], **options)[0]
+    return tokenize_texts([text], replace(DEFAULT_RULES, **options))[0]
 
 
 @pytest.mark.parametrize(
@@ -75,8 +77,8 @@ def test_every_accented_letter_is_composed():
     assert len(letters) > 900
     decomposed = [unicodedata.normalize("NFD", letter) for letter in letters]
     for lowercase in (True, False):
-        expected = tokenize_texts(letters, lowercase=lowercase)
-        assert tokenize_texts(decomposed, lowercase=lowercase) == expected
+        expected = tokenize_texts(letters, replace(RELEASED, lowercase=lowercase))
+        assert tokenize_texts(decomposed, replace(RELEASED, lowercase=lowercase)) == expected
 
 
 def test_a_mark_does_not_join_the_previous_sentence():
@@ -100,19 +102,27 @@ def test_tokenised_text_gives_the_same_tokens_as_raw(text):
     assert " ".join(once).split() == once
 
 
+def test_other_forms_of_a_letter_give_its_tokens_except_under_the_released_rules():
+    texts = ["plain", "ﬁrst ofﬁcial", "", "ＥＲＲ４０４！ ｶﾞｽ", "Acme™ x²"]
+    plain = ["plain", "first official", "", "err404! ガス", "Acme™ x²"]
+    assert tokenize_texts(texts) == tokenize_texts(plain, RELEASED)
+    assert tokenize_texts(texts, RELEASED)[1] == ["ﬁrst", "ofﬁcial"]
+
+
 def test_the_description_is_enough_to_repeat_the_tokenizer():
-    sentence = value = "“Don’t”—cafe\u0301 E4012\u00a0costs 3.14…"
+    sentence = value = "“Don’t”—cafe\u0301 E4012\u00a0costs ﬁve…"
     actions = {
         "keep_first_bytes": lambda step: value.encode()[: step["count"]],
         "decode_utf8": lambda step: value.decode(errors="replace"),
         "replace_all": lambda step: bytes.decode(
             tf.strings.regex_replace(value, step["pattern"], step["rewrite"]).numpy()
         ),
+        "fold_forms": lambda step: value.replace("ﬁ", "fi"),
         "lowercase": lambda step: value.lower(),
         "compose_accents": lambda step: unicodedata.normalize(step["like"], value),
         "split_on_spaces": lambda step: value.split(),
         "keep_first_tokens": lambda step: value[: step["count"]],
     }
-    for step in json.loads(json.dumps(describe_tokenizer(lowercase=True)))["steps"]:
+    for step in json.loads(json.dumps(DEFAULT_RULES.describe()))["steps"]:
         value = actions[step["step"]](step)
     assert value == tokens(sentence)

@@ -12,7 +12,7 @@ import skipthought_tf
 from skipthought_tf import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle, combine
 from skipthought_tf.export.narrowing import narrow
-from skipthought_tf.models.weights import weight_values
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.tasks.protocols.folds import Fold
 from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
@@ -105,8 +105,8 @@ def test_the_head_starts_as_the_probe_that_evaluation_fits(default_model, labell
 def test_a_narrowed_combination_gives_the_same_vectors(default_model, trimmed_model):
     bundle = combine([Bundle.restore(default_model), Bundle.restore(trimmed_model)])
     texts = ["The griffin saw E4012.", "A cat"]
-    narrowed = narrow(bundle, texts)
-    assert len(narrowed.vocabulary) == 3 + 6
+    narrowed = Bundle(narrow(bundle.model, texts))
+    assert len(narrowed.model.vocabulary) == 3 + 6
     np.testing.assert_allclose(narrowed.encode(texts), bundle.encode(texts), atol=1e-6)
     assert narrowed.model.parts[0].encoder.embeddings.trainable
 
@@ -173,7 +173,7 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     assert run("finetune", trimmed_model, labelled, "--out", tmp_path / "model") == 0
     assert "No step beat the frozen encoder" in capsys.readouterr().out
     bundle = Bundle.restore(tmp_path / "model")
-    assert bundle.fingerprint() == Bundle.restore(trimmed_model).fingerprint()
+    assert bundle.model.fingerprint() == Bundle.restore(trimmed_model).model.fingerprint()
     assert bundle.card["fine_tuning"]["gain"] == 0
     assert bundle.card["fine_tuning"]["steps"] == 80  # Four checks of 8 steps after the warm-up.
 

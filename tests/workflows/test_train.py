@@ -9,7 +9,7 @@ import pytest
 
 import skipthought_tf
 from skipthought_tf.inference.model_folder import open_export
-from skipthought_tf.models.weights import weight_values
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.training.run_folder import Run
 from tests.support import COMMAND, NOUNS, run, tiny_arguments, train_tiny, write_stories
 

@@ -9,13 +9,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.kiros.restricted_pickle import read_plain, read_table, table_length
 from skipthought_tf.export.kiros.words import choose_words, read_dictionary
 from skipthought_tf.layers.gru_cell import GRUCell
-from skipthought_tf.models.encoder import Encoder
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
+from skipthought_tf.layers.weights import seeded
+from skipthought_tf.parts.encoder import Encoder
+from skipthought_tf.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +83,8 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
         logger.info(f"Reading {len(set(rows)):,} of {len(entries):,} entries of {release.table}")
         table = read_table(folder / release.table, rows, width=len(directions[0]["W"]))
         _require_finite(table, folder / release.table)
-        parts.append(Part(_encoder(table, directions), 1.0 if options.use_norm else None))
+        with seeded(0):
+            parts.append(Scaled(_encoder(table, directions), 1.0 if options.use_norm else None))
     card = {
         "origin": {
             "weights": "released by Kiros et al. (2015), trained on BookCorpus",
@@ -92,8 +95,7 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
         },
         "published_row": f"kiros-{options.only or 'C'}-skip/random",
     }
-    model = JoinedEncoder(parts)
-    return Bundle(model, vocabulary, lowercase=False, append_end=options.use_eos, card=card)
+    return Bundle(Backbone(Tokenizer(vocabulary, options.use_eos), parts), card)
 
 
 def _read_grus(path: Path, prefixes: tuple[str, ...]) -> list[Arrays]:

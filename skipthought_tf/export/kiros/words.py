@@ -1,14 +1,17 @@
 """From the released dictionary to a vocabulary, and each word's place in the released tables."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.tokenizer import tokenize_texts
 from skipthought_tf.text.vocabulary import END, PADDING, SPECIAL_WORDS, UNKNOWN, Vocabulary
 
 _WORDS_PER_CHECK = 50_000
+_RULES = dataclasses.replace(RELEASED, lowercase=False)
 
 
 def read_dictionary(path: Path) -> list[str]:
@@ -29,7 +32,8 @@ def choose_words(
     if "``" in rows:
         rows['"'] = rows["``"]
     words = ('"' if word == "``" else word for word in rows)
-    vocabulary = Vocabulary(itertools.islice(_whole_tokens(list(dict.fromkeys(words))), limit))
+    kept = itertools.islice(_whole_tokens(list(dict.fromkeys(words))), limit)
+    vocabulary = Vocabulary(kept, _RULES)
 
     rows[SPECIAL_WORDS[PADDING]] = rows[SPECIAL_WORDS[UNKNOWN]] = rows["UNK"]
     rows.setdefault(SPECIAL_WORDS[END], rows["UNK"])
@@ -43,6 +47,6 @@ def _whole_tokens(words: Sequence[str]) -> Iterator[str]:
     """
     for start in range(0, len(words), _WORDS_PER_CHECK):
         chunk = words[start : start + _WORDS_PER_CHECK]
-        for word, tokens in zip(chunk, tokenize_texts(chunk, lowercase=False), strict=True):
+        for word, tokens in zip(chunk, tokenize_texts(chunk, _RULES), strict=True):
             if tokens == [word]:
                 yield word

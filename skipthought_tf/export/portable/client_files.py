@@ -7,8 +7,6 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
-from skipthought_tf.export.text_to_ids import TextToIds
-from skipthought_tf.text.tokenizer import describe_tokenizer
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING
 
 # Between them, they meet every rule of the tokenizer.
@@ -17,7 +15,7 @@ _GOLDEN_TEXTS = (
     "It was late, and she didn’t answer.",
     "“We cannot stay—they’re gonna _know_…”",
     "ERR_X-4012 in v1.2.3 cost $1,000.50 at 10:30",
-    "Cafe\u0301 and CAFÉ, in 東京",
+    "Cafe\u0301 and CAFÉ, ﬁrst in 東京",
     "no\u00a0break\tsoft\u00adhyphen \x1b[31mred\x1b[0m",
 )
 _GOLDEN_DECIMALS = 7
@@ -25,8 +23,8 @@ _GOLDEN_DECIMALS = 7
 
 def write_client_files(bundle: Bundle, folder: Path) -> None:
     """Write the vocabulary, `tokenizer.json` and `golden.json`."""
-    bundle.vocabulary.save(folder / VOCABULARY_FILE)
-    description = {**describe_tokenizer(bundle.lowercase), "ids": _describe_ids(bundle)}
+    bundle.model.vocabulary.save(folder / VOCABULARY_FILE)
+    description = {**bundle.model.vocabulary.rules.describe(), "ids": _describe_ids(bundle)}
     storage.write_json(folder / "tokenizer.json", description)
     storage.write_json(folder / "golden.json", _golden_cases(bundle))
 
@@ -36,19 +34,18 @@ def _describe_ids(bundle: Bundle) -> dict[str, Any]:
         "known_token": f"its line number in {VOCABULARY_FILE}, from 0; lines end at U+000A only",
         "other_token": "vocabulary_size + hash % hash_buckets",
         "hash": "FarmHash Fingerprint64 of the token's UTF-8 bytes, as an unsigned integer",
-        "vocabulary_size": len(bundle.vocabulary),
+        "vocabulary_size": len(bundle.model.vocabulary),
         "hash_buckets": HASH_BUCKETS,
-        "append": [END] if bundle.append_end else [],
+        "append": [END] if bundle.model.tokenizer.append_end else [],
         "padding": PADDING,
         "shape": "[batch, time], padded on the right, with at least one column",
     }
 
 
 def _golden_cases(bundle: Bundle) -> list[dict[str, Any]]:
-    texts = [*_GOLDEN_TEXTS, " ".join(bundle.vocabulary.words[END + 1 :][:20])]
-    to_ids = TextToIds(bundle.vocabulary, bundle.lowercase, bundle.append_end)
-    tokens, ids = to_ids(tf.constant(texts))
-    vectors = bundle.encode(texts).astype(float).round(_GOLDEN_DECIMALS)
+    texts = [*_GOLDEN_TEXTS, " ".join(bundle.model.vocabulary.words[END + 1 :][:20])]
+    tokens, ids = bundle.model.tokenizer.read(tf.constant(texts))
+    vectors = bundle.encode_exactly(texts).astype(float).round(_GOLDEN_DECIMALS)
     return [
         {
             "text": text,

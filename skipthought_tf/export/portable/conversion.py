@@ -41,7 +41,7 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
             "runtime": runtime,
             "models": _write_models(bundle, runtime, folder),
             "dimension": bundle.model.dimension,
-            "fingerprint": bundle.fingerprint(),
+            "fingerprint": bundle.model.fingerprint(),
             "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
             "card": bundle.card,
         }
@@ -50,8 +50,8 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
 
 
 def _write_models(bundle: Bundle, runtime: str, folder: Path) -> dict[str, Any]:
-    ids = _checked_ids(len(bundle.vocabulary))
-    expected = tf.function(bundle.model, autograph=False)(ids).numpy()
+    ids = _checked_ids(len(bundle.model.vocabulary))
+    expected = bundle.encode_exactly(ids)
     with silenced():
         contents = RUNTIMES[runtime].convert(bundle.model)
     models = {}

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.backbone import Backbone
 from skipthought_tf.errors import import_extra
-from skipthought_tf.models.joined_encoder import JoinedEncoder, Part
-from skipthought_tf.models.weights import assign_weights, rebuilt, weight_values
+from skipthought_tf.layers.weights import copied
 
 _ONNX_OPSET = 17
 
@@ -26,11 +26,11 @@ class Runtime(NamedTuple):
     """
 
     modules: tuple[str, ...]
-    convert: Callable[[JoinedEncoder], dict[str, bytes]]
+    convert: Callable[[Backbone], dict[str, bytes]]
     load: Callable[[Path], EncodeIds]
 
 
-def _convert_to_tflite(model: JoinedEncoder) -> dict[str, bytes]:
+def _convert_to_tflite(model: Backbone) -> dict[str, bytes]:
     padded = _padded(model)
     # With builtin ops alone, a loop's state needs a static shape: one sentence a call.
     ids = tf.TensorSpec([1, None], tf.int32, name="ids")
@@ -51,7 +51,7 @@ def _load_tflite(path: Path) -> EncodeIds:
     return lambda ids: np.concatenate([run(ids=row[np.newaxis])["vectors"] for row in ids])
 
 
-def _convert_to_onnx(model: JoinedEncoder) -> dict[str, bytes]:
+def _convert_to_onnx(model: Backbone) -> dict[str, bytes]:
     ids = tf.TensorSpec([None, None], tf.int32, name="ids")
     converted, _ = import_extra("tf2onnx", "onnx").convert.from_function(
         _as_function(_padded(model)), [ids], opset=_ONNX_OPSET
@@ -65,15 +65,12 @@ def _load_onnx(path: Path) -> EncodeIds:
     return lambda ids: session.run(["vectors"], {"ids": ids})[0]
 
 
-def _padded(model: JoinedEncoder) -> JoinedEncoder:
+def _padded(model: Backbone) -> Backbone:
     """The same model without the sorting and ragged loops that converters cannot follow."""
-    parts = [Part(rebuilt(part.encoder, packed=False), part.norm) for part in model.parts]
-    padded = JoinedEncoder(parts, model.projected_dimension)
-    assign_weights(padded, weight_values(model))
-    return padded
+    return model.with_parts(lambda part: copied(part, packed=False))
 
 
-def _as_function(model: JoinedEncoder) -> Any:
+def _as_function(model: Backbone) -> Any:
     return tf.function(lambda ids: {"vectors": model(ids)}, autograph=False)
 
 

@@ -10,27 +10,25 @@ from typing import Any
 import numpy as np
 
 from skipthought_tf import storage
+from skipthought_tf.data.batches import SAMPLE_SIZE
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
-from skipthought_tf.export.text_to_ids import TextToIds
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export, versions
-from skipthought_tf.models.task_head import TaskHead
+from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.objectives.supervised import Labelled
 from skipthought_tf.tasks.metrics import Estimate, Outcome
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
-from skipthought_tf.training.fine_tuning import Schedule, TrainingSet, fine_tune
-from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.sample import SAMPLE_SIZE
+from skipthought_tf.training.fine_tuning import Schedule, fine_tune
+from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
 from skipthought_tf.workflows.export import is_current, store
 from skipthought_tf.workflows.finetuning import head_fitting
 from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, Parts, read_parts
 
 logger = logging.getLogger(__name__)
 
-_STATE_KIND = "fine-tuning run"
-_STATE_FORMAT = 1
 _RESAMPLES = 1000
 # What the parent's card says under these keys is no longer true of the fine-tuned encoder.
 _OUTDATED = ("scores", "verdict", "published_row")
@@ -91,19 +89,18 @@ def _train(
         probe.save(head, Progress())
     frozen = head_fitting.answer(head, bundle, examples, parts.test)
 
-    working = narrow(bundle, examples.texts_of(np.concatenate([parts.train, parts.validation])))
-    to_ids = TextToIds(working.vocabulary, working.lowercase, working.append_end)
+    seen = examples.texts_of(np.concatenate([parts.train, parts.validation]))
+    working = Bundle(narrow(bundle.model, seen))
     targets = head_fitting.target_probabilities(head, examples)
-    data = TrainingSet(examples.texts_of, lambda texts: to_ids(texts)[1], parts.train, targets)
+    data = Labelled(examples.texts_of, targets, parts.train, schedule.batch_size, schedule.seed)
     metric = head_fitting.metric_of(head)
 
     def validate() -> float:
         outcome = head_fitting.answer(head, working, examples, parts.validation)
         return float(np.nan_to_num(outcome.measure(np.arange(outcome.size))[metric]))
 
-    checkpoints = Checkpoints(state / "checkpoints")
-    chosen, steps = fine_tune(working.model, head, data, validate, schedule, checkpoints)
-    write_back(working, bundle)
+    chosen, steps = fine_tune(working.model, head, data, validate, schedule, state)
+    write_back(working.model, bundle.model)
     fine_tuned = head_fitting.answer(head, bundle, examples, parts.test)
     return head, {
         "predicts": ", ".join(head.classes)
@@ -147,13 +144,17 @@ def _identity(fingerprint: str, parts: Parts, schedule: Schedule) -> dict[str, A
 
 
 def _open_state(out: Path, identity: dict[str, Any]) -> Path:
-    """The folder of this run's checkpoints. A folder that holds another model is refused."""
-    state = out / TRAINING / "fine-tuning"
-    if not (state / storage.MANIFEST).exists():
+    """The run folder. One that holds another model is refused."""
+    state = out / TRAINING
+    if (nested := state / "fine-tuning").is_dir():  # Where format 1 kept it.
+        for path in sorted(nested.iterdir(), key=lambda path: path.name == storage.MANIFEST):
+            path.replace(state / path.name)
+        nested.rmdir()
+    if not is_fine_tuned(out):
         if versions(out) or Run.find(out):
             raise SkipThoughtError(f"{out} already holds a model. Name a new folder with --out.")
-        storage.write_manifest(state, _STATE_KIND, _STATE_FORMAT, identity, files=())
-    stored = storage.read_manifest(state, _STATE_KIND, _STATE_FORMAT)
+        storage.write_manifest(state, FINE_TUNING_KIND, RUN_FORMAT, identity, files=())
+    stored = storage.read_manifest(state, FINE_TUNING_KIND, RUN_FORMAT)
     changes = [
         f"the {key.replace('_', ' ')} was {stored.get(key)} and is now {value}"
         for key, value in identity.items()

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.models.task_head import TaskHead
+from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.tasks import metrics
 from skipthought_tf.tasks.datasets.labelled import Examples, LabelledSentences
 from skipthought_tf.tasks.protocols.folds import subsample

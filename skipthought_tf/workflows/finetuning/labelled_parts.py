@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.tasks.datasets.labelled import (
@@ -22,13 +23,15 @@ _FEWEST_ROWS = 30
 _HELD_OUT_ONE_IN = 10
 _MOST_HELD_OUT = 2000
 
+Table: TypeAlias = Path | str | pd.DataFrame
+
 
 class LabelledFiles(NamedTuple):
     """Tables with the same columns. A part that has no file of its own is cut from `train`."""
 
-    train: Path
-    validation: Path | None = None
-    test: Path | None = None
+    train: Table
+    validation: Table | None = None
+    test: Table | None = None
     text_columns: Sequence[str] = ()
     label_column: str | None = None
     encoding: str | None = None
@@ -47,7 +50,7 @@ class Parts(NamedTuple):
 def read_parts(files: LabelledFiles, seed: int) -> Parts:
     """Read and split. No text that is held out is trained on, even under another label."""
 
-    def read(path: Path) -> Examples:
+    def read(path: Table) -> Examples:
         return read_labelled(
             path,
             text_columns=files.text_columns,
@@ -57,7 +60,8 @@ def read_parts(files: LabelledFiles, seed: int) -> Parts:
         )
 
     examples = read(files.train)
-    _check_learnable(examples, files.train)
+    origin = _name(files.train)
+    _check_learnable(examples, origin)
     train = np.arange(len(examples))
     size = min(len(train) // _HELD_OUT_ONE_IN, _MOST_HELD_OUT)
     held_out = []
@@ -66,17 +70,22 @@ def read_parts(files: LabelledFiles, seed: int) -> Parts:
             held_out.append(subsample(examples, train, size, seed))
             train = np.setdiff1d(train, held_out[-1])
         else:
-            start, examples = len(examples), _extended(examples, read(path), files.train, path)
+            start, examples = len(examples), _extended(examples, read(path), origin, _name(path))
             held_out.append(np.arange(start, len(examples)))
     test, validation = held_out
 
     # The test rows must choose nothing, so they leave the validation part as well.
-    validation = _without(examples, validation, test, "validation", files.validation or files.train)
-    train = _without(examples, train, np.concatenate(held_out), "training", files.train)
+    source = origin if files.validation is None else _name(files.validation)
+    validation = _without(examples, validation, test, "validation", source)
+    train = _without(examples, train, np.concatenate(held_out), "training", origin)
     return Parts(examples, train, validation, test)
 
 
-def _check_learnable(examples: Examples, path: Path) -> None:
+def _name(table: Table) -> str:
+    return "the data" if isinstance(table, pd.DataFrame) else str(table)
+
+
+def _check_learnable(examples: Examples, path: str) -> None:
     if len(examples) < _FEWEST_ROWS:
         raise SkipThoughtError(
             f"{path} has {len(examples)} distinct complete rows, and fine-tuning needs at least "
@@ -90,7 +99,7 @@ def _check_learnable(examples: Examples, path: Path) -> None:
         )
 
 
-def _extended(examples: Examples, more: Examples, origin: Path, path: Path) -> Examples:
+def _extended(examples: Examples, more: Examples, origin: str, path: str) -> Examples:
     if isinstance(examples, ScoredPairs) and isinstance(more, ScoredPairs):
         return examples + more
     if isinstance(examples, LabelledSentences) and isinstance(more, LabelledSentences):
@@ -106,7 +115,7 @@ def _extended(examples: Examples, more: Examples, origin: Path, path: Path) -> E
 
 
 def _without(
-    examples: Examples, rows: np.ndarray, held_out: np.ndarray, part: str, path: Path
+    examples: Examples, rows: np.ndarray, held_out: np.ndarray, part: str, path: str
 ) -> np.ndarray:
     # A set, because the head gives a pair the same score in either order.
     taken = {frozenset(examples.texts_of([row])) for row in held_out}

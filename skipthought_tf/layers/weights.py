@@ -1,6 +1,8 @@
 """Weights by name, and copies of models."""
 
+import random
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import keras
@@ -15,7 +17,12 @@ def named_weights(layer: keras.Layer) -> dict[str, keras.Variable]:
     Checkpoints and exports store these names. Unlike Keras's own paths and order, they do not
     depend on its version, on what is trainable or on what else the process has built.
     """
-    return dict(sorted(_walk(layer, "")))
+    found: dict[int, tuple[str, keras.Variable]] = {}
+    # A weight with no public path, as inside a stock layer, is named by its place.
+    rest = ((f"weights.{index}", weight) for index, weight in enumerate(layer.weights))
+    for name, weight in [*_walk(layer, ""), *rest]:
+        found.setdefault(id(weight), (name, weight))
+    return dict(sorted(found.values()))
 
 
 def weight_values(layer: keras.Layer) -> dict[str, np.ndarray]:
@@ -29,9 +36,24 @@ def assign_weights(layer: keras.Layer, values: Mapping[str, np.ndarray]) -> None
         weight.assign(values[name])
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Fix the first weights of the layers made inside, and leave the caller's generator as it was.
+
+    Keras's initialisers draw their seeds from Python's generator.
+    """
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
 def rebuilt(layer: LayerT, **changes: Any) -> LayerT:
     """A freshly initialised layer like this one, with some constructor arguments changed."""
-    return type(layer).from_config({**layer.get_config(), **changes})
+    with seeded(0):
+        return type(layer).from_config({**layer.get_config(), **changes})
 
 
 def copied(layer: LayerT, **changes: Any) -> LayerT:

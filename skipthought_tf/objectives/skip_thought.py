@@ -1,18 +1,38 @@
 """The three objectives that decode neighbouring sentences."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.backbone import Backbone
+from skipthought_tf.config import Config
+from skipthought_tf.data.examples import NO_ROW, Batch, Examples
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.layers.decoder import Decoder
 from skipthought_tf.layers.layouts import Words, lay_out
 from skipthought_tf.layers.output_softmax import OutputSoftmax
-from skipthought_tf.models.decoder import Decoder
-from skipthought_tf.models.encoder import Encoder
-from skipthought_tf.models.objective import LossSum, Objective
+from skipthought_tf.objectives.objective import LossSum, Objective
+from skipthought_tf.parts.encoder import Encoder
+from skipthought_tf.parts.part import Cost
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
+
+
+class Neighbours(Examples):
+    """Sentences, each with those at the settings' offsets."""
+
+    def examples_in(self, sizes: np.ndarray) -> np.ndarray:
+        # A document's last sentence has no next one.
+        return sizes - 1 if self.config.objective == "trimmed" else super().examples_in(sizes)
+
+    def batch(self, step: int, rows: slice = slice(None)) -> Batch:
+        documents, sentences = self.places(step, rows)
+        targets = sentences[:, None] + np.array(self.config.offsets)
+        first, end = self.bounds[documents, None], self.bounds[documents + 1, None]
+        targets[(sentences[:, None] == NO_ROW) | (targets < first) | (targets >= end)] = NO_ROW
+        return {"ids": self.pad_or_clip(sentences), "targets": self.pad_or_clip(targets, True)}
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
@@ -39,9 +59,15 @@ class SkipThought(Objective):
         seed: Of that sample.
     """
 
+    arguments = (
+        *("offsets", "share_decoder", "decoder_units"),
+        *("decoder_depth", "sampled_words", "seed"),
+    )
+    examples = Neighbours
+
     def __init__(
         self,
-        encoder: Encoder,
+        encoder: Backbone | Encoder,
         offsets: Sequence[int] = (1,),
         share_decoder: bool = True,
         decoder_units: int = 600,
@@ -57,6 +83,7 @@ class SkipThought(Objective):
         self.decoder_depth = decoder_depth
         self.sampled_words = sampled_words
         self.seed = seed
+        encoder = self.encoder
         sizes = (encoder.embedding_dimension, encoder.dimension, decoder_units, decoder_depth)
         self.decoders = [
             Decoder(*sizes, encoder.variant, dtype=self.dtype_policy)
@@ -66,6 +93,43 @@ class SkipThought(Objective):
             encoder.vocabulary_size, decoder_units, sampled_words, dtype=self.dtype_policy
         )
         self.built = True
+
+    @classmethod
+    def from_settings(
+        cls, config: Config, backbone: Backbone, lexicon: Lexicon, **kwargs: Any
+    ) -> Self:
+        model = cls(
+            backbone,
+            config.offsets,
+            share_decoder=config.objective != "skip-thought",
+            decoder_units=config.decoder_units,
+            decoder_depth=config.decoder_layers,
+            sampled_words=config.sampled_words if config.softmax == "sampled" else 0,
+            seed=config.seed,
+            **kwargs,
+        )
+        # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
+        model.softmax.bias.assign(lexicon.log_unigram())
+        return model
+
+    @classmethod
+    def settings(cls, config: Config) -> set[str]:
+        sampling = ["sampled_words"] if config.softmax == "sampled" else []
+        return {"context", "decoder_units", "decoder_layers", "softmax", "gru", *sampling}
+
+    @classmethod
+    def cost(cls, config: Config, words: int, dimension: int) -> Cost:
+        targets, units, layers = len(config.offsets), config.decoder_units, config.decoder_layers
+        copies = targets if config.objective == "skip-thought" else 1
+        decoder = 3 * units * (config.embedding_dimension + (2 * layers - 1) * units)
+        scored = min(words, config.sampled_words) if config.softmax == "sampled" else words
+        return Cost(
+            decoders=copies * decoder,
+            conditioning=copies * 3 * units * dimension * layers,
+            prediction=words * units,
+            products=targets * (decoder + scored * units),
+            activations=targets * (2 * scored + 40 * units * layers),
+        )
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         vectors = self(batch, training=training)
@@ -112,14 +176,6 @@ class SkipThought(Objective):
             words.append(np.argmax(logits + temperature * random.gumbel(size=logits.shape), axis=1))
         rows = np.transpose(words)[:, 1:].tolist()
         return [row[: row.index(END)] if END in row else row for row in rows]
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("share_decoder", "decoder_units", "decoder_depth", "sampled_words", "seed")
-        return {
-            **super().get_config(),
-            **{name: getattr(self, name) for name in names},
-            "offsets": list(self.offsets),
-        }
 
     def _teacher_force(
         self, decoder: Decoder, vectors: tf.Tensor, targets: tf.Tensor, training: bool

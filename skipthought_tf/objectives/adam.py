@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from skipthought_tf.models.gradients import Gradient
+from skipthought_tf.objectives.gradients import Gradient
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")

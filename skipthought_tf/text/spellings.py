@@ -1,4 +1,4 @@
-"""Joins letters and combining marks in the graph, since core ops cannot normalise Unicode."""
+"""Unicode's other spellings of a word, undone in the graph, where no op normalises them."""
 
 import functools
 import unicodedata
@@ -10,6 +10,27 @@ _CODE_POINTS = 0x110000
 _LAST_COMPOSED_CODE_POINT = 0x1FFFF
 # Polytonic Greek stacks three marks on a letter.
 _MOST_MARKS = 3
+
+
+def fold_forms(texts: tf.Tensor) -> tf.Tensor:
+    """Turn "ﬁ" into "fi", "Ａ" into "A", and so on, in a batch of valid UTF-8 strings."""
+    forms = _plain_forms()
+    # Only text that has such a form pays for being taken apart.
+    rows = tf.where(tf.strings.regex_full_match(texts, f"(?s).*[{''.join(forms)}].*"))
+
+    def folded() -> tf.Tensor:
+        listed = tf.constant([ord(form) for form in forms])
+        codes = tf.strings.unicode_decode(tf.gather_nd(texts, rows), "UTF-8")
+        entry = tf.minimum(tf.searchsorted(listed, codes.values), len(forms) - 1)
+        characters = tf.where(
+            tf.gather(listed, entry) == codes.values,
+            tf.gather(list(forms.values()), entry),
+            tf.strings.unicode_encode(codes.values[:, tf.newaxis], "UTF-8"),
+        )
+        joined = tf.strings.unsorted_segment_join(characters, codes.value_rowids(), codes.nrows())
+        return tf.tensor_scatter_nd_update(texts, rows, joined)
+
+    return tf.cond(tf.size(rows) > 0, folded, lambda: texts)
 
 
 def compose_accents(texts: tf.Tensor) -> tf.Tensor:
@@ -34,6 +55,21 @@ def _compose(texts: tf.Tensor) -> tf.Tensor:
         tf.cast(codes, tf.int32), row_splits, validate=False
     )
     return tf.strings.unicode_encode(characters, "UTF-8")
+
+
+@functools.cache
+def _plain_forms() -> dict[str, str]:
+    """NFKC's spelling of letters, digits and widths. It would also join "™" and "²" to a word."""
+    return {
+        form: unicodedata.normalize("NFKC", form)
+        for form in map(chr, range(_LAST_COMPOSED_CODE_POINT + 1))
+        if not unicodedata.is_normalized("NFKC", form)
+        and (
+            form.isalpha()
+            or form.isdecimal()
+            or unicodedata.decomposition(form).startswith(("<wide>", "<narrow>"))
+        )
+    }
 
 
 @functools.cache

@@ -1,11 +1,12 @@
 """What a run knows about words before it trains: which to learn, their counts and vectors."""
 
 import itertools
+import json
 import logging
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ _WORD2VEC_TOKENS = 60_000_000
 _MOST_WORD2VEC_EPOCHS = 20
 _SMALL_CORPUS_TOKENS = 1_000_000
 _RARE = 3e-5
+_GUESSED_COMMONEST = 1_000_000
+_SURVEY = "survey."
 
 
 @dataclass(frozen=True)
@@ -36,27 +39,35 @@ class Lexicon:
         vectors: Pretrained vectors, for these words and for those that expansion may add.
         counts: How often each of those words occurs. The unknown word counts all other tokens,
             and the end mark counts sentences.
+        surveys: What the parts have measured on the corpus.
     """
 
     vocabulary: Vocabulary
     vectors: WordVectors | None
     counts: Counter[str]
+    surveys: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def frequencies(self, vocabulary: Vocabulary) -> np.ndarray:
+    @classmethod
+    def guessed(cls, vocabulary: Vocabulary, vectors: WordVectors | None = None) -> "Lexicon":
+        """Without the corpus: a vocabulary is in order of frequency, so Zipf's law gives counts."""
+        ranked = enumerate(vocabulary.words[END:], start=1)
+        return cls(vocabulary, vectors, Counter({w: _GUESSED_COMMONEST // r for r, w in ranked}))
+
+    def frequencies(self) -> np.ndarray:
         """Each word's share of the text, with all others counted as the unknown word."""
-        counts = np.array([self.counts[word] for word in vocabulary.words], float)
+        counts = np.array([self.counts[word] for word in self.vocabulary.words], float)
         counts[UNKNOWN] += self.counts.total() - counts.sum()
         return counts / counts.sum()
 
-    def rarity(self, vocabulary: Vocabulary) -> np.ndarray:
+    def rarity(self) -> np.ndarray:
         """Weights from near 0 for "the" to 1 for a word that is rare or unseen."""
-        weights = (np.log(self.frequencies(vocabulary) + _RARE) / np.log(_RARE)) ** 2
+        weights = (np.log(self.frequencies() + _RARE) / np.log(_RARE)) ** 2
         weights[UNKNOWN] = 0  # Two unknown words have nothing in common.
         return weights
 
     def log_unigram(self) -> np.ndarray:
         """The log-probabilities of a model that ignores context, with add-one smoothing."""
-        counts = self.frequencies(self.vocabulary) * self.counts.total() + 1
+        counts = self.frequencies() * self.counts.total() + 1
         return np.log(counts / counts.sum())
 
     def save(self, path: Path) -> None:
@@ -65,11 +76,14 @@ class Lexicon:
         with staged_file(path) as staging:
             np.savez(
                 staging,
+                allow_pickle=False,
                 vocabulary=_pack(self.vocabulary.words),
+                spelling=np.array(json.dumps(self.vocabulary.spelling())),
                 vector_words=_pack(vectors.words),
                 vectors=vectors.vectors,
                 counted_words=_pack(list(self.counts)),
                 counts=np.array(list(self.counts.values())),
+                **{_SURVEY + name: array for name, array in self.surveys.items()},
             )
 
     @classmethod
@@ -81,23 +95,31 @@ class Lexicon:
                 counts = zip(
                     _unpack(stored["counted_words"]), stored["counts"].tolist(), strict=True
                 )
+                vocabulary = Vocabulary(_unpack(stored["vocabulary"]))
+                if "spelling" in stored:  # Format 1 has none.
+                    spelling = json.loads(stored["spelling"].item())
+                    vocabulary = Vocabulary.spelt(vocabulary.words, spelling)
+                surveys = [name for name in stored if name.startswith(_SURVEY)]
                 return cls(
-                    Vocabulary(_unpack(stored["vocabulary"])),
+                    vocabulary,
                     WordVectors(words, stored["vectors"]) if words else None,
                     Counter(dict(counts)),
+                    {name.removeprefix(_SURVEY): stored[name] for name in surveys},
                 )
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise SkipThoughtError(f"{path} is damaged ({error}).") from error
 
 
-def make_lexicon(corpus: Corpus, vocabulary: Vocabulary, vectors: WordVectors | None) -> Lexicon:
+def count_words(
+    corpus: Corpus, vocabulary: Vocabulary, vectors: WordVectors | None
+) -> Counter[str]:
     """Count, in the training split, the words of the vocabulary and those that have vectors."""
     wanted = {*vocabulary.words, *(vectors.words if vectors else ())}
     pairs = zip(corpus.words, corpus.counts.tolist(), strict=True)
     counts = Counter({word: count for word, count in pairs if word in wanted})
     counts[SPECIAL_WORDS[UNKNOWN]] = int(corpus.counts.sum()) - counts.total()
     counts[SPECIAL_WORDS[END]] = len(corpus.split("train"))
-    return Lexicon(vocabulary, vectors, counts)
+    return counts
 
 
 def read_vectors_for(path: Path, vocabulary: Vocabulary, config: Config) -> WordVectors:

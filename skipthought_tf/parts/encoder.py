@@ -1,20 +1,30 @@
 """From a sentence's word ids to its vector."""
 
-from typing import Any
+import logging
+from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.config import Config
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling
 from skipthought_tf.layers.gru_cell import GRUCell, uniform_initializer
 from skipthought_tf.layers.layouts import Layout, Padded, Words, lay_out
-from skipthought_tf.text.vocabulary import UNKNOWN
+from skipthought_tf.layers.weights import copied, rebuilt
+from skipthought_tf.parts.part import Cost, Part, vectors_in
+from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors
+
+logger = logging.getLogger(__name__)
 
 _CONVOLUTION_WIDTH = 3
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
-class Encoder(keras.Model):
+class Encoder(keras.Model, Part):
     """Embeddings, then GRU or convolution layers, then the connection.
 
     Maps ids `[batch, time]`, padded on the right with 0, to `[batch, dimension]`. An empty
@@ -33,6 +43,14 @@ class Encoder(keras.Model):
         train_embeddings: Whether training changes the embedding table.
         packed: Whether to skip padding. It changes the speed and not the result.
     """
+
+    arguments = (
+        *("embedding_dimension", "units", "depth", "bidirectional"),
+        *("connection", "kind", "variant", "train_embeddings"),
+    )
+    word_tables = ("embeddings",)
+    centred = True
+    _sum_before_loading: float | None = None
 
     def __init__(
         self,
@@ -83,6 +101,90 @@ class Encoder(keras.Model):
         self.dimension = features * (2 if connection == "average-max" else 1)
         self.built = True
 
+    @classmethod
+    def from_settings(cls, config: Config, vocabulary: Vocabulary, packed: bool) -> Self:
+        if config.xla and config.gru == "kiros" and tf.config.list_logical_devices("GPU"):
+            raise SkipThoughtError("On a GPU gru=kiros uses cuDNN, which xla=true cannot compile.")
+        return cls(
+            len(vocabulary),
+            embedding_dimension=config.embedding_dimension,
+            units=config.encoder_units,
+            depth=config.encoder_layers,
+            bidirectional=config.bidirectional,
+            connection=config.connection,
+            kind=config.encoder,
+            variant=config.gru,
+            train_embeddings=config.train_embeddings,
+            packed=packed,
+            dtype=config.precision,
+        )
+
+    @classmethod
+    def settings(cls, config: Config) -> set[str]:
+        return {
+            *("embeddings", "embedding_dimension", "train_embeddings", "expansion_size"),
+            *("encoder_units", "encoder_layers", "bidirectional", "connection", "precision"),
+            *(["embedding_scale"] if config.embeddings == "pretrained" else []),
+            *(["gru"] if config.encoder == "gru" else []),
+        }
+
+    @classmethod
+    def cost(cls, config: Config, words: int) -> Cost:
+        features = config.encoder_units * (2 if config.bidirectional else 1)
+        inputs = config.embedding_dimension + (config.encoder_layers - 1) * features
+        if config.encoder == "gru":
+            inputs += config.encoder_units * config.encoder_layers
+        entries = 3 * features * inputs  # Three matrices in a GRU, or a convolution's width.
+        return Cost(
+            encoder=entries,
+            embedding=words * config.embedding_dimension,
+            products=entries,
+            activations=16 * features * config.encoder_layers,
+            dimension=features * (2 if config.connection == "average-max" else 1),
+        )
+
+    def set_up(self, config: Config, lexicon: Lexicon) -> None:
+        if config.embeddings == "pretrained" and lexicon.vectors:
+            self.load_vectors(lexicon.vocabulary, lexicon.vectors, config.embedding_scale)
+        elif config.embeddings == "pretrained":
+            self._sum_before_loading = float(self.word_vectors().sum())
+
+    def load_vectors(self, vocabulary: Vocabulary, vectors: WordVectors, scale: float) -> None:
+        """See `set_word_vectors`."""
+        table = self.word_vectors()
+        ids, rows = vectors_in(vocabulary, vectors)
+        if rows.shape[1] != self.embedding_dimension:
+            raise SkipThoughtError(
+                f"The word vectors have {rows.shape[1]} dimensions, and the encoder was built "
+                f"with embedding_dimension={self.embedding_dimension}."
+            )
+        if scale:
+            table, rows = (scale * each / np.sqrt(np.mean(each**2)) for each in (table, rows))
+        table[ids] = rows
+        self.embeddings.assign(table)
+
+    def check_ready(self) -> None:
+        if self._sum_before_loading != float(self.word_vectors().sum()):
+            return
+        cause = (
+            "The settings ask for pretrained embeddings, and none were loaded. Give build_model "
+            'the corpus, call set_word_vectors, or set embeddings="random".'
+        )
+        if not self.train_embeddings:
+            raise SkipThoughtError(f"{cause} They are frozen, so they would stay noise.")
+        logger.warning(f"Warning: {cause} They start at random.")
+
+    def thawed(self) -> Self:
+        return copied(self, train_embeddings=True)
+
+    def untrained(self) -> Self:
+        fresh = rebuilt(self)
+        fresh.embeddings.assign(self.embeddings)
+        return fresh
+
+    def identity(self) -> list[Any]:
+        return [self.variant, None]
+
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         ids = tf.cast(ids, tf.int32)
         ids = tf.where(ids < self.vocabulary_size, ids, UNKNOWN)
@@ -99,16 +201,6 @@ class Encoder(keras.Model):
     def embed(self, ids: tf.Tensor) -> tf.Tensor:
         """Look up `ids` so that the table's gradient is sparse."""
         return tf.cast(tf.gather(self.embeddings.value, ids), self.compute_dtype)
-
-    def compute_output_shape(self, input_shape: tuple[int, int]) -> tuple[int, int]:
-        return input_shape[0], self.dimension
-
-    def get_config(self) -> dict[str, Any]:
-        names = (
-            *("vocabulary_size", "embedding_dimension", "units", "depth", "bidirectional"),
-            *("connection", "kind", "variant", "train_embeddings", "packed"),
-        )
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
     def _make_layer(self, input_size: int, features: int) -> list[keras.Layer]:
         if self.kind == "conv":

@@ -1,4 +1,4 @@
-"""Moving a model to another vocabulary, and filling in the rows of new words."""
+"""Rows for words that were not trained, from their pretrained vectors."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.weights import LayerT, assign_weights, rebuilt, weight_values
-from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary, hash_bucket
+from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
-_WORD_TABLES = ("embeddings", "word_weights")
 _HELD_OUT_EVERY = 10
 FEWEST_SHARED_WORDS = 2 * _HELD_OUT_EVERY
 
@@ -22,19 +20,6 @@ class Mapped(NamedTuple):
     rows: np.ndarray
     shared_words: int
     r_squared: float
-
-
-def with_vocabulary(encoder: LayerT, old: Vocabulary, new: Vocabulary) -> LayerT:
-    """A copy for the ids of `new` that gives the same vectors: added words read as unknown."""
-    values, rows = weight_values(encoder), old.lookup(new.words)
-    values.update({name: values[name][rows] for name in _WORD_TABLES if name in values})
-    if "buckets" in values:
-        values["buckets"] = np.where(
-            rows == UNKNOWN, hash_bucket(new.words), values["buckets"][rows]
-        )
-    moved = rebuilt(encoder, vocabulary_size=len(new))
-    assign_weights(moved, values)
-    return moved
 
 
 def can_map(vocabulary: Vocabulary, source: WordVectors) -> bool:

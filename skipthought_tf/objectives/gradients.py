@@ -12,12 +12,24 @@ def sum_duplicate_rows(gradients: list[Gradient]) -> list[Gradient]:
     return [_summed(g) if isinstance(g, tf.IndexedSlices) else g for g in gradients]
 
 
-def clip(gradients: list[Gradient], value: float, norm: float) -> list[Gradient]:
-    """Bound each entry by `value`, then the whole by `norm`. Zero means no bound."""
-    if value:
+def clip(
+    gradients: list[Gradient], value: float, norm: float, scale: tf.Tensor | None = None
+) -> list[Gradient]:
+    """Bound each entry by `value`, then the whole by `norm`. Zero means no bound.
+
+    If the loss was multiplied by `scale`, so are the bounds, which is to clip the true gradient.
+    """
+    if value and scale is None:
         gradients = [tf.clip_by_value(gradient, -value, value) for gradient in gradients]
+    elif value and scale is not None:
+        # An overflow must stay visible, so that the optimizer lowers the scale.
+        bound = value * scale
+        gradients = [
+            tf.where(tf.math.is_finite(g), tf.clip_by_value(g, -bound, bound), g)
+            for g in map(tf.convert_to_tensor, gradients)
+        ]
     if norm:
-        gradients, _ = tf.clip_by_global_norm(gradients, norm)
+        gradients, _ = tf.clip_by_global_norm(gradients, norm if scale is None else norm * scale)
     return gradients
 
 

@@ -1,0 +1,149 @@
+"""From settings to what `model.fit` needs."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf import registry
+from skipthought_tf.backbone import Backbone, part_shares
+from skipthought_tf.config import SHARED_SETTINGS, Config
+from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.examples import Examples
+from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.weights import seeded
+from skipthought_tf.objectives.adam import Adam
+from skipthought_tf.objectives.objective import Objective
+from skipthought_tf.parts.encoder import Encoder
+from skipthought_tf.parts.part import Cost
+from skipthought_tf.presets import PRESETS
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors
+
+logger = logging.getLogger(__name__)
+
+
+def build_model(
+    config: Config,
+    vocabulary: Vocabulary,
+    corpus: Corpus | None = None,
+    vectors: WordVectors | None = None,
+) -> Objective:
+    """The untrained model that `config` describes, ready for `compile`.
+
+    Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
+    word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
+    """
+    name_unused_settings(config)
+    if corpus is None:
+        return _model(config, Lexicon.guessed(vocabulary, vectors), ())
+    lexicon = make_lexicon(config, vocabulary, corpus, vectors)
+    return initial_model(config, lexicon, draw_sample(corpus, config))
+
+
+def initial_model(config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) -> Objective:
+    """The same untrained model whenever the settings and the lexicon are the same."""
+    with seeded(config.seed):
+        return _model(config, lexicon, sample)
+
+
+def build_optimizer(config: Config) -> keras.Optimizer:
+    """By default Adam: exact with the full softmax, as in the papers, and otherwise lazy."""
+    if config.optimizer == "adam":
+        exact = config.decodes and config.softmax == "full"
+        return Adam(config.learning_rate, config.decay_steps, lazy=not exact)
+    try:
+        optimizer = keras.optimizers.get(config.optimizer)
+    except (ValueError, TypeError) as error:
+        raise SkipThoughtError(
+            "optimizer must name a Keras optimizer, such as adamw, rmsprop or sgd. "
+            f"Received: {config.optimizer!r}."
+        ) from error
+    optimizer.learning_rate = config.learning_rate
+    return optimizer
+
+
+def set_word_vectors(
+    encoder: Encoder, vocabulary: Vocabulary, vectors: WordVectors, scale: float = 0.0
+) -> None:
+    """Start the embeddings from pretrained vectors. Words that have none keep their random rows.
+
+    If `scale` is not 0, both kinds of row are rescaled so that it is their root mean square.
+    """
+    encoder.load_vectors(vocabulary, vectors, scale)
+
+
+def make_dataset(
+    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName = "train"
+) -> tf.data.Dataset:
+    """Fixed-shape batches for `model.fit`, shuffled over the whole of "train" or "validation".
+
+    One pass is one epoch. Each pass over "train" has a new order.
+    """
+    examples = make_examples(corpus, vocabulary, config, split)
+    return read_epochs(examples, config.seed if split == "train" else None)
+
+
+def make_examples(
+    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
+) -> Examples:
+    """One split's examples for the objective, in a vocabulary's ids."""
+    text = corpus.split(split, config.unit)
+    return _objective(config).examples(text, vocabulary.lookup(corpus.words), config)
+
+
+def make_lexicon(
+    config: Config, vocabulary: Vocabulary, corpus: Corpus, vectors: WordVectors | None
+) -> Lexicon:
+    """Everything that the parts want to know of a corpus, word vectors included."""
+    if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
+        vectors = learn_vectors(corpus, config)
+    surveys = {}
+    for part in part_shares(config):
+        surveys.update(part.survey(config, vocabulary, corpus))
+    return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys)
+
+
+def model_cost(config: Config, words: int) -> Cost:
+    """What the parts and the objective cost together, without making them."""
+    first, *others = (part.cost(config, words) for part in part_shares(config))
+    return sum(others, first + _objective(config).cost(config, words, first.dimension))
+
+
+def reads_word_vectors(config: Config) -> bool:
+    """Whether any part has a use for pretrained word vectors."""
+    return "embeddings" in _settings_read(config)
+
+
+def name_unused_settings(config: Config) -> None:
+    """Warn of each setting that nothing reads, unless a preset of this kind has that value."""
+    alike = [Config(), *(p for p in PRESETS.values() if p.objective == config.objective)]
+    for name, value in dataclasses.asdict(config).items():
+        unread = name not in _settings_read(config)
+        if unread and all(value != getattr(preset, name) for preset in alike):
+            logger.warning(
+                f"Warning: {name}={value} has no effect with the other settings "
+                f"(objective={config.objective}, encoder={config.encoder})."
+            )
+
+
+def _settings_read(config: Config) -> set[str]:
+    names = SHARED_SETTINGS | ({"decay_steps"} if config.optimizer == "adam" else set())
+    names |= _objective(config).settings(config)
+    return names.union(*(part.settings(config) for part in part_shares(config)))
+
+
+def _objective(config: Config) -> type[Objective]:
+    return registry.find(registry.OBJECTIVES[config.objective])
+
+
+def _model(config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Objective:
+    common = {"clip_value": config.clip_value, "clip_norm": config.clip_norm}
+    backbone = Backbone.adapted(config, lexicon, sample)
+    return _objective(config).from_settings(
+        config, backbone, lexicon, dtype=config.precision, **common
+    )

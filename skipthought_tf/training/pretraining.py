@@ -1,0 +1,110 @@
+"""Training on a corpus, on one worker or several."""
+
+import dataclasses
+import math
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.build import build_optimizer, initial_model, make_examples
+from skipthought_tf.config import Config
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.examples import Batches
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.weights import named_weights, weight_values
+from skipthought_tf.objectives.objective import Objective
+from skipthought_tf.parts.word_mapping import can_map
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.training.budget import Budget, Progress
+from skipthought_tf.training.checkpoints import compile_for_checkpoints
+from skipthought_tf.training.cluster import Cluster
+from skipthought_tf.training.loop import Loop
+from skipthought_tf.training.run_folder import Run
+
+
+def lead(run: Run, corpus: Corpus, budget: Budget, cluster: Cluster) -> Progress:
+    """Train from the run's newest checkpoint, as the only worker or as the chief."""
+    vocabulary = run.lexicon.vocabulary
+    words = [vocabulary.words, vocabulary.spelling()]
+    cluster.json_from_chief([vars(run.config), words, corpus.fingerprint, vars(budget)])
+    _agree_on_corpus(cluster, matches=True)
+    return _train(run.config, run.lexicon, corpus, budget, cluster, run.folder, run.finished_step())
+
+
+def follow(corpus: Corpus, cluster: Cluster) -> None:
+    """Train as one of the other workers, with the chief's settings, budget and weights."""
+    settings, words, fingerprint, limits = cluster.json_from_chief(None)
+    _agree_on_corpus(cluster, matches=fingerprint == corpus.fingerprint)
+    lexicon = Lexicon.guessed(Vocabulary.spelt(*words))
+    _train(Config().updated(settings), lexicon, corpus, Budget(**limits), cluster)
+
+
+def continued(config: Config, lexicon: Lexicon, parent: Run) -> Objective:
+    """A model that takes over the parent's weights, whose vocabulary is the start of this one's.
+
+    A new word that has a pretrained vector starts where vocabulary expansion would put it.
+    """
+    # The parent's vectors need not have the size of its embeddings, so they set no row here.
+    model = initial_model(dataclasses.replace(config, embeddings="random"), lexicon)
+    inherited = weight_values(parent.trained_model()[0])
+    learnt = {id(w) for part in model.learners() for w in part.weights}
+    for name, weight in named_weights(model).items():
+        if weight.trainable or id(weight) in learnt:
+            value = weight.numpy()
+            weight.assign(np.concatenate([inherited[name], value[len(inherited[name]) :]]))
+    source, old, new = lexicon.vectors, parent.lexicon.vocabulary, lexicon.vocabulary
+    if source and can_map(old, source):
+        added = [word for word in source.words if word in new and word not in old]
+        for part in model.learners():
+            part.add_words(old, new, source, added)
+    compile_for_checkpoints(model, build_optimizer(config))
+    return model
+
+
+def validation_steps(validation: Batches, config: Config) -> int:
+    """How many batches each check reads."""
+    wanted = math.ceil(config.validation_examples / config.batch_size)
+    return min(wanted, validation.steps_per_epoch)
+
+
+def perplexity(loss: float) -> float:
+    """`exp(loss)`, capped so that a diverged run still gives a finite number."""
+    return math.exp(min(loss, 700))
+
+
+def _agree_on_corpus(cluster: Cluster, matches: bool) -> None:
+    if cluster.any(not matches)[0]:
+        raise SkipThoughtError("The workers were given different text. Give each the same input.")
+
+
+def _train(
+    config: Config,
+    lexicon: Lexicon,
+    corpus: Corpus,
+    budget: Budget,
+    cluster: Cluster,
+    folder: Path | None = None,
+    finished_step: int | None = None,
+) -> Progress:
+    with cluster.strategy.scope():
+        model = initial_model(config, lexicon)
+        compile_for_checkpoints(model, build_optimizer(config), config.xla)
+    if config.deterministic:
+        tf.config.experimental.enable_op_determinism()
+    examples = make_examples(corpus, lexicon.vocabulary, config, "train")
+    held_out = make_examples(corpus, lexicon.vocabulary, config, "validation")
+    steps = validation_steps(held_out, config)
+    dataset = cluster.batches(held_out, 0, steps)
+
+    def validate() -> dict[str, float]:
+        loss = float(model.evaluate(dataset, steps=steps, verbose=0, return_dict=True)["loss"])
+        model.reset_metrics()
+        extra = {"validation_perplexity": perplexity(loss)} if config.decodes else {}
+        return {"validation_loss": loss, **extra}
+
+    loop = Loop(model, validate, budget.plan(config, examples), cluster, folder)
+    if finished_step == loop.progress.step:
+        loop.progress.budget_start = loop.progress.seconds
+    return loop.run(examples, config.tensorboard)
