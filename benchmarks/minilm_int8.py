@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, Truncation
+from transformers import AutoTokenizer
 
 _NAME = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = 256
@@ -17,9 +17,7 @@ class Int8MiniLM:
     """Given a `cache` file, it never encodes a text twice. No `threads` means one for each core."""
 
     def __init__(self, cache: Path | None = None, threads: int = 0) -> None:
-        tokenizer = Tokenizer.from_pretrained(_NAME)
-        tokenizer.padding, tokenizer.truncation = None, Truncation(_MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = AutoTokenizer.from_pretrained(_NAME)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         weights = hf_hub_download(_NAME, "onnx/model_quantized.onnx")
@@ -43,6 +41,7 @@ class Int8MiniLM:
 
     def vector_of(self, text: str) -> np.ndarray:
         """Uncached. Texts go singly, since activations are quantised to their batch's range."""
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        tokens = self._tokenizer.encode(text, truncation=True, max_length=_MAX_TOKENS)
+        ids = np.array([tokens], np.int64)
         inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
         return self._session.run(None, inputs)[0][0].mean(axis=0)
