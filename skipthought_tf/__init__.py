@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from skipthought_tf.data.corpus import Corpus as Corpus
     from skipthought_tf.data.prepare import prepare_corpus as prepare_corpus
     from skipthought_tf.errors import SkipThoughtError as SkipThoughtError
+    from skipthought_tf.inference.documents.index import DocumentIndex as DocumentIndex
     from skipthought_tf.inference.search_index import SearchIndex as SearchIndex
     from skipthought_tf.inference.sentence_encoder import SentenceEncoder as SentenceEncoder
     from skipthought_tf.inference.sentence_encoder import load as load
@@ -52,6 +53,7 @@ _HOMES = {
     # Using a model
     "load": "inference.sentence_encoder",
     "SentenceEncoder": "inference.sentence_encoder",
+    "DocumentIndex": "inference.documents.index",
     "SearchIndex": "inference.search_index",
     "SentenceVectorizer": "inference.sentence_vectorizer",
     "evaluate": "tasks",

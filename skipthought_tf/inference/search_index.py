@@ -2,26 +2,29 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
 from skipthought_tf.errors import SkipThoughtError, import_extra
+from skipthought_tf.inference import index_folder
+from skipthought_tf.inference.batching import as_texts
+from skipthought_tf.inference.cosine import unit_rows
 from skipthought_tf.inference.encode_file import chunked
+from skipthought_tf.inference.index_folder import SENTENCE_INDEX
 from skipthought_tf.inference.neighbours import Cells, VectorFile, exact_neighbours, write_cells
-from skipthought_tf.inference.sentence_encoder import SentenceEncoder, load
+from skipthought_tf.inference.sentence_encoder import SentenceEncoder
+from skipthought_tf.inference.text_limits import one_job
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.text.limits import MAX_SENTENCE_BYTES
 from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, ReadingOptions, read_sentences
-from skipthought_tf.text.readers.inputs import Inputs
-from skipthought_tf.text.readers.sources import as_locations
+from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
 
-INDEX_KIND = "search index"
 INDEX_FORMAT = 1
 
 _VECTORS, _SENTENCES, _OFFSETS = "vectors.f32", "sentences.jsonl", "offsets.i64"
@@ -47,20 +50,9 @@ class SearchIndex:
 
     def __init__(self, model: SentenceEncoder | Path | str, path: Path | str) -> None:
         self.path = Path(path)
-        manifest = storage.read_manifest(self.path, INDEX_KIND, INDEX_FORMAT)
-        if missing := {"sentences", "dimension", "model_fingerprint"} - manifest.keys():
-            raise SkipThoughtError(
-                f"The {INDEX_KIND} {path} is damaged: its manifest lacks "
-                f"{', '.join(sorted(missing))}."
-            )
-        self._encoder = _loaded(model)
-        if self._encoder.fingerprint != manifest["model_fingerprint"]:
-            raise SkipThoughtError(
-                f"{path} was built with another model: its fingerprint starts with "
-                f"{manifest['model_fingerprint'][:12]}, and that of {self._encoder.path} with "
-                f"{self._encoder.fingerprint[:12]}. Name the version that built it, such as "
-                "MODEL/1, or build the index again."
-            )
+        manifest = storage.read_manifest(self.path, SENTENCE_INDEX, INDEX_FORMAT)
+        self._encoder = index_folder.loaded(model)
+        index_folder.check_manifest(self.path, manifest, self._encoder, "sentences", "dimension")
         self._vectors = VectorFile(
             self.path / _VECTORS, manifest["sentences"], manifest["dimension"]
         )
@@ -80,22 +72,20 @@ class SearchIndex:
 
         Args:
             model: A loaded model, or its folder.
-            inputs: Files or folders of raw text, or prepared corpora.
+            inputs: Files or folders of raw text, prepared corpora, or data in memory.
             out: A new or empty folder, or an index to replace.
             limit: The most sentences to index.
             approximate: Whether to add a FAISS index, for quicker searches that may miss a hit.
             options: How to read raw text.
         """
-        if limit is not None and limit < 1:
-            raise SkipThoughtError(f"limit must be positive. Received: {limit}.")
+        index_folder.check_positive(limit=limit)
         if approximate:
             import_extra("faiss", "ann")
-        inputs = as_locations(inputs)
-        encoder = _loaded(model)
-        with storage.staged_folder(Path(out), INDEX_KIND) as folder:
+        inputs, encoder = resolve_inputs(inputs), index_folder.loaded(model)
+        with index_folder.staged_index(Path(out), SENTENCE_INDEX) as folder, one_job():
             count = _write(folder, encoder, itertools.islice(_read(inputs, options), limit))
             if count == 0:
-                raise SkipThoughtError(f"No text was found in {', '.join(inputs)}.")
+                raise SkipThoughtError(f"No text was found in {describe_inputs(inputs)}.")
             if approximate:
                 vectors = VectorFile(folder / _VECTORS, count, encoder.dimension)
                 write_cells(vectors, folder / _CELLS)
@@ -104,7 +94,7 @@ class SearchIndex:
                 "dimension": encoder.dimension,
                 "model_fingerprint": encoder.fingerprint,
             }
-            storage.write_manifest(folder, INDEX_KIND, INDEX_FORMAT, fields)
+            storage.write_manifest(folder, SENTENCE_INDEX, INDEX_FORMAT, fields)
         return cls(encoder, out)
 
     def __len__(self) -> int:
@@ -122,14 +112,13 @@ class SearchIndex:
             top: The most hits for each query.
             exact: Whether to score every sentence even if the index is approximate.
         """
-        if top < 1:
-            raise SkipThoughtError(f"top must be positive. Received: {top}.")
-        queries = [queries] if isinstance(queries, str) else list(queries)
+        index_folder.check_positive(top=top)
+        queries = as_texts(queries)
         approximate = not exact and (self.path / _CELLS).exists()
         find = self._cells.neighbours if approximate else exact_neighbours
         hits: list[list[Hit]] = []
         for start in range(0, len(queries), _QUERIES_PER_PASS):
-            vectors = _unit_vectors(self._encoder, queries[start : start + _QUERIES_PER_PASS])
+            vectors = unit_rows(self._encoder.encode(queries[start : start + _QUERIES_PER_PASS]))
             found = find(self._vectors, vectors, min(top, len(self)))
             with (self.path / _SENTENCES).open("rb") as file:
                 hits += [
@@ -153,22 +142,15 @@ class SearchIndex:
             return Hit(record["text"], record["document_id"], float(score))
         except (ValueError, KeyError, TypeError) as error:
             raise SkipThoughtError(
-                f"The {INDEX_KIND} {self.path} is damaged: see line {row + 1:,} of {_SENTENCES}."
+                f"The index {self.path} is damaged: see line {row + 1:,} of {_SENTENCES}."
             ) from error
 
 
-def _loaded(model: SentenceEncoder | Path | str) -> SentenceEncoder:
-    return load(model) if isinstance(model, Path | str) else model
-
-
-def _unit_vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
-    vectors = encoder.encode(texts)
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
-
-
-def _read(inputs: Sequence[Path | str], options: ReadingOptions) -> Iterator[tuple[str, str]]:
+def _read(inputs: list[str] | pd.DataFrame, options: ReadingOptions) -> Iterator[tuple[str, str]]:
     """Stream (document id, sentence)."""
+    if isinstance(inputs, pd.DataFrame):
+        yield from read_sentences(inputs, options)
+        return
     for is_corpus, paths in itertools.groupby(inputs, _is_corpus):
         if not is_corpus:
             yield from read_sentences(list(paths), options)
@@ -192,8 +174,8 @@ def _write(folder: Path, encoder: SentenceEncoder, rows: Iterable[tuple[str, str
         (folder / _OFFSETS).open("wb") as offsets,
         progress_bar(desc="Indexing", unit=" sentences", unit_scale=True) as bar,
     ):
-        for chunk in chunked((name, text[:MAX_SENTENCE_BYTES]) for name, text in rows):
-            encoded = _unit_vectors(encoder, [text for _, text in chunk])
+        for chunk in chunked(rows):
+            encoded = unit_rows(encoder.encode([text for _, text in chunk]))
             vectors.write(encoded.astype("<f4", copy=False).data)
             for name, text in chunk:
                 offsets.write(sentences.tell().to_bytes(8, "little"))

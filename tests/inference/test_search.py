@@ -1,6 +1,5 @@
 import json
 import shutil
-import string
 import sys
 from pathlib import Path
 
@@ -12,20 +11,11 @@ import skipthought_tf
 from skipthought_tf import SearchIndex, SkipThoughtError
 from skipthought_tf.inference import neighbours
 from skipthought_tf.text.readers.documents import read_sentences
+from tests.inference.letters import LetterCounts
 from tests.support import run
 
 STORED = Path(__file__).parents[1] / "fixtures" / "index-v1"
 QUERIES = ["The cat saw a dog.", "An old owl", "wolf"]
-
-
-class LetterCounts:
-    """The model of the stored index, which no release can change."""
-
-    path, dimension, fingerprint = Path("letters"), 26, "letter counts"
-
-    def encode(self, sentences):
-        counts = [[text.lower().count(c) for c in string.ascii_lowercase] for text in sentences]
-        return np.array(counts, np.float32)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +50,13 @@ def test_a_corpus_gives_the_rows_of_its_raw_text(corpus, stories, tmp_path):
     index = SearchIndex.build(LetterCounts(), corpus.path, tmp_path / "index")
     found = [(hit.document_id, hit.text) for hit in index.search("a", len(index))[0]]
     assert sorted(found) == sorted(read_sentences([stories]))
+
+
+def test_data_in_memory_is_indexed(tmp_path):
+    records = [{"id": "a", "text": "The owl slept. Listen!"}, {"id": "b", "text": "It is late."}]
+    index = SearchIndex.build(LetterCounts(), records, tmp_path / "index")
+    assert len(index) == 3
+    assert index.search("silent", 1)[0][0][:2] == ("Listen!", "a")
 
 
 def test_a_limit_stops_the_reading(tmp_path):

@@ -1,0 +1,58 @@
+"""The queries of `skipthought search`, in batches that never wait for a line yet to be typed."""
+
+import codecs
+import io
+import sys
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from skipthought_tf.inference.encode_file import chunked
+from skipthought_tf.text.readers.documents import read_rows
+from skipthought_tf.text.readers.inputs import STANDARD_INPUT
+from skipthought_tf.text.readers.options import ReadingOptions
+
+_BYTES_PER_READ = 1 << 20
+
+
+def query_batches(
+    typed: Sequence[str] | None, file: str | None, options: ReadingOptions
+) -> Iterator[list[tuple[str | None, str]]]:
+    """Lists of (id or None, text): the typed queries, and then the file's."""
+    if typed:
+        yield [(None, text) for text in typed]
+    if file == STANDARD_INPUT and (stream := _live_input(options)):
+        for lines in _lines_so_far(stream):
+            yield list(read_rows(pd.Series(lines), ReadingOptions(mask=options.mask)))
+    elif file:
+        yield from chunked(read_rows(file, options))
+
+
+def _live_input(options: ReadingOptions) -> io.BufferedReader | None:
+    """Standard input, if it is lines of UTF-8. Anything else is read as a file is."""
+    stream = sys.stdin.buffer
+    is_plain = options.format in ("auto", "text") and options.encoding in (None, "utf-8")
+    if not is_plain or not isinstance(stream, io.BufferedReader) or stream.seekable():
+        return None
+    try:
+        return None if "\0" in codecs.utf_8_decode(stream.peek(), "strict", False)[0] else stream
+    except UnicodeDecodeError:
+        return None
+
+
+def _lines_so_far(stream: io.BufferedReader) -> Iterator[list[str]]:
+    """Whichever whole lines have arrived, so that a piped file still shares passes."""
+    unfinished = b""
+    while arrived := stream.read1(_BYTES_PER_READ):
+        whole, end, unfinished = (unfinished + arrived).rpartition(b"\n")
+        if end:
+            yield list(map(_decoded, (whole + end).splitlines()))
+    if unfinished:
+        yield list(map(_decoded, unfinished.splitlines()))
+
+
+def _decoded(line: bytes) -> str:
+    try:
+        return line.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace")

@@ -1,0 +1,1 @@
+"""An index of whole documents, which can be updated, filtered and searched for duplicates."""

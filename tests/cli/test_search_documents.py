@@ -1,0 +1,122 @@
+import csv
+import io
+import json
+import os
+import queue
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+import skipthought_tf
+from skipthought_tf.cli.queries import query_batches
+from tests.support import run
+
+TICKETS = """id,title,body,status,created
+007,Cat trouble,The cat saw a dog.,open,2024-01-05
+008,=Owl \x1b[31m,An owl fed the old wolf.,closed,2024-02-01
+009,=Owl \x1b[31m,An owl fed the old wolf.,open,2024-03-01
+"""
+
+
+@pytest.fixture
+def search(trimmed_model, tmp_path, capsys, monkeypatch):
+    """Runs the command on a new index of the tickets, and returns what it printed."""
+    encoder = skipthought_tf.load(trimmed_model)
+    monkeypatch.setattr("skipthought_tf.inference.index_folder.load", lambda path: encoder)
+    monkeypatch.chdir(tmp_path)
+
+    def search(*flags, status=0):
+        assert run("search", trimmed_model, "index", *flags) == status
+        return capsys.readouterr()
+
+    (tmp_path / "tickets.csv").write_text(TICKETS)
+    assert search("--build", "tickets.csv", "--documents").out == "Indexed 3 documents in index\n"
+    return search
+
+
+def test_queries_likes_and_updates(search, tmp_path):
+    assert search("--query", "Cat trouble The cat saw a dog.", "--top", 1).out.splitlines() == [
+        "Cat trouble The cat saw a dog.",
+        "   1.000  [007]  Cat trouble",
+        "          The cat saw a dog.",
+        "          status=open, created=2024-01-05",
+    ]
+    answer = json.loads(search("--like", "008", "--where", "created>=2024-02-01", "--json").out)
+    assert answer["id"] == "008"
+    assert [(hit["document_id"], hit["columns"]["status"]) for hit in answer["hits"]] == [
+        ("009", "open")
+    ]
+    (tmp_path / "new.csv").write_text(
+        "id,title,body\n007,Fox,A fox met a hen.\n010,Bee,A bee fed.\n"
+    )
+    assert search("--add", "new.csv").out == "Added 1 and replaced 1: index holds 4 documents\n"
+    assert (
+        search("--remove", "008", "--remove", "009").out == "Removed 2: index holds 2 documents\n"
+    )
+    assert (
+        json.loads(search("--query", "cat owl", "--mode", "keywords", "--json").out)["hits"] == []
+    )
+    assert "holds 2 documents" in search("--build", "tickets.csv").err
+    assert "--like needs an index of documents" in search("--like", "007", status=1).err
+
+
+def test_duplicates_in_each_form(search):
+    table = search("--duplicates").out
+    assert [line.split()[:3] for line in table.splitlines()[1:]] == [
+        ["1", "1.000", "008"],
+        ["1", "1.000", "009"],
+    ]
+    assert "\x1b" not in table
+    rows = list(csv.DictReader(io.StringIO(search("--duplicates", "--csv").out)))
+    assert [(row["document_id"], row["title"][:3], row["status"]) for row in rows] == [
+        ("008", "'=O", "closed"),
+        ("009", "'=O", "open"),
+    ]
+    group = json.loads(search("--duplicates", "--json").out)
+    assert [hit["document_id"] for hit in group["hits"]] == ["008", "009"]
+    assert "No duplicates" in search("--duplicates", "--where", "status=open").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--add a --where b=c", "--where needs --query"),
+        ("--query a --csv", "--csv needs --duplicates"),
+        ("--build a --documents --approximate", "--approximate does not go with --documents"),
+        ("--build a --query b --where c=d", "--where needs an index of documents"),
+    ],
+)
+def test_a_flag_that_cannot_apply_is_refused(flags, message, tmp_path, capsys):
+    assert run("search", "model", tmp_path / "index", *flags.split()) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_standard_input_is_answered_before_it_ends(search, monkeypatch):
+    reading, writing = os.pipe()
+    answers = queue.Queue()
+    monkeypatch.setattr(
+        "skipthought_tf.cli.search_output.print_answer",
+        lambda query_id, query, hits, as_json: answers.put(hits[0].document_id),
+    )
+    with os.fdopen(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        thread = threading.Thread(target=search, args=("--queries", "-"))
+        thread.start()
+        with os.fdopen(writing, "wb", buffering=0) as keyboard:
+            for line, expected in ((b"cat\n", "007"), (b"old wolf\r\n", "008")):
+                keyboard.write(line)
+                assert answers.get(timeout=60) == expected
+        thread.join()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_piped_queries_keep_their_lines(encoding, monkeypatch):
+    reading, writing = os.pipe()
+    os.write(writing, "café\r\n\nlast".encode(encoding))
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=pipe))
+        batches = list(query_batches(None, "-", skipthought_tf.ReadingOptions()))
+    assert [text for batch in batches for _, text in batch] == ["café", "", "last"]
