@@ -25,7 +25,7 @@ from skipthought_tf.inference.documents.ranking import Mode, Query, rank
 from skipthought_tf.inference.documents.table import DATABASE, PassageTable, connect, vectors_of
 from skipthought_tf.inference.index_folder import DOCUMENT_INDEX
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder
-from skipthought_tf.text.readers.columns import find_id_column
+from skipthought_tf.text.readers.columns import ID_COLUMNS, usual_column
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
@@ -303,7 +303,7 @@ def _completed(options: ReadingOptions, remembered: dict[str, Any]) -> ReadingOp
 def _is_known_by_position(inputs: list[str] | pd.DataFrame, options: ReadingOptions) -> bool:
     if not isinstance(inputs, pd.DataFrame):
         return False
-    names = dict.fromkeys(map(str, inputs.columns), "")
+    names = ID_COLUMNS if options.id_column is None else [options.id_column]
     is_numbered = isinstance(inputs.index, pd.RangeIndex) and inputs.index.start == 0
     has_labels = inputs.index.is_unique and not is_numbered
-    return not has_labels and not find_id_column([names], options.id_column, "the data")
+    return not has_labels and not usual_column(map(str, inputs.columns), names)
