@@ -124,7 +124,7 @@ class Backbone(keras.Model):
         claims = {kind: kind.claim(share, lexicon) for kind, share in part_shares(config).items()}
         parts = []
         for kind, claim in claims.items():
-            part = kind.from_settings(config, lexicon.vocabulary, packed)
+            part = kind.from_settings(config, lexicon, packed)
             part.set_up(config, lexicon)
             part.has_siblings = len(claims) > 1
             as_it_is = config.decodes and len(claims) == 1
@@ -220,9 +220,7 @@ class Backbone(keras.Model):
         if not (lexicon.vectors and can_map(self.vocabulary, lexicon.vectors)):
             return backbone, {}
         backbone, fit = backbone.expanded(lexicon.vectors, config.expansion_size)
-        if (
-            self.vocabulary.language is None
-        ):  # A run of format 1 weighs added words by their counts.
+        if self.vocabulary.language is None:  # Format 1 weighs added words by their counts.
             counted = dataclasses.replace(lexicon, vocabulary=backbone.vocabulary)
             for part in backbone.parts:
                 if not part.encoder.learns:

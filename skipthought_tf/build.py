@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from skipthought_tf import registry
@@ -102,10 +103,19 @@ def make_lexicon(
     """Everything that the parts want to know of a corpus, word vectors included."""
     if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
         vectors = learn_vectors(corpus, config)
-    surveys = {}
-    for part in part_shares(config):
-        surveys.update(part.survey(config, vocabulary, corpus))
+    surveys = survey_corpus(config, vocabulary, corpus)
     return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys)
+
+
+def survey_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, np.ndarray]:
+    """What the parts measure for themselves."""
+    surveys = (part.survey(config, vocabulary, corpus) for part in part_shares(config))
+    return {name: array for survey in surveys for name, array in survey.items()}
+
+
+def check_corpus(config: Config, corpus: Corpus) -> None:
+    """Refuse a corpus from which the objective could not learn."""
+    _objective(config).examples.check(corpus)
 
 
 def model_cost(config: Config, words: int) -> Cost:

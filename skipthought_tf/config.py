@@ -96,6 +96,8 @@ class Config:
                 f"objective={self.objective} cannot train the bag of word vectors. Start from a "
                 "paper's preset, such as --preset bi-T-skip, or add --set word_vector_share=0."
             )
+        if self.encoder == "stems" and self.objective != "cloze":
+            raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
         if self.encoder == "conv" and self.connection == "plain":
             raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
         if self.xla and self.layout == "packed":

@@ -1,4 +1,4 @@
-"""Named settings: the default, and every model of the two papers."""
+"""Named settings: the default, one for search, and every model of the two papers."""
 
 from typing import Any
 
@@ -35,6 +35,18 @@ PRESETS = {
         hashed_share=0.39,
         patience=3,
         checkpoint_steps=250,
+    ),
+    "search": Config(
+        objective="cloze",
+        encoder="stems",
+        tokenizer="documents",
+        max_length=512,
+        vocabulary_size=200_000,
+        embedding_dimension=384,
+        temperature=0.07,
+        batch_size=256,
+        learning_rate=0.04,
+        clip_value=0.0,
     ),
     "bi-T-skip": _BI,
     "uni-T-skip": _UNI,

@@ -17,11 +17,13 @@ OBJECTIVES = {
     "neighbourhood": "objectives.skip_thought.SkipThought",
     "skip-thought": "objectives.skip_thought.SkipThought",
     "quick-thought": "objectives.quick_thought.QuickThought",
+    "cloze": "objectives.cloze.Cloze",
 }
 # A backbone's first part, by the value of the setting `encoder`.
 ENCODERS = {
     "gru": "parts.encoder.Encoder",
     "conv": "parts.encoder.Encoder",
+    "stems": "parts.stem_bag.StemBag",
 }
 # The parts beside it, by the setting that gives their share.
 SIDE_PARTS = {

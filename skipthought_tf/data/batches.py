@@ -13,20 +13,26 @@ from skipthought_tf.text.vocabulary import Vocabulary
 
 SplitName = Literal["train", "validation"]
 SAMPLE_SIZE = 10_000
+_SAMPLED_UNITS = 20  # Of a document.
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
-    """The most frequent words of the corpus's training split."""
-    seen = int(np.count_nonzero(corpus.counts))
+    """The most frequent words of the training split. For documents the held-out ones' words
+    follow, since those documents will be searched too."""
     rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
+    seen = len(corpus.words) if rules.reads_documents else int(np.count_nonzero(corpus.counts))
     return Vocabulary(corpus.words[: min(seen, config.vocabulary_size)], rules, corpus.language)
 
 
 def draw_sample(corpus: Corpus, config: Config) -> list[str]:
     """Training text in random order, on which centres and projections are fitted."""
     split = corpus.split("train", config.unit)
-    rows = np.random.default_rng(0).choice(len(split), min(len(split), SAMPLE_SIZE), replace=False)
-    return [split.text(row) for row in rows]
+    whole = TOKENIZERS[config.tokenizer].reads_documents
+    bounds = split.document_offsets if whole else np.arange(len(split) + 1)
+    count = len(bounds) - 1
+    rows = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
+    units = (range(bounds[row], bounds[row + 1])[:_SAMPLED_UNITS] for row in rows)
+    return [" ".join(map(split.text, each)) for each in units]
 
 
 def read_epochs(examples: Batches, seed: int | None) -> tf.data.Dataset:

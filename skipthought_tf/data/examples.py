@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from skipthought_tf.config import Config
-from skipthought_tf.data.corpus import Split
+from skipthought_tf.data.corpus import Corpus, Split
+from skipthought_tf.data.holdout import require_pairs
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.vocabulary import END, PADDING
 
@@ -56,6 +57,11 @@ class Examples:
         self._runs = math.ceil(self.count / self._run)
         self.steps_per_epoch = math.ceil(self._runs * self._run / config.batch_size)
 
+    @classmethod
+    def check(cls, corpus: Corpus) -> None:
+        """Refuse a corpus that has nothing to learn from, before any long work."""
+        require_pairs(corpus)
+
     def examples_in(self, sizes: np.ndarray) -> np.ndarray:
         """How many examples documents of these sizes give. A lone sentence has no neighbour."""
         return np.where(sizes > 1, sizes, 0)
@@ -70,12 +76,13 @@ class Examples:
 
     def places(self, step: int, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """Each row's document, and its example's sentence. Both are `NO_ROW` in an empty row."""
-        examples = self._examples(step)[rows]
+        examples = self.shuffled(step)[rows]
         documents = np.searchsorted(self._first_example, examples, side="right") - 1
         sentences = examples - self._first_example[documents] + self.bounds[documents]
         return documents, np.where(examples == NO_ROW, NO_ROW, sentences)
 
-    def _examples(self, step: int) -> np.ndarray:
+    def shuffled(self, step: int) -> np.ndarray:
+        """The number of each row's example, or `NO_ROW`."""
         epoch, index = divmod(int(step), self.steps_per_epoch)
         random = np.random.default_rng([self.config.seed, epoch])
         size = self.config.batch_size

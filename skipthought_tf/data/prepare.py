@@ -53,7 +53,7 @@ def prepare_corpus(
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
         documents = read_documents(inputs, options, tally)
-        with closing(segment_documents(documents, options)) as batches:
+        with closing(segment_documents(documents, options, rules.markup)) as batches:
             lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
         if len(lengths) == 0:
             skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from skipthought_tf.text.readers.documents import Document
 from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.rules import Rewrites
 from skipthought_tf.text.sentences import break_if_too_long, split_document
 
 _BATCH_CHARACTERS = 1_000_000
@@ -26,7 +27,7 @@ _SECONDS_BETWEEN_PARENT_CHECKS = 0.5
 
 
 def segment_documents(
-    documents: Iterable[Document], options: ReadingOptions
+    documents: Iterable[Document], options: ReadingOptions, markup: Rewrites = ()
 ) -> Generator[pa.RecordBatch, None, None]:
     """Stream batches of whole documents, in order, with a row for each sentence.
 
@@ -38,14 +39,14 @@ def segment_documents(
     head = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
     workers = min(loky.cpu_count(), _MOST_WORKERS)
     if len(head) <= _BATCHES_WITHOUT_WORKERS or workers == 1:
-        yield from (_segment(batch, options) for batch in chain(head, batches))
+        yield from (_segment(batch, options, markup) for batch in chain(head, batches))
         return
     # Unlike multiprocessing, loky neither forks a process in which TensorFlow has threads
     # running, nor runs the user's script again in each worker.
     with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),)) as pool:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for batch in chain(head, batches):
-            pending.append(pool.submit(_segment, batch, options))
+            pending.append(pool.submit(_segment, batch, options, markup))
             if len(pending) > 2 * workers:  # Reading further ahead would only fill memory.
                 yield pending.popleft().result()
         while pending:
@@ -78,13 +79,18 @@ def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-def _segment(documents: list[Document], options: ReadingOptions) -> pa.RecordBatch:
+def _segment(
+    documents: list[Document], options: ReadingOptions, markup: Rewrites
+) -> pa.RecordBatch:
+    wholes = [document.text for document in documents]
+    for pattern, rewrite in markup:  # Arrow's patterns are RE2's, as the tokenizer's are.
+        wholes = pc.replace_substring_regex(wholes, pattern, rewrite).to_pylist()
     texts: list[str] = []
     broken: list[bool] = []
     document_numbers: list[int] = []
     paragraph_numbers: list[int] = []
-    for number, document in enumerate(documents):
-        for sentences in split_document(document.text, options.layout, options.language):
+    for number, whole in enumerate(wholes):
+        for sentences in split_document(whole, options.layout, options.language):
             start = len(texts)
             for pieces in map(break_if_too_long, sentences):
                 texts += pieces

@@ -58,6 +58,7 @@ def describe(bundle: Bundle) -> dict[str, Any]:
         "card": bundle.card,
         "tokenizer": vocabulary.rules.describe(),
         "spelling": vocabulary.spelling(),
+        "reads": "documents" if vocabulary.rules.reads_documents else "sentences",
         "language": vocabulary.language,
         "architecture": architecture,
         "head": keras.saving.serialize_keras_object(bundle.head),

@@ -102,11 +102,11 @@ class Encoder(keras.Model, Part):
         self.built = True
 
     @classmethod
-    def from_settings(cls, config: Config, vocabulary: Vocabulary, packed: bool) -> Self:
+    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
         if config.xla and config.gru == "kiros" and tf.config.list_logical_devices("GPU"):
             raise SkipThoughtError("On a GPU gru=kiros uses cuDNN, which xla=true cannot compile.")
         return cls(
-            len(vocabulary),
+            len(lexicon.vocabulary),
             embedding_dimension=config.embedding_dimension,
             units=config.encoder_units,
             depth=config.encoder_layers,

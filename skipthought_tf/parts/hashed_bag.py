@@ -36,8 +36,8 @@ class HashedBag(WordBag):
         self.signs = self.add_table("signs", sum(HASH_FACTORS), width)
 
     @classmethod
-    def from_settings(cls, config: Config, vocabulary: Vocabulary, packed: bool) -> Self:
-        return cls(len(vocabulary), _WIDTH, packed=packed)
+    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
+        return cls(len(lexicon.vocabulary), _WIDTH, packed=packed)
 
     @classmethod
     def claim(cls, share: float, lexicon: Lexicon) -> float:

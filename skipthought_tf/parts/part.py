@@ -55,11 +55,12 @@ class Part(keras.layers.Layer):
     arguments: ClassVar[tuple[str, ...]] = ()
     word_tables: ClassVar[tuple[str, ...]] = ()  # The weights that have a row for each word.
     learns: ClassVar[bool] = True
+    continues: ClassVar[bool] = True  # Whether its weights can start a run on other text.
     centred: ClassVar[bool] = False  # Whether its mean is taken off before a cosine.
     has_siblings = False  # Whether it was made as one part of several.
 
     @classmethod
-    def from_settings(cls, config: Config, vocabulary: Vocabulary, packed: bool) -> Self:
+    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
         """The part that `config` describes, before `set_up`."""
         raise NotImplementedError
 

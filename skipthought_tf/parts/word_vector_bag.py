@@ -44,8 +44,10 @@ class WordVectorBag(WordBag):
         self.embeddings = self.add_weight((vocabulary_size, width), "zeros", name="embeddings")
 
     @classmethod
-    def from_settings(cls, config: Config, vocabulary: Vocabulary, packed: bool) -> Self:
-        return cls(len(vocabulary), config.embedding_dimension, _OPENING_SHARE, packed=packed)
+    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
+        return cls(
+            len(lexicon.vocabulary), config.embedding_dimension, _OPENING_SHARE, packed=packed
+        )
 
     @classmethod
     def settings(cls, config: Config) -> set[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
+from skipthought_tf.text.markup import MARKUP
 
 Rewrites = tuple[tuple[str, str], ...]  # (RE2 pattern, rewrite) pairs, applied in order.
 
@@ -43,6 +44,11 @@ class Rules:
             for name in ("cleaning", "splitting", "markup")
         }
         return cls(**{**stored, **rewrites})
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether a text may be a whole document, and not only a sentence."""
+        return self.max_tokens > MAX_TOKENS
 
     def with_words_of(self, other: Self) -> Self:
         """These rules, but spelling and splitting words as `other` does."""
@@ -102,5 +108,16 @@ RELEASED = Rules(
 # By the value of the setting `tokenizer`.
 TOKENIZERS = {
     "sentences": dataclasses.replace(RELEASED, fold_forms=True),
+    "documents": Rules(
+        cleaning=RELEASED.cleaning,
+        splitting=(
+            (r"[^\pL\pN\pM ]+", " "),
+            (rf"(?:{_UNSPACED_SCRIPT}|\p{{Hangul}})\pM*", r" \0 "),
+        ),
+        fold_forms=True,
+        markup=MARKUP,
+        max_tokens=32_768,
+        max_bytes=524_288,
+    ),
 }
 DEFAULT_RULES = TOKENIZERS["sentences"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.build import build_optimizer, initial_model, make_examples
+from skipthought_tf.build import build_optimizer, initial_model, make_examples, survey_corpus
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Batches
@@ -37,8 +37,10 @@ def follow(corpus: Corpus, cluster: Cluster) -> None:
     """Train as one of the other workers, with the chief's settings, budget and weights."""
     settings, words, fingerprint, limits = cluster.json_from_chief(None)
     _agree_on_corpus(cluster, matches=fingerprint == corpus.fingerprint)
-    lexicon = Lexicon.guessed(Vocabulary.spelt(*words))
-    _train(Config().updated(settings), lexicon, corpus, Budget(**limits), cluster)
+    config, vocabulary = Config().updated(settings), Vocabulary.spelt(*words)
+    surveys = survey_corpus(config, vocabulary, corpus)  # They may decide the weights' shapes.
+    lexicon = dataclasses.replace(Lexicon.guessed(vocabulary), surveys=surveys)
+    _train(config, lexicon, corpus, Budget(**limits), cluster)
 
 
 def continued(config: Config, lexicon: Lexicon, parent: Run) -> Objective:

@@ -13,7 +13,7 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.documents import documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.presets import PRESETS
-from skipthought_tf.tasks import judge
+from skipthought_tf.tasks import judge, judge_search
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.pretraining import perplexity, validation_steps
@@ -53,9 +53,19 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
         logger.info(describe_expansion(bundle))
     if corpus is None:
         return bundle
-    held_out = corpus.split("validation", run.config.unit)
-    verdict = judge(documents_of(held_out), bundle, run_baselines(run), run.config.seed)
+    verdict = _judge(run, corpus, bundle)
     return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
+
+
+def _judge(run: Run, corpus: Corpus, bundle: Bundle) -> Any:
+    held_out, baselines = (
+        documents_of(corpus.split("validation", run.config.unit)),
+        run_baselines(run),
+    )
+    if not bundle.model.vocabulary.rules.reads_documents:
+        return judge(held_out, bundle, baselines, run.config.seed)
+    others, untrained = documents_of(corpus.split("train")), {"untrained": baselines["untrained"]}
+    return judge_search(held_out, others, bundle, untrained, corpus.language, run.config.seed)
 
 
 def _unigram_perplexity(run: Run, corpus: Corpus) -> float:

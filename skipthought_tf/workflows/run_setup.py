@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skipthought_tf.backbone import part_shares
 from skipthought_tf.build import (
     build_optimizer,
+    check_corpus,
     make_examples,
     make_lexicon,
     name_unused_settings,
@@ -18,7 +20,6 @@ from skipthought_tf.build import (
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import draw_sample, make_vocabulary
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.holdout import require_pairs
 from skipthought_tf.data.lexicon import read_vectors_for
 from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.inference.model_folder import TRAINING
@@ -35,6 +36,8 @@ from skipthought_tf.training.sample import write_sample
 
 logger = logging.getLogger(__name__)
 
+_MANY_DOCUMENTS = 500
+_SHORT_DOCUMENT = 50  # Sentences, on average.
 # Continued training on new text may change these too, since they shape no weight.
 _NEW_TEXT_MAY_CHANGE = {
     "seed",
@@ -90,6 +93,11 @@ def resolve_config(request: Request, existing: Run | None) -> Config:
         raise SkipThoughtError(f"encoder={config.encoder} reads no word vectors: omit --vectors.")
     if config.tensorboard:
         import_extra("tensorboard", "tensorboard")
+    if request.parent and not all(part.continues for part in part_shares(config)):
+        raise SkipThoughtError(
+            f"encoder={config.encoder} takes its terms from one corpus, so --from cannot carry it "
+            "to another. Train it anew on all the text, which takes a few minutes."
+        )
     if earlier is None:
         return config
     if "embedding_dimension" not in request.settings and config.embeddings == "pretrained":
@@ -132,7 +140,8 @@ def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
 
 def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     """Choose the words and their vectors, say what the run will cost, and store it."""
-    require_pairs(corpus)
+    check_corpus(config, corpus)
+    _suggest_search(request, corpus)
     parent = _parent(request)
     vocabulary = make_vocabulary(corpus, config)
     if parent:
@@ -163,6 +172,16 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     write_sample(request.out, draw_sample(corpus, config))
     run.save(lexicon)
     return run
+
+
+def _suggest_search(request: Request, corpus: Corpus) -> None:
+    documents, sentences = corpus.manifest["documents"], corpus.manifest["sentences"]
+    is_default = request.preset in (None, "default") and not request.parent
+    if is_default and documents >= _MANY_DOCUMENTS and sentences <= _SHORT_DOCUMENT * documents:
+        logger.warning(
+            f"These are {documents:,} short documents. If you want to search them, --preset search "
+            "finds them far better, and trains in a few minutes. This preset is for sentences."
+        )
 
 
 def _parent(request: Request) -> Run | None:

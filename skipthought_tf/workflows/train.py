@@ -135,6 +135,11 @@ def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
 def corpus_for(request: Request, place: Path, rules: Rules = DEFAULT_RULES) -> Corpus:
     """The corpus that was given, or else the raw text prepared in `place`, unless it already is."""
     if given := _given_corpus(request):
+        if rules.markup != given.rules.markup:
+            logger.warning(
+                f"Warning: {given.path} was prepared for another preset, and keeps its tokens and "
+                "any markup. Training on the text itself gives the better model."
+            )
         return given
     if _is_prepared(request, place):
         return Corpus.open(place)

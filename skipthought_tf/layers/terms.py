@@ -1,0 +1,85 @@
+"""From word ids to weighted terms: stems, and pairs of adjacent stems."""
+
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING
+
+NO_TERM = 0
+_OPENING_GAIN, _OPENING_TOKENS = 4.0, 16.0
+_SATURATION = 2.0
+
+
+class Weighted(NamedTuple):
+    """The entries of a sparse matrix `[texts, terms]`, each once."""
+
+    rows: tf.Tensor
+    terms: tf.Tensor
+    weights: tf.Tensor
+
+    def where(self, mask: tf.Tensor) -> "Weighted":
+        """Only the entries that `mask` marks."""
+        kept = tf.where(mask)[:, 0]
+        return Weighted(*(tf.gather(values, kept) for values in self))
+
+
+class Terms(keras.layers.Layer):
+    """Weighs each term of a text as BM25 does, with more weight for the opening:
+
+        n = sum over the term's positions p of 1 + 4 exp(-p / 16)
+        weight = rarity * n / (n + 2)
+
+    A word outside the vocabulary is the term `terms + its hash bucket`, and is the rarest of all.
+
+    Args:
+        vocabulary_size: How many words have a stem in the table.
+        terms: How many stems and pairs there are, `NO_TERM` included.
+        slots: The size of the hash table that finds a pair.
+    """
+
+    def __init__(self, vocabulary_size: int, terms: int, slots: int, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.vocabulary_size, self.count, self.slots = vocabulary_size, terms, slots
+        self.stems = self._table("stems", vocabulary_size, "int32")
+        self.pairs = self._table("pairs", slots, "int32")
+        self.pair_starts = self._table("pair_starts", slots, "int32")
+        self.rarity = self._table("rarity", terms + 1, "float32")
+        self.built = True
+
+    def weigh(self, ids: tf.Tensor) -> Weighted:
+        """The terms of `[batch, time]` ids. The work follows the real tokens, not the padding."""
+        places = tf.where(ids != PADDING)
+        words = tf.gather_nd(ids, places)
+        outside = words - self.vocabulary_size
+        known = tf.gather(self.stems.value, tf.minimum(words, self.vocabulary_size - 1))
+        stems = tf.where(outside < 0, known, self.count + outside)
+        rows, positions = places[:, 0], tf.cast(places[:, 1], tf.float32)
+
+        before = tf.concat([[NO_TERM], stems], 0)[:-1]
+        slots = pair_slot(before, stems, self.slots)
+        is_pair = (tf.gather(self.pair_starts.value, slots) == before) & (positions > 0)
+        pairs = tf.where(is_pair, tf.gather(self.pairs.value, slots), NO_TERM)
+
+        gains = 1 + _OPENING_GAIN * tf.exp(-positions / _OPENING_TOKENS)
+        terms = tf.cast(tf.concat([stems, pairs], 0), tf.int64)
+        found = Weighted(tf.tile(rows, [2]), terms, tf.tile(gains, [2])).where(terms != NO_TERM)
+        span = self.count + HASH_BUCKETS
+        keys, entries = tf.unique(found.rows * span + found.terms)
+        counts = tf.math.unsorted_segment_sum(found.weights, entries, tf.size(keys))
+        rows = keys // span
+        terms = tf.cast(keys - rows * span, tf.int32)
+        rarity = tf.gather(self.rarity.value, tf.minimum(terms, self.count))
+        return Weighted(tf.cast(rows, tf.int32), terms, rarity * counts / (counts + _SATURATION))
+
+    def _table(self, name: str, size: int, dtype: str) -> keras.Variable:
+        return self.add_weight((size,), "zeros", dtype, trainable=False, name=name)
+
+
+def pair_slot(first: Any, second: Any, slots: int) -> Any:
+    """Where two stems are looked up, for tensors or arrays. It stays within 32 bits.
+
+    With more slots than stems, the slot and the first stem identify the pair.
+    """
+    return (first % 2**18 * 4099 + second) % slots
