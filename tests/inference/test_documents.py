@@ -38,7 +38,7 @@ TICKETS = pd.DataFrame(
             "Paper jam",
             "Thick paper gets stuck in the printer.",
             "closed",
-            "2024-03-01",
+            "01/Mar/24 3:05 PM",
             "-2.5",
         ],
         ["10", "Dark mode", "", "open", "", "high"],
@@ -177,6 +177,7 @@ def test_passages_are_the_text_in_order(text, size):
         (["created>=2024-01-05", "created<=2024-01-31"], {"7", "8"}),
         ("created>2024-01-31", {"9"}),
         ("created>2024-01-31T18:30+01:00", {"8", "9"}),
+        ("created>2024-03-01 15:04", {"9"}),
         ("created=", {"10"}),
         ("priority>=3", {"7", "8"}),
         ("priority<-1e-7", {"9"}),
@@ -201,6 +202,14 @@ def test_filters(built, where, expected):
 def test_a_bad_filter_is_explained(built, where, message):
     with pytest.raises(SkipThoughtError, match=message):
         built.search("printer", where=where)
+
+
+def test_a_filter_that_nothing_meets_says_so(built, said):
+    assert built.search("zebra", where="status=open", mode="keywords") == [[]]
+    assert said.text == ""
+    assert built.search("printer", where="status=Open") == [[]]
+    assert built.like("7", where="status=Open") == built.duplicates(where="status=Open") == []
+    assert said.text.count("No document meets the filter") == 3
 
 
 def test_a_range_says_what_it_could_not_read(built, said):
@@ -262,6 +271,17 @@ def test_positions_do_not_replace_documents(tmp_path):
     with pytest.raises(SkipThoughtError, match="no ids"):
         index.add(["An owl flew."])
     assert index.add(pd.Series({"owl": "An owl flew."})) == (1, 0)
+
+
+def test_a_file_without_known_ids_does_not_replace_by_line(tmp_path, said):
+    export = tmp_path / "export.csv"
+    export.write_text("Issue key,Description\nA-1,The cat sat down.\n")
+    index = DocumentIndex.build(MODEL, export, tmp_path / "index")
+    assert "known by file and line, as 'export.csv:2' is" in said.text
+    export.write_text("Issue key,Description\nA-2,An owl flew off.\n")
+    with pytest.raises(SkipThoughtError, match="--id-column"):
+        index.add(export)
+    assert index.add(export, options=ReadingOptions(id_column="Issue key")) == (1, 0)
 
 
 def test_a_failed_add_changes_nothing(index, tmp_path):

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 Where: TypeAlias = str | Iterable[str] | Mapping[str, Any]
 
 _TYPES = {"text": pa.string(), "number": pa.float64(), "date": pa.float64()}
+_JIRA_DATE = "%d/%b/%y %I:%M %p"
 _SIGN = re.compile("!=|>=|<=|[=><]")
 
 
@@ -131,9 +132,10 @@ def _number_or_date(text: str) -> tuple[str, float] | None:
     """A date is in seconds since 1970, and in UTC unless it names a zone."""
     with suppress(ValueError):
         return ("number", number) if math.isfinite(number := float(text)) else None
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text.strip())
-        return "date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    for read in (datetime.fromisoformat, lambda text: datetime.strptime(text, _JIRA_DATE)):
+        with suppress(ValueError):
+            moment = read(text.strip())
+            return "date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None
 
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self, get_args
 
-import pandas as pd
 import pyarrow as pa
 
 from skipthought_tf import storage
@@ -25,7 +24,6 @@ from skipthought_tf.inference.documents.ranking import Mode, Query, rank
 from skipthought_tf.inference.documents.table import DATABASE, PassageTable, connect, vectors_of
 from skipthought_tf.inference.index_folder import DOCUMENT_INDEX
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder
-from skipthought_tf.text.readers.columns import ID_COLUMNS, usual_column
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
@@ -141,10 +139,11 @@ class DocumentIndex:
             rows = pa.concat_tables(chunks, promote_options="default")
             ids = rows["id"].unique().to_pylist()
             stored = table.passage_counts(ids)
-            if stored and _is_known_by_position(inputs, options):
+            if clash := next(filter(intake.position_test(inputs, options), stored), None):
                 raise SkipThoughtError(
-                    "These documents have no ids, and their positions would replace stored ones. "
-                    "Give them an id column, or pass a Series whose index holds the ids."
+                    f"These documents have no ids, and their positions, such as {clash!r}, would "
+                    "replace stored ones. Name their id column with --id-column or, from Python, "
+                    "pass a Series whose index holds the ids."
                 )
             table.replace(rows, stored)
         return Added(len(ids) - len(stored), len(stored))
@@ -187,6 +186,8 @@ class DocumentIndex:
                 keywords = intake.keywords(text, reading["language"])
                 query = Query(unit_rows(vectors.sum(axis=0))[0], keywords)
                 found.append(_hits(table, rank(table, query, top, chosen, mode, exact)))
+            if not any(found):
+                _explain_filter(table, chosen)
             return found
 
     def like(
@@ -208,7 +209,9 @@ class DocumentIndex:
             vector = unit_rows(vectors_of(passages).sum(axis=0))[0]
             query = Query(vector, " ".join(passages["keywords"].to_pylist()), document_id)
             chosen = build_filter(where, table.schema, table.count)
-            return _hits(table, rank(table, query, top, chosen, mode, exact))
+            if not (ranked := rank(table, query, top, chosen, mode, exact)):
+                _explain_filter(table, chosen)
+            return _hits(table, ranked)
 
     def duplicates(
         self, top: int | None = None, *, threshold: float = DEFAULT_THRESHOLD, where: Where = ()
@@ -228,7 +231,8 @@ class DocumentIndex:
             )
         with self._open() as (table, _):
             chosen = build_filter(where, table.schema, table.count)
-            groups = find_duplicates(table, chosen, threshold)[:top]
+            if not (groups := find_duplicates(table, chosen, threshold)[:top]):
+                _explain_filter(table, chosen)
             hits = iter(_hits(table, [member for group in groups for member in group]))
             return [list(itertools.islice(hits, len(group))) for group in groups]
 
@@ -284,6 +288,11 @@ def _hits(table: PassageTable, scored_rows: list[tuple[int, float]]) -> list[Doc
     ]
 
 
+def _explain_filter(table: PassageTable, where: str | None) -> None:
+    if where and not table.count(where):
+        logger.warning("No document meets the filter. Values must match exactly, in case too.")
+
+
 def _check_ranking(top: int, mode: str) -> None:
     index_folder.check_positive(top=top)
     if mode not in get_args(Mode):
@@ -298,12 +307,3 @@ def _completed(options: ReadingOptions, remembered: dict[str, Any]) -> ReadingOp
         )
     unset = [key for key in remembered if getattr(options, key) == getattr(DEFAULT_OPTIONS, key)]
     return dataclasses.replace(options, **{key: remembered[key] for key in unset})
-
-
-def _is_known_by_position(inputs: list[str] | pd.DataFrame, options: ReadingOptions) -> bool:
-    if not isinstance(inputs, pd.DataFrame):
-        return False
-    names = ID_COLUMNS if options.id_column is None else [options.id_column]
-    is_numbered = isinstance(inputs.index, pd.RangeIndex) and inputs.index.start == 0
-    has_labels = inputs.index.is_unique and not is_numbered
-    return not has_labels and not usual_column(map(str, inputs.columns), names)

@@ -4,10 +4,11 @@ import dataclasses
 import itertools
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from skipthought_tf.data.report import describe_skipped
@@ -20,20 +21,23 @@ from skipthought_tf.inference.sentence_encoder import SentenceEncoder
 from skipthought_tf.inference.text_limits import one_job
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.text.keywords import terms
-from skipthought_tf.text.readers.columns import TITLE_COLUMNS, column_key
+from skipthought_tf.text.readers.columns import ID_COLUMNS, TITLE_COLUMNS, column_key, usual_column
 from skipthought_tf.text.readers.documents import Document, read_documents
-from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.readers.sources import find_sources
 
 logger = logging.getLogger(__name__)
 
 _PASSAGES_PER_CHUNK = 8192
 
 
-def whole_documents(inputs: Inputs, options: ReadingOptions) -> Iterator[Document]:
+def whole_documents(
+    inputs: list[str] | pd.DataFrame, options: ReadingOptions
+) -> Iterator[Document]:
     """Documents with distinct ids. What the reader passed over is said at the end."""
     tally: Counter[str] = Counter()
     seen: set[str] = set()
+    is_position, unnamed = position_test(inputs, options), []
     for document in _rejoined(read_documents(inputs, options, tally, titled=True), tally):
         if document.id in seen:
             raise SkipThoughtError(
@@ -41,9 +45,30 @@ def whole_documents(inputs: Inputs, options: ReadingOptions) -> Iterator[Documen
                 "replace the earlier, add it in a step of its own."
             )
         seen.add(document.id)
+        if document.columns and isinstance(inputs, list) and is_position(document.id):
+            unnamed.append(document.id)
         yield document
     if skipped := describe_skipped(tally):
         logger.warning("Left out: %s.", ", ".join(skipped))
+    if unnamed and options.id_column is None:
+        logger.warning(
+            f"{len(unnamed):,} rows have no id, and are known by file and line, as {unnamed[0]!r} "
+            "is. To update them later, name their id column with --id-column."
+        )
+
+
+def position_test(
+    inputs: list[str] | pd.DataFrame, options: ReadingOptions
+) -> Callable[[str], bool]:
+    """Tells whether an id only says where its document stood in these inputs."""
+    if isinstance(inputs, list):
+        files = {source.name for source in find_sources(inputs, Counter())}
+        return lambda document_id: document_id.rpartition(":")[0] in files
+    names = ID_COLUMNS if options.id_column is None else [options.id_column]
+    is_numbered = isinstance(inputs.index, pd.RangeIndex) and inputs.index.start == 0
+    has_labels = inputs.index.is_unique and not is_numbered
+    has_ids = has_labels or usual_column(map(str, inputs.columns), names)
+    return lambda _: not has_ids
 
 
 def _rejoined(documents: Iterable[Document], tally: Counter[str]) -> Iterator[Document]:
