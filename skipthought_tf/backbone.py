@@ -270,7 +270,9 @@ class Backbone(keras.Model):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Backbone":
         backbone = cls(**keras.saving.deserialize_keras_object(config))
         if not backbone.trainable:
-            backbone.trainable = False  # Only the setter reaches the layers inside.
+            # Only the setter reaches the layers inside, and only when the value changes.
+            backbone.trainable = True
+            backbone.trainable = False
         return backbone
 
 

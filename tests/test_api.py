@@ -93,7 +93,8 @@ def test_an_encoder_is_a_layer_of_a_model_that_saves_and_exports(
     model.export(tmp_path / "own", verbose=False)
     loaded = keras.saving.load_model(tmp_path / "own.keras")
     assert len(loaded.trainable_weights) == len(model.trainable_weights)
-    for reloaded in (loaded, tf.saved_model.load(tmp_path / "own").serve):
+    exported = tf.saved_model.load(tmp_path / "own")  # It owns the variables of `serve`.
+    for reloaded in (loaded, exported.serve):
         np.testing.assert_allclose(reloaded(texts), model(texts), atol=1e-5)
 
 
