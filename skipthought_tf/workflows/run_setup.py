@@ -126,12 +126,14 @@ def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
     """The same run with its adjustable settings brought up to date."""
     before, now = existing.origin["data"], _describe(corpus)
     if before["corpus_fingerprint"] != corpus.fingerprint:
+        own = existing.folder / "corpus"
+        remedy = f" To go on with the old text, train on {own}." if own.is_dir() else ""
         raise SkipThoughtError(
             f"The model in {existing.folder.parent} was trained on another corpus: "
             f"{before['documents']:,} documents and {before['sentences']:,} sentences "
             f"({before['corpus_fingerprint'][:8]}), not {now['documents']:,} and "
             f"{now['sentences']:,} ({corpus.fingerprint[:8]}). To train it further on new text, "
-            f"use --from {existing.folder.parent} with a new --out."
+            f"use --from {existing.folder.parent} with a new --out.{remedy}"
         )
     run = dataclasses.replace(existing, config=config)
     run.save()

@@ -12,8 +12,9 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
-from skipthought_tf.data.prepare import input_signature, prepare_corpus
+from skipthought_tf.data.prepare import prepare_corpus
 from skipthought_tf.data.report import format_report
+from skipthought_tf.data.signature import was_prepared_from
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export
@@ -173,7 +174,7 @@ def _is_prepared(request: Request, place: Path) -> bool:
     if _given_corpus(request):
         return False
     try:
-        stored = Corpus.open(place).manifest["input_signature"]
+        stored = Corpus.open(place)
     except SkipThoughtError:
         return False
-    return stored is not None and stored == input_signature(request.inputs, request.reading)
+    return was_prepared_from(stored, request.inputs, request.reading)
