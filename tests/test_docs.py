@@ -1,41 +1,140 @@
 """Every Python example in the manual runs, page by page."""
 
+import os
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.metrics.pairwise import cosine_similarity
 
+from tests.deployment.postgres import postgres_server
 from tests.support import run
 from tests.tasks.toy_data import write_benchmarks
+from tests.tickets import write_tickets
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+FOLLOWED_IN_FULL = ("pgvector.md", "tickets.md")
 DERIVING_COMMAND = re.compile(
     r"^skipthought ((?:export|finetune) saved_models/books .*)", re.MULTILINE
 )
+OPTIONAL_IMPORT = re.compile(r"^(?:from|import) (bertopic|mteb)\b", re.MULTILINE)
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_examples_run(page, default_model, stories, tmp_path, monkeypatch):
+def follow(page):
+    """Run all of a page's commands and then its Python, and return the names that it defines."""
+    for block in blocks(page, "sh"):
+        for line in block.replace("\\\n", "").splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            assert (program, run(*arguments)) == ("skipthought", 0), line
+    namespace = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), namespace)
+    return namespace
+
+
+def recipe(library):
+    """Run the example for a library that may not be installed."""
+    pytest.importorskip(library)
+    examples = blocks(DOCS / "libraries.md", "python")
+    (block,) = (each for each in examples if library in OPTIONAL_IMPORT.findall(each))
+    namespace = {}
+    exec(block, namespace)
+    return namespace
+
+
+@pytest.fixture
+def tickets(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(default_model, "saved_models/books")
+    return write_tickets(tmp_path)
+
+
+@pytest.fixture
+def readers_files(default_model, stories, tickets, tmp_path):
+    for name in ("books", "tickets"):
+        shutil.copytree(default_model, f"saved_models/{name}")
     shutil.copytree(stories, "books")
     write_benchmarks(tmp_path / "benchmarks")
     rows = (f"Did you see room {n}?,question\nShe was in room {n}.,statement\n" for n in range(20))
     Path("labelled.csv").write_text("text,label\n" + "".join(rows))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page.name not in FOLLOWED_IN_FULL],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, readers_files):
     for block in blocks(page, "sh"):
         for line in DERIVING_COMMAND.findall(block):
             assert run(*shlex.split(line, comments=True)) == 0
     namespace = {}
     for block in blocks(page, "python"):
-        exec(compile(block, str(page), "exec"), namespace)
+        if not OPTIONAL_IMPORT.search(block):
+            exec(compile(block, str(page), "exec"), namespace)
     assert len(namespace) > 1
+
+
+@pytest.fixture
+def postgres(monkeypatch):
+    psycopg = pytest.importorskip("psycopg")
+    if not (initdb := shutil.which("initdb")):
+        pytest.skip("needs PostgreSQL's initdb on the PATH")
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    with postgres_server(initdb) as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        with psycopg.connect() as database:
+            if ("vector",) not in database.execute("SELECT name FROM pg_available_extensions"):
+                pytest.skip("needs the pgvector extension")
+        yield
+
+
+def test_pgvector_finds_what_numpy_does(postgres, readers_files, tickets):
+    page = follow(DOCS / "pgvector.md")
+    with page["database"] as database:
+        assert database.execute("SELECT count(*) FROM tickets").fetchone() == (len(tickets) + 1,)
+        database.execute("DELETE FROM tickets WHERE id = 'T-9000'")
+        database.execute("SET enable_seqscan = off")  # A table this small would not use HNSW.
+        texts = (tickets.title + "\n\n" + tickets.body).set_axis(tickets.id)
+        cosines = cosine_similarity(page["model"].encode(texts))
+        for row in (0, 1, 150):
+            names, scores = zip(*page["search"](texts.iloc[row], 5), strict=True)
+            np.testing.assert_allclose(scores, np.sort(cosines[row])[:-6:-1], atol=1e-3)
+            np.testing.assert_allclose(
+                scores, cosines[row, texts.index.get_indexer(names)], 0, 1e-3
+            )
+        page["store"]("T-1", "An owl fed the old wolf.")
+        assert page["search"]("An owl fed the old wolf.", 1) == [("T-1", pytest.approx(1, 1e-3))]
+
+
+def test_bertopic_uses_the_model(readers_files):
+    page = recipe("bertopic")
+    topics, documents = page["topics"], page["documents"]
+    assert len(topics.topics_) == len(documents)
+    np.testing.assert_array_equal(
+        topics.embedding_model.embed(documents[:2]), page["vectorizer"].transform(documents[:2])
+    )
+
+
+def test_mteb_scores_the_model(readers_files):
+    pytest.importorskip("sentence_transformers")
+    page = recipe("mteb")
+    from mteb.mocks import mock_tasks
+
+    tasks = [mock_tasks.MockSTSTask(), mock_tasks.MockRetrievalTask()]
+    result = page["mteb"].evaluate(page["model"], tasks, cache=None, co2_tracker=False)
+    assert result.model_revision == page["model"].encoder.fingerprint
+    assert [-1 <= task.get_score() <= 1 for task in result.task_results] == [True, True]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
