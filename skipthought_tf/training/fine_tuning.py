@@ -70,6 +70,7 @@ def fine_tune(
     loop = Loop(model, validate, plan, Cluster(tf.distribute.get_strategy()), folder)
     if loop.progress.best_loss is None:
         loop.check()
+        loop.progress.seconds = 0.0  # The minutes are for training, which has not begun.
         loop.save()
     progress = loop.run(data)
     # A checkpoint of format 1 does not say what its own step scored.

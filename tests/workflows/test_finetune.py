@@ -17,6 +17,7 @@ from skipthought_tf.tasks.protocols.folds import Fold
 from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
 from skipthought_tf.training import fine_tuning
+from skipthought_tf.training.loop import Loop
 from skipthought_tf.workflows.finetuning import head_fitting
 from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, read_parts
 from tests.support import NOUNS, VERBS, run, write_vectors
@@ -137,7 +138,7 @@ def test_an_interrupted_run_ends_where_a_whole_one_does(
     trimmed_model, labelled, tuned, tmp_path, monkeypatch, capsys
 ):
     command = ("finetune", trimmed_model, labelled, "--out", tmp_path / "model", *FAST)
-    end_batch = fine_tuning._Monitor.on_train_batch_end
+    end_batch = Loop.on_train_batch_end
 
     def interrupt_in_second_epoch(monitor, batch, logs=None):
         if batch == 40:
@@ -145,7 +146,7 @@ def test_an_interrupted_run_ends_where_a_whole_one_does(
         end_batch(monitor, batch, logs)
 
     with monkeypatch.context() as patch:
-        patch.setattr(fine_tuning._Monitor, "on_train_batch_end", interrupt_in_second_epoch)
+        patch.setattr(Loop, "on_train_batch_end", interrupt_in_second_epoch)
         assert run(*command) == 130
     assert "step 41 is saved" in capsys.readouterr().err
     assert run(*command) == 0

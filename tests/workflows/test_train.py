@@ -79,7 +79,7 @@ def test_importing_the_package_is_enough_to_load_the_keras_file(default_model):
     script = "import sys, skipthought_tf, keras; print(type(keras.saving.load_model(sys.argv[1])))"
     path = default_model / "training" / "model.keras"
     shown = subprocess.check_output([sys.executable, "-c", script, path], text=True)
-    assert "models.quick_thought.QuickThought" in shown
+    assert "objectives.quick_thought.QuickThought" in shown
 
 
 def test_pretrained_vectors_start_the_embeddings(corpus, vector_file):
@@ -106,7 +106,13 @@ def test_continued_training_keeps_the_weights_and_adds_the_new_words(default_mod
     assert new.lexicon.vocabulary.words[:size] == old.lexicon.vocabulary.words
     assert set(new.lexicon.vocabulary.words[size:]) == {"unicorn", "yeti"}
     after = weight_values(new.trained_model()[0])
-    for name, before in weight_values(old.trained_model()[0]).items():
+    inherited = weight_values(old.trained_model()[0])
+    # The hashed bag learns nothing, and weighs words by their counts in both texts.
+    counted = "backbone.parts.2.encoder.word_weights"
+    assert new.lexicon.counts["cat"] > old.lexicon.counts["cat"]
+    np.testing.assert_allclose(after[counted][2:], new.lexicon.rarity()[2:], atol=1e-6)
+    del inherited[counted]
+    for name, before in inherited.items():
         np.testing.assert_allclose(after[name][: len(before)], before, atol=1e-6)
     assert run("train", text, "--out", out, "--from", default_model, "--steps", 2) == 0
     assert card(out)["training"]["steps"] == 2
