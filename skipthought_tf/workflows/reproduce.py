@@ -10,7 +10,7 @@ from typing import Any
 
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.inference.model_folder import versions
+from skipthought_tf.inference.model_folder import open_export, versions
 from skipthought_tf.inference.sentence_encoder import load
 from skipthought_tf.presets import COMBINED, preset
 from skipthought_tf.tasks import PAPER_TASKS, check_data, evaluate
@@ -83,6 +83,11 @@ def _rows(job: Reproduction) -> list[str]:
     for path in filter(None, (job.request.vectors, job.glove)):
         if not path.is_file():
             raise SkipThoughtError(f"The word vector file {path} does not exist.")
+    if not job.request.vectors and any(not row.endswith("/word2vec") for row in rows):
+        logger.warning(
+            "Warning: the paper adds words to every model from word2vec. Without --vectors, the "
+            "random and GloVe rows get none."
+        )
     preset("bi-T-skip", **job.request.settings)  # Raises on a bad setting.
     return list(dict.fromkeys(rows))
 
@@ -120,16 +125,22 @@ def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
         members = [_model(job, f"{member}/{embeddings}", cluster) for member in COMBINED[name]]
         if not versions(out):
             export_saved_model(members, out, Changes())
-    elif not (run := Run.find(out)) or run.finished_step() is None:
-        start = "random" if embeddings == "random" else "pretrained"
+        return out
+    start = "random" if embeddings == "random" else "pretrained"
+    settings, vectors = {**job.request.settings, "embeddings": start}, job.request.vectors
+    # Tang et al., section 4.3: words are added from word2vec, whatever the initialisation.
+    expansion = Changes(vectors, preset(name, **settings).expansion_size)
+    if embeddings == "glove":
+        settings, vectors = {**settings, "expansion_size": 0}, job.glove
+    if not (run := Run.find(out)) or run.finished_step() is None:
         request = dataclasses.replace(
-            job.request,
-            out=out,
-            preset=name,
-            settings={**job.request.settings, "embeddings": start},
-            vectors=job.glove if embeddings == "glove" else job.request.vectors,
+            job.request, out=out, preset=name, settings=settings, vectors=vectors
         )
         train(request, cluster)
+    is_due = embeddings == "glove" and versions(out) == [out / "1"]
+    is_due = is_due and "expansion" not in open_export(out)[1]["card"]
+    if is_due and expansion.vectors and expansion.expansion_size:
+        export_saved_model([out], None, expansion)
     return out
 
 

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.inference.model_folder import versions
 from skipthought_tf.workflows import reproduce
-from tests.support import run, tiny_arguments
+from tests.support import NOUNS, run, tiny_arguments, write_vectors
 from tests.tasks.toy_data import write_benchmarks
 
 ROWS = ("uni-T-skip/random", "C-T-skip/random")
@@ -52,3 +53,17 @@ def test_a_wrong_row_is_refused_before_any_work(command, row, message, tmp_path,
     assert run(*command, "--rows", row) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "table").exists()
+
+
+def test_a_glove_row_starts_from_glove_and_is_expanded_from_word2vec(
+    command, vector_file, tmp_path
+):
+    glove = write_vectors(tmp_path / "glove.txt", [*NOUNS, "yeti"])
+    flags = ("--rows", "uni-T-skip/glove", "--glove", glove, "--vectors", vector_file, "--steps", 1)
+    model = tmp_path / "table" / "models" / "uni-T-skip-glove"
+    for _ in range(2):
+        assert run(*command, *flags) == 0
+        assert len(versions(model)) == 2
+    bundle = Bundle.restore(model)
+    assert bundle.card["data"]["word_vectors"] == "glove.txt"
+    assert [word in bundle.model.vocabulary for word in ("griffin", "yeti")] == [True, False]
