@@ -59,6 +59,21 @@ def test_the_model_config_parses():
     assert (model.base_path, model.model_platform) == (f"/models/{model.name}", "tensorflow")
 
 
+def test_the_server_is_not_told_to_pad_ids(reloaded, sentences):
+    ids = reloaded.signatures["tokenize"](sentences=tf.constant(sentences[:1]))["ids"].numpy()
+    alone, by_client, by_server = (
+        reloaded.signatures["encode_ids"](ids=padded)["vectors"]
+        # TF Serving fills a request with its first value.
+        for padded in (
+            ids,
+            *(np.pad(ids, [(0, 0), (0, 9)], constant_values=v) for v in (0, ids[0, 0])),
+        )
+    )
+    np.testing.assert_allclose(by_client, alone, atol=1e-6)
+    assert not np.allclose(by_server, alone, atol=1e-2)
+    assert not batching_parameters().pad_variable_length_inputs
+
+
 def test_the_warm_up_requests_run_and_fit_in_a_batch(default_model, reloaded):
     records = tf.data.TFRecordDataset(default_model / "1/assets.extra/tf_serving_warmup_requests")
     logs = [prediction_log_pb2.PredictionLog.FromString(each.numpy()) for each in records]
