@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from skipthought_tf import __version__
 from skipthought_tf.cli.process import ignore_closed_stderr, prepare_process
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.printable import printable_lines
 
 # Each is a module here with `add_arguments` and `run`. It imports the rest of the package
 # inside `run`, so that --help answers without loading TensorFlow.
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has all the results that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SkipThoughtError, OSError) as error:
-        print(f"skipthought: error: {error}", file=sys.stderr)
+        print(printable_lines(f"skipthought: error: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt as interrupt:
         print(f"skipthought: {str(interrupt) or 'interrupted'}", file=sys.stderr)
@@ -70,8 +71,16 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+class _Printable(logging.Formatter):
+    """Messages quote file names, column names and labels."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_lines(super().format(record))
+
+
 def _log_to_stderr(quiet: bool) -> None:
     logger = logging.getLogger("skipthought_tf")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.handlers[0].setFormatter(_Printable())
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.propagate = False

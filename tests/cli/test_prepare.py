@@ -56,3 +56,14 @@ def test_a_mistake_gets_one_message(inbox, tmp_path, monkeypatch, capsys, argume
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert [path.name for path in tmp_path.iterdir()] == ["inbox"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--text-column", "missing")])
+def test_control_codes_in_names_never_reach_the_terminal(flags, tmp_path, capsys):
+    rows = "".join(f"It is {n}. It is late. Go. Now.,Some more prose is here\n" for n in range(9))
+    table = tmp_path / "\x1b[2Ja.csv"
+    table.write_text(f"text,\x1b[31mnotes\n{rows}")
+    main(["prepare", str(table), "--out", str(tmp_path / "corpus"), *flags])
+    shown = "".join(capsys.readouterr())
+    assert "notes" in shown
+    assert "\x1b" not in shown

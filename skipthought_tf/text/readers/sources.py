@@ -9,12 +9,7 @@ import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import stored_kind
-from skipthought_tf.text.readers.inputs import (
-    STANDARD_INPUT,
-    Inputs,
-    is_path,
-    resolve_inputs,
-)
+from skipthought_tf.text.readers.inputs import STANDARD_INPUT, Inputs, is_path, resolve_inputs
 
 
 @dataclass(frozen=True)
@@ -25,11 +20,6 @@ class Source:
     name: str  # Short, for document ids: the path below the folder that the user named.
     found_in_folder: bool = False
     frame: pd.DataFrame | None = None
-
-
-def as_locations(inputs: Inputs) -> list[str]:
-    """One input, or several, as a list."""
-    return list(map(str, inputs)) if isinstance(inputs, list | tuple) else [str(inputs)]
 
 
 def find_sources(inputs: Inputs, tally: Counter[str]) -> Iterator[Source]:
