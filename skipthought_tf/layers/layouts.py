@@ -75,10 +75,14 @@ class Packed:
 
     def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
         """The sum of each sentence's word vectors, with word t's times `decay ** t`."""
-        values = words.values if words.rows is None else tf.gather(words.values, words.rows)
-        if decay != 1:
-            values *= decay ** tf.cast(self._steps, values.dtype)[:, tf.newaxis]
-        return tf.math.unsorted_segment_sum(values, self._sentences, tf.size(self.lengths))
+        rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
+        # A sparse product, so that memory holds a vector for each distinct word, not each token.
+        weights = tf.SparseTensor(
+            tf.cast(tf.stack([self._sentences, rows], axis=1), tf.int64),
+            decay ** tf.cast(self._steps, words.values.dtype),
+            tf.cast([tf.size(self.lengths), tf.shape(words.values)[0]], tf.int64),
+        )
+        return tf.sparse.sparse_dense_matmul(weights, words.values)
 
     def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
         """Pool each sentence's states."""
