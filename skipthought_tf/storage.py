@@ -140,7 +140,8 @@ def check_replaceable(target: Path, kind: str) -> None:
     for path in target.rglob("*"):
         name = path.relative_to(target)
         is_listed = name.as_posix() in listed or name.parts[0] in listed
-        if path.is_file() and not (is_listed or _is_desktop_file(path)):
+        is_cache = "__pycache__" in name.parts  # Left by importing the ONNX client.
+        if path.is_file() and not (is_listed or is_cache or _is_desktop_file(path)):
             raise SkipThoughtError(
                 f"{path} is not part of the {kind}, and replacing {target} would delete it. "
                 "Move it, or name another folder."

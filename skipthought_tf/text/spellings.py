@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -37,6 +38,23 @@ def compose_accents(texts: tf.Tensor) -> tf.Tensor:
     """Turn "e" + U+0301 into "é", and so on, in a batch of valid UTF-8 strings."""
     has_marks = tf.reduce_any(tf.strings.regex_full_match(texts, r"(?s)\PM*\pM.*"))
     return tf.cond(has_marks, lambda: _compose(texts), lambda: texts)
+
+
+def character_tables() -> dict[str, Any]:
+    """What the graph does to single characters, for a client whose Unicode data may differ."""
+    codes = tf.range(_LAST_COMPOSED_CODE_POINT + 1)
+    codes = codes[(codes > 0) & ((codes < 0xD800) | (codes > 0xDFFF))]  # No NUL or surrogate.
+    letters = tf.strings.unicode_encode(codes[:, tf.newaxis], "UTF-8")
+    lowered = zip(letters.numpy(), tf.strings.lower(letters, "utf-8").numpy(), strict=True)
+    pairs = {
+        "".join(map(chr, divmod(pair, _CODE_POINTS))): chr(composed)
+        for pair, composed in zip(*_composition_table(), strict=True)
+    }
+    return {
+        "fold_forms": _plain_forms(),
+        "lowercase": {old.decode(): new.decode() for old, new in lowered if old != new},
+        "compose_accents": {"pairs": pairs, "rounds": _MOST_MARKS},
+    }
 
 
 def _compose(texts: tf.Tensor) -> tf.Tensor:

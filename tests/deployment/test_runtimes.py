@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import keras
@@ -104,6 +105,20 @@ def test_a_client_gets_the_golden_cases_from_the_description(converted, runtime,
         assert ids == case["ids"]
         for found in (encode(np.int32([ids])), reloaded(tf.constant([case["text"]]))):
             np.testing.assert_allclose(found[0], case["vector"], atol=1e-5)
+
+
+@pytest.mark.parametrize("runtime", ["onnx"], indirect=True)
+def test_the_shipped_client_takes_strings_without_tensorflow(converted, sentences, vectors):
+    pytest.importorskip("re2")
+    script = (
+        "import json, sys, onnx_client\n"
+        "print(json.dumps(onnx_client.Encoder().encode(json.load(sys.stdin)).tolist()))\n"
+        "assert not {'tensorflow', 'keras', 'skipthought_tf'} & set(sys.modules)"
+    )
+    command, texts = [sys.executable, "-c", script], json.dumps(sentences * 40).encode()
+    found = json.loads(subprocess.check_output(command, input=texts, cwd=converted))
+    np.testing.assert_allclose(found, np.tile(vectors, (40, 1)), atol=1e-5)
+    assert run("export", converted.parent, "--format", "onnx") == 0  # Despite its __pycache__.
 
 
 def test_every_other_kind_of_part_converts_without_noise(runtime, tmp_path, capfd):

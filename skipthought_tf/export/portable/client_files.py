@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
+from skipthought_tf.text.spellings import character_tables
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING
 
 # Between them, they meet every rule of the tokenizer.
@@ -24,7 +25,8 @@ _GOLDEN_DECIMALS = 7
 def write_client_files(bundle: Bundle, folder: Path) -> None:
     """Write the vocabulary, `tokenizer.json` and `golden.json`."""
     bundle.model.vocabulary.save(folder / VOCABULARY_FILE)
-    description = {**bundle.model.vocabulary.rules.describe(), "ids": _describe_ids(bundle)}
+    description = bundle.model.vocabulary.rules.describe()
+    description |= {"ids": _describe_ids(bundle), "tables": character_tables()}
     storage.write_json(folder / "tokenizer.json", description)
     storage.write_json(folder / "golden.json", _golden_cases(bundle))
 

@@ -1,6 +1,7 @@
 """Publishing a model for another runtime, once that runtime has reproduced its vectors."""
 
 import logging
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,8 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
             "card": bundle.card,
         }
         write_client_files(bundle, folder)
+        if client := RUNTIMES[runtime].client:
+            shutil.copyfile(Path(__file__).with_name(client), folder / client)
         storage.write_manifest(folder, CONVERSION_KIND, CONVERSION_FORMAT, manifest)
 
 

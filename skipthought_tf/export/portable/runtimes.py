@@ -23,11 +23,13 @@ class Runtime(NamedTuple):
         modules: What it needs from the extra that has its name.
         convert: Gives the bytes of a model file for each precision.
         load: Opens such a file.
+        client: A script of this folder that ships with the model, and takes strings.
     """
 
     modules: tuple[str, ...]
     convert: Callable[[Backbone], dict[str, bytes]]
     load: Callable[[Path], EncodeIds]
+    client: str | None = None
 
 
 def _convert_to_tflite(model: Backbone) -> dict[str, bytes]:
@@ -76,5 +78,7 @@ def _as_function(model: Backbone) -> Any:
 
 RUNTIMES = {
     "tflite": Runtime(("ai_edge_litert",), _convert_to_tflite, _load_tflite),
-    "onnx": Runtime(("onnx", "onnxruntime", "tf2onnx"), _convert_to_onnx, _load_onnx),
+    "onnx": Runtime(
+        ("onnx", "onnxruntime", "tf2onnx"), _convert_to_onnx, _load_onnx, "onnx_client.py"
+    ),
 }
