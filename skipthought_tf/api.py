@@ -100,6 +100,7 @@ def export_model(
     expansion_size: int = Config.expansion_size,
     dimension: int | None = None,
     sample: Inputs | None = None,
+    int8: bool = False,
 ) -> Path:
     """`skipthought export`: join, expand, project or convert models. Returns what was written."""
     if expansion_size < 1:
@@ -107,7 +108,7 @@ def export_model(
     if sample is not None and dimension is None:
         raise SkipThoughtError("--sample is the text that --dimension N is fitted on: give both.")
     paths = [_version(each) for each in ([models] if isinstance(models, Model) else models)]
-    changes = Changes(Path(expand) if expand else None, expansion_size, dimension, sample)
+    changes = Changes(Path(expand) if expand else None, expansion_size, dimension, sample, int8)
     if format == "savedmodel":
         return export_saved_model(paths, Path(out) if out else None, changes)
     return convert(paths, Path(out) if out else None, changes, format)

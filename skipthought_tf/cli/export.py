@@ -38,11 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="text to fit --dimension on (default: a sample of the training text)",
     )
+    parser.add_argument(
+        "--int8", action="store_true", help="store the word tables in int8, a quarter of the size"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api import export_model
 
-    names = ("format", "expand", "expansion_size", "dimension", "sample")
+    names = ("format", "expand", "expansion_size", "dimension", "sample", "int8")
     changes = {name: getattr(arguments, name) for name in names}
     print(f"Exported {export_model(arguments.models, arguments.out, **changes)}")

@@ -14,7 +14,9 @@ import tensorflow as tf
 
 from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.export.int8 import Int8Table, int8_tables
 from skipthought_tf.inference.batching import encode_in_batches
+from skipthought_tf.inference.loading import without_wildcards
 from skipthought_tf.inference.model_folder import open_export
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.layers.weights import named_weights, seeded
@@ -66,6 +68,19 @@ class Bundle:
         head = named_weights(self.head) if self.head else {}
         return named_weights(self.model) | {f"head.{name}": each for name, each in head.items()}
 
+    @property
+    def is_int8(self) -> bool:
+        """Whether its word tables are stored in int8."""
+        return "word_tables" in self.card
+
+    def stored(self) -> tuple[dict[str, tf.Variable], dict[str, Int8Table]]:
+        """The variables that an export holds, by name, and the int8 tables that some make up."""
+        variables = {name: weight.value for name, weight in self.weights().items()}
+        tables = int8_tables(self.model) if self.is_int8 else {}
+        for name, table in tables.items():
+            variables |= {name: table.codes, f"{name}.scales": table.scales}
+        return variables, tables
+
     @classmethod
     def restore(cls, model: Path) -> "Bundle":
         """Rebuild the bundle that a SavedModel was written from, out of that SavedModel alone."""
@@ -73,13 +88,16 @@ class Bundle:
         with seeded(0):
             head = keras.saving.deserialize_keras_object(manifest.get("head"))
             bundle = cls(_unweighted_backbone(path, manifest), manifest["card"], head)
-        weights = bundle.weights()
-        stored = tf.train.Checkpoint(variables=[weights[n].value for n in manifest["weights"]])
+        variables, tables = bundle.stored()
+        stored = tf.train.Checkpoint(variables=[variables[name] for name in manifest["weights"]])
         try:
-            status = stored.read(str(path / "variables" / "variables"))
+            with without_wildcards(path) as plain:
+                status = stored.read(str(plain / "variables" / "variables"))
             status.expect_partial().assert_existing_objects_matched()
         except tf.errors.OpError as error:
             raise SkipThoughtError(f"The export {path} is damaged: {first_line(error)}") from error
+        for name, table in tables.items():
+            bundle.weights()[name].assign(table.numpy())
         return bundle
 
     @cached_property

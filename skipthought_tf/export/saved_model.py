@@ -1,5 +1,6 @@
 """Publishing a new version of a model."""
 
+import json
 import logging
 import tempfile
 from pathlib import Path
@@ -12,10 +13,11 @@ from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
+from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.warmup import write_warmup_requests
 from skipthought_tf.inference.model_card import model_card
-from skipthought_tf.inference.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version
+from skipthought_tf.inference.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version, versions
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)
@@ -30,14 +32,17 @@ def publish(bundle: Bundle, model: Path) -> Path:
     version = next_version(model)
     logger.info("Writing and verifying %s", version)
     with storage.staged_folder(version, EXPORT_KIND) as folder:
-        signatures = _save(bundle, folder)
-        manifest = {**describe(bundle), "signatures": signatures}
+        variables, tables = bundle.stored()
+        with reading(bundle.model, tables):
+            signatures = _save(bundle, list(variables.values()), folder)
+        manifest = {**describe(bundle), "weights": list(variables), "signatures": signatures}
         extras = folder / "assets.extra"
         extras.mkdir()
         write_warmup_requests(extras)
         (extras / "model_card.md").write_text(model_card(manifest), encoding="utf-8")
         storage.write_manifest(folder, EXPORT_KIND, EXPORT_FORMAT, manifest)
         verification.verify(folder, bundle)
+    _warn_of_what_it_outdates(version, manifest)
     return version
 
 
@@ -62,15 +67,37 @@ def describe(bundle: Bundle) -> dict[str, Any]:
         "language": vocabulary.language,
         "architecture": architecture,
         "head": keras.saving.serialize_keras_object(bundle.head),
-        "weights": list(bundle.weights()),
     }
 
 
-def _save(bundle: Bundle, folder: Path) -> list[str]:
+def _warn_of_what_it_outdates(version: Path, manifest: dict[str, Any]) -> None:
+    model, size = version.parent, manifest["dimension"]
+    for previous in versions(model)[-2:-1]:
+        if (before := _stated(previous).get("dimension", size)) != size:
+            logger.warning(
+                f"Warning: {version} has {size:,} dimensions and {previous} has {before:,}. "
+                "`load` and TF Serving take the newest version, so their clients now get the new "
+                "size. To keep both, remove it and export with --out."
+            )
+    for folder in sorted(model.iterdir()):
+        stated = _stated(folder)
+        if "runtime" in stated and stated["fingerprint"] != manifest["fingerprint"]:
+            logger.warning(
+                f"Warning: {folder} holds an older model, whose vectors differ from {version}'s. "
+                f"To renew it, export with --format {stated['runtime']}."
+            )
+
+
+def _stated(folder: Path) -> dict[str, Any]:
+    is_ours = storage.stored_kind(folder) is not None
+    return json.loads((folder / storage.MANIFEST).read_bytes()) if is_ours else {}
+
+
+def _save(bundle: Bundle, variables: list[tf.Variable], folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         vocabulary_file = Path(scratch) / VOCABULARY_FILE
         bundle.model.vocabulary.save(vocabulary_file)
-        root, signatures = servable(bundle, vocabulary_file)
+        root, signatures = servable(bundle, variables, vocabulary_file)
         try:
             tf.saved_model.save(root, str(folder), signatures)
         except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:

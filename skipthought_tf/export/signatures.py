@@ -17,7 +17,9 @@ Outputs = dict[str, tf.Tensor]
 Signature = tuple[Callable[..., Outputs], list[tf.TensorSpec]]
 
 
-def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint, dict[str, Any]]:
+def servable(
+    bundle: Bundle, variables: list[tf.Variable], vocabulary_file: Path
+) -> tuple[tf.train.Checkpoint, dict[str, Any]]:
     """A root object in the reusable SavedModel convention, and its signatures.
 
     The root tracks bare variables and no Keras object, so that each weight is stored once and
@@ -50,7 +52,7 @@ def servable(bundle: Bundle, vocabulary_file: Path) -> tuple[tf.train.Checkpoint
 
     root = tf.train.Checkpoint()
     root.table = to_ids.table
-    root.variables = [weight.value for weight in bundle.weights().values()]
+    root.variables = variables
     root.trainable_variables = []
     root.regularization_losses = []
     root.__call__ = call

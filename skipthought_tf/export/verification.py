@@ -10,6 +10,7 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.inference.loading import without_wildcards
 
 _PROBES = ("", "It was late, and she didn’t answer.", "Error E4012 again")
 _SCRIPT = Path(__file__).with_name("session_check.py")
@@ -28,11 +29,11 @@ def verify(folder: Path, bundle: Bundle) -> None:
 
 def serve_in_fresh_process(folder: Path, sentences: list[str]) -> np.ndarray:
     """The vectors that a process with nothing but TensorFlow gets from a SavedModel."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, without_wildcards(folder) as path:
         out = Path(scratch) / "vectors.npy"
         # -P keeps this package's folder off the script's import path.
         result = subprocess.run(
-            [sys.executable, "-P", _SCRIPT, folder, out],
+            [sys.executable, "-P", _SCRIPT, path, out],
             input=json.dumps(sentences),
             capture_output=True,
             text=True,

@@ -4,6 +4,8 @@ import functools
 import glob
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +18,22 @@ def load_saved_model(folder: Path) -> Any:
     """`tf.saved_model.load`, with failures in a user's words."""
     refuse_after_fork()
     try:
-        if glob.escape(str(folder)) == str(folder):
-            return tf.saved_model.load(str(folder))
-        # TensorFlow reads the path of the variables as a pattern.
-        with tempfile.TemporaryDirectory() as scratch:
-            link = Path(scratch) / "export"
-            link.symlink_to(folder.resolve(), target_is_directory=True)
-            return tf.saved_model.load(str(link))
+        with without_wildcards(folder) as path:
+            return tf.saved_model.load(str(path))
     except (OSError, tf.errors.OpError) as error:
         raise SkipThoughtError(f"The export {folder} is damaged: {first_line(error)}") from error
+
+
+@contextmanager
+def without_wildcards(folder: Path) -> Iterator[Path]:
+    """A path to `folder` for TensorFlow, which reads the path of the variables as a pattern."""
+    if glob.escape(str(folder)) == str(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        link = Path(scratch) / "export"
+        link.symlink_to(folder.resolve(), target_is_directory=True)
+        yield link
 
 
 def refuse_after_fork() -> None:

@@ -20,6 +20,10 @@ def convert(models: Sequence[Path], out: Path | None, changes: Changes, runtime:
         raise SkipThoughtError(
             f"The formats are savedmodel, {', '.join(RUNTIMES)}; not {runtime!r}."
         )
+    if changes.int8:
+        raise SkipThoughtError(
+            "--int8 applies to a SavedModel. --format tflite writes an int8 file by itself."
+        )
     for module in RUNTIMES[runtime].modules:
         import_extra(module, runtime)
     out = out or _home(models)

@@ -12,6 +12,7 @@ from skipthought_tf.data.batches import SAMPLE_SIZE
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
 from skipthought_tf.export.projection import project, without_projection
+from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import claim, open_export, versions
 from skipthought_tf.parts.encoder import Encoder
@@ -37,12 +38,14 @@ class Changes(NamedTuple):
         expansion_size: The most words to add.
         dimension: The size to project to.
         sample_text: Text to fit the projection on, in place of the models' own sample.
+        int8: Whether to store the word tables in int8.
     """
 
     vectors: Path | None = None
     expansion_size: int = Config.expansion_size
     dimension: int | None = None
     sample_text: Inputs | None = None
+    int8: bool = False
 
 
 def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Path | str) -> Path:
@@ -68,11 +71,12 @@ def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Pat
 
 
 def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]:
-    """Combine, expand and project, in that order. Also returns a sample of the models' text.
+    """Combine, expand, project and round, in that order. Also returns a sample of their text.
 
-    A single projected model stays projected unless `dimension` asks for another size.
+    A single projected model stays projected unless `dimension` asks for another size, and
+    one in int8 stays in int8.
     """
-    vectors, expansion_size, dimension, sample_text = changes
+    vectors, expansion_size, dimension, sample_text, int8 = changes
     if len(models) > 1:
         bundle, sample = combined_bundle(models)
     else:
@@ -99,6 +103,8 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
                 "Name a file of typical text with --sample."
             )
         bundle = project(bundle, dimension, sample)
+    if int8 or bundle.is_int8:
+        bundle = rounded(bundle, sample)
     return bundle, sample
 
 

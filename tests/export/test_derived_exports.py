@@ -2,10 +2,20 @@ import shutil
 
 import numpy as np
 import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import skipthought_tf
+from skipthought_tf import storage
+from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.int8 import Int8Table
+from skipthought_tf.export.portable.conversion import CONVERSION_KIND
 from skipthought_tf.export.projection import projection_matrix
+from skipthought_tf.export.rounding import rounded
+from skipthought_tf.export.session_check import serve
 from skipthought_tf.text.word_vectors import WordVectors
 from tests.support import run, train_tiny
 
@@ -89,3 +99,66 @@ def test_the_projection_keeps_directions_that_the_sample_lacks():
 def test_an_impossible_dimension_is_refused(default_model, dimension, tmp_path, capsys):
     assert run("export", default_model, "--dimension", dimension, "--out", tmp_path / "out") == 1
     assert f"Received: {dimension}" in capsys.readouterr().err
+
+
+def test_a_new_size_and_an_outdated_conversion_are_named(trimmed_model, tmp_path, capsys):
+    model = shutil.copytree(trimmed_model, tmp_path / "model")
+    converted = {"runtime": "onnx", "fingerprint": skipthought_tf.load(model).fingerprint}
+    storage.write_manifest(model / "onnx", CONVERSION_KIND, 1, converted)
+    assert run("export", model) == 0
+    assert capsys.readouterr().err == ""
+    assert run("export", model, "--dimension", 4) == 0
+    size, conversion = capsys.readouterr().err.splitlines()
+    assert f"has 4 dimensions and {model / '2'} has 24" in size
+    assert f"{model / 'onnx'} holds an older model" in conversion
+
+
+def test_wildcards_in_a_folders_name_stop_nothing(
+    corpus, unverified_exports, tmp_path, monkeypatch
+):
+    model = tmp_path / "runs [old]" / "m*?"
+    with monkeypatch.context() as patch:
+        patch.setattr(verification, "verify", unverified_exports)
+        train_tiny(corpus.path, model, "--preset", "uni-T-skip", "--steps", 1, embeddings="random")
+    assert run("export", model) == 0
+    np.testing.assert_array_equal(vectors_of(model / "2"), vectors_of(model / "1"))
+
+
+@given(arrays(np.float32, (5, 7), elements=st.floats(-1e6, 1e6, width=32, allow_subnormal=False)))
+def test_int8_keeps_each_entry_within_half_a_step_and_is_stable(table):
+    table[np.abs(table) < 1e-30] = 0
+    once = Int8Table(table).numpy()
+    step = np.abs(table).max(axis=1, keepdims=True) / 127
+    assert (np.abs(once - table) <= 0.501 * step).all()
+    np.testing.assert_array_equal(Int8Table(once).numpy(), once)
+
+
+def test_an_int8_export_stores_no_float_table_and_stays_as_it_is(default_model, tmp_path):
+    model = tmp_path / "model"
+    assert run("export", default_model, "--int8", "--out", model) == 0
+    full, small = skipthought_tf.load(default_model), skipthought_tf.load(model)
+    stored = tf.train.load_checkpoint(str(small.path / "variables" / "variables"))
+    shapes, types = stored.get_variable_to_shape_map(), stored.get_variable_to_dtype_map()
+    table = [small.manifest["vocabulary_size"], 8]
+    assert [types[key] for key in shapes if shapes[key] == table] == [tf.int8] * 2
+    cosines = small.similarity_pairwise(small.encode(TEXTS), full.encode(TEXTS))
+    assert (cosines[[bool(text) for text in TEXTS]] > 0.999).all()
+    np.testing.assert_allclose(serve(str(small.path), TEXTS), small.encode(TEXTS), atol=1e-6)
+    np.testing.assert_allclose(Bundle.restore(model).encode(TEXTS), small.encode(TEXTS), atol=1e-6)
+
+    assert run("export", model) == 0
+    again = skipthought_tf.load(model)
+    assert again.fingerprint == small.fingerprint != full.fingerprint
+    assert again.manifest["weights"] == small.manifest["weights"] != full.manifest["weights"]
+
+
+def test_int8_is_refused_if_it_moves_the_vectors(trimmed_model):
+    bundle = Bundle.restore(trimmed_model)
+    encoder = bundle.model.parts[0].encoder
+    # One huge column, which the cells ignore, leaves no precision for the others.
+    encoder.embeddings.assign(encoder.embeddings.numpy() + 100 * np.eye(8)[0])
+    for weight in encoder.stack[0][0].weights + encoder.stack[0][1].weights:
+        if weight.shape[0] == 8:
+            weight.assign(weight.numpy() * (1 - np.eye(8)[0])[:, np.newaxis])
+    with pytest.raises(skipthought_tf.SkipThoughtError, match="Export without --int8"):
+        rounded(bundle, TEXTS)

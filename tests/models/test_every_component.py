@@ -10,6 +10,7 @@ import tensorflow as tf
 import skipthought_tf as st
 from skipthought_tf import registry
 from skipthought_tf.build import model_cost
+from skipthought_tf.export.int8 import int8_tables, reading
 from skipthought_tf.layers.weights import copied, weight_values
 from tests.models.fitting import fitted
 from tests.support import TINY
@@ -83,6 +84,14 @@ def test_the_keras_file_and_the_export_hold_what_was_trained(trained, tmp_path):
     st.export_encoder(model.backbone, model.backbone.vocabulary, tmp_path / "model")
     for found in (loaded(texts), st.load(tmp_path / "model").encode(texts)):
         np.testing.assert_allclose(found, model.backbone(texts), atol=1e-5)
+
+
+def test_its_word_tables_can_be_read_in_int8(trained):
+    backbone = trained[1].backbone
+    tables = int8_tables(backbone)
+    with reading(backbone, tables):
+        found = backbone(TEXTS).numpy()
+    assert 0 < np.abs(found - backbone(TEXTS)).max() < 0.01 * np.abs(found).max()
 
 
 def test_the_summary_has_shapes_and_the_cost_counts_what_is_trained(trained):

@@ -15,6 +15,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
+from skipthought_tf.export.rounding import rounded
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export, versions
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.objectives.supervised import Labelled
@@ -50,6 +51,8 @@ def finetune(model: Path, files: LabelledFiles, out: Path, schedule: Schedule) -
         sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
         if "projection" in manifest["card"]:
             bundle = project(bundle, manifest["dimension"], sample)
+        if bundle.is_int8:
+            bundle = rounded(bundle, sample)
         if is_current(bundle, out) and open_export(out)[1]["card"] == bundle.card:
             return versions(out)[-1]
         return store(bundle, out, sample)
