@@ -134,7 +134,8 @@ class StemBag(Part):
         if not self.packed:
             summands = weights[:, tf.newaxis] * tf.gather(table, terms)
             return tf.math.unsorted_segment_sum(summands, rows, size)
-        if training:  # So that the gradient has only the rows that were read.
+        # The gradient then has only the rows that were read, and an int8 table decodes only them.
+        if training or not tf.is_tensor(table):
             distinct, terms = tf.unique(terms)
             table = tf.gather(table, distinct)
         places = tf.cast(tf.stack([rows, terms], 1), tf.int64)
