@@ -134,7 +134,8 @@ def test_a_full_disk_keeps_the_last_good_state(corpus, model, monkeypatch, capsy
     before = contents(model / "training" / "checkpoints")
     monkeypatch.setattr(np, "savez", fill_the_disk)
     assert run(*arguments(corpus, model, 10)) == 1
-    assert "No space left on device. The checkpoint of step 6 is kept" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "(No space left on device) at step 8. The checkpoint of step 6 is kept" in shown
     assert contents(model / "training" / "checkpoints") == before
 
 
