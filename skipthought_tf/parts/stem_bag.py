@@ -21,7 +21,7 @@ from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, UNKNOWN, Vocab
 from skipthought_tf.text.word_vectors import WordVectors
 
 _LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
-_LEARNT_SHARE = 0.35
+_LEARNT_SHARE = 0.3
 _HASHED_WIDTH = 1615  # With 384 learnt dimensions and the length, pgvector's limit of 2,000.
 _PLACES = 8
 _HASH_BASE = 512

@@ -12,7 +12,9 @@ from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabula
 _SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
 _MOST_PAIRS = 200_000
 _FEWEST_PASSAGES_WITH_PAIR = 2
-_PAIR_WEIGHT = 0.5
+_PAIR_WEIGHT = 0.7
+_REPETITION_POWER = 0.25
+_PRIOR_PASSAGES = 3
 _SLOTS_PER_PAIR = 3
 
 
@@ -34,26 +36,30 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
     stems = stem_of_word[np.concatenate(passages)]
     rows = np.repeat(np.arange(len(passages), dtype=np.int32), list(map(len, passages)))
 
-    holding = np.zeros(stem_count, np.int64)
-    seen, counts = _passages_holding(stems, rows)
-    holding[seen] = counts
-    holding[NO_TERM] = len(passages) + 1  # So that it keeps its number.
-
+    holding, repeating = np.zeros((2, stem_count), np.int64)
+    seen, holding[seen], repeating[seen] = _count_passages(stems, rows)
     adjacent = (rows[:-1] == rows[1:]) & (stems[:-1] != NO_TERM) & (stems[1:] != NO_TERM)
     keys = (stems[:-1] * stem_count + stems[1:])[adjacent]
-    keys, counts = _passages_holding(keys, rows[1:][adjacent])
-    common = np.argsort(-counts, kind="stable")[:_MOST_PAIRS]
-    common = common[counts[common] >= _FEWEST_PASSAGES_WITH_PAIR]
-    holding = np.concatenate([holding, counts[common]])
+    keys, pair_holding, pair_repeating = _count_passages(keys, rows[1:][adjacent])
+    common = np.argsort(-pair_holding, kind="stable")[:_MOST_PAIRS]
+    common = common[pair_holding[common] >= _FEWEST_PASSAGES_WITH_PAIR]
+    sides, pair_holding = np.divmod(keys[common], stem_count), pair_holding[common]
 
-    order = np.argsort(-holding, kind="stable")
+    # A pair counts for what it tells beyond its rarer stem, so "the virus" counts for little.
+    rarity = _rarity(holding, len(passages))
+    beyond = _rarity(pair_holding, len(passages)) - np.maximum(*(rarity[side] for side in sides))
+    weights = np.concatenate(
+        [
+            rarity * _topicality(holding, repeating),
+            _PAIR_WEIGHT * beyond * _topicality(pair_holding, pair_repeating[common]),
+        ]
+    )
+    holding[NO_TERM] = len(passages) + 1  # So that it keeps its number.
+    order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
     number = np.argsort(order)
-    ranked = np.append(holding[order], 0)  # The last stands for every unknown word.
-    rarity = np.log1p((len(passages) - ranked + 0.5) / (ranked + 0.5))
-    rarity[number[stem_count:]] *= _PAIR_WEIGHT
-    rarity[NO_TERM] = 0
+    weights = np.append(weights[order], _rarity(np.zeros(1), len(passages)))  # An unknown word's.
 
-    first, second = (number[side] for side in np.divmod(keys[common], stem_count))
+    first, second = (number[side] for side in sides)
     size = max(_SLOTS_PER_PAIR * len(common), len(number) + HASH_BUCKETS)
     # Where two pairs want one slot, the more common one has it.
     slots, kept = np.unique(pair_slot(first, second, size), return_index=True)
@@ -63,7 +69,7 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
         "stems": number[stem_of_word].astype(np.int32),
         "pairs": pairs,
         "pair_starts": pair_starts,
-        "rarity": rarity.astype(np.float32),
+        "rarity": weights.astype(np.float32),
     }
 
 
@@ -80,9 +86,22 @@ def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
     )
 
 
-def _passages_holding(keys: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each distinct key, and the number of rows that it is in. `rows` ascend."""
+def _rarity(holding: np.ndarray, passages: int) -> np.ndarray:
+    """BM25's inverse document frequency."""
+    return np.log1p((passages - holding + 0.5) / (holding + 0.5))
+
+
+def _topicality(holding: np.ndarray, repeating: np.ndarray) -> np.ndarray:
+    """Above 1 for a term that passages tend to repeat, which is then what they are about."""
+    usual = (repeating.sum() + 1) / (holding.sum() + 1)
+    own = (repeating + _PRIOR_PASSAGES * usual) / (holding + _PRIOR_PASSAGES)
+    return (own / usual) ** _REPETITION_POWER
+
+
+def _count_passages(keys: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct key, the rows that hold it, and those that repeat it. `rows` ascend."""
     order = np.argsort(keys, kind="stable")
     keys, rows = keys[order], rows[order]
-    is_new = (np.diff(keys, prepend=-1) != 0) | (np.diff(rows, prepend=-1) != 0)
-    return np.unique(keys[is_new], return_counts=True)
+    starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(rows, prepend=-1) != 0))
+    distinct, which, holding = np.unique(keys[starts], return_inverse=True, return_counts=True)
+    return distinct, holding, np.bincount(which, np.diff(starts, append=len(keys)) > 1)
