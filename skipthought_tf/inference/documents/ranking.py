@@ -11,8 +11,9 @@ Mode = Literal["hybrid", "vectors", "keywords"]
 _LEAST_DEPTH = 50
 _PASSAGES_PER_HIT = 3
 _DEEPENING = 4
-# A short query names what it wants, and a long one describes it. Chosen on validation queries.
-_KEYWORD_SHARES = {16: 0.6, 64: 0.15}
+# By characters: a short query names what it wants, and a long one describes it. Chosen on
+# validation queries.
+_KEYWORD_SHARES = {100: 0.7, 250: 0.25}
 _NOTHING = Candidates([], [], np.empty(0), np.empty(0))
 
 
@@ -59,8 +60,7 @@ def _without(document_id: str | None, found: Candidates) -> Candidates:
 
 
 def _keyword_share(keywords: str) -> float:
-    terms = keywords.count(" ") + 1
-    return float(np.interp(terms, list(_KEYWORD_SHARES), list(_KEYWORD_SHARES.values())))
+    return float(np.interp(len(keywords), list(_KEYWORD_SHARES), list(_KEYWORD_SHARES.values())))
 
 
 def _fused(near: Candidates, matched: Candidates, share: float, depth: int) -> dict[int, float]:

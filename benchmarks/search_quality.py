@@ -1,0 +1,85 @@
+"""nDCG@10 of a document index in each mode, on collections in BEIR's layout.
+
+python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL
+
+Each model is one trained on its collection. SQLite's FTS5 ranks the same terms, as a peer.
+"""
+
+import argparse
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+import skipthought_tf
+from skipthought_tf.inference.documents.ranking import Mode
+from skipthought_tf.tasks.datasets.collection import Collection, Query, read_beir
+from skipthought_tf.tasks.protocols.document_retrieval import DEPTH, DocumentRetrieval
+from skipthought_tf.text.keywords import terms
+
+Ranker = Callable[[Query], list[int]]
+
+
+def ask_index(index: skipthought_tf.DocumentIndex, mode: Mode, query: Query) -> list[int]:
+    """A query that is itself a document is asked as `--like` asks."""
+    if query.own_row is None:
+        hits = index.search(query.text, DEPTH, mode=mode)[0]
+    else:
+        hits = index.like(str(query.own_row), DEPTH, mode=mode)
+    return [int(hit.document_id) for hit in hits]
+
+
+def sqlite_ranker(collection: Collection, language: str) -> Ranker:
+    database = sqlite3.connect(":memory:")
+    database.execute("""CREATE VIRTUAL TABLE t USING fts5(terms, tokenize="ascii tokenchars _")""")
+    rows = enumerate(" ".join(terms(text, language)) for text in collection.documents)
+    database.executemany("INSERT INTO t (rowid, terms) VALUES (?, ?)", rows)
+
+    def ask(query: Query) -> list[int]:
+        any_term = " OR ".join(f'"{term}"' for term in terms(query.text, language)) or '""'
+        found = database.execute(
+            "SELECT rowid FROM t(?) WHERE rowid IS NOT ? ORDER BY rank LIMIT ?",
+            (any_term, query.own_row, DEPTH),
+        )
+        return [row for (row,) in found]
+
+    return ask
+
+
+def measure(ranker: Ranker, collection: Collection) -> str:
+    ranking, seconds = np.full((len(collection.queries), DEPTH), -1), []
+    for places, query in zip(ranking, collection.queries, strict=True):
+        start = time.perf_counter()
+        rows = ranker(query)
+        seconds.append(time.perf_counter() - start)
+        places[: len(rows)] = rows
+    ndcg = DocumentRetrieval(collection, None).measure(ranking)["ndcg10"].mean()
+    return f"{100 * ndcg:.1f} ({1000 * np.median(seconds):.0f} ms)"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="+", metavar="FOLDER=MODEL")
+    parser.add_argument("--split", choices=["test", "validation"], default="test")
+    arguments = parser.parse_args()
+    columns = {}
+    for run in arguments.runs:
+        folder, _, model = run.partition("=")
+        encoder, collection = skipthought_tf.load(model), read_beir(Path(folder), arguments.split)
+        with tempfile.TemporaryDirectory() as scratch:
+            documents = pd.Series(collection.documents)
+            index = skipthought_tf.DocumentIndex.build(encoder, documents, Path(scratch) / "index")
+            rankers: dict[str, Ranker] = {m: partial(ask_index, index, m) for m in get_args(Mode)}
+            rankers["FTS5"] = sqlite_ranker(collection, encoder.manifest.get("language") or "en")
+            columns[Path(folder).name] = {n: measure(r, collection) for n, r in rankers.items()}
+    print(pd.DataFrame(columns).to_string())
+
+
+if __name__ == "__main__":
+    main()
