@@ -2,7 +2,7 @@
 
 python benchmarks/search_scale.py MODEL BOOKS --index FOLDER
 
-BOOKS holds train/ and validation/, and the queries are passages of the latter. An index that is
+BOOKS holds train/ and valid/, and the queries are passages of the latter. An index that is
 already in FOLDER is used as it is.
 """
 
@@ -76,7 +76,7 @@ def main() -> None:
             books = arguments.books / "train"
             pool.apply(build, (arguments.model, books, arguments.index, arguments.documents))
 
-    unseen = np.random.default_rng(0).permutation(list(passages(arguments.books / "validation")))
+    unseen = np.random.default_rng(0).permutation(list(passages(arguments.books / "valid")))
     queries, new = unseen[:200].tolist(), unseen[200:].tolist()
     index = skipthought_tf.DocumentIndex(arguments.model, arguments.index)
     timed("The first query", index.search, new[-1:])

@@ -1,5 +1,6 @@
 """Every Python example in the manual runs, page by page."""
 
+import json
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.deployment.postgres import postgres_server
@@ -83,6 +85,15 @@ def test_the_examples_run(page, readers_files):
     assert len(namespace) > 1
 
 
+def test_a_ticket_export_goes_all_the_way(tickets):
+    page = follow(DOCS / "tickets.md")
+    assert json.loads(Path("scores.json").read_text())["scores"]["retrieval"]["ndcg10"] > 70
+    assert len(page["index"]) == len(tickets) + 10 - 1
+    assert [hit.document_id for hit in page["index"].like("T-210", 1)] == ["T-209"]
+    areas = tickets.title.str.split().str[0]
+    assert adjusted_rand_score(areas, page["tickets"].topic) > 0.9
+
+
 @pytest.fixture
 def postgres(monkeypatch):
     psycopg = pytest.importorskip("psycopg")
@@ -143,7 +154,7 @@ def test_the_commands_parse(page):
 
     for block in blocks(page, "sh"):
         for line in re.findall(
-            r"^skipthought ([^|<>&\n]*)", block.replace("\\\n", ""), re.MULTILINE
+            r'^skipthought ((?:"[^"]*"|[^|<>&\n])*)', block.replace("\\\n", ""), re.MULTILINE
         ):
             assert callable(_parse(shlex.split(line, comments=True)).run)
 

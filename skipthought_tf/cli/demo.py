@@ -1,9 +1,11 @@
 """`skipthought demo`."""
 
 import argparse
+import shlex
 import textwrap
 from pathlib import Path
 
+from skipthought_tf.cli.search_output import print_answer
 from skipthought_tf.cli.train import print_outcome
 
 
@@ -13,12 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("saved_models/demo"),
         metavar="MODEL",
-        help="default: %(default)s",
+        help="default: %(default)s; the index goes to MODEL-index",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.workflows.demo import nearest_neighbours, train_demo
+    from skipthought_tf.workflows.demo import found_articles, nearest_neighbours, train_demo
 
     encoder = train_demo(arguments.out)
     print_outcome(encoder.path, encoder.manifest)
@@ -26,3 +28,9 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\nNearest neighbours of: {query}")
         for cosine, sentence in neighbours:
             print(f"  {cosine:.2f}  {textwrap.shorten(sentence, 90)}")
+    index = Path(f"{arguments.out}-index")
+    for query, hits in found_articles(encoder, index).items():
+        print("\nArticles about: ", end="")
+        print_answer(None, query, hits, as_json=False)
+    command = shlex.join(["skipthought", "search", str(arguments.out), str(index)])
+    print(f"\nAsk your own, one on each line: {command} --queries -")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skipthought_tf.inference.documents.index import DocumentHit, DocumentIndex
 from skipthought_tf.inference.sentence_encoder import SentenceEncoder
 from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
 from skipthought_tf.training.budget import Budget
@@ -19,6 +20,8 @@ _QUERIES = (
     "The central bank lowered interest rates.",
 )
 _NEIGHBOURS = 3
+_SEARCHES = ("asylum seekers in detention", "airline workers on strike", "yacht race to Hobart")
+_ARTICLES = 2
 
 
 def train_demo(out: Path) -> SentenceEncoder:
@@ -36,3 +39,9 @@ def nearest_neighbours(encoder: SentenceEncoder) -> dict[str, list[tuple[float, 
         query: [(float(row[i]), sentences[i]) for i in np.argsort(-row)[:_NEIGHBOURS]]
         for query, row in zip(_QUERIES, cosines, strict=True)
     }
+
+
+def found_articles(encoder: SentenceEncoder, out: Path) -> dict[str, list[DocumentHit]]:
+    """Index the articles in `out`, and give the best for a few searches."""
+    index = DocumentIndex.build(encoder, _CORPUS, out, options=_READING)
+    return dict(zip(_SEARCHES, index.search(_SEARCHES, _ARTICLES), strict=True))

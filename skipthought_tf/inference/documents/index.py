@@ -30,6 +30,7 @@ from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 logger = logging.getLogger(__name__)
 
 DOCUMENT_INDEX_FORMAT = 1
+_CHUNKS_PER_FILE = 8  # A query pays for each file that its candidates lie in.
 # These describe the collection, and so hold for what is added later. The rest describe a file.
 _REMEMBERED_OPTIONS = ("text_column", "id_column", "document_per", "mask", "language")
 
@@ -97,8 +98,9 @@ class DocumentIndex:
         name = f"passages-{uuid.uuid4().hex[:8]}"
         with index_folder.staged_index(Path(out), DOCUMENT_INDEX) as folder, _explained(Path(out)):
             table = PassageTable.create(connect(folder), name, encoder.dimension)
-            for rows in intake.encoded_chunks(documents, encoder, language, table):
-                table.append(rows)
+            chunks = intake.encoded_chunks(documents, encoder, language, table)
+            while some := list(itertools.islice(chunks, _CHUNKS_PER_FILE)):
+                table.append(pa.concat_tables(some, promote_options="default"))
             if not table.count():
                 raise SkipThoughtError(f"No text was found in {describe_inputs(inputs)}.")
             table.create_indexes()

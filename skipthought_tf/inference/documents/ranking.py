@@ -13,7 +13,9 @@ _PASSAGES_PER_HIT = 3
 _DEEPENING = 4
 # By characters: a short query names what it wants, and a long one describes it. Chosen on
 # validation queries.
-_KEYWORD_SHARES = {100: 0.7, 250: 0.25}
+_KEYWORD_SHARES = {100: 0.8, 250: 0.3}
+# The vector index proposes the first places reliably, and the last ones not.
+_PLACE_OF_ZERO = 20
 _NOTHING = Candidates([], [], np.empty(0), np.empty(0))
 
 
@@ -64,14 +66,15 @@ def _keyword_share(keywords: str) -> float:
 
 
 def _fused(near: Candidates, matched: Candidates, share: float, depth: int) -> dict[int, float]:
-    """A weighted mean of both scores, each scaled so that its best is 1 and its list's last is 0.
+    """A weighted mean of both scores, each scaled so that its best is 1 and a middling one is 0.
 
     Every model has its own range of cosines, and every query its own range of BM25.
     """
     cosines = dict(zip(near.rows + matched.rows, [*near.cosines, *matched.cosines], strict=True))
     scores = dict.fromkeys(cosines, 0.0)
     if near.rows:
-        scaled = _scaled(np.array(list(cosines.values())), near.cosines.min())
+        values = np.array(list(cosines.values()))
+        scaled = _scaled(values, np.sort(values)[-_PLACE_OF_ZERO:][0])
         scores = dict(zip(cosines, (1 - share) * scaled, strict=True))
     if matched.rows:
         # If the list was not cut, the passages that are not on it score 0.
