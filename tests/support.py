@@ -55,7 +55,10 @@ def run(*arguments):
 
 
 def tiny_arguments(source, out, *arguments, **settings):
-    flags = [f"--set={key}={value}" for key, value in {**TINY, **settings}.items()]
+    tiny = dict(TINY)
+    if any(str(argument).endswith("-skip") for argument in arguments):
+        del tiny["run_length"]  # The papers' presets would warn that it has no effect.
+    flags = [f"--set={key}={value}" for key, value in {**tiny, **settings}.items()]
     return ["train", str(source), "--out", str(out), *map(str, arguments), *flags]
 
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from skipthought_tf.text.rules import RELEASED, Rules
 from skipthought_tf.text.stemming import stem_words
-from skipthought_tf.text.word_lists import words_to_bytes
+from skipthought_tf.text.word_lists import words_from_bytes, words_to_bytes
 
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
@@ -78,6 +78,11 @@ class Vocabulary:
     def save(self, path: Path) -> None:
         """Write one word per line, so that a line's number, from 0, is its id."""
         path.write_bytes(words_to_bytes(self.words))
+
+    @classmethod
+    def load(cls, path: Path) -> "Vocabulary":
+        """Read what `save` wrote. The file has no rules, so they are the released ones."""
+        return cls(words_from_bytes(path.read_bytes()))
 
 
 def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:

@@ -12,13 +12,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from skipthought_tf import load, prepare_corpus
+from skipthought_tf import Config, load, prepare_corpus
 from skipthought_tf.inference.model_folder import versions
 from tests.deployment.ports import free_ports
 from tests.support import run, tiny_arguments, write_stories
 
 LOST = "skipthought: error: Another worker stopped or cannot be reached."
 PAPER = ("--preset", "bi-T-skip", "--set=embeddings=random")
+NO_DECODER = {"decoder_units": Config.decoder_units}  # Any other value gets a warning.
 HANG_SECONDS = 900
 
 
@@ -77,7 +78,9 @@ def first_launch(corpus, vector_file, tmp_path_factory):
     def commands_of(index):
         return [
             tiny_arguments([corpus, other][index].path, "mismatched", *PAPER, "--steps", 1),
-            tiny_arguments(corpus.path, "default", "--vectors", vector_file, "--steps", 5),
+            tiny_arguments(
+                corpus.path, "default", "--vectors", vector_file, "--steps", 5, **NO_DECODER
+            ),
             tiny_arguments(corpus.path, "killed", *PAPER, "--steps", 10**6, checkpoint_steps=2),
         ]
 

@@ -1,5 +1,6 @@
 """TFLite and ONNX exports, in LiteRT and ONNX Runtime."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable import conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.inference.model_folder import versions
+from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import END, Vocabulary
 from tests.numpy_reference import randomise
@@ -123,7 +125,7 @@ def test_the_shipped_client_takes_strings_without_tensorflow(converted, sentence
 
 def test_every_other_kind_of_part_converts_without_noise(runtime, tmp_path, capfd):
     keras.utils.set_random_seed(0)
-    vocabulary = Vocabulary(NOUNS)
+    vocabulary = Vocabulary(NOUNS, dataclasses.replace(RELEASED, lowercase=False))
     # The converter leaves a matrix of under 1,024 weights in float.
     sizes = (len(vocabulary), 40, 32)
     encoders = [

@@ -94,7 +94,7 @@ def test_the_graph_has_stock_ops_and_no_devices(default_model):
 def test_only_the_encoder_is_stored_and_only_once(trimmed_model):
     version = trimmed_model / "1"
     with np.load(max(trimmed_model.glob("training/checkpoints/*.npz"))) as trained:
-        shapes = [trained[name].shape for name in trained if name.startswith("encoder.")]
+        shapes = [trained[name].shape for name in trained if name.startswith("backbone.")]
         assert len(shapes) < len(trained)
     stored = tf.train.list_variables(str(version / "variables" / "variables"))
     assert sorted(tuple(shape) for _, shape in stored if shape) == sorted(shapes)

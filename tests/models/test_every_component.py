@@ -11,7 +11,7 @@ import skipthought_tf as st
 from skipthought_tf import registry
 from skipthought_tf.build import model_cost
 from skipthought_tf.export.int8 import int8_tables, reading
-from skipthought_tf.layers.weights import copied, weight_values
+from skipthought_tf.layers.weights import copied, named_weights, weight_values
 from tests.models.fitting import fitted
 from tests.support import TINY
 
@@ -91,7 +91,12 @@ def test_its_word_tables_can_be_read_in_int8(trained):
     tables = int8_tables(backbone)
     with reading(backbone, tables):
         found = backbone(TEXTS).numpy()
-    assert 0 < np.abs(found - backbone(TEXTS)).max() < 0.01 * np.abs(found).max()
+    # Against the float path, given the same rounded values.
+    rounded = backbone.with_parts(copied)
+    for name, table in tables.items():
+        named_weights(rounded)[name].assign(table.numpy())
+    np.testing.assert_allclose(found, rounded(TEXTS), atol=1e-6)
+    assert (found != backbone(TEXTS).numpy()).any()
 
 
 def test_the_summary_has_shapes_and_the_cost_counts_what_is_trained(trained):

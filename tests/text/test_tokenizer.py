@@ -54,7 +54,8 @@ def test_a_bare_string_is_not_taken_letter_by_letter():
 
 def test_a_saved_model_applies_the_limits_and_survives_any_bytes(tmp_path):
     module = tf.Module()
-    module.call = tf.function(tokenize, input_signature=[tf.TensorSpec([None], tf.string)])
+    strings = [tf.TensorSpec([None], tf.string)]
+    module.call = tf.function(lambda texts: tokenize(texts), input_signature=strings)
     tf.saved_model.save(module, str(tmp_path))
     call = tf.saved_model.load(str(tmp_path)).call
     batch = [b"a\xff\xfeb", b"", b"w " * 2000, b"x" * 100_000, "e\u0301".encode()]
