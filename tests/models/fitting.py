@@ -7,7 +7,7 @@ def fitted(config, corpus, strategy, optimizer, start=None):
     """The weights before and after one pass over the validation split."""
     vocabulary = make_vocabulary(corpus, config)
     with strategy.scope():
-        model = build_model(config, vocabulary)
+        model = build_model(config, vocabulary, corpus if config.encoder == "stems" else None)
         model.compile(optimizer(config), jit_compile=config.xla)
     if start:
         assign_weights(model, start)

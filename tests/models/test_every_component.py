@@ -18,6 +18,7 @@ from tests.support import TINY
 CASES = {
     "default": ("default", {"bidirectional": False}),
     "two decoders, conv": ("bi-skip", {"encoder": "conv", "connection": "average-max"}),
+    "search": ("search", {}),
 }
 TEXTS = ["The cat saw the old dog.", "", "A griffin met E4012 and E4012, then a hen!", "owl"]
 

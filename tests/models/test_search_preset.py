@@ -1,0 +1,152 @@
+"""The search preset's encoder, batches and loss, against plain Python and NumPy."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as some
+from scipy.special import log_softmax
+
+import skipthought_tf as st
+from skipthought_tf.build import make_examples
+from skipthought_tf.text.rules import TOKENIZERS
+from skipthought_tf.text.tokenizer import tokenize_texts
+from tests.support import NOUNS
+
+RULES = TOKENIZERS["documents"]
+CONFIG = st.preset("search", embedding_dimension=6, batch_size=8, max_length=40)
+DOCUMENTS = [
+    f"The {a} chases a {b}. " + f"Chasing {b}s tires the {a}. " * (i % 9)
+    for i, (a, b) in enumerate(itertools.permutations(NOUNS[:7], 2))
+]
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return st.prepare_corpus(DOCUMENTS, tmp_path_factory.mktemp("search") / "corpus", rules=RULES)
+
+
+@pytest.fixture(scope="module")
+def model(corpus):
+    return st.build_model(CONFIG, st.make_vocabulary(corpus, CONFIG), corpus)
+
+
+def stems_of(text):
+    return [{"chases": "chase", "chasing": "chase"}.get(w, w.rstrip("s")) for w in words_of(text)]
+
+
+def words_of(text):
+    return text.lower().replace(".", " ").split()
+
+
+def terms_of(stems):
+    return [*enumerate(stems), *enumerate(itertools.pairwise(stems), start=1)]
+
+
+def expected_weights(text):
+    passages = []
+    for stems in map(stems_of, DOCUMENTS):
+        pieces = math.ceil(len(stems) / CONFIG.max_length)
+        cuts = [i * len(stems) // pieces for i in range(pieces + 1)]
+        passages += [
+            Counter(t for _, t in terms_of(stems[a:b])) for a, b in itertools.pairwise(cuts)
+        ]
+    holding = Counter(term for each in passages for term in each)
+    holding = Counter({t: n for t, n in holding.items() if n > 1 or isinstance(t, str)})
+    repeating = Counter(term for each in passages for term in each if each[term] > 1)
+
+    def idf(term):
+        return math.log(1 + (len(passages) - holding[term] + 0.5) / (holding[term] + 0.5))
+
+    def rarity(term):
+        alike = [each for each in holding if type(each) is type(term)]
+        usual = (sum(repeating[t] for t in alike) + 1) / (sum(holding[t] for t in alike) + 1)
+        topical = ((repeating[term] + 3 * usual) / (holding[term] + 3) / usual) ** 0.25
+        return topical * (
+            idf(term) if isinstance(term, str) else 0.7 * (idf(term) - max(map(idf, term)))
+        )
+
+    counts = Counter()
+    for position, term in terms_of(stems_of(text)):
+        if isinstance(term, str) or term in holding:
+            counts[term] += 1 + 4 * math.exp(-position / 16)
+    return sorted(rarity(term) * n / (n + 2) for term, n in counts.items())
+
+
+def test_terms_are_weighted_by_the_equations(model):
+    texts = ["The owl chases the cat, chasing cats", "", "zebra zebra the dog"]
+    found = model.encoder.terms.weigh(model.backbone.tokenizer(tf.constant(texts)))
+    for row, text in enumerate(texts):
+        weights = sorted(found.weights[found.rows == row].numpy())
+        np.testing.assert_allclose(weights, expected_weights(text.replace(",", "")), atol=1e-5)
+
+
+def test_the_vector_is_the_two_halves_and_the_length(model):
+    part, ids = model.encoder, model.backbone.tokenizer(tf.constant(["A zebra chases the old cat"]))
+    _, terms, weights = map(np.asarray, part.terms.weigh(ids))
+    table, places = part.embeddings.numpy(), part.places.numpy()
+    learnt = sum(w * table[t] for t, w in zip(terms, weights, strict=True) if t < len(table))
+    hashed = np.zeros(part.hashed_width)
+    for term, weight in zip(terms, weights, strict=True):
+        for place in places[term % 512] + places[512 + term // 512]:
+            hashed[place % len(hashed)] += weight * (-1) ** (place // len(hashed))
+    halves = [s**0.5 * v / np.linalg.norm(v) for s, v in ((0.3, learnt), (0.7, hashed))]
+    expected = np.concatenate([*halves, [0.5 + 0.5 * 6 / (6 + part.typical_length.numpy())]])
+    np.testing.assert_allclose(
+        model.backbone(ids)[0], expected / np.linalg.norm(expected), atol=1e-5
+    )
+
+
+def test_the_loss_matches_runs_and_rests_both_ways_and_ignores_filler(model, corpus):
+    examples = make_examples(corpus, model.backbone.vocabulary, CONFIG, "train")
+    batch = examples.batch(examples.steps_per_epoch - 1)
+    real = batch["passage"] >= 0
+    assert 1 < real.sum() < len(real)
+    runs, rests = (model.encoder(batch[key]).numpy()[real, :6] / 0.3**0.5 for key in ("run", "ids"))
+    logits = runs @ rests.T / CONFIG.temperature
+    expected = -np.trace(log_softmax(logits, 0) + log_softmax(logits, 1))
+    loss = model.loss_sum({key: tf.constant(value) for key, value in batch.items()}, True)
+    np.testing.assert_allclose(loss.total, expected, rtol=1e-4)
+
+
+@given(longest=some.integers(4, 70), seed=some.integers(0, 99))
+def test_an_epochs_runs_and_rests_hold_each_token_once(corpus, longest, seed):
+    config = CONFIG.updated({"max_length": longest, "seed": seed})
+    vocabulary = st.make_vocabulary(corpus, config)
+    examples, seen = make_examples(corpus, vocabulary, config, "train"), Counter()
+    for step in range(examples.steps_per_epoch):
+        batch = examples.batch(step)
+        assert batch["ids"].shape == (config.batch_size, longest)
+        np.testing.assert_equal(
+            examples.batch(step, slice(4, 8)), {k: v[4:] for k, v in batch.items()}
+        )
+        np.testing.assert_equal(batch["run"][:, 0] != 0, batch["passage"] >= 0)
+        seen.update(np.hstack([batch["run"], batch["ids"]]).ravel().tolist())
+    del seen[0]
+    assert seen == Counter(vocabulary.lookup(corpus.words)[corpus.split("train").tokens].tolist())
+
+
+@pytest.mark.parametrize(
+    "dressed",
+    [
+        '<!DOCTYPE html><style>p {color: red}</style><p class="a">Can&#39;t&nbsp;log in</p><br/>',
+        "<!-- Describe the bug -->\nCan't log in\n- [x] I have searched the issues\n",
+        "Can't log in\n\nOn Monday, Ann wrote:\n> Does it work?\n>\n> Ann\n",
+        "Can't log in\r\n-- \r\nAnn Lee\r\nSupport\r\n",
+    ],
+)
+def test_markup_is_read_as_nothing_in_the_graph_and_in_a_corpus(dressed, tmp_path):
+    assert tokenize_texts([dressed], RULES) == [["can", "t", "log", "in"]]
+    corpus = st.prepare_corpus([dressed, "Log in"], tmp_path / "corpus", rules=RULES)
+    assert sorted(corpus.words) == ["can", "in", "log", "t"]
+
+
+def test_what_only_looks_like_markup_is_kept():
+    texts = ["if a < b and c > d", "List<String>", "Run\n>>> f(1)", "> all quoted", "東京に行く"]
+    assert ["".join(each) for each in tokenize_texts(texts, RULES)] == [
+        *("ifabandcd", "liststring", "runf1", "allquoted", "東京に行く")
+    ]
