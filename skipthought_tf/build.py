@@ -93,14 +93,16 @@ def make_examples(
     corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
 ) -> Examples:
     """One split's examples for the objective, in a vocabulary's ids."""
-    text = corpus.split(split, config.unit)
-    return _objective(config).examples(text, vocabulary.lookup(corpus.words), config)
+    return _objective(config).examples.of(corpus, split, vocabulary.lookup(corpus.words), config)
 
 
 def make_lexicon(
     config: Config, vocabulary: Vocabulary, corpus: Corpus, vectors: WordVectors | None
 ) -> Lexicon:
     """Everything that the parts want to know of a corpus, word vectors included."""
+    if vectors and not reads_word_vectors(config):
+        logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
+        vectors = None
     if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
         vectors = learn_vectors(corpus, config)
     surveys = survey_corpus(config, vocabulary, corpus)

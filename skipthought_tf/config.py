@@ -15,6 +15,7 @@ from skipthought_tf.text.rules import TOKENIZERS
 SHARED_SETTINGS = {
     *("objective", "encoder", "tokenizer", "unit", "max_length", "vocabulary_size", *SIDE_PARTS),
     *("optimizer", "batch_size", "learning_rate", "clip_value", "clip_norm", "patience", "seed"),
+    "hold_out",
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard", "layout", "xla"),
 }
 
@@ -81,6 +82,7 @@ class Config:
     # Last, so that the older settings keep their positions
     tokenizer: str = "sentences"
     optimizer: str = "adam"
+    hold_out: bool = True
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -98,6 +100,11 @@ class Config:
             )
         if self.encoder == "stems" and self.objective != "cloze":
             raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
+        if not self.hold_out and (self.objective != "cloze" or self.patience):
+            raise SkipThoughtError(
+                "hold_out=false leaves no text to validate on, so it needs objective=cloze and "
+                "patience=0."
+            )
         if self.encoder == "conv" and self.connection == "plain":
             raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
         if self.xla and self.layout == "packed":
@@ -114,6 +121,11 @@ class Config:
     def decodes(self) -> bool:
         """Whether the objective has a decoder."""
         return OBJECTIVES[self.objective] == OBJECTIVES["skip-thought"]
+
+    @property
+    def learnt_splits(self) -> tuple[Literal["train", "validation"], ...]:
+        """The splits of a corpus that are trained on."""
+        return ("train",) if self.hold_out else ("train", "validation")
 
     @property
     def shares(self) -> dict[str, float]:

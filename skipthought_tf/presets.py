@@ -47,6 +47,7 @@ PRESETS = {
         batch_size=256,
         learning_rate=0.04,
         clip_value=0.0,
+        hold_out=False,
     ),
     "bi-T-skip": _BI,
     "uni-T-skip": _UNI,

@@ -17,10 +17,9 @@ _SAMPLED_UNITS = 20  # Of a document.
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
-    """The most frequent words of the training split. For documents the held-out ones' words
-    follow, since those documents will be searched too."""
+    """The most frequent words of the text that is trained on."""
     rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
-    seen = len(corpus.words) if rules.reads_documents else int(np.count_nonzero(corpus.counts))
+    seen = int(np.count_nonzero(corpus.counts)) if config.hold_out else len(corpus.words)
     return Vocabulary(corpus.words[: min(seen, config.vocabulary_size)], rules, corpus.language)
 
 

@@ -5,7 +5,7 @@ computes the very same batches.
 """
 
 import math
-from typing import Protocol
+from typing import Literal, Protocol, Self
 
 import numpy as np
 
@@ -56,6 +56,13 @@ class Examples:
         self._run = self.run_length()
         self._runs = math.ceil(self.count / self._run)
         self.steps_per_epoch = math.ceil(self._runs * self._run / config.batch_size)
+
+    @classmethod
+    def of(
+        cls, corpus: Corpus, split: Literal["train", "validation"], ids: np.ndarray, config: Config
+    ) -> Self:
+        """The examples for training or for validation."""
+        return cls(corpus.split(split, config.unit), ids, config)
 
     @classmethod
     def check(cls, corpus: Corpus) -> None:

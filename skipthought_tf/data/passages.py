@@ -1,29 +1,44 @@
 """Documents as passages of bounded length, from which the search preset learns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from skipthought_tf.data.corpus import Split
 from skipthought_tf.text.vocabulary import PADDING
 
 
-def token_bounds(split: Split) -> np.ndarray:
-    """Document `d` is `split.tokens[bounds[d]:bounds[d + 1]]`."""
-    return np.asarray(split.offsets[split.document_offsets])
+class Passages:
+    """The documents of some splits. One of over `longest` tokens is cut into equal passages.
 
+    Attributes:
+        starts: Where each passage begins, in the splits' tokens taken end to end.
+        lengths: Its tokens.
+    """
 
-def passage_bounds(split: Split, longest: int) -> np.ndarray:
-    """Like `token_bounds`, with a document of over `longest` tokens cut into equal passages."""
-    bounds = token_bounds(split)
-    lengths = np.diff(bounds)
-    counts = -(-lengths // longest)
-    documents = np.repeat(np.arange(len(lengths)), counts)
-    numbers = np.arange(len(documents)) - (counts.cumsum() - counts)[documents]
-    starts = bounds[documents] + numbers * lengths[documents] // counts[documents]
-    return np.append(starts, bounds[-1])
+    def __init__(self, splits: Sequence[Split], word_ids: np.ndarray, longest: int) -> None:
+        self._tokens, self._word_ids = [np.asarray(split.tokens) for split in splits], word_ids
+        sizes = np.concatenate([np.diff(each.offsets[each.document_offsets]) for each in splits])
+        counts = -(-sizes // longest)
+        documents = np.repeat(np.arange(len(sizes)), counts)
+        numbers = np.arange(len(documents)) - (counts.cumsum() - counts)[documents]
+        opening = (sizes.cumsum() - sizes)[documents]
+        self.starts = opening + numbers * sizes[documents] // counts[documents]
+        self.lengths = np.diff(self.starts, append=sizes.sum())
 
+    def sample(self, tokens: int) -> list[np.ndarray]:
+        """The ids of each passage or, if there are over `tokens` in all, of an even sample."""
+        stride = -(-int(self.lengths.sum()) // tokens)
+        starts, lengths = self.starts[::stride], self.lengths[::stride]
+        ends = lengths.cumsum()
+        places = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1])
+        return np.split(self.ids(places), ends[:-1])
 
-def padded(split: Split, word_ids: np.ndarray, places: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """The ids of the tokens at `places` where they are `real`, and padding elsewhere."""
-    ids = np.full(real.shape, PADDING, np.int32)
-    ids[real] = word_ids[split.tokens[places[real]]]
-    return ids
+    def ids(self, places: np.ndarray, real: np.ndarray | bool = True) -> np.ndarray:
+        """The ids of the tokens at `places` where they are `real`, and padding elsewhere."""
+        ids = np.full(places.shape, PADDING, np.int32)
+        for tokens in self._tokens:
+            inside = real & (places >= 0) & (places < len(tokens))
+            ids[inside] = self._word_ids[tokens[places[inside]]]
+            places = places - len(tokens)
+        return ids

@@ -46,11 +46,13 @@ class Terms(keras.layers.Layer):
         self.pairs = self._table("pairs", slots, "int32")
         self.pair_starts = self._table("pair_starts", slots, "int32")
         self.rarity = self._table("rarity", terms + 1, "float32")
+        self.emphasis = self._table("emphasis", terms + 1, "float32")
         self.built = True
 
     def weigh(self, ids: tf.Tensor) -> Weighted:
         """The terms of `[batch, time]` ids. The work follows the real tokens, not the padding."""
-        places = tf.where(ids != PADDING)
+        # Each text keeps one entry of no weight, since ONNX cannot sum over none.
+        places = tf.where((ids != PADDING) | (tf.range(tf.shape(ids)[1]) == 0))
         words = tf.gather_nd(ids, places)
         outside = words - self.vocabulary_size
         known = tf.gather(self.stems.value, tf.minimum(words, self.vocabulary_size - 1))
@@ -63,18 +65,30 @@ class Terms(keras.layers.Layer):
         pairs = tf.where(is_pair, tf.gather(self.pairs.value, slots), NO_TERM)
 
         gains = 1 + _OPENING_GAIN * tf.exp(-positions / _OPENING_TOKENS)
-        terms = tf.cast(tf.concat([stems, pairs], 0), tf.int64)
-        found = Weighted(tf.tile(rows, [2]), terms, tf.tile(gains, [2])).where(terms != NO_TERM)
-        span = self.count + HASH_BUCKETS
-        keys, entries = tf.unique(found.rows * span + found.terms)
-        counts = tf.math.unsorted_segment_sum(found.weights, entries, tf.size(keys))
-        rows = keys // span
-        terms = tf.cast(keys - rows * span, tf.int32)
+        terms = tf.concat([stems, pairs], 0)
+        found = Weighted(tf.tile(rows, [2]), terms, tf.tile(gains, [2]))
+        found = found.where(tf.concat([stems != NO_TERM, (pairs != NO_TERM) | (positions == 0)], 0))
+        rows, terms, counts = _merged(found, self.count + HASH_BUCKETS)
         rarity = tf.gather(self.rarity.value, tf.minimum(terms, self.count))
-        return Weighted(tf.cast(rows, tf.int32), terms, rarity * counts / (counts + _SATURATION))
+        return Weighted(rows, terms, rarity * counts / (counts + _SATURATION))
+
+    def emphasised(self, found: Weighted) -> Weighted:
+        """The weights for exact matching, which is surer with fewer and more telling terms."""
+        emphasis = tf.gather(self.emphasis.value, tf.minimum(found.terms, self.count))
+        return found._replace(weights=found.weights * emphasis)
 
     def _table(self, name: str, size: int, dtype: str) -> keras.Variable:
         return self.add_weight((size,), "zeros", dtype, trainable=False, name=name)
+
+
+def _merged(found: Weighted, span: int) -> Weighted:
+    """One entry for each row and term, with the sum of their weights."""
+    keys, entries = tf.unique(found.rows * span + tf.cast(found.terms, tf.int64))
+    sums = tf.math.unsorted_segment_sum(found.weights, entries, tf.size(keys))
+    terms = keys % span
+    # TFLite cannot divide 64-bit integers, and a row's number is far from the limits of a float.
+    rows = tf.round(tf.cast(keys - terms, tf.float32) / span)
+    return Weighted(tf.cast(rows, tf.int32), tf.cast(terms, tf.int32), sums)
 
 
 def pair_slot(first: Any, second: Any, slots: int) -> Any:

@@ -1,6 +1,6 @@
 """Skip-thought with a whole document as the context: Lee et al.'s inverse cloze task (2019)."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from skipthought_tf.backbone import Backbone
 from skipthought_tf.config import Config
+from skipthought_tf.data.batches import SplitName
 from skipthought_tf.data.corpus import Corpus, Split
 from skipthought_tf.data.examples import NO_ROW, Batch, Examples
-from skipthought_tf.data.passages import padded, passage_bounds
+from skipthought_tf.data.passages import Passages
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.objectives.objective import LossSum, Objective, gather_replicas
 
@@ -23,15 +24,20 @@ class Clozes(Examples):
     """A run of words, and the rest of its passage. A quarter of the runs are the opening, where a
     title stands. A passage is a document, or an equal piece of one longer than `max_length`."""
 
-    def __init__(self, split: Split, word_ids: np.ndarray, config: Config) -> None:
-        bounds = passage_bounds(split, config.max_length)
-        divisible = np.diff(bounds) > 1
-        self._starts, self._lengths = bounds[:-1][divisible], np.diff(bounds)[divisible]
+    def __init__(self, split: Split, word_ids: np.ndarray, config: Config, *more: Split) -> None:
+        self._text = text = Passages([split, *more], word_ids, config.max_length)
+        divisible = text.lengths > 1
+        self._starts, self._lengths = text.starts[divisible], text.lengths[divisible]
         if not divisible.any():
             raise SkipThoughtError("There is too little text: too few documents have two words.")
         super().__init__(split, word_ids, config)
         epoch = self.steps_per_epoch
         self.enough_steps = max(min(_ENOUGH_STEPS, _MOST_EPOCHS * epoch), _FEWEST_EPOCHS * epoch)
+
+    @classmethod
+    def of(cls, corpus: Corpus, split: SplitName, ids: np.ndarray, config: Config) -> Self:
+        first, *more = map(corpus.split, config.learnt_splits if split == "train" else [split])
+        return cls(first, ids, config, *more)
 
     @classmethod
     def check(cls, corpus: Corpus) -> None:
@@ -54,8 +60,8 @@ class Clozes(Examples):
         inner, outer = np.arange(_LONGEST_RUN), np.arange(self.config.max_length)
         rest = start + outer + run * (outer >= cut)
         return {
-            "run": padded(self.split, self.word_ids, start + cut + inner, inner < run),
-            "ids": padded(self.split, self.word_ids, rest, outer < length - run),
+            "run": self._text.ids(start + cut + inner, inner < run),
+            "ids": self._text.ids(rest, outer < length - run),
             "passage": passages[rows],
         }
 

@@ -12,11 +12,12 @@ from sklearn.utils.extmath import randomized_svd
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.data.passages import Passages
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.terms import Terms, Weighted
 from skipthought_tf.layers.weights import copied
 from skipthought_tf.parts.part import Cost, Part
-from skipthought_tf.parts.term_survey import sampled_passages, survey_terms
+from skipthought_tf.parts.term_survey import survey_terms
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, UNKNOWN, Vocabulary, hash_bucket
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -25,6 +26,7 @@ _LEARNT_SHARE = 0.3
 _HASHED_WIDTH = 1615  # With 384 learnt dimensions and the length, pgvector's limit of 2,000.
 _PLACES = 8
 _HASH_BASE = 512
+_SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
 _DECOMPOSED_PASSAGES = 10_000
 _PASSAGES_PER_CALL = 500
 
@@ -33,8 +35,8 @@ _PASSAGES_PER_CALL = 500
 class StemBag(Part):
     """Given the weight `w` that `Terms` gives each term `t` of a text of `n` tokens:
 
-        learnt = unit(sum_t w_t embeddings[t])      for the terms that have a row
-        hashed = unit(sum_t w_t signs(t))           +1 or -1 in eight places, 0 elsewhere
+        learnt = unit(sum_t w_t embeddings[t])        for the terms that have a row
+        hashed = unit(sum_t w_t emphasis_t signs(t))  +1 or -1 in eight places, 0 elsewhere
         z = [sqrt(share) learnt, sqrt(1 - share) hashed, 1/2 + n / (n + typical length) / 2]
 
     The first half finds related words, and the second the very same ones. The last entry softens
@@ -101,7 +103,8 @@ class StemBag(Part):
 
     @classmethod
     def survey(cls, config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
-        passages = list(sampled_passages(corpus, vocabulary, config.max_length))
+        splits, ids = list(map(corpus.split, config.learnt_splits)), vocabulary.lookup(corpus.words)
+        passages = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
         tables = survey_terms(vocabulary, passages)
         terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
         for name, table in tables.items():
@@ -120,7 +123,7 @@ class StemBag(Part):
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         found, size = self.terms.weigh(ids), tf.shape(ids)[0]
         learnt = tf.math.l2_normalize(self._learnt(found, size, training), 1)
-        hashed = tf.math.l2_normalize(self._hashed(found, size), 1)
+        hashed = tf.math.l2_normalize(self._hashed(self.terms.emphasised(found), size), 1)
         tokens = tf.reduce_sum(tf.cast(ids != PADDING, tf.float32), 1, keepdims=True)
         length = tf.minimum(tokens, 1) / 2 + tokens / (tokens + self.typical_length) / 2
         return tf.concat([self.share**0.5 * learnt, (1 - self.share) ** 0.5 * hashed, length], 1)

@@ -1,32 +1,16 @@
 """Which stems and pairs of stems a corpus has, and how rare each is."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.passages import passage_bounds
 from skipthought_tf.layers.terms import NO_TERM, pair_slot
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabulary
 
-_SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
 _MOST_PAIRS = 200_000
 _FEWEST_PASSAGES_WITH_PAIR = 2
-_PAIR_WEIGHT = 0.7
+_PAIR_WEIGHT, _EXACT_PAIR_WEIGHT = 0.5, 0.7
 _REPETITION_POWER = 0.25
 _PRIOR_PASSAGES = 3
-_SLOTS_PER_PAIR = 3
-
-
-def sampled_passages(corpus: Corpus, vocabulary: Vocabulary, longest: int) -> Iterator[np.ndarray]:
-    """The ids of each passage of both splits, or of an even sample of them."""
-    splits = [corpus.split("train"), corpus.split("validation")]
-    stride = -(-sum(len(split.tokens) for split in splits) // _SURVEYED_TOKENS)
-    word_ids = vocabulary.lookup(corpus.words)
-    for split in splits:
-        bounds, tokens = passage_bounds(split, longest), np.asarray(split.tokens)
-        for start, end in zip(bounds[:-1:stride], bounds[1::stride], strict=True):
-            yield word_ids[tokens[start:end]]
+_SLOTS_PER_PAIR, _MOST_SLOTS = 10, 500_000
 
 
 def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str, np.ndarray]:
@@ -45,22 +29,18 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
     common = common[pair_holding[common] >= _FEWEST_PASSAGES_WITH_PAIR]
     sides, pair_holding = np.divmod(keys[common], stem_count), pair_holding[common]
 
-    # A pair counts for what it tells beyond its rarer stem, so "the virus" counts for little.
-    rarity = _rarity(holding, len(passages))
-    beyond = _rarity(pair_holding, len(passages)) - np.maximum(*(rarity[side] for side in sides))
-    weights = np.concatenate(
-        [
-            rarity * _topicality(holding, repeating),
-            _PAIR_WEIGHT * beyond * _topicality(pair_holding, pair_repeating[common]),
-        ]
-    )
+    rarity, pair_rarity = _rarity(holding, len(passages)), _rarity(pair_holding, len(passages))
+    # An exact match of a pair counts for what it tells beyond its rarer stem: "the virus" little.
+    beyond = 1 - np.maximum(*(rarity[side] for side in sides)) / pair_rarity
+    beyond *= _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_holding, pair_repeating[common])
+    emphasis = np.concatenate([_topicality(holding, repeating), beyond])
+    rarity = np.concatenate([rarity, _PAIR_WEIGHT * pair_rarity])
     holding[NO_TERM] = len(passages) + 1  # So that it keeps its number.
     order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
     number = np.argsort(order)
-    weights = np.append(weights[order], _rarity(np.zeros(1), len(passages)))  # An unknown word's.
 
     first, second = (number[side] for side in sides)
-    size = max(_SLOTS_PER_PAIR * len(common), len(number) + HASH_BUCKETS)
+    size = max(min(_SLOTS_PER_PAIR * len(common), _MOST_SLOTS), len(number) + HASH_BUCKETS)
     # Where two pairs want one slot, the more common one has it.
     slots, kept = np.unique(pair_slot(first, second, size), return_index=True)
     pairs, pair_starts = np.zeros((2, size), np.int32)
@@ -69,7 +49,9 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
         "stems": number[stem_of_word].astype(np.int32),
         "pairs": pairs,
         "pair_starts": pair_starts,
-        "rarity": weights.astype(np.float32),
+        # The last entries stand for every unknown word.
+        "rarity": np.append(rarity[order], _rarity(np.zeros(1), len(passages))),
+        "emphasis": np.append(emphasis[order], 1),
     }
 
 

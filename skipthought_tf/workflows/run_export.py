@@ -19,6 +19,7 @@ from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.pretraining import perplexity, validation_steps
 from skipthought_tf.training.run_folder import Run, fixed_differences
 from skipthought_tf.workflows.baselines import run_baselines
+from skipthought_tf.workflows.rehearsal import rehearse
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
         "examples": step * run.config.batch_size,
         "minutes": round(progress.seconds / 60, 2),
     }
-    if loss is not None:
+    if loss is not None and run.config.hold_out:
         training["validation_loss"] = loss
         if run.config.decodes:
             training["validation_perplexity"] = perplexity(loss)
@@ -53,19 +54,20 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
         logger.info(describe_expansion(bundle))
     if corpus is None:
         return bundle
-    verdict = _judge(run, corpus, bundle)
+    verdict = _judge(run, corpus, bundle, step)
     return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
 
 
-def _judge(run: Run, corpus: Corpus, bundle: Bundle) -> Any:
-    held_out, baselines = (
-        documents_of(corpus.split("validation", run.config.unit)),
-        run_baselines(run),
-    )
-    if not bundle.model.vocabulary.rules.reads_documents:
-        return judge(held_out, bundle, baselines, run.config.seed)
-    others, untrained = documents_of(corpus.split("train")), {"untrained": baselines["untrained"]}
-    return judge_search(held_out, others, bundle, untrained, corpus.language, run.config.seed)
+def _judge(run: Run, corpus: Corpus, bundle: Bundle, step: int) -> Any:
+    held_out = documents_of(corpus.split("validation", run.config.unit))
+    if run.config.objective != "cloze":
+        return judge(held_out, bundle, run_baselines(run), run.config.seed)
+    if run.config.hold_out:
+        untrained = Bundle.served(run.untrained_model().backbone)
+    else:
+        bundle, untrained = rehearse(run, corpus, step)
+    others, baselines = documents_of(corpus.split("train")), {"untrained": untrained}
+    return judge_search(held_out, others, bundle, baselines, corpus.language, run.config.seed)
 
 
 def _unigram_perplexity(run: Run, corpus: Corpus) -> float:

@@ -18,7 +18,7 @@ from skipthought_tf.text.tokenizer import tokenize_texts
 from tests.support import NOUNS
 
 RULES = TOKENIZERS["documents"]
-CONFIG = st.preset("search", embedding_dimension=6, batch_size=8, max_length=40)
+CONFIG = st.preset("search", embedding_dimension=6, batch_size=9, max_length=40)
 DOCUMENTS = [
     f"The {a} chases a {b}. " + f"Chasing {b}s tires the {a}. " * (i % 9)
     for i, (a, b) in enumerate(itertools.permutations(NOUNS[:7], 2))
@@ -47,7 +47,7 @@ def terms_of(stems):
     return [*enumerate(stems), *enumerate(itertools.pairwise(stems), start=1)]
 
 
-def expected_weights(text):
+def expected_weights(text, emphasised):
     passages = []
     for stems in map(stems_of, DOCUMENTS):
         pieces = math.ceil(len(stems) / CONFIG.max_length)
@@ -63,6 +63,8 @@ def expected_weights(text):
         return math.log(1 + (len(passages) - holding[term] + 0.5) / (holding[term] + 0.5))
 
     def rarity(term):
+        if not emphasised:
+            return idf(term) * (1 if isinstance(term, str) else 0.5)
         alike = [each for each in holding if type(each) is type(term)]
         usual = (sum(repeating[t] for t in alike) + 1) / (sum(holding[t] for t in alike) + 1)
         topical = ((repeating[term] + 3 * usual) / (holding[term] + 3) / usual) ** 0.25
@@ -77,12 +79,16 @@ def expected_weights(text):
     return sorted(rarity(term) * n / (n + 2) for term, n in counts.items())
 
 
-def test_terms_are_weighted_by_the_equations(model):
+@pytest.mark.parametrize("emphasised", [False, True])
+def test_terms_are_weighted_by_the_equations(model, emphasised):
     texts = ["The owl chases the cat, chasing cats", "", "zebra zebra the dog"]
     found = model.encoder.terms.weigh(model.backbone.tokenizer(tf.constant(texts)))
+    found = model.encoder.terms.emphasised(found) if emphasised else found
     for row, text in enumerate(texts):
-        weights = sorted(found.weights[found.rows == row].numpy())
-        np.testing.assert_allclose(weights, expected_weights(text.replace(",", "")), atol=1e-5)
+        weights = sorted(found.weights[(found.rows == row) & (found.terms > 0)].numpy())
+        np.testing.assert_allclose(
+            weights, expected_weights(text.replace(",", ""), emphasised), atol=1e-5
+        )
 
 
 def test_the_vector_is_the_two_halves_and_the_length(model):
@@ -90,6 +96,7 @@ def test_the_vector_is_the_two_halves_and_the_length(model):
     _, terms, weights = map(np.asarray, part.terms.weigh(ids))
     table, places = part.embeddings.numpy(), part.places.numpy()
     learnt = sum(w * table[t] for t, w in zip(terms, weights, strict=True) if t < len(table))
+    weights = part.terms.emphasised(part.terms.weigh(ids)).weights.numpy()
     hashed = np.zeros(part.hashed_width)
     for term, weight in zip(terms, weights, strict=True):
         for place in places[term % 512] + places[512 + term // 512]:
@@ -113,9 +120,9 @@ def test_the_loss_matches_runs_and_rests_both_ways_and_ignores_filler(model, cor
     np.testing.assert_allclose(loss.total, expected, rtol=1e-4)
 
 
-@given(longest=some.integers(4, 70), seed=some.integers(0, 99))
-def test_an_epochs_runs_and_rests_hold_each_token_once(corpus, longest, seed):
-    config = CONFIG.updated({"max_length": longest, "seed": seed})
+@given(longest=some.integers(4, 70), seed=some.integers(0, 99), hold_out=some.booleans())
+def test_an_epochs_runs_and_rests_hold_each_token_once(corpus, longest, seed, hold_out):
+    config = CONFIG.updated({"max_length": longest, "seed": seed, "hold_out": hold_out})
     vocabulary = st.make_vocabulary(corpus, config)
     examples, seen = make_examples(corpus, vocabulary, config, "train"), Counter()
     for step in range(examples.steps_per_epoch):
@@ -127,7 +134,8 @@ def test_an_epochs_runs_and_rests_hold_each_token_once(corpus, longest, seed):
         np.testing.assert_equal(batch["run"][:, 0] != 0, batch["passage"] >= 0)
         seen.update(np.hstack([batch["run"], batch["ids"]]).ravel().tolist())
     del seen[0]
-    assert seen == Counter(vocabulary.lookup(corpus.words)[corpus.split("train").tokens].tolist())
+    tokens = np.concatenate([corpus.split(name).tokens for name in config.learnt_splits])
+    assert seen == Counter(vocabulary.lookup(corpus.words)[tokens].tolist())
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.training.run_folder import Run
+from skipthought_tf.workflows.rehearsal import rehearse
 from tests.support import NOUNS, VERBS, run
 
 SETTINGS = {"embedding_dimension": 16, "batch_size": 64, "max_length": 32}
@@ -65,6 +67,17 @@ def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
     texts = tickets(9).title
     resumed = train(tmp_path / "model", steps=30).encode(texts)
     np.testing.assert_allclose(resumed, encoder.encode(texts), atol=1e-5)
+
+
+def test_every_document_is_learnt_but_the_verdicts_model_never_saw_the_held_out_ones(encoder):
+    run, corpus = (
+        Run.find(encoder.path.parent),
+        st.Corpus.open(encoder.path.parent / "training/corpus"),
+    )
+    unseen = [word for word, count in zip(corpus.words, corpus.counts, strict=True) if not count]
+    assert unseen and encoder.unknown_word_rate(unseen) == 0
+    assert not set(unseen) & set(rehearse(run, corpus, 1)[0].model.vocabulary.words)
+    assert "validation_loss" not in encoder.manifest["card"]["training"]
 
 
 def test_rows_of_one_sentence_train_and_it_stops_by_itself(tmp_path):

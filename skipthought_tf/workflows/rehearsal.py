@@ -1,0 +1,32 @@
+"""A stand-in that can be judged, for a model that has learnt from the held-out documents too."""
+
+import logging
+
+import tensorflow as tf
+
+from skipthought_tf.build import build_model, build_optimizer, make_examples
+from skipthought_tf.data.batches import make_vocabulary, read_steps
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.training.run_folder import Run
+
+logger = logging.getLogger(__name__)
+
+
+def rehearse(run: Run, corpus: Corpus, steps: int) -> tuple[Bundle, Bundle]:
+    """The same recipe without those documents: after `steps`, or enough of them, and before."""
+    logger.info(
+        "For the verdict, training once more without the held-out documents "
+        "(--set hold_out=true trains only that model)"
+    )
+    config = run.config.for_inference().updated({"hold_out": True})
+    vocabulary = make_vocabulary(corpus, config)
+    model = build_model(config, vocabulary, corpus)
+    untrained = Bundle.served(model.backbone)
+    examples = make_examples(corpus, vocabulary, config, "train")
+    batches = read_steps(
+        examples, tf.data.Dataset.range(min(steps, examples.enough_steps or steps))
+    )
+    model.compile(build_optimizer(config))
+    model.fit(batches, shuffle=False, verbose=0)
+    return Bundle.served(model.backbone), untrained
