@@ -10,6 +10,7 @@ import tempfile
 import timeit
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -17,23 +18,25 @@ import tensorflow as tf
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
 from skipthought_tf.inference.model_folder import open_export
 from skipthought_tf.workflows.convert import convert
-from skipthought_tf.workflows.export import Changes
+from skipthought_tf.workflows.export import Changes, export_saved_model
 
 TOKENS = 16
 BATCH_SIZES = (1, 64)
 
 
-def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, float, EncodeIds]]:
-    """Each format's name, bytes, lowest cosine at export, and function from ids to vectors."""
-    saved = tf.saved_model.load(str(version))
-    size = sum(path.stat().st_size for path in version.rglob("*") if path.is_file())
-    yield "SavedModel", size, 1, lambda ids: saved.signatures["encode_ids"](ids=ids)["vectors"]
+def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, Any]]:
+    """Each format's name, bytes and function from ids to vectors."""
+    small = export_saved_model([version], scratch / "int8", Changes(int8=True))
+    for name, folder in {"SavedModel": version, "SavedModel, int8": small}.items():
+        saved = tf.saved_model.load(str(folder))
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        yield name, size, lambda ids, saved=saved: saved.signatures["encode_ids"](ids=ids)["vectors"]
     for name, runtime in RUNTIMES.items():
         folder = convert([version], scratch / name, Changes(), name)
         models = json.loads((folder / "manifest.json").read_bytes())["models"]
         for precision, entry in models.items():
-            path, cosine = folder / entry["file"], entry["lowest_cosine"]
-            yield f"{name}, {precision}", path.stat().st_size, cosine, runtime.load(path)
+            path = folder / entry["file"]
+            yield f"{name}, {precision}", path.stat().st_size, runtime.load(path)
 
 
 def milliseconds(encode: EncodeIds, ids: np.ndarray, repeats: int) -> float:
@@ -51,12 +54,12 @@ def main() -> None:
     shape = (max(BATCH_SIZES), TOKENS)
     ids = np.random.default_rng(0).integers(1, manifest["vocabulary_size"], shape, np.int32)
 
-    columns = ["Format", "MB", "Lowest cosine", *(f"ms, batch of {n}" for n in BATCH_SIZES)]
+    columns = ["Format", "MB", *(f"ms, batch of {n}" for n in BATCH_SIZES)]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, size, cosine, encode in candidates(version, Path(scratch)):
+        for name, size, encode in candidates(version, Path(scratch)):
             times = [f"{milliseconds(encode, ids[:n], arguments.repeats):.1f}" for n in BATCH_SIZES]
-            print(f"| {name} | {size / 1e6:.1f} | {cosine:.5f} | {' | '.join(times)} |")
+            print(f"| {name} | {size / 1e6:.1f} | {' | '.join(times)} |")
 
 
 if __name__ == "__main__":
