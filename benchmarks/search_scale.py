@@ -24,6 +24,7 @@ from skipthought_tf.inference.documents.ranking import Mode
 from skipthought_tf.text.readers.documents import read_documents
 
 WORDS = 24
+SHORT_WORDS = 6
 ADDED = 100
 UPDATES = 30
 
@@ -68,7 +69,9 @@ def main() -> None:
     parser.add_argument("books", type=Path, metavar="BOOKS")
     parser.add_argument("--index", type=Path, required=True, metavar="FOLDER")
     parser.add_argument("--documents", type=int, default=1_000_000, metavar="N")
-    parser.add_argument("--exact", type=int, default=40, metavar="N", help="queries for recall")
+    parser.add_argument(
+        "--recall", type=int, default=20, metavar="N", help="queries of each length"
+    )
     arguments = parser.parse_args()
     if not arguments.index.exists():
         # In a process of its own, so that its memory does not count as the reader's.
@@ -80,13 +83,15 @@ def main() -> None:
     queries, new = unseen[:200].tolist(), unseen[200:].tolist()
     index = skipthought_tf.DocumentIndex(arguments.model, arguments.index)
     timed("The first query", index.search, new[-1:])
-    for mode in get_args(Mode):
-        timed(f"A {mode} query", partial(index.search, mode=mode), queries)
-    timed("A hybrid query, filtered", partial(index.search, where="status=open"), queries[:50])
+    short = [" ".join(query.split()[:SHORT_WORDS]) for query in queries]
+    for words, texts in ((SHORT_WORDS, short), (WORDS, queries)):
+        for mode in get_args(Mode):
+            timed(f"{words} words, {mode}", partial(index.search, mode=mode), texts)
+        timed(f"{words} words, filtered", partial(index.search, where="status=open"), texts[:50])
     print(f"Peak resident memory: {peak_gigabytes():.1f} GB", flush=True)
 
     for mode in ("hybrid", "vectors"):
-        some = queries[: arguments.exact]
+        some = [*short[: arguments.recall], *queries[-arguments.recall :]]
         rough, exact = (index.search(some, mode=mode, exact=each) for each in (False, True))
         found = [
             hit.document_id in {each.document_id for each in hits}
@@ -97,7 +102,7 @@ def main() -> None:
 
     updates = [tickets(new[n * ADDED : (n + 1) * ADDED], f"new-{n}-") for n in range(UPDATES)]
     timed(f"Adding {ADDED} documents, {UPDATES} times", index.add, updates)
-    timed("A hybrid query after that", index.search, queries)
+    timed(f"{SHORT_WORDS} words, hybrid, after that", index.search, short)
     index.remove(pd.concat(updates)["id"])
 
 

@@ -123,7 +123,7 @@ class DocumentIndex:
         with self._open() as (table, _):
             self._check_stored(table, [str(document_id)])
             (row,) = table.first_rows(among("id", [str(document_id)])).values()
-            return _hits(table, [(row, 1.0)])[0]
+            return _hit(table.take([row])[0], 1.0)
 
     def add(self, inputs: Inputs, *, options: ReadingOptions = DEFAULT_OPTIONS) -> Added:
         """Insert documents, or replace those with the same ids: all of them or, on failure, none.
@@ -187,7 +187,7 @@ class DocumentIndex:
                 vectors = intake.unit_vectors(self._encoder, list(split_passages(text, size)))
                 keywords = intake.keywords(text, reading["language"])
                 query = Query(unit_rows(vectors.sum(axis=0))[0], keywords)
-                found.append(_hits(table, rank(table, query, top, chosen, mode, exact)))
+                found.append([_hit(*each) for each in rank(table, query, top, chosen, mode, exact)])
             if not any(found):
                 _explain_filter(table, chosen)
             return found
@@ -206,14 +206,14 @@ class DocumentIndex:
         document_id = str(document_id)
         with self._open() as (table, _):
             self._check_stored(table, [document_id])
-            batches = table.scan(["vector", "keywords"], among("id", [document_id]))
-            passages = pa.Table.from_batches(batches)
+            passages = table.rows_of(document_id)
             vector = unit_rows(vectors_of(passages).sum(axis=0))[0]
-            query = Query(vector, " ".join(passages["keywords"].to_pylist()), document_id)
+            keywords = " ".join(passages["keywords"].to_pylist())
+            query = Query(vector, keywords, frozenset(passages["_rowid"].to_pylist()))
             chosen = build_filter(where, table.schema, table.count)
             if not (ranked := rank(table, query, top, chosen, mode, exact)):
                 _explain_filter(table, chosen)
-            return _hits(table, ranked)
+            return [_hit(*each) for each in ranked]
 
     def duplicates(
         self, top: int | None = None, *, threshold: float = DEFAULT_THRESHOLD, where: Where = ()
@@ -235,8 +235,8 @@ class DocumentIndex:
             chosen = build_filter(where, table.schema, table.count)
             if not (groups := find_duplicates(table, chosen, threshold)[:top]):
                 _explain_filter(table, chosen)
-            hits = iter(_hits(table, [member for group in groups for member in group]))
-            return [list(itertools.islice(hits, len(group))) for group in groups]
+            passages = iter(table.take([row for group in groups for row, _ in group]))
+            return [[_hit(next(passages), score) for _, score in group] for group in groups]
 
     @contextmanager
     def _open(self) -> Iterator[tuple[PassageTable, dict[str, Any]]]:
@@ -282,12 +282,8 @@ def _explained(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _hits(table: PassageTable, scored_rows: list[tuple[int, float]]) -> list[DocumentHit]:
-    rows = table.take([row for row, _ in scored_rows])
-    return [
-        DocumentHit(row["text"], row["id"], score, row["title"], row["columns"])
-        for row, (_, score) in zip(rows, scored_rows, strict=True)
-    ]
+def _hit(passage: dict[str, Any], score: float) -> DocumentHit:
+    return DocumentHit(passage["text"], passage["id"], score, passage["title"], passage["columns"])
 
 
 def _explain_filter(table: PassageTable, where: str | None) -> None:

@@ -1,6 +1,7 @@
 """Ranking documents by their passages' keywords, vectors, or both."""
 
-from typing import Literal, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,28 +17,24 @@ _DEEPENING = 4
 _KEYWORD_SHARES = {100: 0.8, 250: 0.3}
 # The vector index proposes the first places reliably, and the last ones not.
 _PLACE_OF_ZERO = 20
-_NOTHING = Candidates([], [], np.empty(0), np.empty(0))
+_NOTHING = Candidates([], np.empty(0), np.empty(0))
 
 
 class Query(NamedTuple):
-    """A unit vector or zeros, terms joined by spaces, and the id of a document to leave out."""
+    """A unit vector or zeros, terms joined by spaces, and the rows to leave out."""
 
     vector: np.ndarray
     keywords: str
-    leave_out: str | None = None
+    leave_out: frozenset[int] = frozenset()
 
 
 def rank(
     table: PassageTable, query: Query, top: int, where: str | None, mode: Mode, exact: bool
-) -> list[tuple[int, float]]:
-    """The best documents, each as the row of its best passage and that passage's score."""
+) -> list[tuple[dict[str, Any], float]]:
+    """The best documents, each as its best passage and that passage's score."""
     depth = max(_LEAST_DEPTH, top * _PASSAGES_PER_HIT)
     while True:
-        near = matched = _NOTHING
-        if mode != "keywords" and query.vector.any():
-            near = table.nearest(query.vector, where, depth, exact)
-        if mode != "vectors" and query.keywords:
-            matched = table.matching(query.keywords, query.vector, where, depth)
+        near, matched = _candidates(table, query, where, mode, depth, exact)
         is_all = max(len(near.rows), len(matched.rows)) < depth
         near, matched = (_without(query.leave_out, each) for each in (near, matched))
         if mode == "hybrid":
@@ -46,19 +43,41 @@ def rank(
             scores = dict(
                 zip(near.rows + matched.rows, [*near.scores, *matched.scores], strict=True)
             )
-        ids = dict(zip(near.rows + matched.rows, near.ids + matched.ids, strict=True))
-        best: dict[str, tuple[int, float]] = {}
-        for row in sorted(scores, key=lambda row: (-scores[row], row)):
-            best.setdefault(ids[row], (row, float(scores[row])))
-        if len(best) >= top or is_all:
-            return list(best.values())[:top]
+        best = _best_documents(table, scores, top)
+        if len(best) == top or is_all:
+            return best
         depth *= _DEEPENING  # A few long documents took every place.
 
 
-def _without(document_id: str | None, found: Candidates) -> Candidates:
-    kept = [place for place, each in enumerate(found.ids) if each != document_id]
-    rows, ids = [found.rows[place] for place in kept], [found.ids[place] for place in kept]
-    return Candidates(rows, ids, found.scores[kept], found.cosines[kept])
+def _candidates(
+    table: PassageTable, query: Query, where: str | None, mode: Mode, depth: int, exact: bool
+) -> tuple[Candidates, Candidates]:
+    near, matching = _NOTHING, None
+    with ThreadPoolExecutor(1) as beside:
+        if mode != "vectors" and query.keywords:
+            matching = beside.submit(table.matching, query.keywords, query.vector, where, depth)
+        if mode != "keywords" and query.vector.any():
+            near = table.nearest(query.vector, where, depth, exact)
+    return near, matching.result() if matching else _NOTHING
+
+
+def _without(rows: frozenset[int], found: Candidates) -> Candidates:
+    kept = [place for place, row in enumerate(found.rows) if row not in rows]
+    return Candidates([found.rows[each] for each in kept], found.scores[kept], found.cosines[kept])
+
+
+def _best_documents(
+    table: PassageTable, scores: dict[int, float], top: int
+) -> list[tuple[dict[str, Any], float]]:
+    """Reading a passage costs more than finding it, so only the first ones are read."""
+    rows = sorted(scores, key=lambda row: (-scores[row], row))
+    best: dict[str, tuple[dict[str, Any], float]] = {}
+    read = 0
+    while len(best) < top and (some := rows[read : 2 * read + top]):
+        for row, passage in zip(some, table.take(some), strict=True):
+            best.setdefault(passage["id"], (passage, float(scores[row])))
+        read += len(some)
+    return list(best.values())[:top]
 
 
 def _keyword_share(keywords: str) -> float:

@@ -42,7 +42,6 @@ class Candidates(NamedTuple):
     """Passages that one kind of search found, best first."""
 
     rows: list[int]
-    ids: list[str]
     scores: np.ndarray
     cosines: np.ndarray
 
@@ -93,6 +92,11 @@ class PassageTable:
         found = query.select(["id"]).with_row_id(True).limit(None).to_arrow()
         return dict(zip(found["id"].to_pylist(), found["_rowid"].to_pylist(), strict=True))
 
+    def rows_of(self, document_id: str) -> pa.Table:
+        """The `_rowid`, `vector` and `keywords` of a document's passages."""
+        query = self._table.search().where(among("id", [document_id])).with_row_id(True)
+        return query.select(["vector", "keywords"]).limit(None).to_arrow()
+
     def take(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         """What a hit shows of these rows, in their order."""
         if not rows:
@@ -125,10 +129,9 @@ class PassageTable:
         self, query: Any, score: str, vector: np.ndarray, where: str | None, depth: int
     ) -> Candidates:
         query = query.where(where, prefilter=True) if where else query
-        found = query.select(["id", "vector", score]).with_row_id(True).limit(depth).to_arrow()
+        found = query.select(["vector", score]).with_row_id(True).limit(depth).to_arrow()
         cosines = vectors_of(found) @ self._padded(vector)
-        ids, scores = found["id"].to_pylist(), found[score].to_numpy()
-        return Candidates(found["_rowid"].to_pylist(), ids, scores, cosines)
+        return Candidates(found["_rowid"].to_pylist(), found[score].to_numpy(), cosines)
 
     def add_columns(self, names: Iterable[str]) -> None:
         """Make room for those that are new. No stored row is rewritten."""
