@@ -55,11 +55,11 @@ def test_every_public_name_resolves():
     assert all(callable(getattr(skipthought_tf, name)) for name in skipthought_tf.__all__)
 
 
-@pytest.mark.parametrize("script", ["trimmed.py", "custom.py"])
+@pytest.mark.parametrize("script", ["default.py", "trimmed.py", "custom.py"])
 def test_a_trainer_script_ends_with_a_usable_model(
     script, stories, vector_file, tmp_path, monkeypatch
 ):
-    vectors = [vector_file] if script == "trimmed.py" else []
+    vectors = [] if script == "custom.py" else [vector_file]
     monkeypatch.setattr(sys, "argv", [script, *map(str, [stories, *vectors, tmp_path / "model"])])
     runpy.run_path(str(ROOT / "trainers" / script), run_name="__main__")
     cat, dog = skipthought_tf.load(tmp_path / "model").encode(["the cat", "the dog"])

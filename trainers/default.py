@@ -15,5 +15,5 @@ vocabulary = st.make_vocabulary(corpus, config)
 
 model = st.build_model(config, vocabulary, corpus, vectors)
 model.compile(st.build_optimizer(config))
-model.fit(st.make_dataset(corpus, vocabulary, config), epochs=4, shuffle=False)
+model.fit(st.make_dataset(corpus, vocabulary, config), shuffle=False)
 print(st.export_encoder(model.backbone, vocabulary, out))

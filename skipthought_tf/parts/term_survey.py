@@ -35,7 +35,7 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
     beyond *= _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_holding, pair_repeating[common])
     emphasis = np.concatenate([_topicality(holding, repeating), beyond])
     rarity = np.concatenate([rarity, _PAIR_WEIGHT * pair_rarity])
-    holding[NO_TERM] = len(passages) + 1  # So that it keeps its number.
+    rarity[NO_TERM], holding[NO_TERM] = 0, len(passages) + 1  # It keeps its number.
     order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
     number = np.argsort(order)
 

@@ -18,7 +18,7 @@ from skipthought_tf.text.tokenizer import tokenize_texts
 from tests.support import NOUNS
 
 RULES = TOKENIZERS["documents"]
-CONFIG = st.preset("search", embedding_dimension=6, batch_size=9, max_length=40)
+CONFIG = st.preset("search", embedding_dimension=6, batch_size=8, max_length=40)
 DOCUMENTS = [
     f"The {a} chases a {b}. " + f"Chasing {b}s tires the {a}. " * (i % 9)
     for i, (a, b) in enumerate(itertools.permutations(NOUNS[:7], 2))
@@ -85,7 +85,7 @@ def test_terms_are_weighted_by_the_equations(model, emphasised):
     found = model.encoder.terms.weigh(model.backbone.tokenizer(tf.constant(texts)))
     found = model.encoder.terms.emphasised(found) if emphasised else found
     for row, text in enumerate(texts):
-        weights = sorted(found.weights[(found.rows == row) & (found.terms > 0)].numpy())
+        weights = sorted(found.weights[(found.rows == row) & (found.weights != 0)].numpy())
         np.testing.assert_allclose(
             weights, expected_weights(text.replace(",", ""), emphasised), atol=1e-5
         )

@@ -12,7 +12,7 @@ from skipthought_tf.training.run_folder import Run
 from skipthought_tf.workflows.rehearsal import rehearse
 from tests.support import NOUNS, VERBS, run
 
-SETTINGS = {"embedding_dimension": 16, "batch_size": 64, "max_length": 32}
+SETTINGS = {"embedding_dimension": 48, "batch_size": 64, "max_length": 32}
 
 
 def tickets(count=520):
