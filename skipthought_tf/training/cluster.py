@@ -43,7 +43,7 @@ class Cluster:
         """The devices, for a user who may be expecting a GPU."""
         gpus = tf.config.list_physical_devices("GPU")
         if not gpus:
-            return "the CPU (an NVIDIA GPU needs: pip install 'skipthought-tf[cuda]')"
+            return "the CPU (an NVIDIA GPU needs: pip install '.[cuda]')"
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
         return f"{self.strategy.num_replicas_in_sync} x {name}"
 

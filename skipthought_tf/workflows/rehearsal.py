@@ -12,9 +12,11 @@ from skipthought_tf.training.run_folder import Run
 
 logger = logging.getLogger(__name__)
 
+_MOST_STEPS = 150  # Most of the gain has come by then, and the verdict should not double the wait.
+
 
 def rehearse(run: Run, corpus: Corpus, steps: int) -> tuple[Bundle, Bundle]:
-    """The same recipe without those documents: after `steps`, or enough of them, and before."""
+    """The same recipe without those documents: after up to `steps`, and before."""
     logger.info(
         "For the verdict, training once more without the held-out documents "
         "(--set hold_out=true trains only that model)"
@@ -24,9 +26,8 @@ def rehearse(run: Run, corpus: Corpus, steps: int) -> tuple[Bundle, Bundle]:
     model = build_model(config, vocabulary, corpus)
     untrained = Bundle.served(model.backbone)
     examples = make_examples(corpus, vocabulary, config, "train")
-    batches = read_steps(
-        examples, tf.data.Dataset.range(min(steps, examples.enough_steps or steps))
-    )
+    steps = min(steps, examples.enough_steps or steps, _MOST_STEPS)
+    batches = read_steps(examples, tf.data.Dataset.range(steps))
     model.compile(build_optimizer(config))
     model.fit(batches, shuffle=False, verbose=0)
     return Bundle.served(model.backbone), untrained
