@@ -15,7 +15,7 @@ import pandas as pd
 
 import skipthought_tf
 
-PAGE = """<!DOCTYPE html><html><head><style>body {{ font-family: Arial, sans-serif; }}</style></head>
+PAGE = """<!DOCTYPE html><html><head><style>body {{ font-family: Arial; }}</style></head>
 <body><div class="ticket-body" style="margin: 0; color: #333333">{}</div></body></html>"""
 TEMPLATE = """<!-- Thank you for filing an issue! Please fill in every section below. -->
 ### Checklist

@@ -30,7 +30,7 @@ def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, Any]]:
     for name, folder in {"SavedModel": version, "SavedModel, int8": small}.items():
         saved = tf.saved_model.load(str(folder))
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        yield name, size, lambda ids, saved=saved: saved.signatures["encode_ids"](ids=ids)["vectors"]
+        yield name, size, lambda ids, model=saved: model.signatures["encode_ids"](ids=ids)
     for name, runtime in RUNTIMES.items():
         folder = convert([version], scratch / name, Changes(), name)
         models = json.loads((folder / "manifest.json").read_bytes())["models"]

@@ -80,14 +80,19 @@ def finetune(
     label_column: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    collection: Inputs | None = None,
+    id_column: str | None = None,
     **schedule: Any,
 ) -> SentenceEncoder:
-    """`skipthought finetune`: adapt a model to a table of labelled sentences or scored pairs.
+    """`skipthought finetune`: adapt a model to labelled sentences, scored pairs or known pairs.
 
+    Given a `collection`, `data` links its ids, and the two column options describe it.
     `schedule` may hold `minutes`, `epochs`, `learning_rate`, `batch_size` and `seed`.
     """
     columns = [text_column] if isinstance(text_column, str) else text_column
-    tables = LabelledFiles(data, validation, test, columns, label_column, encoding, header)
+    tables = LabelledFiles(
+        data, validation, test, columns, label_column, encoding, header, collection, id_column
+    )
     return load(finetuning.finetune(_version(model), tables, Path(out), Schedule(**schedule)))
 
 

@@ -7,6 +7,7 @@ from skipthought_tf.cli.label_options import add_label_arguments
 
 _FLAGS = (
     *("validation", "test", "text_column", "label_column", "encoding", "header"),
+    *("collection", "id_column"),
     *("minutes", "epochs", "learning_rate", "batch_size", "seed"),
 )
 
@@ -14,7 +15,10 @@ _FLAGS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="any export; it is not changed")
     parser.add_argument(
-        "labelled", type=Path, metavar="FILE", help="a table of labelled sentences or scored pairs"
+        "labelled",
+        type=Path,
+        metavar="FILE",
+        help="labelled sentences, scored pairs or positive pairs: a table, or BEIR's layout",
     )
     parser.add_argument(
         "--out", required=True, type=Path, metavar="MODEL2", help="run again on it to resume"
@@ -27,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--test", type=Path, metavar="FILE", help="rows that only score it (default: a tenth)"
     )
+    data.add_argument(
+        "--collection",
+        type=Path,
+        metavar="INPUT",
+        help="the documents whose ids FILE links, as id,duplicate_of; --text-column is then theirs",
+    )
+    data.add_argument("--id-column", metavar="NAME", help="the collection's column of ids")
     add_label_arguments(data)
 
     training = parser.add_argument_group("training (it stops early by itself)")
@@ -39,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api import finetune
-    from skipthought_tf.workflows.finetuning.finetune import summary
+    from skipthought_tf.workflows.finetuning.comparison import summary
 
     given = {key: value for key in _FLAGS if (value := getattr(arguments, key)) is not None}
     print(summary(finetune(arguments.model, arguments.labelled, arguments.out, **given).path))

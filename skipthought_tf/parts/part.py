@@ -57,6 +57,7 @@ class Part(keras.layers.Layer):
     learns: ClassVar[bool] = True
     continues: ClassVar[bool] = True  # Whether its weights can start a run on other text.
     centred: ClassVar[bool] = False  # Whether its mean is taken off before a cosine.
+    rate_factor: ClassVar[float] = 1.0  # On the rate of tuning on pairs, for its weights' scale.
     has_siblings = False  # Whether it was made as one part of several.
 
     @classmethod

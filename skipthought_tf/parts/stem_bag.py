@@ -53,6 +53,7 @@ class StemBag(Part):
     arguments = ("term_count", "slots", "rows", "width", "hashed_width", "share")
     word_tables = ("terms.stems",)
     continues = False
+    rate_factor = 60.0
 
     def __init__(
         self,

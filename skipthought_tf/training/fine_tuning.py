@@ -8,18 +8,16 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from skipthought_tf.backbone import Backbone
+from skipthought_tf.data.examples import Batches
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.objectives.adam import Adam
-from skipthought_tf.objectives.supervised import Labelled, Supervised
+from skipthought_tf.objectives.objective import Objective
 from skipthought_tf.training.budget import Plan
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.loop import Loop
 
-_DROPOUT = 0.5
-_CLIP_NORM = 1.0
+CLIP_NORM = 1.0
 # Adam's first steps move every weight by the whole rate, which would undo the head's good start.
 _WARM_UP_STEPS = 50
 _DECAY_STEPS = 500
@@ -46,9 +44,8 @@ class Schedule:
 
 
 def fine_tune(
-    backbone: Backbone,
-    head: TaskHead,
-    data: Labelled,
+    model: Objective,
+    data: Batches,
     score: Callable[[], float],
     schedule: Schedule,
     folder: Path,
@@ -57,7 +54,6 @@ def fine_tune(
 
     The starting weights compete too. Returns the step that was chosen, and the last step.
     """
-    model = Supervised(backbone, head, _DROPOUT, clip_norm=_CLIP_NORM)
     rate, epoch = schedule.learning_rate, data.steps_per_epoch
     ramp = keras.optimizers.schedules.PolynomialDecay(rate / _WARM_UP_STEPS, _WARM_UP_STEPS, rate)
     compile_for_checkpoints(model, Adam(ramp, _DECAY_STEPS, lazy=True))

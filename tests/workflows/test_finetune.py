@@ -165,8 +165,8 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     scores = iter(range(0, -100, -1))
     real = fine_tuning.fine_tune
 
-    def with_falling_scores(encoder, head, data, validate, *rest):
-        return real(encoder, head, data, lambda: next(scores), *rest)
+    def with_falling_scores(model, data, validate, *rest):
+        return real(model, data, lambda: next(scores), *rest)
 
     monkeypatch.setattr(
         "skipthought_tf.workflows.finetuning.finetune.fine_tune", with_falling_scores

@@ -17,7 +17,7 @@ from skipthought_tf.text.readers.tables import read_table
 
 _logger = logging.getLogger(__name__)
 
-_PAIR_COLUMNS = ["id", "duplicate_of"]
+PAIR_COLUMNS = ["id", "duplicate_of"]
 
 
 @dataclass(frozen=True)
@@ -113,15 +113,18 @@ def read_beir(folder: Path, split: str) -> Collection:
     return _announced(Collection(list(documents.values()), queries, problems))
 
 
-def read_duplicates(source: Inputs, pairs: Path, options: ReadingOptions) -> Collection:
+def read_duplicates(
+    source: Inputs, pairs: Path | str | pd.DataFrame, options: ReadingOptions
+) -> Collection:
     """Read any input as documents, and a table that says which of them repeat which.
 
     Each `id` of the table is a query. Being a duplicate is transitive, so every document that
     links lead to from it is relevant.
     """
     table = read_table(pairs, ReadingOptions(encoding=options.encoding, header=True))
-    columns = _PAIR_COLUMNS if set(_PAIR_COLUMNS) <= set(table) else list(table)
-    if len(columns) != len(_PAIR_COLUMNS):
+    pairs = "the pairs" if isinstance(pairs, pd.DataFrame) else pairs
+    columns = PAIR_COLUMNS if set(PAIR_COLUMNS) <= set(table) else list(table)
+    if len(columns) != len(PAIR_COLUMNS):
         raise SkipThoughtError(
             f"{pairs} needs the columns id and duplicate_of, but has: {', '.join(table)}."
         )
@@ -133,7 +136,7 @@ def read_duplicates(source: Inputs, pairs: Path, options: ReadingOptions) -> Col
         documents[document.id] = document.text
     if not documents:
         raise SkipThoughtError(f"{where} holds no text.")
-    if columns != _PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
+    if columns != PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
         raise SkipThoughtError(f"{pairs} has no header. Make id,duplicate_of its first line.")
 
     stripped = table[columns].map(str.strip).itertuples(index=False)

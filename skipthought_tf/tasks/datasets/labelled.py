@@ -107,7 +107,14 @@ def read_labelled(
     both sides of a split.
     """
     table = read_table(path, ReadingOptions(text_columns, encoding=encoding, header=header))
-    path = "the data" if isinstance(path, pd.DataFrame) else str(path)
+    name = "the data" if isinstance(path, pd.DataFrame) else str(path)
+    return examples_in(table, name, text_columns, label_column)
+
+
+def examples_in(
+    table: pd.DataFrame, path: str, text_columns: Sequence[str], label_column: str | None
+) -> Examples:
+    """The same, for what `read_table` returned from `path`."""
     columns = _choose_columns(path, table, text_columns, label_column)
     table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
     complete = table[(table != "").all(axis=1)]
@@ -131,6 +138,15 @@ def read_labelled(
     return ScoredPairs(texts[0].tolist(), texts[1].tolist(), _parse_scores(path, labels))
 
 
+def pair_columns(table: pd.DataFrame, named: Sequence[str], path: str) -> list[str]:
+    """The text columns that are named, or else two with a pair's usual names, or else none."""
+    usual = (
+        [each for name in names if (each := usual_column(table, [name]))] for names in _PAIR_NAMES
+    )
+    found = [named_column(table, name, path, "--text-column") for name in named]
+    return found or next((pair for pair in usual if len(pair) == 2), [])
+
+
 def _choose_columns(
     path: str, table: pd.DataFrame, text_columns: Sequence[str], label_column: str | None
 ) -> list[str]:
@@ -146,7 +162,7 @@ def _choose_columns(
     def present(names: Sequence[str]) -> list[str]:
         return [column for name in names if (column := usual_column(table, [name]))]
 
-    texts = texts or next((pair for pair in map(present, _PAIR_NAMES) if len(pair) == 2), [])
+    texts = texts or pair_columns(table, (), path)
     if not labels:
         usual = _SCORE_NAMES if len(texts) == 2 else _LABEL_NAMES
         labels = [name for name in present(usual) if name not in texts]
@@ -160,7 +176,8 @@ def _choose_columns(
     if len(labels) != 1:
         raise SkipThoughtError(
             f"Cannot tell which column of {path} holds the label or score. Name it with "
-            f"--label-column. Its columns are: {', '.join(table)}."
+            f"--label-column; for `finetune`, '' says that all pairs are positive. "
+            f"Its columns are: {', '.join(table)}."
         )
     return texts + labels
 

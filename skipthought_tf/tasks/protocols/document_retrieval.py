@@ -43,11 +43,11 @@ class DocumentRetrieval:
     ) -> Iterator[tuple[str, np.ndarray]]:
         """Yield the model's and then each baseline's best documents, `[queries, DEPTH]`."""
         check_names(baselines, BM25)
-        yield MODEL, self._rank_by_cosine(model, MODEL)
+        yield MODEL, self.rank_by_cosine(model)
         if bm25:
             yield BM25, self._rank_by_keywords()
         for name, encoder in baselines.items():
-            yield name, self._rank_by_cosine(encoder, name)
+            yield name, self.rank_by_cosine(encoder, name)
 
     def measure(self, ranking: np.ndarray) -> dict[str, np.ndarray]:
         """Each query's scores, from 0 to 1."""
@@ -71,11 +71,15 @@ class DocumentRetrieval:
             len(ranking), lambda rows: {name: 100 * scores[name][rows].mean() for name in scores}
         )
 
-    def _rank_by_cosine(self, encoder: Encoder, name: str) -> np.ndarray:
+    def rank_by_cosine(
+        self, encoder: Encoder, name: str = MODEL, quiet: bool = False
+    ) -> np.ndarray:
         """Documents pass through a block at a time, so memory does not grow with their number."""
         leaders = _Leaders(self._own_rows)
         total = len(self.queries) + len(self._order)
-        with progress_bar(total=total, desc=f"Searching ({name})", unit=" texts") as bar:
+        with progress_bar(
+            total=total, desc=f"Searching ({name})", unit=" texts", quiet=quiet
+        ) as bar:
 
             def encode(texts: list[str]) -> np.ndarray:
                 # Texts of like length waste the least padding in a batch.

@@ -1,4 +1,4 @@
-"""`skipthought finetune`: from an export and labelled examples to an export that predicts."""
+"""`skipthought finetune`: from an export and labels or known pairs to a better export."""
 
 import dataclasses
 import hashlib
@@ -18,19 +18,21 @@ from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export, versions
 from skipthought_tf.layers.task_head import TaskHead
-from skipthought_tf.objectives.supervised import Labelled
-from skipthought_tf.tasks.metrics import Estimate, Outcome
+from skipthought_tf.objectives.supervised import Labelled, Supervised
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
-from skipthought_tf.training.fine_tuning import Schedule, fine_tune
+from skipthought_tf.training.fine_tuning import CLIP_NORM, Schedule, fine_tune
 from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
 from skipthought_tf.workflows.export import is_current, store
 from skipthought_tf.workflows.finetuning import head_fitting
-from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, Parts, read_parts
+from skipthought_tf.workflows.finetuning.comparison import compare
+from skipthought_tf.workflows.finetuning.known_pairs import Known, read_training_data
+from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, Parts
+from skipthought_tf.workflows.finetuning.pair_tuning import train_on_pairs
 
 logger = logging.getLogger(__name__)
 
-_RESAMPLES = 1000
+_DROPOUT = 0.5
 # What the parent's card says under these keys is no longer true of the fine-tuned encoder.
 _OUTDATED = ("scores", "verdict", "published_row")
 
@@ -38,45 +40,32 @@ _OUTDATED = ("scores", "verdict", "published_row")
 def finetune(model: Path, files: LabelledFiles, out: Path, schedule: Schedule) -> Path:
     """Fine-tune `model`, or carry on doing so, and return the version published in `out`."""
     parent, manifest = open_export(model)
-    parts = read_parts(files, schedule.seed)
+    parts = read_training_data(files, schedule.seed)
     with claim(out):
         state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
-        bundle = without_projection(Bundle.restore(parent))
-        head, record = _train(bundle, parts, schedule, state)
+        bundle, head = Bundle.restore(parent), None
+        if isinstance(parts, Known):
+            # The projection stays, since the cosine that is tuned is the one that is served.
+            record = train_on_pairs(bundle, parts, schedule, state)
+            sample = list(parts.collection.documents[:SAMPLE_SIZE])
+            if bundle.head:
+                logger.warning("Warning: the tuned model gives vectors only. It has no `predict`.")
+        else:
+            bundle = without_projection(bundle)
+            head, record = _train(bundle, parts, schedule, state)
+            rows = np.random.default_rng(0).permutation(parts.train)[:SAMPLE_SIZE]
+            sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
 
         card = {key: value for key, value in bundle.card.items() if key not in _OUTDATED}
         card["fine_tuning"] = {"parent_fingerprint": manifest["fingerprint"], **record}
         bundle = dataclasses.replace(bundle, card=card, head=head)
-        rows = np.random.default_rng(0).permutation(parts.train)[:SAMPLE_SIZE]
-        sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
-        if "projection" in manifest["card"]:
+        if head and "projection" in manifest["card"]:
             bundle = project(bundle, manifest["dimension"], sample)
         if bundle.is_int8:
             bundle = rounded(bundle, sample)
         if is_current(bundle, out) and open_export(out)[1]["card"] == bundle.card:
             return versions(out)[-1]
         return store(bundle, out, sample)
-
-
-def summary(version: Path) -> str:
-    """Where a fine-tuned model is, and its score beside the frozen encoder's."""
-    record = open_export(version)[1]["card"]["fine_tuning"]
-    title, digits = ("Accuracy", 1) if record["metric"] == "accuracy" else ("Pearson's r", 3)
-
-    def shown(key: str, sign: str = "") -> str:
-        return "undefined" if record[key] is None else f"{record[key]:{sign}.{digits}f}"
-
-    lines = [
-        f"Exported {version}: the weights of step {record['chosen_step']:,} of {record['steps']:,}",
-        f"{title} on {record['test_rows']:,} held-out rows:",
-        f"  frozen encoder  {shown('frozen')}",
-        f"  fine-tuned      {shown('fine_tuned')}",
-        f"  gain            {shown('gain', '+')} "
-        f"(95% interval {shown('gain_low', '+')} to {shown('gain_high', '+')})",
-    ]
-    if record["chosen_step"] == 0:
-        lines.append("No step beat the frozen encoder on validation, so it is kept as it was.")
-    return "\n".join(lines)
 
 
 def _train(
@@ -102,7 +91,8 @@ def _train(
         outcome = head_fitting.answer(head, working, examples, parts.validation)
         return float(np.nan_to_num(outcome.measure(np.arange(outcome.size))[metric]))
 
-    chosen, steps = fine_tune(working.model, head, data, validate, schedule, state)
+    model = Supervised(working.model, head, _DROPOUT, clip_norm=CLIP_NORM)
+    chosen, steps = fine_tune(model, data, validate, schedule, state)
     write_back(working.model, bundle.model)
     fine_tuned = head_fitting.answer(head, bundle, examples, parts.test)
     return head, {
@@ -113,37 +103,28 @@ def _train(
         "test_rows": len(parts.test),
         "steps": steps,
         "chosen_step": chosen,
-        **_compare(frozen, fine_tuned, metric),
+        **compare(frozen, fine_tuned, metric),
     }
 
 
-def _compare(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str, Any]:
-    before, after = (each.bootstrap(_RESAMPLES, seed=0)[metric] for each in (frozen, fine_tuned))
-    gain = Estimate.from_bootstrap(after - before)
-    low, high = gain.interval or (None, None)
-    return {
-        "metric": metric,
-        "frozen": Estimate.from_bootstrap(before).value,
-        "fine_tuned": Estimate.from_bootstrap(after).value,
-        "gain": gain.value,
-        "gain_low": low,
-        "gain_high": high,
-    }
-
-
-def _identity(fingerprint: str, parts: Parts, schedule: Schedule) -> dict[str, Any]:
+def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dict[str, Any]:
     """What must not change when a run resumes."""
-    used = [
-        (parts.examples.texts_of(rows), parts.examples.targets[rows].tolist())
-        for rows in (parts.train, parts.validation)
-    ]
-    classes = getattr(parts.examples, "classes", None)
     return {
         "seed": schedule.seed,
         "batch_size": schedule.batch_size,
         "model": fingerprint[:16],
-        "labelled_data": hashlib.sha256(json.dumps([used, classes]).encode()).hexdigest()[:16],
+        "labelled_data": hashlib.sha256(json.dumps(_contents(parts)).encode()).hexdigest()[:16],
     }
+
+
+def _contents(parts: Parts | Known) -> list[Any]:
+    if isinstance(parts, Known):
+        return [parts.collection.documents, list(map(vars, parts.collection.queries))]
+    used = [
+        (parts.examples.texts_of(rows), parts.examples.targets[rows].tolist())
+        for rows in (parts.train, parts.validation)
+    ]
+    return [used, getattr(parts.examples, "classes", None)]
 
 
 def _open_state(out: Path, identity: dict[str, Any]) -> Path:

@@ -13,9 +13,12 @@ from skipthought_tf.tasks.datasets.labelled import (
     Examples,
     LabelledSentences,
     ScoredPairs,
-    read_labelled,
+    examples_in,
 )
 from skipthought_tf.tasks.protocols.folds import subsample
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.readers.tables import read_table
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +39,13 @@ class LabelledFiles(NamedTuple):
     label_column: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    collection: Inputs | None = None
+    id_column: str | None = None
+
+    @property
+    def options(self) -> ReadingOptions:
+        """How the tables are read, or the collection if there is one."""
+        return ReadingOptions(self.text_columns, self.id_column, self.encoding, header=self.header)
 
 
 class Parts(NamedTuple):
@@ -47,20 +57,18 @@ class Parts(NamedTuple):
     test: np.ndarray
 
 
-def read_parts(files: LabelledFiles, seed: int) -> Parts:
-    """Read and split. No text that is held out is trained on, even under another label."""
+def read_parts(files: LabelledFiles, seed: int, table: pd.DataFrame | None = None) -> Parts:
+    """Read and split. No text that is held out is trained on, even under another label.
 
-    def read(path: Table) -> Examples:
-        return read_labelled(
-            path,
-            text_columns=files.text_columns,
-            label_column=files.label_column,
-            encoding=files.encoding,
-            header=files.header,
-        )
+    `table` is `files.train` if that has been read, since a pipe cannot be read again.
+    """
 
-    examples = read(files.train)
-    origin = _name(files.train)
+    def read(path: Table, rows: pd.DataFrame | None = None) -> Examples:
+        rows = read_table(path, files.options) if rows is None else rows
+        return examples_in(rows, name_of(path), files.text_columns, files.label_column)
+
+    examples = read(files.train, table)
+    origin = name_of(files.train)
     _check_learnable(examples, origin)
     train = np.arange(len(examples))
     size = min(len(train) // _HELD_OUT_ONE_IN, _MOST_HELD_OUT)
@@ -70,18 +78,19 @@ def read_parts(files: LabelledFiles, seed: int) -> Parts:
             held_out.append(subsample(examples, train, size, seed))
             train = np.setdiff1d(train, held_out[-1])
         else:
-            start, examples = len(examples), _extended(examples, read(path), origin, _name(path))
+            start, examples = len(examples), _extended(examples, read(path), origin, name_of(path))
             held_out.append(np.arange(start, len(examples)))
     test, validation = held_out
 
     # The test rows must choose nothing, so they leave the validation part as well.
-    source = origin if files.validation is None else _name(files.validation)
+    source = origin if files.validation is None else name_of(files.validation)
     validation = _without(examples, validation, test, "validation", source)
     train = _without(examples, train, np.concatenate(held_out), "training", origin)
     return Parts(examples, train, validation, test)
 
 
-def _name(table: Table) -> str:
+def name_of(table: Table) -> str:
+    """What a message calls a table."""
     return "the data" if isinstance(table, pd.DataFrame) else str(table)
 
 
