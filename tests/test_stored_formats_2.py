@@ -1,0 +1,50 @@
+"""Corpora, runs and exports in format version 2. Never regenerate them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+
+import skipthought_tf as st
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "fixtures" / "model-v2.zip", tmp_path)
+    return tmp_path
+
+
+def assert_golden(encode, stored, name, texts=slice(None)):
+    golden = json.loads((stored / "vectors.json").read_text())
+    np.testing.assert_allclose(encode(golden["sentences"][texts]), golden[name][texts], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["default", "search", "int8"])
+def test_the_export_gives_its_vectors_and_is_rebuilt_from_its_weights(name, stored):
+    model = st.load(stored / name)
+    assert_golden(model.encode, stored, name)
+    backbone = st.load_backbone(model)
+    assert_golden(backbone, stored, name)
+    assert backbone.fingerprint() == model.fingerprint
+
+
+@pytest.mark.parametrize("name", ["default", "search"])
+def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, monkeypatch):
+    # As when the fixture was written, to keep it tiny.
+    monkeypatch.setattr("skipthought_tf.parts.hashed_bag._WIDTH", 8)
+    run = stored / name / "training"
+    # The last text has a word that only the export added.
+    assert_golden(keras.saving.load_model(run / "model.keras"), stored, name, slice(3))
+    resumed = st.train(run / "corpus", stored / name, steps=3, learning_rate=1e-9)
+    assert resumed.manifest["card"]["training"]["steps"] == 3
+    assert_golden(resumed.encode, stored, name)
+
+
+def test_tuning_on_pairs_resumes(stored):
+    files = stored / "default", stored / "pairs.csv", stored / "tuned"
+    resumed = st.finetune(*files, epochs=2, learning_rate=1e-9)
+    assert resumed.manifest["card"]["fine_tuning"]["steps"] == 2
+    assert_golden(resumed.encode, stored, "tuned")
