@@ -60,4 +60,7 @@ def read_steps(
             for (name, array), tensor in zip(template.items(), tensors, strict=True)
         }
 
-    return steps.map(read).prefetch(2)
+    # There is nothing to tune, and deleting an iterator can wait a minute for the tuner's thread.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return steps.map(read).prefetch(2).with_options(options)
