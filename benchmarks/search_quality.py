@@ -2,7 +2,7 @@
 
 python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL
 
-Each model is one trained on its collection. SQLite's FTS5 ranks the same terms, as a peer.
+Each model is one trained on its collection. With --fts5, SQLite ranks the same terms, as a peer.
 """
 
 import argparse
@@ -67,6 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="FOLDER=MODEL")
     parser.add_argument("--split", choices=["test", "validation"], default="test")
+    parser.add_argument("--fts5", action="store_true")
     arguments = parser.parse_args()
     columns = {}
     for run in arguments.runs:
@@ -76,7 +77,9 @@ def main() -> None:
             documents = pd.Series(collection.documents)
             index = skipthought_tf.DocumentIndex.build(encoder, documents, Path(scratch) / "index")
             rankers: dict[str, Ranker] = {m: partial(ask_index, index, m) for m in get_args(Mode)}
-            rankers["FTS5"] = sqlite_ranker(collection, encoder.manifest.get("language") or "en")
+            if arguments.fts5:
+                language = encoder.manifest.get("language") or "en"
+                rankers["FTS5"] = sqlite_ranker(collection, language)
             columns[Path(folder).name] = {n: measure(r, collection) for n, r in rankers.items()}
     print(pd.DataFrame(columns).to_string())
 

@@ -44,6 +44,19 @@ def unverified_exports():
         yield real
 
 
+@pytest.fixture(scope="session", autouse=True)
+def untuned_datasets():
+    """Those that Keras makes from arrays would stall the tests; see `untuned`."""
+    import tensorflow as tf
+
+    from skipthought_tf.data.batches import untuned
+
+    real = tf.data.Dataset.__iter__
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tf.data.Dataset, "__iter__", lambda dataset: real(untuned(dataset)))
+        yield
+
+
 @pytest.fixture(scope="session")
 def stories(tmp_path_factory):
     """A folder of short documents in which each sentence takes up the last one's object."""

@@ -60,7 +60,11 @@ def read_steps(
             for (name, array), tensor in zip(template.items(), tensors, strict=True)
         }
 
-    # There is nothing to tune, and deleting an iterator can wait a minute for the tuner's thread.
+    return untuned(steps.map(read).prefetch(2))
+
+
+def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Without autotuning: deleting an iterator can wait a minute for the tuner's thread."""
     options = tf.data.Options()
     options.autotune.enabled = False
-    return steps.map(read).prefetch(2).with_options(options)
+    return dataset.with_options(options)

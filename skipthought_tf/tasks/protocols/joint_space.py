@@ -8,6 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from skipthought_tf.data.batches import untuned
+
 DIMENSION = 1000
 MARGIN = 0.2
 _BATCH_SIZE = 128
@@ -69,6 +71,6 @@ def fit_maps(
             "dev_recall", mode="max", patience=_PATIENCE, restore_best_weights=True
         ),
     ]
-    batches = rows.batch(_BATCH_SIZE).map(gather)
+    batches = untuned(rows.batch(_BATCH_SIZE).map(gather))
     model.fit(batches, epochs=_MOST_EPOCHS, callbacks=callbacks, shuffle=False, verbose=0)
     return kernels()
