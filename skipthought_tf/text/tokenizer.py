@@ -54,7 +54,7 @@ class Tokenizer(keras.layers.Layer):
 
     def read(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
         """The tokens, and their ids."""
-        tokens = tokenize(texts, self.vocabulary.rules)
+        tokens = _traced_tokenize(self.vocabulary.rules)(texts)
         found = tf.cast(self.table.lookup(tokens.values), tf.int32)
         hashed = len(self.vocabulary) + hash_bucket(tokens.values)
         found = tf.where(found == _OUTSIDE, hashed, found)
@@ -132,7 +132,7 @@ def rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
 
 @functools.cache
 def _traced_tokenize(rules: Rules) -> Callable[[tf.Tensor], tf.RaggedTensor]:
-    # Eager ops compile their patterns again on every call, which takes longer than the work.
+    # Eager ops compile their patterns again on every call, and each trace takes half a second.
     return tf.function(
         lambda texts: tokenize(texts, rules),
         input_signature=[tf.TensorSpec([None], tf.string)],
