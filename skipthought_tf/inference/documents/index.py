@@ -19,7 +19,7 @@ from skipthought_tf.inference.cosine import unit_rows
 from skipthought_tf.inference.documents import intake
 from skipthought_tf.inference.documents.columns import Where, among, build_filter
 from skipthought_tf.inference.documents.duplicates import DEFAULT_THRESHOLD, find_duplicates
-from skipthought_tf.inference.documents.passages import passage_size, split_passages
+from skipthought_tf.inference.documents.passages import passage_size, reads, split_passages
 from skipthought_tf.inference.documents.ranking import Mode, Query, rank
 from skipthought_tf.inference.documents.table import DATABASE, PassageTable, connect, vectors_of
 from skipthought_tf.inference.index_folder import DOCUMENT_INDEX
@@ -186,7 +186,7 @@ class DocumentIndex:
             for text in texts:
                 vectors = intake.unit_vectors(self._encoder, list(split_passages(text, size)))
                 keywords = intake.keywords(text, reading["language"])
-                query = Query(unit_rows(vectors.sum(axis=0))[0], keywords)
+                query = Query(unit_rows(vectors.sum(axis=0))[0], keywords, reads(self._encoder))
                 found.append([_hit(*each) for each in rank(table, query, top, chosen, mode, exact)])
             if not any(found):
                 _explain_filter(table, chosen)
@@ -209,7 +209,8 @@ class DocumentIndex:
             passages = table.rows_of(document_id)
             vector = unit_rows(vectors_of(passages).sum(axis=0))[0]
             keywords = " ".join(passages["keywords"].to_pylist())
-            query = Query(vector, keywords, frozenset(passages["_rowid"].to_pylist()))
+            own = frozenset(passages["_rowid"].to_pylist())
+            query = Query(vector, keywords, reads(self._encoder), own)
             chosen = build_filter(where, table.schema, table.count)
             if not (ranked := rank(table, query, top, chosen, mode, exact)):
                 _explain_filter(table, chosen)

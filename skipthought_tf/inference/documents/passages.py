@@ -16,7 +16,7 @@ _BREAKS = [re.compile(each) for each in (r"\n\s*\n", r"""[.!?…]["'”’»)]*\
 
 def passage_size(encoder: SentenceEncoder) -> int:
     """The most characters in a passage. A token takes at least one, so the model cuts nothing."""
-    whole = encoder.manifest.get("reads") == "documents"
+    whole = reads(encoder) == "documents"
     wanted = _CHARACTERS_FOR_DOCUMENT_MODELS if whole else _CHARACTERS_FOR_SENTENCE_MODELS
     return min(wanted, encoder.limits.tokens, encoder.limits.bytes // _MOST_BYTES_PER_CHARACTER)
 
@@ -38,3 +38,8 @@ def _next_cut(text: str, start: int, stop: int, size: int) -> int:
         if cuts := [cut.end() for cut in pattern.finditer(text, start + share // 2, start + size)]:
             return min(cuts, key=lambda cut: abs(cut - start - share))
     return start + share
+
+
+def reads(encoder: SentenceEncoder) -> str:
+    """What a model is made for: "sentences" or "documents"."""
+    return encoder.manifest.get("reads", "sentences")

@@ -12,19 +12,21 @@ Mode = Literal["hybrid", "vectors", "keywords"]
 _LEAST_DEPTH = 50
 _PASSAGES_PER_HIT = 3
 _DEEPENING = 4
-# By characters: a short query names what it wants, and a long one describes it. Chosen on
-# validation queries.
-_KEYWORD_SHARES = {100: 0.8, 250: 0.3}
+# By characters: a short query names what it wants, and a long one describes it, which a model
+# of whole documents reads best. Chosen on validation queries.
+_QUERY_LENGTHS = (100, 250)
+_KEYWORD_SHARES = {"sentences": (0.8, 0.3), "documents": (0.8, 0.1)}
 # The vector index proposes the first places reliably, and the last ones not.
 _PLACE_OF_ZERO = 20
 _NOTHING = Candidates([], np.empty(0), np.empty(0))
 
 
 class Query(NamedTuple):
-    """A unit vector or zeros, terms joined by spaces, and the rows to leave out."""
+    """A unit vector or zeros, terms joined by spaces, what the model reads, and rows to omit."""
 
     vector: np.ndarray
     keywords: str
+    reads: str
     leave_out: frozenset[int] = frozenset()
 
 
@@ -38,7 +40,7 @@ def rank(
         is_all = max(len(near.rows), len(matched.rows)) < depth
         near, matched = (_without(query.leave_out, each) for each in (near, matched))
         if mode == "hybrid":
-            scores = _fused(near, matched, _keyword_share(query.keywords), depth)
+            scores = _fused(near, matched, _keyword_share(query), depth)
         else:
             scores = dict(
                 zip(near.rows + matched.rows, [*near.scores, *matched.scores], strict=True)
@@ -80,8 +82,8 @@ def _best_documents(
     return list(best.values())[:top]
 
 
-def _keyword_share(keywords: str) -> float:
-    return float(np.interp(len(keywords), list(_KEYWORD_SHARES), list(_KEYWORD_SHARES.values())))
+def _keyword_share(query: Query) -> float:
+    return float(np.interp(len(query.keywords), _QUERY_LENGTHS, _KEYWORD_SHARES[query.reads]))
 
 
 def _fused(near: Candidates, matched: Candidates, share: float, depth: int) -> dict[int, float]:
