@@ -9,6 +9,7 @@ import argparse
 import html
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ def dressed(texts: pd.Series) -> pd.Series:
     return texts
 
 
-def score(documents: pd.DataFrame, model: Path, folder: Path, split: str) -> str:
+def score(documents: pd.DataFrame, model: Path, folder: Path, split: Any) -> str:
     encoder = skipthought_tf.train(documents, model, preset="search", text_column=["title", "text"])
     assert encoder
     report = skipthought_tf.evaluate(encoder, retrieval=folder, split=split)

@@ -90,7 +90,8 @@ def main() -> None:
         timed(f"{words} words, filtered", partial(index.search, where="status=open"), texts[:50])
     print(f"Peak resident memory: {peak_gigabytes():.1f} GB", flush=True)
 
-    for mode in ("hybrid", "vectors"):
+    approximate: list[Mode] = ["hybrid", "vectors"]
+    for mode in approximate:
         some = [*short[: arguments.recall], *queries[-arguments.recall :]]
         rough, exact = (index.search(some, mode=mode, exact=each) for each in (False, True))
         found = [

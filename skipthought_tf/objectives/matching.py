@@ -39,7 +39,7 @@ class Matches:
         epoch, index = divmod(int(step), self.steps_per_epoch)
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._leads))
         real = np.array_split(order, self.steps_per_epoch)[index]
-        leads = [self._leads[number] for number in np.resize(real, self.batch_size)]
+        leads = [self._leads[number] for number in np.resize(real, self.batch_size).tolist()]
         random = np.random.default_rng([self._seed, int(step), 1])
         answers = [random.choice(lead.answers) for lead in leads]
         rivals = [random.choice(lead.rivals or lead.answers, _RIVALS_PER_QUERY) for lead in leads]
@@ -47,7 +47,8 @@ class Matches:
         right = np.eye(len(leads), len(offered), dtype=bool)
         right[len(real) :] = False
         # A query's other answers are not wrong, and a document that came twice counts once.
-        wrong = np.array([~np.isin(offered, [*lead.answers, lead.own_row]) for lead in leads])
+        spared = [{*lead.answers, lead.own_row} for lead in leads]
+        wrong = np.array([[row not in each for row in offered] for each in spared])
         wrong &= np.isin(np.arange(len(offered)), np.unique(offered, return_index=True)[1])
         return {
             "queries": _as_array([lead.text for lead in leads])[rows],
