@@ -3,15 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-all lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/skipthought demo
 
 # One thread for each of the test processes, whose models are tiny.
-test: $(VENV)/.installed-dev
+test: SELECT := -m "not slow"
+test test-all: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 \
-		$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
+		$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10 $(SELECT)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

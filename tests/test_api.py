@@ -98,6 +98,7 @@ def test_an_encoder_is_a_layer_of_a_model_that_saves_and_exports(
         np.testing.assert_allclose(reloaded(texts), model(texts), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_any_optimizer_resumes_to_the_weights_of_one_run(corpus, tmp_path):
     settings = {**TINY, "preset": "uni-T-skip", "embeddings": "random", "optimizer": "rmsprop"}
     whole = st.train(corpus, tmp_path / "whole", steps=4, **settings)
@@ -107,6 +108,7 @@ def test_any_optimizer_resumes_to_the_weights_of_one_run(corpus, tmp_path):
     assert st.generate(parts, TEXTS[0]) == st.generate(tmp_path / "whole", TEXTS[:1])
 
 
+@pytest.mark.slow
 def test_the_best_loss_is_measured_afresh_under_a_new_batch_size(corpus, vector_file, tmp_path):
     def best_loss():
         run = Run.find(tmp_path)

@@ -74,6 +74,7 @@ def readers_files(default_model, stories, tickets, tmp_path):
     [page for page in PAGES if blocks(page, "python") and page.name not in FOLLOWED_IN_FULL],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_the_examples_run(page, readers_files):
     for block in blocks(page, "sh"):
         for line in DERIVING_COMMAND.findall(block):

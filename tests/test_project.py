@@ -56,6 +56,7 @@ def test_every_public_name_resolves():
 
 
 @pytest.mark.parametrize("script", ["default.py", "trimmed.py", "custom.py"])
+@pytest.mark.slow
 def test_a_trainer_script_ends_with_a_usable_model(
     script, stories, vector_file, tmp_path, monkeypatch
 ):
@@ -81,6 +82,7 @@ def test_an_evaluation_script_scores_a_real_export(
     assert re.search(r"trec +accuracy +\d", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_the_wheel_trains_outside_the_checkout(stories, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "saved_models", "build")

@@ -17,6 +17,8 @@ from skipthought_tf.inference.model_folder import versions
 from tests.deployment.ports import free_ports
 from tests.support import run, tiny_arguments, write_stories
 
+pytestmark = pytest.mark.slow
+
 LOST = "skipthought: error: Another worker stopped or cannot be reached."
 PAPER = ("--preset", "bi-T-skip", "--set=embeddings=random")
 NO_DECODER = {"decoder_units": Config.decoder_units}  # Any other value gets a warning.

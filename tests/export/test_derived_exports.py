@@ -113,6 +113,7 @@ def test_a_new_size_and_an_outdated_conversion_are_named(trimmed_model, tmp_path
     assert f"{model / 'onnx'} holds an older model" in conversion
 
 
+@pytest.mark.slow
 def test_wildcards_in_a_folders_name_stop_nothing(
     corpus, unverified_exports, tmp_path, monkeypatch
 ):
@@ -133,6 +134,7 @@ def test_int8_keeps_each_entry_within_half_a_step_and_is_stable(table):
     np.testing.assert_array_equal(Int8Table(once).numpy(), once)
 
 
+@pytest.mark.slow
 def test_an_int8_export_stores_no_float_table_and_stays_as_it_is(default_model, tmp_path):
     model = tmp_path / "model"
     assert run("export", default_model, "--int8", "--out", model) == 0

@@ -58,6 +58,7 @@ def kill_when(command, appeared):
     process.wait()
 
 
+@pytest.mark.slow
 def test_killed_in_a_checkpoint_and_in_the_export_it_ends_with_the_same_weights(stories, tmp_path):
     def command(out):
         settings = {"deterministic": True, "checkpoint_steps": 4, "bidirectional": False}
@@ -166,6 +167,7 @@ def test_a_folder_of_someone_elses_is_left_alone(corpus, six_steps, tmp_path, ca
     assert contents(tmp_path) == {tmp_path / "notes.txt": b"mine"}
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_not_exported_again_but_can_be_extended(corpus, model):
     assert run("train", corpus.path, "--out", model, "--steps", 6) == 0
     assert len(versions(model)) == 1

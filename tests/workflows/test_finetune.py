@@ -134,6 +134,7 @@ def test_other_commands_take_the_result(tuned, tmp_path, capsys):
     assert scores["accuracy"] > 80
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_ends_where_a_whole_one_does(
     trimmed_model, labelled, tuned, tmp_path, monkeypatch, capsys
 ):

@@ -63,6 +63,7 @@ def test_the_served_cosine_learns_what_only_the_pairs_say(default_model, tmp_pat
     assert "predict" not in model.manifest["signatures"]
 
 
+@pytest.mark.slow
 def test_links_into_a_collection_keep_a_projection_and_say_when_nothing_is_gained(
     trimmed_model, tmp_path, capsys
 ):

@@ -8,6 +8,8 @@ from skipthought_tf.workflows import reproduce
 from tests.support import NOUNS, run, tiny_arguments, write_vectors
 from tests.tasks.toy_data import write_benchmarks
 
+pytestmark = pytest.mark.slow
+
 ROWS = ("uni-T-skip/random", "C-T-skip/random")
 
 

@@ -57,6 +57,7 @@ def test_a_small_corpus_stops_early_and_exports_its_best_step(tmp_path):
     assert best == card(model)["training"]["steps"] < checks.step.max() < 2000
 
 
+@pytest.mark.slow
 def test_one_folder_serves_every_command_in_a_new_process(trimmed_model, tmp_path):
     (tmp_path / "in.txt").write_text("The cat saw a dog.\n")
     for arguments in (
@@ -96,6 +97,7 @@ def test_pretrained_vectors_start_the_embeddings(corpus, vector_file):
     np.testing.assert_allclose(row, np.array(numbers, float), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_continued_training_keeps_the_weights_and_adds_the_new_words(default_model, tmp_path):
     text = write_stories(tmp_path / "text", nouns=["cat", "dog", "unicorn", "yeti"], seed=3)
     out = tmp_path / "continued"

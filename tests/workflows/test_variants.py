@@ -5,6 +5,8 @@ import skipthought_tf
 from skipthought_tf.inference.model_folder import open_export
 from tests.support import run, train_tiny
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "settings"),
