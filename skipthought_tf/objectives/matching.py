@@ -1,6 +1,5 @@
 """The objective of fine-tuning on pairs that are known to belong together."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import tensorflow as tf
 
 from skipthought_tf.backbone import Backbone
 from skipthought_tf.data.examples import Batch
+from skipthought_tf.data.tuning_batches import TuningBatches, as_array
 from skipthought_tf.objectives.objective import LossSum, Objective
 
 _RIVALS_PER_QUERY = 3
@@ -24,35 +24,32 @@ class Lead(NamedTuple):
     own_row: int | None
 
 
-class Matches:
+class Matches(TuningBatches):
     """Shuffled batches of queries. Each brings one of its answers and a few of their rivals."""
 
     def __init__(
         self, leads: Sequence[Lead], documents: Sequence[str], batch_size: int, seed: int
     ) -> None:
-        self._leads, self._documents, self._seed = leads, documents, seed
-        self.steps_per_epoch = math.ceil(len(leads) / batch_size)
-        self.batch_size = math.ceil(len(leads) / self.steps_per_epoch)
+        super().__init__(np.arange(len(leads)), batch_size, seed)
+        self._leads, self._documents = leads, documents
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
         """A batch that falls short is filled up with queries that have no answer."""
-        epoch, index = divmod(int(step), self.steps_per_epoch)
-        order = np.random.default_rng([self._seed, epoch]).permutation(len(self._leads))
-        real = np.array_split(order, self.steps_per_epoch)[index]
-        leads = [self._leads[number] for number in np.resize(real, self.batch_size).tolist()]
+        chosen, is_real = self.chosen(step)
+        leads = [self._leads[number] for number in chosen.tolist()]
         random = np.random.default_rng([self._seed, int(step), 1])
         answers = [random.choice(lead.answers) for lead in leads]
         rivals = [random.choice(lead.rivals or lead.answers, _RIVALS_PER_QUERY) for lead in leads]
         offered = np.concatenate([answers, *rivals])
         right = np.eye(len(leads), len(offered), dtype=bool)
-        right[len(real) :] = False
+        right[~is_real] = False
         # A query's other answers are not wrong, and a document that came twice counts once.
         spared = [{*lead.answers, lead.own_row} for lead in leads]
         wrong = np.array([[row not in each for row in offered] for each in spared])
         wrong &= np.isin(np.arange(len(offered)), np.unique(offered, return_index=True)[1])
         return {
-            "queries": _as_array([lead.text for lead in leads])[rows],
-            "documents": _as_array([self._documents[row] for row in offered]),
+            "queries": as_array([lead.text for lead in leads])[rows],
+            "documents": as_array([self._documents[row] for row in offered]),
             "right": right[rows],
             "wrong": wrong[rows],
         }
@@ -84,7 +81,3 @@ class Matching(Objective):
         scores = tf.nn.log_softmax(tf.where(batch["right"] | batch["wrong"], logits, -1e9))
         count = tf.reduce_sum(tf.cast(batch["right"], tf.float32))
         return LossSum(-tf.reduce_sum(tf.where(batch["right"], scores, 0.0)), count, count)
-
-
-def _as_array(texts: Sequence[str]) -> np.ndarray:
-    return np.array([text.encode(errors="surrogatepass") for text in texts], object)

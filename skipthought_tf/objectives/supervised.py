@@ -1,6 +1,5 @@
 """The objective of fine-tuning."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,11 +9,12 @@ import tensorflow as tf
 
 from skipthought_tf.backbone import Backbone
 from skipthought_tf.data.examples import Batch
+from skipthought_tf.data.tuning_batches import TuningBatches, as_array
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.objectives.objective import LossSum, Objective
 
 
-class Labelled:
+class Labelled(TuningBatches):
     """Shuffled batches, each of which depends only on the seed and its step.
 
     Args:
@@ -33,19 +33,14 @@ class Labelled:
         batch_size: int,
         seed: int,
     ) -> None:
-        self._texts_of, self._targets, self._rows, self._seed = texts_of, targets, rows, seed
-        self.steps_per_epoch = math.ceil(len(rows) / batch_size)
-        self.batch_size = math.ceil(len(rows) / self.steps_per_epoch)
+        super().__init__(rows, batch_size, seed)
+        self._texts_of, self._targets = texts_of, targets
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
         """A batch that falls short is filled up with rows whose targets are zero."""
-        epoch, index = divmod(int(step), self.steps_per_epoch)
-        order = np.random.default_rng([self._seed, epoch]).permutation(self._rows)
-        real = np.array_split(order, self.steps_per_epoch)[index]
-        chosen, is_real = np.resize(real, self.batch_size), np.arange(self.batch_size) < len(real)
-        texts = [text.encode(errors="surrogatepass") for text in self._texts_of(chosen[rows])]
+        chosen, is_real = self.chosen(step)
         return {
-            "texts": np.array(texts, object),
+            "texts": as_array(self._texts_of(chosen[rows])),
             "targets": (self._targets[chosen] * is_real[:, np.newaxis])[rows],
             "seed": np.array([self._seed, step], np.int32),
         }

@@ -12,7 +12,7 @@ from skipthought_tf.training.run_folder import Run
 
 logger = logging.getLogger(__name__)
 
-_MOST_STEPS = 150  # Most of the gain has come by then, and the verdict should not double the wait.
+_MOST_STEPS = 150  # So that the verdict does not double the wait.
 
 
 def rehearse(run: Run, corpus: Corpus, steps: int) -> tuple[Bundle, Bundle]:

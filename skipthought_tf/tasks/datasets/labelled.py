@@ -18,7 +18,7 @@ from skipthought_tf.text.readers.columns import (
     usual_column,
 )
 from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.readers.tables import read_table
+from skipthought_tf.text.readers.tables import name_of, read_table
 
 _logger = logging.getLogger(__name__)
 
@@ -107,8 +107,7 @@ def read_labelled(
     both sides of a split.
     """
     table = read_table(path, ReadingOptions(text_columns, encoding=encoding, header=header))
-    name = "the data" if isinstance(path, pd.DataFrame) else str(path)
-    return examples_in(table, name, text_columns, label_column)
+    return examples_in(table, name_of(path), text_columns, label_column)
 
 
 def examples_in(

@@ -27,6 +27,11 @@ def read_table(
     return frame
 
 
+def name_of(table: Path | str | pd.DataFrame) -> str:
+    """What a message calls a table."""
+    return "the data" if isinstance(table, pd.DataFrame) else str(table)
+
+
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would otherwise run as a formula."""
     return f"'{text}" if re.match(r"[\t\r]|\s*[=+@-]", text) else text

@@ -19,13 +19,8 @@ from skipthought_tf.tasks.datasets.collection import (
 )
 from skipthought_tf.tasks.datasets.labelled import pair_columns
 from skipthought_tf.text.readers.columns import ID_COLUMNS, PROSE_WORDS, mean_words, usual_column
-from skipthought_tf.text.readers.tables import read_table
-from skipthought_tf.workflows.finetuning.labelled_parts import (
-    LabelledFiles,
-    Parts,
-    name_of,
-    read_parts,
-)
+from skipthought_tf.text.readers.tables import name_of, read_table
+from skipthought_tf.workflows.finetuning.labelled_parts import LabelledFiles, Parts, read_parts
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from skipthought_tf.tasks.datasets.labelled import (
 from skipthought_tf.tasks.protocols.folds import subsample
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.readers.tables import read_table
+from skipthought_tf.text.readers.tables import name_of, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -87,11 +87,6 @@ def read_parts(files: LabelledFiles, seed: int, table: pd.DataFrame | None = Non
     validation = _without(examples, validation, test, "validation", source)
     train = _without(examples, train, np.concatenate(held_out), "training", origin)
     return Parts(examples, train, validation, test)
-
-
-def name_of(table: Table) -> str:
-    """What a message calls a table."""
-    return "the data" if isinstance(table, pd.DataFrame) else str(table)
 
 
 def _check_learnable(examples: Examples, path: str) -> None:
