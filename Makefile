@@ -31,6 +31,9 @@ $(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
 	touch $@
 
+# uv, because pip would spend a third of CI's time here.
 $(VENV)/.installed-dev: setup.cfg constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[dev,ann,onnx,tensorboard,tflite]'
+	$(INSTALL) uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
+		--editable '.[dev,ann,onnx,tensorboard,tflite]'
 	touch $@ $(VENV)/.installed

@@ -169,7 +169,7 @@ def test_one_row_for_each_line_or_record(saved, name, content, expected):
         ("a.jsonl", '{"a":' + "[" * 1_000_000, "nested too deeply"),
         ("a.parquet", TABLES["plain.parquet"][:-20], r"a\.parquet is damaged"),
         ("a.docx", b"PK\x03\x04abc", r"a\.docx is not read.*save it as text"),
-        ("a.tar.gz", gzip.compress(b"abc"), "an archive"),
+        ("a.tar.gz", gzip.compress(b"abc", mtime=0), "an archive"),
         ("a.xlsx", b"PK\x03\x04abc", r"a\.xlsx is damaged"),
         ("a.csv", "How did we do?\nNot well.\nVery well.\n", "--header or --no-header"),
     ],
