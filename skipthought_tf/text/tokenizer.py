@@ -133,8 +133,7 @@ def rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
 @functools.cache
 def _traced_tokenize(rules: Rules) -> Callable[[tf.Tensor], tf.RaggedTensor]:
     # Eager ops compile their patterns again on every call, and each trace takes half a second.
-    return tf.function(
-        lambda texts: tokenize(texts, rules),
-        input_signature=[tf.TensorSpec([None], tf.string)],
-        autograph=False,
-    )
+    # Traced at once, or TensorFlow would take several rules' traces for one function's retraces.
+    function = tf.function(lambda texts: tokenize(texts, rules), autograph=False)
+    with tf.init_scope():
+        return function.get_concrete_function(tf.TensorSpec([None], tf.string))
