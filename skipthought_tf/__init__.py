@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from skipthought_tf.parts.encoder import Encoder as Encoder
     from skipthought_tf.presets import preset as preset
     from skipthought_tf.tasks import evaluate as evaluate
+    from skipthought_tf.teaching.course import ask_teacher as ask_teacher
     from skipthought_tf.text.readers.documents import ReadingOptions as ReadingOptions
     from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
     from skipthought_tf.workflows.baselines import model_baselines as model_baselines
@@ -76,6 +77,7 @@ _HOMES = {
     "build_optimizer": "build",
     "read_word_vectors": "text.word_vectors",
     "set_word_vectors": "build",
+    "ask_teacher": "teaching.course",
     "export_encoder": "workflows.export",
     # Building your own
     "Backbone": "backbone",

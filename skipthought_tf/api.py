@@ -36,6 +36,7 @@ def train(
     epochs: int | None = None,
     vectors: Path | str | None = None,
     start_from: Model | None = None,
+    teacher: Path | str | None = None,
     **settings: Any,
 ) -> SentenceEncoder | None:
     """`skipthought train`: train or resume the model in `out`, export it, and load it.
@@ -49,6 +50,7 @@ def train(
         epochs: or up to this epoch.
         vectors: A file of word2vec or GloVe vectors.
         start_from: A trained model to take further on new text.
+        teacher: A sentence-transformers model to learn from, on huggingface.co or in a folder.
         **settings: Fields of `Config`, and of `ReadingOptions`, such as `text_column`.
 
     Returns:
@@ -64,6 +66,7 @@ def train(
         Path(vectors) if vectors else None,
         _folder(start_from) if start_from else None,
         ReadingOptions(**{key: value for key, value in settings.items() if key in names}),
+        None if teacher is None else str(teacher),
     )
     version = training.train(request)
     return load(version) if version else None

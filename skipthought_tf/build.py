@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,14 +11,16 @@ import tensorflow as tf
 
 from skipthought_tf import registry
 from skipthought_tf.backbone import Backbone, part_shares
-from skipthought_tf.config import SHARED_SETTINGS, Config
+from skipthought_tf.config import SHARED_SETTINGS, TEACHER_SETTINGS, Config
 from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.examples import Examples
+from skipthought_tf.data.examples import Batches, Examples
+from skipthought_tf.data.lessons import Lessons, WithLessons
 from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.objectives.adam import Adam
+from skipthought_tf.objectives.distillation import Distillation
 from skipthought_tf.objectives.objective import Objective
 from skipthought_tf.parts.encoder import Encoder
 from skipthought_tf.parts.part import Cost
@@ -33,16 +36,19 @@ def build_model(
     vocabulary: Vocabulary,
     corpus: Corpus | None = None,
     vectors: WordVectors | None = None,
+    lessons: Lessons | None = None,
 ) -> Objective:
     """The untrained model that `config` describes, ready for `compile`.
 
     Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
     word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
+    With a teacher's `vectors` and `lessons`, it learns from them too.
     """
-    name_unused_settings(config)
+    name_unused_settings(config, taught=bool(lessons))
     if corpus is None:
-        return _model(config, Lexicon.guessed(vocabulary, vectors), ())
-    lexicon = make_lexicon(config, vocabulary, corpus, vectors)
+        guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), lessons=lessons)
+        return _model(config, guessed, ())
+    lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
     return initial_model(config, lexicon, draw_sample(corpus, config))
 
 
@@ -79,14 +85,25 @@ def set_word_vectors(
 
 
 def make_dataset(
-    corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName = "train"
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    config: Config,
+    split: SplitName = "train",
+    lessons: Lessons | None = None,
 ) -> tf.data.Dataset:
     """Fixed-shape batches for `model.fit`, shuffled over the whole of "train" or "validation".
 
-    One pass is one epoch. Each pass over "train" has a new order.
+    One pass is one epoch. Each pass over "train" has a new order. A model that was built with
+    `lessons` needs them here too.
     """
-    examples = make_examples(corpus, vocabulary, config, split)
-    return read_epochs(examples, config.seed if split == "train" else None)
+    batches = with_lessons(make_examples(corpus, vocabulary, config, split), lessons, split)
+    return read_epochs(batches, config.seed if split == "train" else None)
+
+
+def with_lessons(examples: Examples, lessons: Lessons | None, split: SplitName) -> Batches:
+    """The batches of a split, with that split's lessons if the model has a teacher."""
+    splits = examples.config.learnt_splits if split == "train" else [split]
+    return WithLessons(examples, lessons.of_splits(splits)) if lessons else examples
 
 
 def make_examples(
@@ -97,16 +114,20 @@ def make_examples(
 
 
 def make_lexicon(
-    config: Config, vocabulary: Vocabulary, corpus: Corpus, vectors: WordVectors | None
+    config: Config,
+    vocabulary: Vocabulary,
+    corpus: Corpus,
+    vectors: WordVectors | None,
+    lessons: Lessons | None = None,
 ) -> Lexicon:
     """Everything that the parts want to know of a corpus, word vectors included."""
-    if vectors and not reads_word_vectors(config):
+    if vectors and not (lessons or reads_word_vectors(config)):
         logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
         vectors = None
     if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
         vectors = learn_vectors(corpus, config)
     surveys = survey_corpus(config, vocabulary, corpus)
-    return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys)
+    return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys, lessons)
 
 
 def survey_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, np.ndarray]:
@@ -131,12 +152,16 @@ def reads_word_vectors(config: Config) -> bool:
     return "embeddings" in _settings_read(config)
 
 
-def name_unused_settings(config: Config) -> None:
+def name_unused_settings(config: Config, taught: bool) -> None:
     """Warn of each setting that nothing reads, unless a preset of this kind has that value."""
     alike = [Config(), *(p for p in PRESETS.values() if p.objective == config.objective)]
     for name, value in dataclasses.asdict(config).items():
-        unread = name not in _settings_read(config)
-        if unread and all(value != getattr(preset, name) for preset in alike):
+        if name in _settings_read(config) or any(value == getattr(p, name) for p in alike):
+            continue
+        if name in TEACHER_SETTINGS:
+            if not taught:
+                logger.warning(f"Warning: {name}={value} has no effect without --teacher.")
+        else:
             logger.warning(
                 f"Warning: {name}={value} has no effect with the other settings "
                 f"(objective={config.objective}, encoder={config.encoder})."
@@ -154,8 +179,11 @@ def _objective(config: Config) -> type[Objective]:
 
 
 def _model(config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Objective:
-    common = {"clip_value": config.clip_value, "clip_norm": config.clip_norm}
+    common: dict[str, Any] = {"clip_value": config.clip_value, "clip_norm": config.clip_norm}
     backbone = Backbone.adapted(config, lexicon, sample)
-    return _objective(config).from_settings(
-        config, backbone, lexicon, dtype=config.precision, **common
-    )
+    common |= {"dtype": config.precision}
+    model = _objective(config).from_settings(config, backbone, lexicon, **common)
+    if not (lessons := lexicon.lessons):
+        return model
+    weight = config.teacher_weight * lessons.trust
+    return Distillation(model, lessons.targets.shape[1], weight, **common)

@@ -18,6 +18,7 @@ SHARED_SETTINGS = {
     "hold_out",
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard", "layout", "xla"),
 }
+TEACHER_SETTINGS = {"teacher_weight", "teacher_texts"}
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Config:
     tokenizer: str = "sentences"
     optimizer: str = "adam"
     hold_out: bool = True
+    teacher_weight: float = 100.0
+    teacher_texts: int = 500_000
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

@@ -32,6 +32,7 @@ SIDE_PARTS = {
 }
 _OTHER_SAVED_CLASSES = (
     *("backbone.Backbone", "backbone.Scaled", "text.tokenizer.Tokenizer", "objectives.adam.Adam"),
+    "objectives.distillation.Distillation",
     *("layers.GRUCell", "layers.ConditionalGRUCell", "layers.AverageMaxPooling"),
 )
 

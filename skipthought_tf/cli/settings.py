@@ -50,7 +50,10 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def training_request(
-    arguments: argparse.Namespace, preset: str | None = None, parent: Path | None = None
+    arguments: argparse.Namespace,
+    preset: str | None = None,
+    parent: Path | None = None,
+    teacher: str | None = None,
 ) -> "Request":
     """What the inputs, --out, these flags and the reading flags ask for."""
     from skipthought_tf.training.budget import Budget
@@ -70,6 +73,7 @@ def training_request(
         vectors=arguments.vectors,
         parent=parent,
         reading=reading_options(arguments),
+        teacher=teacher,
     )
 
 

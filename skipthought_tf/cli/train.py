@@ -29,12 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL",
         help="start from this trained model, and add the new text's words to its vocabulary",
     )
+    parser.add_argument(
+        "--teacher",
+        metavar="NAME",
+        help="also learn from this sentence-transformers model, on huggingface.co or in a folder",
+    )
     add_settings_arguments(parser)
     add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    request = training_request(arguments, arguments.preset, arguments.parent)
+    request = training_request(arguments, arguments.preset, arguments.parent, arguments.teacher)
 
     from skipthought_tf.inference.model_folder import open_export
     from skipthought_tf.workflows.train import train

@@ -5,7 +5,7 @@ import json
 import logging
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import staged_file
 from skipthought_tf.text.vocabulary import END, SPECIAL_WORDS, UNKNOWN, Vocabulary
@@ -27,7 +28,7 @@ _MOST_WORD2VEC_EPOCHS = 20
 _SMALL_CORPUS_TOKENS = 1_000_000
 _RARE = 3e-5
 _GUESSED_COMMONEST = 1_000_000
-_SURVEY = "survey."
+_SURVEY, _LESSONS = "survey.", "lessons."
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,14 @@ class Lexicon:
         counts: How often each of those words occurs. The unknown word counts all other tokens,
             and the end mark counts sentences.
         surveys: What the parts have measured on the corpus.
+        lessons: A teacher's vectors for some of its texts.
     """
 
     vocabulary: Vocabulary
     vectors: WordVectors | None
     counts: Counter[str]
     surveys: dict[str, np.ndarray] = field(default_factory=dict)
+    lessons: Lessons | None = None
 
     @classmethod
     def guessed(cls, vocabulary: Vocabulary, vectors: WordVectors | None = None) -> "Lexicon":
@@ -73,6 +76,7 @@ class Lexicon:
     def save(self, path: Path) -> None:
         """Write a .npz file."""
         vectors = self.vectors or WordVectors([], np.zeros((0, 0), np.float32))
+        lessons = self.lessons.arrays() if self.lessons else {}
         with staged_file(path) as staging:
             np.savez(
                 staging,
@@ -84,6 +88,7 @@ class Lexicon:
                 counted_words=_pack(list(self.counts)),
                 counts=np.array(list(self.counts.values())),
                 **{_SURVEY + name: array for name, array in self.surveys.items()},
+                **{_LESSONS + name: array for name, array in lessons.items()},
             )
 
     @classmethod
@@ -99,12 +104,13 @@ class Lexicon:
                 if "spelling" in stored:  # Format 1 has none.
                     spelling = json.loads(stored["spelling"].item())
                     vocabulary = Vocabulary.spelt(vocabulary.words, spelling)
-                surveys = [name for name in stored if name.startswith(_SURVEY)]
+                lessons = _under(_LESSONS, stored)
                 return cls(
                     vocabulary,
                     WordVectors(words, stored["vectors"]) if words else None,
                     Counter(dict(counts)),
-                    {name.removeprefix(_SURVEY): stored[name] for name in surveys},
+                    _under(_SURVEY, stored),
+                    Lessons.from_arrays(lessons) if lessons else None,
                 )
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise SkipThoughtError(f"{path} is damaged ({error}).") from error
@@ -175,6 +181,10 @@ class _Passages:
     def __iter__(self) -> Iterator[list[str]]:
         for start, end in self._spans:
             yield self._words[self._split.tokens[start:end]].tolist()
+
+
+def _under(prefix: str, stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): stored[name] for name in stored if name.startswith(prefix)}
 
 
 def _pack(words: list[str]) -> np.ndarray:

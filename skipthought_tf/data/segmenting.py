@@ -1,9 +1,5 @@
 """Splits documents into sentences on all cores. The workers never import TensorFlow."""
 
-import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
@@ -17,13 +13,13 @@ from skipthought_tf.text.readers.documents import Document
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.rules import Rewrites
 from skipthought_tf.text.sentences import break_if_too_long, split_document
+from skipthought_tf.workers import worker_pool
 
 _BATCH_CHARACTERS = 1_000_000
 # Up to this many batches are done sooner than workers could start.
 _BATCHES_WITHOUT_WORKERS = 4
 # One process reads and writes for all the workers, and it cannot keep more than these busy.
 _MOST_WORKERS = 8
-_SECONDS_BETWEEN_PARENT_CHECKS = 0.5
 
 
 def segment_documents(
@@ -41,9 +37,7 @@ def segment_documents(
     if len(head) <= _BATCHES_WITHOUT_WORKERS or workers == 1:
         yield from (_segment(batch, options, markup) for batch in chain(head, batches))
         return
-    # Unlike multiprocessing, loky neither forks a process in which TensorFlow has threads
-    # running, nor runs the user's script again in each worker.
-    with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),)) as pool:
+    with worker_pool(workers) as pool:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for batch in chain(head, batches):
             pending.append(pool.submit(_segment, batch, options, markup))
@@ -51,20 +45,6 @@ def segment_documents(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it, even if it is killed outright."""
-
-    def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(_SECONDS_BETWEEN_PARENT_CHECKS)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # On Windows a launcher can stand between the two, and a dead parent's id stays in place.
-    if os.name == "posix":
-        threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 
 def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -164,6 +164,13 @@ class Objective(keras.Model):
         return {"loss": mean}
 
 
+def centred(vectors: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """Less the mean of all replicas' rows that are `real`, a mask over those rows."""
+    weights = tf.cast(real, tf.float32)[:, tf.newaxis]
+    total = tf.reduce_sum(gather_replicas(vectors) * weights, axis=0)
+    return vectors - total / tf.maximum(tf.reduce_sum(weights), 1)
+
+
 def gather_replicas(values: tf.Tensor) -> tf.Tensor:
     """The rows of all replicas, in order."""
     replica = tf.distribute.get_replica_context()

@@ -8,7 +8,7 @@ import tensorflow as tf
 from skipthought_tf.backbone import Backbone
 from skipthought_tf.config import Config
 from skipthought_tf.data.examples import Batch, Examples
-from skipthought_tf.objectives.objective import LossSum, Objective, gather_replicas
+from skipthought_tf.objectives.objective import LossSum, Objective, centred, gather_replicas
 from skipthought_tf.parts.part import Part
 
 
@@ -73,13 +73,11 @@ class QuickThought(Objective):
         same_document = batch["document"][:, tf.newaxis] == documents
         neighbours = allowed & same_document & (distance <= self.context)
 
-        real = tf.cast(documents >= 0, tf.float32)[:, tf.newaxis]
         views = []
         for part in self.learners():
             vectors = part.training_vectors(batch["ids"], training)
             if part.centred:
-                centre = tf.reduce_sum(gather_replicas(vectors) * real, axis=0)
-                vectors -= centre / tf.maximum(tf.reduce_sum(real), 1)
+                vectors = centred(vectors, documents >= 0)
             # The floor on a bag's length bounds the gradient of words that start at zero.
             views.append(tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1))
 

@@ -138,5 +138,5 @@ class Part(keras.layers.Layer):
 
 def vectors_in(vocabulary: Vocabulary, source: WordVectors) -> tuple[np.ndarray, np.ndarray]:
     """The ids of the words that `source` has, and their vectors."""
-    known = [row for row, word in enumerate(source.words) if word in vocabulary]
-    return vocabulary.lookup([source.words[row] for row in known]), source.vectors[known]
+    known = source.only(vocabulary)
+    return vocabulary.lookup(known.words), known.vectors

@@ -16,7 +16,7 @@ from skipthought_tf.data.passages import Passages
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.terms import Terms, Weighted
 from skipthought_tf.layers.weights import copied
-from skipthought_tf.parts.part import Cost, Part
+from skipthought_tf.parts.part import Cost, Part, vectors_in
 from skipthought_tf.parts.term_survey import survey_terms
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, UNKNOWN, Vocabulary, hash_bucket
 from skipthought_tf.text.word_vectors import WordVectors
@@ -117,9 +117,22 @@ class StemBag(Part):
     def set_up(self, config: Config, lexicon: Lexicon) -> None:
         for weight in (*self.terms.weights, self.typical_length):
             weight.assign(lexicon.surveys[weight.name])
-        self.embeddings.assign(lexicon.surveys["start"].astype(np.float32))
+        start = lexicon.surveys["start"].astype(np.float32)
+        if lexicon.lessons and lexicon.vectors:
+            start += lexicon.lessons.trust * (
+                self._stem_vectors(lexicon.vocabulary, lexicon.vectors) - start
+            )
+        self.embeddings.assign(start)
         random = np.random.default_rng(config.seed)
         self.places.assign(random.integers(2 * self.hashed_width, size=self.places.shape))
+
+    def _stem_vectors(self, vocabulary: Vocabulary, source: WordVectors) -> np.ndarray:
+        """Each stem has its first word's unit vector, scaled to a deviation of 1. Pairs have 0."""
+        ids, vectors = vectors_in(vocabulary, source)
+        stems, first = np.unique(self.terms.stems.numpy()[ids], return_index=True)
+        learnt, table = stems < self.rows, np.zeros(self.embeddings.shape, np.float32)
+        table[stems[learnt]] = self.width**0.5 * vectors[first[learnt]]
+        return table
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         found, size = self.terms.weigh(ids), tf.shape(ids)[0]

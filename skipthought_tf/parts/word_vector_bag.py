@@ -58,16 +58,13 @@ class WordVectorBag(WordBag):
         return Cost(embedding=words * config.embedding_dimension)
 
     def set_up(self, config: Config, lexicon: Lexicon) -> None:
-        """Start from the pretrained vectors, centred and half whitened; without one, from zero."""
+        """Start from the pretrained vectors; without one, from zero."""
         shape = self.embeddings.shape
         if config.embeddings == "pretrained" and lexicon.vectors:
             ids, vectors = vectors_in(lexicon.vocabulary, lexicon.vectors)
-            vectors = normalize(vectors)
-            vectors -= vectors.mean(axis=0)
-            variances, axes = np.linalg.eigh(vectors.T @ vectors)
-            spread = np.maximum(variances, 1e-4 * variances.max() + 1e-12) ** 0.25
             table = np.zeros(shape, np.float32)
-            table[ids] = vectors @ axes / spread
+            # A teacher's must stay in the space of its targets.
+            table[ids] = vectors if lexicon.lessons else _half_whitened(vectors)
         else:
             table = np.random.default_rng(config.seed).normal(size=shape)
         self.embeddings.assign(_START_LENGTH * normalize(table))
@@ -104,3 +101,10 @@ class WordVectorBag(WordBag):
 
     def identity(self) -> list[Any]:
         return [None, self.opening_share]
+
+
+def _half_whitened(vectors: np.ndarray) -> np.ndarray:
+    vectors = normalize(vectors)
+    vectors -= vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh(vectors.T @ vectors)
+    return vectors @ axes / np.maximum(variances, 1e-4 * variances.max() + 1e-12) ** 0.25

@@ -9,7 +9,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +40,11 @@ class WordVectors:
     words: list[str]
     vectors: np.ndarray
     skipped_rows: int = 0
+
+    def only(self, words: Container[str]) -> "WordVectors":
+        """Those of these words."""
+        rows = [row for row, word in enumerate(self.words) if word in words]
+        return WordVectors([self.words[row] for row in rows], self.vectors[rows])
 
 
 def read_word_vectors(

@@ -10,6 +10,7 @@ from skipthought_tf.errors import SkipThoughtError
 if TYPE_CHECKING:
     from skipthought_tf.data.examples import Examples
 
+STUDENTS_SHARE = 0.5  # Of the minutes. A teacher may take the rest.
 _DEFAULT_MINUTES = 30
 _FEWEST_STEPS_BETWEEN_CHECKS = 10
 
@@ -39,8 +40,8 @@ class Plan:
 class Budget:
     """At most one limit. Steps and epochs are totals over all runs on a model folder.
 
-    Minutes count the time in `fit` since the last run that finished, so an interrupted run
-    gets what it had left, and a finished one gets them anew.
+    Minutes count the time in `fit`, and a teacher's, since the last run that finished, so an
+    interrupted run gets what it had left, and a finished one gets them anew.
     """
 
     minutes: float | None = None
@@ -54,6 +55,12 @@ class Budget:
         for name, value in given.items():
             if not 0 < value < math.inf:
                 raise SkipThoughtError(f"{name} must be a positive number. Received: {value}.")
+
+    def teacher_seconds(self) -> float:
+        """A budget in steps or epochs sets no clock, so that its runs can be repeated exactly."""
+        if self.steps or self.epochs:
+            return math.inf
+        return 60 * (self.minutes or _DEFAULT_MINUTES) * (1 - STUDENTS_SHARE)
 
     def plan(self, config: Config, examples: "Examples") -> Plan:
         """With no limit given: the steps that the objective finds enough, or half an hour for a

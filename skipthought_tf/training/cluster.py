@@ -83,6 +83,18 @@ class Cluster:
         # The chief may have several replicas, and its value must be counted once.
         return self._sum(lambda replica: array if replica == 0 else np.zeros_like(array))
 
+    def arrays_from_chief(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The chief's arrays, of which the other workers need know nothing. All must call this."""
+        if not self.has_peers:
+            return arrays
+        kinds = {name: (each.shape, each.dtype.str) for name, each in arrays.items()}
+        received = {}
+        for name, (shape, kind) in self.json_from_chief(kinds).items():
+            own = arrays[name] if self.is_chief else np.zeros(shape, kind)
+            sent = own if own.dtype.kind == "f" else own.astype(np.int64)  # What can be summed.
+            received[name] = np.asarray(self.array_from_chief(sent), kind)
+        return received
+
     def json_from_chief(self, value: Any) -> Any:
         """The chief's value. Every worker must call this."""
         if not self.has_peers:

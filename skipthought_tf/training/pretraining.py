@@ -7,17 +7,24 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.build import build_optimizer, initial_model, make_examples, survey_corpus
+from skipthought_tf.build import (
+    build_optimizer,
+    initial_model,
+    make_examples,
+    survey_corpus,
+    with_lessons,
+)
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Batches
+from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.weights import named_weights, weight_values
 from skipthought_tf.objectives.objective import Objective
 from skipthought_tf.parts.word_mapping import can_map
 from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.training.budget import Budget, Progress
+from skipthought_tf.training.budget import STUDENTS_SHARE, Budget, Progress
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.loop import Loop
@@ -30,6 +37,7 @@ def lead(run: Run, corpus: Corpus, budget: Budget, cluster: Cluster) -> Progress
     words = [vocabulary.words, vocabulary.spelling()]
     cluster.json_from_chief([vars(run.config), words, corpus.fingerprint, vars(budget)])
     _agree_on_corpus(cluster, matches=True)
+    _lessons_from_chief(run.lexicon.lessons, cluster)
     return _train(run.config, run.lexicon, corpus, budget, cluster, run.folder, run.finished_step())
 
 
@@ -37,9 +45,10 @@ def follow(corpus: Corpus, cluster: Cluster) -> None:
     """Train as one of the other workers, with the chief's settings, budget and weights."""
     settings, words, fingerprint, limits = cluster.json_from_chief(None)
     _agree_on_corpus(cluster, matches=fingerprint == corpus.fingerprint)
+    lessons = _lessons_from_chief(None, cluster)
     config, vocabulary = Config().updated(settings), Vocabulary.spelt(*words)
     surveys = survey_corpus(config, vocabulary, corpus)  # They may decide the weights' shapes.
-    lexicon = dataclasses.replace(Lexicon.guessed(vocabulary), surveys=surveys)
+    lexicon = dataclasses.replace(Lexicon.guessed(vocabulary), surveys=surveys, lessons=lessons)
     _train(config, lexicon, corpus, Budget(**limits), cluster)
 
 
@@ -81,6 +90,11 @@ def _agree_on_corpus(cluster: Cluster, matches: bool) -> None:
         raise SkipThoughtError("The workers were given different text. Give each the same input.")
 
 
+def _lessons_from_chief(lessons: Lessons | None, cluster: Cluster) -> Lessons | None:
+    arrays = cluster.arrays_from_chief(lessons.arrays() if lessons else {})
+    return Lessons.from_arrays(arrays) if arrays else None
+
+
 def _train(
     config: Config,
     lexicon: Lexicon,
@@ -98,7 +112,7 @@ def _train(
     examples = make_examples(corpus, lexicon.vocabulary, config, "train")
     held_out = make_examples(corpus, lexicon.vocabulary, config, "validation")
     steps = validation_steps(held_out, config)
-    dataset = cluster.batches(held_out, 0, steps)
+    dataset = cluster.batches(with_lessons(held_out, lexicon.lessons, "validation"), 0, steps)
 
     def validate() -> dict[str, float]:
         loss = float(model.evaluate(dataset, steps=steps, verbose=0, return_dict=True)["loss"])
@@ -106,7 +120,12 @@ def _train(
         extra = {"validation_perplexity": perplexity(loss)} if config.decodes else {}
         return {"validation_loss": loss, **extra}
 
-    loop = Loop(model, validate, budget.plan(config, examples), cluster, folder)
+    plan = budget.plan(config, examples)
+    loop = Loop(model, validate, plan, cluster, folder)
+    if lexicon.lessons and not loop.progress.step:
+        loop.progress.seconds = spent = lexicon.lessons.seconds
+        # Loading a teacher can outlast a tiny budget, and the student still gets its half.
+        loop.progress.budget_start = max(0.0, spent - (1 - STUDENTS_SHARE) * plan.seconds)
     if finished_step == loop.progress.step:
         loop.progress.budget_start = loop.progress.seconds
-    return loop.run(examples, config.tensorboard)
+    return loop.run(with_lessons(examples, lexicon.lessons, "train"), config.tensorboard)

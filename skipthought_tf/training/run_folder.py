@@ -28,7 +28,7 @@ _ADJUSTABLE = {
     *("learning_rate", "decay_steps", "clip_value", "clip_norm", "patience"),
     *("expansion_size", "word_vector_share", "hashed_share"),
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard"),
-    *("layout", "precision", "xla"),
+    *("layout", "precision", "xla", "teacher_weight"),
 }
 
 
@@ -74,6 +74,11 @@ class Run:
     def lexicon(self) -> Lexicon:
         """The run's words."""
         return Lexicon.load(self.folder / "lexicon.npz")
+
+    @property
+    def teacher(self) -> str | None:
+        """The name or the folder of its teacher, if it has one."""
+        return self.origin.get("teacher")
 
     @property
     def checkpoints(self) -> Checkpoints:

@@ -4,7 +4,7 @@ import logging
 
 import tensorflow as tf
 
-from skipthought_tf.build import build_model, build_optimizer, make_examples
+from skipthought_tf.build import build_model, build_optimizer, make_examples, with_lessons
 from skipthought_tf.data.batches import make_vocabulary, read_steps
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.export.bundle import Bundle
@@ -23,11 +23,15 @@ def rehearse(run: Run, corpus: Corpus, steps: int) -> tuple[Bundle, Bundle]:
     )
     config = run.config.for_inference().updated({"hold_out": True})
     vocabulary = make_vocabulary(corpus, config)
-    model = build_model(config, vocabulary, corpus)
+    vectors, lessons = run.lexicon.vectors, run.lexicon.lessons
+    if vectors and lessons:
+        # The smaller vocabulary is the start of the run's, so the lessons' ids still hold.
+        vectors, lessons = vectors.only(vocabulary), lessons.of_splits(["train"])
+    model = build_model(config, vocabulary, corpus, vectors, lessons)
     untrained = Bundle.served(model.backbone)
     examples = make_examples(corpus, vocabulary, config, "train")
     steps = min(steps, examples.enough_steps or steps, _MOST_STEPS)
-    batches = read_steps(examples, tf.data.Dataset.range(steps))
+    batches = read_steps(with_lessons(examples, lessons, "train"), tf.data.Dataset.range(steps))
     model.compile(build_optimizer(config))
     model.fit(batches, shuffle=False, verbose=0)
     return Bundle.served(model.backbone), untrained

@@ -24,6 +24,8 @@ from skipthought_tf.data.lexicon import read_vectors_for
 from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.inference.model_folder import TRAINING
 from skipthought_tf.presets import preset
+from skipthought_tf.teaching.course import check_student, teach
+from skipthought_tf.teaching.teacher import Teacher, full_name
 from skipthought_tf.text.readers.documents import ReadingOptions
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.rules import TOKENIZERS, Rules
@@ -62,6 +64,7 @@ class Request:
         vectors: A file of pretrained word vectors.
         parent: A trained model to start from.
         reading: How to read raw text.
+        teacher: A sentence-transformers model to learn from.
     """
 
     inputs: Inputs
@@ -72,6 +75,7 @@ class Request:
     vectors: Path | None = None
     parent: Path | None = None
     reading: ReadingOptions = field(default_factory=ReadingOptions)
+    teacher: str | None = None
 
     def __post_init__(self) -> None:
         # Once, since an iterator could not be read again.
@@ -87,7 +91,8 @@ def resolve_config(request: Request, existing: Run | None) -> Config:
     earlier = existing or _parent(request)
     base = earlier.config if earlier and not request.preset else preset(request.preset or "default")
     config = base.updated(request.settings)
-    name_unused_settings(config)
+    name_unused_settings(config, taught=bool(request.teacher or (existing and existing.teacher)))
+    _check_teacher(request, existing, config)
     build_optimizer(config)  # Raises if there is no such optimizer.
     if request.vectors and not reads_word_vectors(config):
         raise SkipThoughtError(f"encoder={config.encoder} reads no word vectors: omit --vectors.")
@@ -140,7 +145,9 @@ def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
     return run
 
 
-def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
+def start_run(
+    request: Request, config: Config, corpus: Corpus, teacher: Teacher | None = None
+) -> Run:
     """Choose the words and their vectors, say what the run will cost, and store it."""
     check_corpus(config, corpus)
     _suggest_search(request, corpus)
@@ -158,22 +165,45 @@ def start_run(request: Request, config: Config, corpus: Corpus) -> Run:
     elif parent:
         vectors, vectors_name = parent.lexicon.vectors, parent.origin["data"]["word_vectors"]
     _announce_cost(config, corpus, vocabulary)
-    lexicon = make_lexicon(config, vocabulary, corpus, vectors)
+    lessons, taught_by = None, {}
+    if teacher:
+        vectors, lessons = teach(
+            teacher, corpus, vocabulary, config, request.budget.teacher_seconds()
+        )
+        vectors_name, taught_by = "the teacher's", {"teacher": str(teacher.identity)}
+    lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
     if lexicon.vectors and not vectors:
         vectors_name = "word2vec trained on the corpus"
     origin: dict[str, Any] = {
         "preset": request.preset or (parent.origin["preset"] if parent else "default"),
         "vectors_signature": _signature(request.vectors) if request.vectors else None,
-        "data": {**_describe(corpus), "word_vectors": vectors_name},
+        "data": {**_describe(corpus), "word_vectors": vectors_name, **taught_by},
+        "teacher": request.teacher and full_name(request.teacher),
     }
     run = Run(request.out / TRAINING, config, origin)
     if parent:
+        origin["data"] |= {k: v for k, v in parent.origin["data"].items() if k == "teacher"}
         origin["data"]["continued_from_corpus"] = parent.origin["data"]["corpus_fingerprint"]
         lexicon.counts.update(parent.lexicon.counts)
         run.checkpoints.save(continued(config, lexicon, parent), Progress())
     write_sample(request.out, draw_sample(corpus, config))
     run.save(lexicon)
     return run
+
+
+def _check_teacher(request: Request, existing: Run | None, config: Config) -> None:
+    if request.teacher is None:
+        return
+    check_student(config)
+    if request.vectors or request.parent:
+        other = "--vectors" if request.vectors else "--from"
+        raise SkipThoughtError(f"--teacher and {other} both give the word vectors: choose one.")
+    if existing and existing.teacher != full_name(request.teacher):
+        had = f"the teacher {existing.teacher}" if existing.teacher else "no teacher"
+        raise SkipThoughtError(
+            f"The model in {request.out} has {had}. To learn from {request.teacher}, name a new "
+            "--out folder."
+        )
 
 
 def _suggest_search(request: Request, corpus: Corpus) -> None:

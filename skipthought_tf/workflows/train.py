@@ -5,7 +5,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import tensorflow as tf
@@ -19,6 +19,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.inference.model_folder import TRAINING, claim, open_export
 from skipthought_tf.presets import COMBINED
+from skipthought_tf.teaching.teacher import Teacher
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.budget import Budget
@@ -75,10 +76,12 @@ def _train_as_chief(request: Request, cluster: Cluster) -> Path:
     rules = rules_for(request, existing, config)
     cluster.json_from_chief(dataclasses.asdict(rules))
     with _corpus_place(request, existing) as place:
-        corpus = corpus_for(request, place, rules)
-        run = (
-            resume_run(existing, config, corpus) if existing else start_run(request, config, corpus)
-        )
+        with _teacher(request, existing) as teacher:
+            corpus = corpus_for(request, place, rules)
+            if existing:
+                run = resume_run(existing, config, corpus)
+            else:
+                run = start_run(request, config, corpus, teacher)
         step = lead(run, corpus, request.budget, cluster).step
         if run.finished_step() == step and existing and existing.config == config:
             with suppress(SkipThoughtError):
@@ -117,6 +120,19 @@ def _train_combined(request: Request, cluster: Cluster) -> Path | None:
         if is_current(bundle, request.out):
             return open_export(request.out)[0]
         return store(bundle, request.out, sample)
+
+
+@contextmanager
+def _teacher(request: Request, existing: Run | None) -> Iterator[Teacher | None]:
+    """Loaded before the long work. Its notes are kept until the run has stored its lessons."""
+    notes = request.out / TRAINING / "teacher"
+    with (
+        nullcontext()
+        if existing or request.teacher is None
+        else Teacher(request.teacher, notes) as teacher
+    ):
+        yield teacher
+    shutil.rmtree(notes, ignore_errors=True)
 
 
 @contextmanager
