@@ -30,6 +30,17 @@ def pytest_configure():
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 
 
+@pytest.fixture(scope="session")
+def mirrored():
+    """With collective keys of its own: strategies in one process otherwise share them."""
+    import tensorflow as tf
+
+    class Strategy(tf.distribute.MirroredStrategy):
+        _collective_key_base = 1000
+
+    return Strategy(["CPU:0", "CPU:1"])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def unverified_exports():
     """Verifying an export starts TensorFlow anew, which would take most of the suite's time.

@@ -16,13 +16,16 @@ from skipthought_tf import Config, load, prepare_corpus
 from skipthought_tf.inference.model_folder import versions
 from tests.deployment.ports import free_ports
 from tests.support import run, tiny_arguments, write_stories
+from tests.teaching.stand_in import StandIn
 
 pytestmark = pytest.mark.slow
 
 LOST = "skipthought: error: Another worker stopped or cannot be reached."
 PAPER = ("--preset", "bi-T-skip", "--set=embeddings=random")
+TAUGHT = ("--teacher", "stand-in", "--steps", 3)
 NO_DECODER = {"decoder_units": Config.decoder_units}  # Any other value gets a warning.
 HANG_SECONDS = 900
+ROOT = str(Path(__file__).parents[2])
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def two_workers(folder, commands_of):
                 subprocess.Popen(
                     [sys.executable, "-P", Path(__file__).with_name("worker.py"), script],
                     cwd=home,
-                    env={**os.environ, "TF_CONFIG": json.dumps(described)},
+                    env={**os.environ, "TF_CONFIG": json.dumps(described), "PYTHONPATH": ROOT},
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     text=True,
@@ -83,6 +86,7 @@ def first_launch(corpus, vector_file, tmp_path_factory):
             tiny_arguments(
                 corpus.path, "default", "--vectors", vector_file, "--steps", 5, **NO_DECODER
             ),
+            tiny_arguments(corpus.path, "taught", *TAUGHT, **NO_DECODER),
             tiny_arguments(corpus.path, "killed", *PAPER, "--steps", 10**6, checkpoint_steps=2),
         ]
 
@@ -130,6 +134,12 @@ def test_quick_thought_matches_one_worker(first_launch, default_model):
     np.testing.assert_allclose(
         load(model).encode(sentences), load(default_model).encode(sentences), atol=1e-3
     )
+
+
+def test_a_taught_model_matches_one_worker(first_launch, corpus, tmp_path, monkeypatch):
+    StandIn(monkeypatch)
+    assert run(*tiny_arguments(corpus.path, tmp_path / "single", *TAUGHT, **NO_DECODER)) == 0
+    assert_same_checkpoint(first_launch.folder / "worker-0" / "taught", tmp_path / "single")
 
 
 def test_only_the_chief_writes(first_launch):

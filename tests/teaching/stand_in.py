@@ -14,8 +14,8 @@ SYNONYMS = {"griffin": "cat", "unicorn": "dog", "hen": "owl"}
 class StandIn:
     """Takes the place of the worker process, and keeps the texts that it was shown."""
 
-    def __init__(self, patch):
-        self.shown, self.fails_after = [], None
+    def __init__(self, patch, dimension=24):
+        self.shown, self.fails_after, self.dimension = [], None, dimension
         patch.setattr(
             Teacher,
             "_ask",
@@ -23,7 +23,7 @@ class StandIn:
         )
 
     def identify(self):
-        return Identity("stand-in", "abc123", 24)
+        return Identity("stand-in", "abc123", self.dimension)
 
     def speed_up(self):
         return None
@@ -41,4 +41,5 @@ class StandIn:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     def meaning(self, word):
-        return np.random.default_rng(zlib.crc32(SYNONYMS.get(word, word).encode())).normal(size=24)
+        seed = zlib.crc32(SYNONYMS.get(word, word).encode())
+        return np.random.default_rng(seed).normal(size=self.dimension)
