@@ -19,8 +19,8 @@ _Z_95 = float(stats.norm.ppf(0.975))
 # Stricter than 95%, because two representations are tried and either may show the order.
 _Z_ORDER = 3.0
 _ADVICE = (
-    "Try training for longer (--minutes), starting from pretrained word vectors (--vectors), "
-    "the default preset if you chose another, or more text."
+    "Try training for longer (--minutes), starting from pretrained word vectors (--vectors) "
+    "or a --teacher, the default preset if you chose another, or more text."
 )
 
 

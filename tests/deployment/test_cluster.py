@@ -22,7 +22,8 @@ pytestmark = pytest.mark.slow
 
 LOST = "skipthought: error: Another worker stopped or cannot be reached."
 PAPER = ("--preset", "bi-T-skip", "--set=embeddings=random")
-TAUGHT = ("--teacher", "stand-in", "--steps", 3)
+# With fewer steps, TensorFlow would take one process's several models for retracing, and warn.
+TAUGHT = ("--teacher", "stand-in", "--steps", 12)
 NO_DECODER = {"decoder_units": Config.decoder_units}  # Any other value gets a warning.
 HANG_SECONDS = 900
 ROOT = str(Path(__file__).parents[2])
@@ -157,8 +158,8 @@ def test_workers_with_different_text_both_say_so(first_launch):
 
 def test_a_killed_worker_ends_the_chief_with_one_message(first_launch):
     assert first_launch.chief.exit == 1
-    (message,) = first_launch.chief.errors[1:]
-    assert message.startswith(LOST)
+    errors = first_launch.chief.errors[1:]
+    assert [line[: len(LOST)] for line in errors] == [LOST], "\n".join(errors)
 
 
 def test_a_restart_spends_the_minutes_left_and_matches_one_unbroken_worker(

@@ -13,7 +13,7 @@ CONFIG = st.preset("search", embedding_dimension=16, max_length=16)
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
     """Both sentences of a document have its two codes, which no other has."""
-    texts = [f"Saw a{n} and b{n}. Met b{n} or a{n}." for n in range(80)]
+    texts = [f"Saw a{n} and b{n}. Saw b{n} and a{n}." for n in range(80)]
     place = tmp_path_factory.mktemp("collection") / "corpus"
     corpus = st.prepare_corpus(texts, place, rules=TOKENIZERS["documents"])
     return corpus, st.make_vocabulary(corpus, CONFIG)
