@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--glove", type=Path, metavar="FILE", help="vectors for the GloVe rows")
     parser.add_argument("--tasks", type=_names, metavar="NAME,...", help="default: the paper's")
     parser.add_argument("--quick", action="store_true", help="score a sample of each set")
+    parser.add_argument("--no-curves", action="store_true", help="score only the finished models")
     add_settings_arguments(parser)
     add_reading_arguments(parser)
 
@@ -37,7 +38,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     tasks = arguments.tasks or PAPER_TASKS
     job = Reproduction(
-        request, arguments.rows, arguments.glove, arguments.data, tasks, arguments.quick
+        request,
+        arguments.rows,
+        arguments.glove,
+        arguments.data,
+        tasks,
+        arguments.quick,
+        not arguments.no_curves,
     )
     print(reproduce(job))
 

@@ -1,39 +1,27 @@
 """Draws a report as one web page that loads nothing from elsewhere."""
 
-import base64
-import io
 from typing import TYPE_CHECKING
 
-import jinja2
 from matplotlib.figure import Figure
 
 from skipthought_tf.tasks.baselines import MODEL
 from skipthought_tf.tasks.model_origin import ModelOrigin
+from skipthought_tf.tasks.pages import data_url, fill, headline_metric
 
 if TYPE_CHECKING:
     from skipthought_tf.tasks.report import Report
 
-# A task is plotted by the first of these that it has.
-_HEADLINE_METRICS = ("accuracy", "r1", "search_r10", "pearson", "ndcg10")
-
 
 def render(report: "Report") -> str:
-    """Fill the page's template. Everything put into it is escaped."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
+    """The page's HTML."""
     plots = {task: _plot(report, task) for task in report.protocols}
     curves = _plot_curves(report.model) if report.model and report.model.curves else None
-    template = environment.get_template("report_page.html")
-    return template.render(report=report, plots=plots, curves=curves)
+    return fill("tasks/report_page.html", report=report, plots=plots, curves=curves)
 
 
 def _plot(report: "Report", task: str) -> str:
     """Each encoder's score and interval on one task, as a data URL."""
-    metric = next(name for name in _HEADLINE_METRICS if name in report.estimates[MODEL][task])
+    metric = headline_metric(report.estimates[MODEL][task])
     names = [name for name, estimates in report.estimates.items() if task in estimates]
     figure = Figure(figsize=(4.2, 0.9 + 0.3 * len(report.estimates)), layout="constrained")
     axes = figure.subplots()
@@ -53,7 +41,7 @@ def _plot(report: "Report", task: str) -> str:
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    return _data_url(figure)
+    return data_url(figure)
 
 
 def _plot_curves(model: ModelOrigin) -> str:
@@ -68,10 +56,4 @@ def _plot_curves(model: ModelOrigin) -> str:
     axes.legend(frameon=False)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    return _data_url(figure)
-
-
-def _data_url(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=150)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    return data_url(figure)

@@ -25,6 +25,9 @@ logger = logging.getLogger(__name__)
 
 _ENDLESS = 2**31 - 1
 
+# Is told the step of a checkpoint that has been saved. Its time is not the budget's.
+Watcher = Callable[[int], None]
+
 
 class Loop(keras.callbacks.Callback):
     """Runs on every worker, which all reach the same decisions. Only the chief writes.
@@ -53,6 +56,7 @@ class Loop(keras.callbacks.Callback):
         self._validate, self._plan, self._cluster, self._folder = validate, plan, cluster, folder
         self._checkpoints = Checkpoints(folder / CHECKPOINTS) if folder else None
         self._reporter: Reporter | None = None
+        self._watcher: Watcher | None = None
         self._signalled, self._interrupted = threading.Event(), False
         self._clock = time.monotonic()
         self.progress = self.restore()
@@ -65,8 +69,10 @@ class Loop(keras.callbacks.Callback):
                 variable.assign(self._cluster.array_from_chief(variable.numpy()))
         return Progress(**self._cluster.json_from_chief(dataclasses.asdict(progress or Progress())))
 
-    def run(self, batches: Batches, tensorboard: bool = False) -> Progress:
-        """Train until the plan says to stop."""
+    def run(
+        self, batches: Batches, tensorboard: bool = False, watcher: Watcher | None = None
+    ) -> Progress:
+        """Train until the plan says to stop. `watcher` sees each checkpoint but the last."""
         self.progress = progress = Progress(**self._cluster.json_from_chief(vars(self.progress)))
         if progress.has_converged(self._plan.patience) or self._share_done() >= 1:
             logger.info(f"Nothing is left to train at step {progress.step:,}")
@@ -82,6 +88,9 @@ class Loop(keras.callbacks.Callback):
         if self._folder:
             log = MetricsLog(self._folder, progress.step, tensorboard)
             self._reporter = Reporter(log, batches.batch_size, progress, self._share_done())
+        self._watcher = watcher
+        if progress.step:
+            self._pause()
         self._fit(self._cluster.batches(batches, progress.step, _ENDLESS))
         if self._interrupted:
             raise KeyboardInterrupt(
@@ -114,6 +123,8 @@ class Loop(keras.callbacks.Callback):
         self.model.stop_training = spent or self._interrupted or converged
         if due or self.model.stop_training:
             self.save()
+        if due and not self.model.stop_training:
+            self._pause()
 
     def check(self, counts: bool = True) -> None:
         """Validate. Only a check that `counts` bears on early stopping."""
@@ -159,6 +170,11 @@ class Loop(keras.callbacks.Callback):
         finally:
             if self._reporter:
                 self._reporter.close()
+
+    def _pause(self) -> None:
+        if self._watcher:
+            self._watcher(self.progress.step)
+            self._clock = time.monotonic()
 
     def _failure(self, cause: str, remedy: str) -> SkipThoughtError:
         steps = self._checkpoints.steps() if self._checkpoints else []

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -27,18 +26,20 @@ from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.budget import STUDENTS_SHARE, Budget, Progress
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
-from skipthought_tf.training.loop import Loop
+from skipthought_tf.training.loop import Loop, Watcher
 from skipthought_tf.training.run_folder import Run
 
 
-def lead(run: Run, corpus: Corpus, budget: Budget, cluster: Cluster) -> Progress:
+def lead(
+    run: Run, corpus: Corpus, budget: Budget, cluster: Cluster, watcher: Watcher | None = None
+) -> Progress:
     """Train from the run's newest checkpoint, as the only worker or as the chief."""
     vocabulary = run.lexicon.vocabulary
     words = [vocabulary.words, vocabulary.spelling()]
     cluster.json_from_chief([vars(run.config), words, corpus.fingerprint, vars(budget)])
     _agree_on_corpus(cluster, matches=True)
     _lessons_from_chief(run.lexicon.lessons, cluster)
-    return _train(run.config, run.lexicon, corpus, budget, cluster, run.folder, run.finished_step())
+    return _train(run.config, run.lexicon, corpus, budget, cluster, run, watcher)
 
 
 def follow(corpus: Corpus, cluster: Cluster) -> None:
@@ -101,8 +102,8 @@ def _train(
     corpus: Corpus,
     budget: Budget,
     cluster: Cluster,
-    folder: Path | None = None,
-    finished_step: int | None = None,
+    run: Run | None = None,
+    watcher: Watcher | None = None,
 ) -> Progress:
     with cluster.strategy.scope():
         model = initial_model(config, lexicon)
@@ -121,11 +122,11 @@ def _train(
         return {"validation_loss": loss, **extra}
 
     plan = budget.plan(config, examples)
-    loop = Loop(model, validate, plan, cluster, folder)
+    loop = Loop(model, validate, plan, cluster, run.folder if run else None)
     if lexicon.lessons and not loop.progress.step:
         loop.progress.seconds = spent = lexicon.lessons.seconds
         # Loading a teacher can outlast a tiny budget, and the student still gets its half.
         loop.progress.budget_start = max(0.0, spent - (1 - STUDENTS_SHARE) * plan.seconds)
-    if finished_step == loop.progress.step:
+    if run and run.finished_step() == loop.progress.step:
         loop.progress.budget_start = loop.progress.seconds
-    return loop.run(with_lessons(examples, lexicon.lessons, "train"), config.tensorboard)
+    return loop.run(with_lessons(examples, lexicon.lessons, "train"), config.tensorboard, watcher)

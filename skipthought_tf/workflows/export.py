@@ -85,16 +85,7 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
         sentences = (text for _, text in read_sentences(sample_text))
         sample = list(itertools.islice(sentences, SAMPLE_SIZE))
     if vectors:
-        words = bundle.model.vocabulary
-        source = read_word_vectors(
-            vectors, lowercase=words.rules.lowercase, limit=expansion_size, keep=words.words
-        )
-        model, fit = bundle.model.expanded(source, expansion_size)
-        if fit:
-            bundle = bundle.changed(model, expansion=fit)
-            logger.info(describe_expansion(bundle))
-        else:
-            logger.warning(f"Warning: {vectors} has no word that the model lacks.")
+        bundle = expanded(bundle, vectors, expansion_size)
     if dimension is not None:
         if len(sample) < 2:
             raise SkipThoughtError(
@@ -106,6 +97,21 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
     if int8 or bundle.is_int8:
         bundle = rounded(bundle, sample)
     return bundle, sample
+
+
+def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
+    """With up to `most` more words, from a file of word vectors."""
+    words = bundle.model.vocabulary
+    source = read_word_vectors(
+        vectors, lowercase=words.rules.lowercase, limit=most, keep=words.words
+    )
+    model, fit = bundle.model.expanded(source, most)
+    if not fit:
+        logger.warning(f"Warning: {vectors} has no word that the model lacks.")
+        return bundle
+    bundle = bundle.changed(model, expansion=fit)
+    logger.info(describe_expansion(bundle))
+    return bundle
 
 
 def current_bundle(model: Path) -> Bundle:

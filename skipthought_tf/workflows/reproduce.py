@@ -19,6 +19,8 @@ from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.workflows.baselines import model_baselines
 from skipthought_tf.workflows.export import Changes, export_saved_model
+from skipthought_tf.workflows.reproduction_curve import Curve
+from skipthought_tf.workflows.reproduction_page import page
 from skipthought_tf.workflows.reproduction_table import format_table
 from skipthought_tf.workflows.run_setup import Request
 from skipthought_tf.workflows.train import corpus_for, train
@@ -38,6 +40,7 @@ class Reproduction:
         data: The benchmarks.
         tasks: Which of them to score.
         quick: Whether to score samples.
+        curves: Whether to score each trained row before training and along the way, too.
     """
 
     request: Request
@@ -46,6 +49,7 @@ class Reproduction:
     data: Path | None = None
     tasks: Sequence[str] = PAPER_TASKS
     quick: bool = False
+    curves: bool = True
 
 
 def reproduce(job: Reproduction) -> str:
@@ -61,15 +65,19 @@ def reproduce(job: Reproduction) -> str:
         corpus = corpus_for(job.request, out / "corpus")
         _require_same(out, {"corpus": corpus.fingerprint})
         request = dataclasses.replace(job.request, inputs=[corpus.path])
-        job = dataclasses.replace(job, request=request)
+        job = dataclasses.replace(job, request=request, rows=rows)
         results: dict[str, Any] = {}
         for row in rows:
             logger.info(f"== {row} ({len(results) + 1} of {len(rows)})")
-            results[row] = _scores(job, row, _model(job, row, cluster), baselines=not results)
+            model = _model(job, row, cluster)
+            results[row] = _scores(job, row, model, baselines=not results)
+            if curve := _curve(job, row):
+                results[row]["curve"] = curve.ending_in(results[row])
             table = format_table(results)
             storage.write_json(out / "results.json", results)
-            with storage.staged_file(out / "results.md") as staging:
-                staging.write_text(table + "\n", encoding="utf-8")
+            for name, text in (("results.md", table + "\n"), ("results.html", page(results))):
+                with storage.staged_file(out / name) as staging:
+                    staging.write_text(text, encoding="utf-8")
     return table
 
 
@@ -118,9 +126,20 @@ def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
     storage.write_manifest(out, _KIND, _FORMAT, {"plan": {**stored, **plan}}, files=())
 
 
-def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
+def _folder(job: Reproduction, row: str) -> Path:
+    return job.request.out / "models" / row.replace("/", "-")
+
+
+def _late_expansion(job: Reproduction, row: str) -> Changes | None:
+    """Tang et al., section 4.3: words are added from word2vec, whatever the initialisation."""
     name, embeddings = row.split("/")
-    out = job.request.out / "models" / f"{name}-{embeddings}"
+    size = preset(name, **job.request.settings).expansion_size
+    is_due = embeddings == "glove" and job.request.vectors and size
+    return Changes(job.request.vectors, size) if is_due else None
+
+
+def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
+    (name, embeddings), out = row.split("/"), _folder(job, row)
     if name in COMBINED:
         members = [_model(job, f"{member}/{embeddings}", cluster) for member in COMBINED[name]]
         if not versions(out):
@@ -128,20 +147,30 @@ def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
         return out
     start = "random" if embeddings == "random" else "pretrained"
     settings, vectors = {**job.request.settings, "embeddings": start}, job.request.vectors
-    # Tang et al., section 4.3: words are added from word2vec, whatever the initialisation.
-    expansion = Changes(vectors, preset(name, **settings).expansion_size)
     if embeddings == "glove":
         settings, vectors = {**settings, "expansion_size": 0}, job.glove
     if not (run := Run.find(out)) or run.finished_step() is None:
         request = dataclasses.replace(
             job.request, out=out, preset=name, settings=settings, vectors=vectors
         )
-        train(request, cluster)
-    is_due = embeddings == "glove" and versions(out) == [out / "1"]
-    is_due = is_due and "expansion" not in open_export(out)[1]["card"]
-    if is_due and expansion.vectors and expansion.expansion_size:
+        curve = _curve(job, row)
+        train(request, cluster, curve.watch if curve else None)
+    expansion = _late_expansion(job, row)
+    if (
+        expansion
+        and versions(out) == [out / "1"]
+        and "expansion" not in open_export(out)[1]["card"]
+    ):
         export_saved_model([out], None, expansion)
     return out
+
+
+def _curve(job: Reproduction, row: str) -> Curve | None:
+    if not job.curves or row not in job.rows or row.split("/")[0] in COMBINED:
+        return None
+    model = _folder(job, row)
+    notes = job.request.out / "scores" / model.name
+    return Curve(model, notes, job.data, job.tasks, job.quick, _late_expansion(job, row))
 
 
 def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> dict[str, Any]:

@@ -1,22 +1,40 @@
-"""A reproduction's results as a Markdown table: ours, the paper's, and the difference."""
+"""A reproduction's results as a table: ours, the paper's, and the difference."""
 
 from collections.abc import Mapping
 from typing import Any
 
 _METRICS = {"pearson": "r", "spearman": "ρ", "mse": "MSE", "accuracy": "", "f1": "F1"}
 Scores = Mapping[str, Mapping[str, Any]]
+Results = Mapping[str, Mapping[str, Any]]  # Each row's report, as JSON.
 
 
-def format_table(results: Mapping[str, Mapping[str, Any]]) -> str:
-    """Lay out the JSON reports of some rows. The first one's baselines come last."""
+def format_table(results: Results) -> str:
+    """The cells and the notes, in Markdown."""
+    header, *body = cells(results)
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+    return "\n\n".join([table, *notes(results)])
+
+
+def notes(results: Results) -> list[str]:
+    """What a reader must know of the table."""
+    is_quick = next(iter(results.values()))["provenance"]["quick"]
+    return ["Quick mode scores samples, so it gives no difference from the paper."] * is_quick
+
+
+def title(task: str, metric: str) -> str:
+    """As the paper heads a column."""
+    return f"{task.upper()} {_METRICS.get(metric, metric)}".strip()
+
+
+def cells(results: Results) -> list[list[str]]:
+    """A header and the rows. The first result's baselines come last."""
     first_row, first = next(iter(results.items()))
     columns = [(task, metric) for task, metrics in first["scores"].items() for metric in metrics]
 
     def line(label: str, source: str, scores: Scores, sign: str = "") -> list[str]:
         return [label, source, *(_number(scores.get(t, {}).get(m), m, sign) for t, m in columns)]
 
-    header = ["Model", "", *(f"{t.upper()} {_METRICS.get(m, m)}".strip() for t, m in columns)]
-    lines = [header, ["---"] * len(header)]
+    lines = [["Model", "", *(title(task, metric) for task, metric in columns)]]
     for row, result in results.items():
         lines.append(line(row, "ours", result["scores"]))
         lines.append(line("", "paper", result["published"]["scores"]))
@@ -28,10 +46,7 @@ def format_table(results: Mapping[str, Mapping[str, Any]]) -> str:
         for task, bounds in first["intervals"].items()
     }
     lines.append(line(f"95% interval of {first_row}", "±", margins))
-    table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    if first["provenance"]["quick"]:
-        table += "\n\nQuick mode scores samples, so it gives no difference from the paper."
-    return table
+    return lines
 
 
 def _number(value: float | None, metric: str, sign: str) -> str:

@@ -24,6 +24,7 @@ from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
+from skipthought_tf.training.loop import Watcher
 from skipthought_tf.training.pretraining import follow, lead
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.workflows.export import combined_bundle, is_current, store
@@ -46,7 +47,9 @@ _LOST_WORKER = (
 )
 
 
-def train(request: Request, cluster: Cluster | None = None) -> Path | None:
+def train(
+    request: Request, cluster: Cluster | None = None, watcher: Watcher | None = None
+) -> Path | None:
     """Train or resume, and export. Returns the version, or None if this is not the chief."""
     cluster = cluster or Cluster.detect()
     if request.preset in COMBINED:
@@ -54,7 +57,7 @@ def train(request: Request, cluster: Cluster | None = None) -> Path | None:
     try:
         if cluster.is_chief:
             with claim(request.out):
-                return _train_as_chief(request, cluster)
+                return _train_as_chief(request, cluster, watcher)
         rules = Rules.from_json(cluster.json_from_chief(None))
         with tempfile.TemporaryDirectory() as scratch:
             follow(corpus_for(request, Path(scratch) / "corpus", rules), cluster)
@@ -69,7 +72,7 @@ def train(request: Request, cluster: Cluster | None = None) -> Path | None:
     return None
 
 
-def _train_as_chief(request: Request, cluster: Cluster) -> Path:
+def _train_as_chief(request: Request, cluster: Cluster, watcher: Watcher | None) -> Path:
     existing = Run.find(request.out)
     config = resolve_config(request, existing)
     cluster.check_batch_size(config.batch_size)
@@ -82,7 +85,7 @@ def _train_as_chief(request: Request, cluster: Cluster) -> Path:
                 run = resume_run(existing, config, corpus)
             else:
                 run = start_run(request, config, corpus, teacher)
-        step = lead(run, corpus, request.budget, cluster).step
+        step = lead(run, corpus, request.budget, cluster, watcher).step
         if run.finished_step() == step and existing and existing.config == config:
             with suppress(SkipThoughtError):
                 version = open_export(request.out)[0]

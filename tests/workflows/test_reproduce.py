@@ -4,7 +4,7 @@ import pytest
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.inference.model_folder import versions
-from skipthought_tf.workflows import reproduce
+from skipthought_tf.workflows import reproduce, reproduction_curve
 from tests.support import NOUNS, run, tiny_arguments, write_vectors
 from tests.tasks.toy_data import write_benchmarks
 
@@ -22,11 +22,11 @@ def command(corpus, tmp_path):
 def test_an_interrupted_table_resumes_and_repeats_nothing(command, tmp_path, monkeypatch, capsys):
     trained, real_train = [], reproduce.train
 
-    def train_but_stop_once(request, cluster):
+    def train_but_stop_once(request, *others):
         trained.append(request.preset)
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return real_train(request, cluster)
+        return real_train(request, *others)
 
     monkeypatch.setattr(reproduce, "train", train_but_stop_once)
     table, command = tmp_path / "table", [*command, "--rows", ",".join(ROWS)]
@@ -46,6 +46,34 @@ def test_an_interrupted_table_resumes_and_repeats_nothing(command, tmp_path, mon
 
     assert run(*command, "--steps", 2) == 1
     assert "was begun with budget" in capsys.readouterr().err
+
+
+def test_the_curve_has_the_scores_of_shorter_runs_though_its_scoring_was_interrupted(
+    command, tmp_path, monkeypatch
+):
+    scored, real_evaluate = [], reproduction_curve.evaluate
+
+    def evaluate_but_stop_once(bundle, *arguments, **options):
+        scored.append(bundle.model.fingerprint())
+        if len(scored) == 2:
+            raise KeyboardInterrupt
+        return real_evaluate(bundle, *arguments, **options)
+
+    monkeypatch.setattr(reproduction_curve, "evaluate", evaluate_but_stop_once)
+    command = [*command, "--rows", ROWS[0], "--set=checkpoint_steps=1"]
+    assert [run(*command, "--steps", 5) for _ in range(3)] == [130, 0, 0]
+    assert run(*command, "--steps", 4, "--no-curves", "--out", tmp_path / "short") == 0
+    long, short = (
+        json.loads((tmp_path / name / "results.json").read_text())[ROWS[0]]
+        for name in ("table", "short")
+    )
+    assert [point["sentences"] for point in long["curve"]] == [0, 16, 64, 80]
+    assert [point["scores"] for point in long["curve"][2:]] == [short["scores"], long["scores"]]
+    assert scored[1:3] == [short["provenance"]["model_fingerprint"]] * 2
+    assert (len(scored), "curve" in short) == (4, False)
+    pages = [(tmp_path / name / "results.html").read_text() for name in ("table", "short")]
+    assert ["<img" in page for page in pages] == [True, False]
+    assert f"<td>{long['scores']['trec']['accuracy']:.1f}</td>" in pages[0]
 
 
 @pytest.mark.parametrize(
