@@ -48,3 +48,13 @@ def test_tuning_on_pairs_resumes(stored):
     resumed = st.finetune(*files, epochs=2, learning_rate=1e-9)
     assert resumed.manifest["card"]["fine_tuning"]["steps"] == 2
     assert_golden(resumed.encode, stored, "tuned")
+
+
+def test_a_taught_run_resumes_without_its_teacher(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parent / "fixtures" / "taught-run-v2.zip", tmp_path)
+    monkeypatch.setattr("skipthought_tf.parts.hashed_bag._WIDTH", 8)
+    run = tmp_path / "taught" / "training"
+    assert_golden(keras.saving.load_model(run / "model.keras"), tmp_path, "taught", slice(3))
+    resumed = st.train(run / "corpus", run.parent, steps=3, learning_rate=1e-9)
+    assert resumed.manifest["card"]["training"]["steps"] == 3
+    assert_golden(resumed.encode, tmp_path, "taught")
