@@ -1,5 +1,6 @@
 """The decoder's prediction of a word."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -38,7 +39,8 @@ class OutputSoftmax(keras.layers.Layer):
 
     def exact_losses(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """`-log p(target)` for each state."""
-        return tf.nn.sparse_softmax_cross_entropy_with_logits(targets, self(states))
+        weights = map(tf.convert_to_tensor, (self.kernel.value, self.bias.value))
+        return _log_normalisers(states, *weights) - self._own_logits(states, targets)
 
     def sampled_losses(self, states: tf.Tensor, targets: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         """The same with an unbiased estimate of the normaliser, which touches few rows of `V`.
@@ -57,8 +59,7 @@ class OutputSoftmax(keras.layers.Layer):
         corrections = tf.gather(np.log(chances).astype(np.float32), sample)
         logits = _logits(states, tf.gather(kernel, sample), tf.gather(bias, sample) - corrections)
         logits = tf.where(sample == targets[:, tf.newaxis], logits.dtype.min, logits)
-        own = tf.reduce_sum(tf.cast(states, tf.float32) * tf.gather(kernel, targets), axis=1)
-        own += tf.gather(bias, targets)
+        own = self._own_logits(states, targets)
         return tf.nn.sparse_softmax_cross_entropy_with_logits(
             tf.zeros_like(targets), tf.concat([own[:, tf.newaxis], logits], axis=1)
         )
@@ -66,6 +67,10 @@ class OutputSoftmax(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "units", "sampled_words")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+    def _own_logits(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        products = tf.cast(states, tf.float32) * tf.gather(self.kernel.value, targets)
+        return tf.reduce_sum(products, axis=1) + tf.gather(self.bias.value, targets)
 
 
 def inclusion_probabilities(vocabulary_size: int, sampled_words: int) -> np.ndarray:
@@ -78,6 +83,31 @@ def inclusion_probabilities(vocabulary_size: int, sampled_words: int) -> np.ndar
     scales = (sampled_words - np.arange(vocabulary_size)) / tails
     certain = np.argmax(scales * zipf <= 1)
     return np.minimum(1, scales[certain] * zipf)
+
+
+@tf.custom_gradient
+def _log_normalisers(
+    states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
+    """`log sum_w exp(V_w . h + b_w)` for each state.
+
+    Its gradient never divides the large matrix of exponentials by their sums, but scales the
+    small matrices that it is multiplied with.
+    """
+    kernel = tf.cast(kernel, states.dtype)
+    logits = _logits(states, kernel, bias)
+    largest = tf.reduce_max(logits, axis=1, keepdims=True)
+    exponentials = tf.exp(logits - largest)
+    sums = tf.reduce_sum(exponentials, axis=1, keepdims=True)
+
+    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        scales = upstream[:, tf.newaxis] / sums
+        d_bias = tf.matmul(scales, exponentials, transpose_a=True)[0]
+        scales, large = tf.cast(scales, states.dtype), tf.cast(exponentials, states.dtype)
+        d_kernel = tf.matmul(large, scales * states, transpose_a=True)
+        return scales * (large @ kernel), tf.cast(d_kernel, tf.float32), d_bias
+
+    return (largest + tf.math.log(sums))[:, 0], gradient
 
 
 def _logits(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

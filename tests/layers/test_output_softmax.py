@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf.layers.output_softmax import OutputSoftmax, inclusion_probabilities
-from tests.numpy_reference import randomise
+from tests.numpy_reference import log_softmax, randomise
 
 STATES = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
 TARGETS = tf.constant([0, 3, 30, 59])
@@ -30,3 +30,21 @@ def test_the_sampled_normaliser_is_unbiased():
     assert draws.std(axis=0).min() > 0
     exact = np.exp(layer.exact_losses(STATES, TARGETS))
     np.testing.assert_allclose(draws.mean(axis=0), exact, rtol=0.04)
+
+
+def test_the_full_softmax_and_its_gradient_follow_the_equations_even_for_large_logits():
+    layer = randomise(OutputSoftmax(60, 3))
+    layer.bias.assign(layer.bias + 200)
+    states, shares = tf.constant(STATES), np.arange(1, len(TARGETS) + 1, dtype="float32")
+    with tf.GradientTape() as tape:
+        tape.watch(states)
+        losses = layer.exact_losses(states, TARGETS)
+        total = tf.reduce_sum(shares * losses)
+    found = tape.gradient(total, [states, layer.kernel, layer.bias])
+
+    h, kernel = states.numpy().astype(float), layer.kernel.numpy()
+    log_p, chosen = log_softmax(h @ kernel.T + layer.bias.numpy()), np.eye(60)[np.array(TARGETS)]
+    errors = shares[:, np.newaxis] * (np.exp(log_p) - chosen)
+    np.testing.assert_allclose(losses, -(log_p * chosen).sum(axis=1), atol=1e-4)
+    for value, expected in zip(found, (errors @ kernel, errors.T @ h, errors.sum(0)), strict=True):
+        np.testing.assert_allclose(value, expected, atol=1e-4)
