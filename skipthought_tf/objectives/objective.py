@@ -103,7 +103,15 @@ class Objective(keras.Model):
 
     def compile(self, optimizer: Any = "adam", jit_compile: Any = False, **kwargs: Any) -> None:
         """As in Keras, but the model has its own loss, and XLA is off unless it is asked for."""
-        super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
+        # Keras would refuse XLA for the tokenizer's sake, which a step on ids never calls.
+        tokenizers = [self.backbone.tokenizer] if self.backbone else []
+        for tokenizer in tokenizers:
+            tokenizer.supports_jit = True
+        try:
+            super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
+        finally:
+            for tokenizer in tokenizers:
+                tokenizer.supports_jit = False
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))

@@ -9,6 +9,7 @@ def fitted(config, corpus, strategy, optimizer, start=None):
     with strategy.scope():
         model = build_model(config, vocabulary, corpus if config.encoder == "stems" else None)
         model.compile(optimizer(config), jit_compile=config.xla)
+    assert model.jit_compile == config.xla
     if start:
         assign_weights(model, start)
     else:
