@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -107,7 +106,6 @@ def run(arguments: argparse.Namespace) -> None:
     values = vars(arguments).items()
     given = {flag for flag, value in values if value is not None and value is not False}
     _check_flags(given)
-    os.environ.setdefault("LANCEDB_LOG", "error")  # Its warnings are advice on tuning itself.
 
     from skipthought_tf.inference.index_folder import DOCUMENT_INDEX, SENTENCE_INDEX
 

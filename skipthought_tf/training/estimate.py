@@ -13,8 +13,11 @@ from skipthought_tf.errors import SkipThoughtError
 _RUNTIME_BYTES = 900e6
 
 
-def describe_cost(config: Config, words: int, examples: int, mean_length: float) -> str:
-    """Parameters and, for a model whose work is matrix products, memory and time."""
+def describe_cost(config: Config, words: int, examples: int, length: float) -> str:
+    """Parameters and, for a model whose work is matrix products, memory and time.
+
+    `length` is how many tokens the encoder reads for each example.
+    """
     cost = model_cost(config, words)
     size = (
         f"Model: {cost.total / 1e6:,.2f}M parameters (recurrent {cost.recurrent / 1e6:,.2f}M, "
@@ -22,10 +25,9 @@ def describe_cost(config: Config, words: int, examples: int, mean_length: float)
     )
     if not cost.products:
         return size
-    length = min(mean_length, config.max_length)
     # Two operations for each weight going forward, and four going back. Projecting each
     # distinct word once saves about as much as the work between the products costs.
-    rate = matrix_multiply_rate() / (6 * cost.products * length)
+    rate = _matrix_multiply_rate() / (6 * cost.products * length)
     # Weights, two moments, a gradient, and a copy while saving.
     memory = _RUNTIME_BYTES + 4 * (6 * cost.total + config.batch_size * length * cost.activations)
     return (
@@ -46,7 +48,7 @@ def check_memory(config: Config, words: int) -> None:
         )
 
 
-def matrix_multiply_rate(size: int = 1024, repeats: int = 3) -> float:
+def _matrix_multiply_rate(size: int = 1024, repeats: int = 3) -> float:
     """Floating-point operations per second: the best of a few square products."""
     matrix, best = tf.ones([size, size]), math.inf
     for _ in range(repeats):

@@ -164,7 +164,7 @@ def start_run(
             config = _with_dimension(config, vectors.vectors.shape[1], request)
     elif parent:
         vectors, vectors_name = parent.lexicon.vectors, parent.origin["data"]["word_vectors"]
-    _announce_cost(config, corpus, vocabulary)
+    _announce_cost(config, corpus, vocabulary, taught=teacher is not None)
     lessons, taught_by = None, {}
     if teacher:
         vectors, lessons = teach(
@@ -230,14 +230,14 @@ def _with_dimension(config: Config, dimension: int, request: Request) -> Config:
     return config.updated({"embedding_dimension": dimension})
 
 
-def _announce_cost(config: Config, corpus: Corpus, vocabulary: Vocabulary) -> None:
+def _announce_cost(config: Config, corpus: Corpus, vocabulary: Vocabulary, taught: bool) -> None:
     split = corpus.split("train", config.unit)
     examples = make_examples(corpus, vocabulary, config, "train").count
     make_examples(corpus, vocabulary, config, "validation")  # Raises if it has no pair.
     if logger.isEnabledFor(logging.INFO):
-        logger.info(
-            describe_cost(config, len(vocabulary), examples, len(split.tokens) / len(split))
-        )
+        # A lesson goes with each example.
+        words = min(len(split.tokens) / len(split), config.max_length) * (2 if taught else 1)
+        logger.info(describe_cost(config, len(vocabulary), examples, words))
     check_memory(config, len(vocabulary))
 
 
