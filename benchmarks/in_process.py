@@ -1,4 +1,4 @@
-"""What no command reports: latency, the input pipeline, and the matrix-multiply rate.
+"""What no command reports: latency, and the input pipeline.
 
 It also writes the real batches that the peers read.
 
@@ -12,7 +12,6 @@ import numpy as np
 from workload import BATCH_SIZE, SHORT_SENTENCE, latency, rate
 
 import skipthought_tf as st
-from skipthought_tf.training.estimate import matrix_multiply_rate
 
 _PEER_BATCHES, _PIPELINE_BATCHES = 48, 1000
 
@@ -27,7 +26,6 @@ def main(corpus_path: str, model: str, batches_path: str) -> None:
 
     iterator, encoder = iter(dataset), st.load(model)
     measured = {
-        "flops": matrix_multiply_rate(size=2048, repeats=10),
         "words": float((ids > 0).sum(axis=2).mean()),
         "target_words": float((targets > 0).sum(axis=2).mean()),
         "pipeline": rate(lambda _: next(iterator), range(_PIPELINE_BATCHES), BATCH_SIZE),

@@ -41,7 +41,13 @@ class Int8MiniLM:
 
     def vector_of(self, text: str) -> np.ndarray:
         """Uncached. Texts go singly, since activations are quantised to their batch's range."""
-        tokens = self._tokenizer.encode(text, truncation=True, max_length=_MAX_TOKENS)
-        ids = np.array([tokens], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-        return self._session.run(None, inputs)[0][0].mean(axis=0)
+        return self.token_states([text])[0].mean(axis=0)
+
+    def token_states(self, texts: list[str]) -> np.ndarray:
+        """`[texts, tokens, 384]`, for one batch."""
+        batch = self._tokenizer(
+            texts, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="np"
+        )
+        ids, mask = batch["input_ids"], batch["attention_mask"]
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        return self._session.run(None, inputs)[0]

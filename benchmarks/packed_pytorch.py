@@ -1,30 +1,18 @@
-"""bi-T-skip in PyTorch with packed sequences, and all-MiniLM-L6-v2.
+"""bi-T-skip in PyTorch with packed sequences.
 
-python benchmarks/packed_pytorch.py BATCHES.npz SENTENCES.txt
+python benchmarks/packed_pytorch.py BATCHES.npz
 """
 
 import json
 import sys
-from pathlib import Path
 
-import minilm
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
-from workload import (
-    BATCH_SIZE,
-    DECODER_UNITS,
-    EMBEDDING,
-    ENCODER_UNITS,
-    SHORT_SENTENCE,
-    WORDS,
-    latency,
-    rate,
-)
+from workload import BATCH_SIZE, DECODER_UNITS, EMBEDDING, ENCODER_UNITS, WORDS, rate
 
 _TRAINING_BATCHES = 6
-_MINILM_SENTENCES = 2048
 
 
 class Trimmed(nn.Module):
@@ -71,16 +59,5 @@ def measure_trimmed(path: str) -> dict[str, float]:
         return {"train": training, "encode": rate(model.encode, list(ids), BATCH_SIZE)}
 
 
-def measure_minilm(path: str) -> dict[str, float]:
-    encode = minilm.MiniLM().mean_states
-    # Sorted by length, as sentence-transformers does.
-    lines = sorted(Path(path).read_text("utf-8").split("\n")[:_MINILM_SENTENCES], key=len)
-    batches = [lines[i : i + minilm.BATCH_SIZE] for i in range(0, len(lines), minilm.BATCH_SIZE)]
-    return {
-        "encode": rate(encode, [batches[0], *batches], minilm.BATCH_SIZE),
-        **latency(lambda: encode([SHORT_SENTENCE])),
-    }
-
-
 if __name__ == "__main__":
-    print(json.dumps({**measure_trimmed(sys.argv[1]), "minilm": measure_minilm(sys.argv[2])}))
+    print(json.dumps(measure_trimmed(sys.argv[1])))

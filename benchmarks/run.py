@@ -55,20 +55,28 @@ def command(*arguments: Any) -> Cost:
     return cost
 
 
-def script(name: str, *arguments: Any) -> dict[str, Any]:
+def script(name: str, *arguments: Any, **variables: str) -> dict[str, Any]:
     """Run a script of this folder, and return the JSON that it prints."""
     print(name, file=sys.stderr)
     line = [sys.executable, str(Path(__file__).with_name(name)), *map(str, arguments)]
-    environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3"}
+    environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3", **variables}
     measured = json.loads(subprocess.check_output(line, env=environment))
     print(measured, file=sys.stderr)
     return measured
 
 
-def train(corpus: Path, out: Path, softmax: str, steps: int) -> tuple[Cost, pd.DataFrame]:
-    settings = [f"softmax={softmax}", "embeddings=random", "validation_examples=256"]
-    flags = [f"--set={setting}" for setting in [*settings, "checkpoint_steps=40"]]
-    cost = command("train", corpus, "--out", out, "--preset=bi-T-skip", "--steps", steps, *flags)
+def at_its_best(name: str, *arguments: Any) -> dict[str, float]:
+    """Each of a TensorFlow script's rates, with oneDNN or without."""
+    off, on = (script(name, *arguments, TF_ENABLE_ONEDNN_OPTS=switch) for switch in "01")
+    return {key: max(off[key], on[key]) for key in off}
+
+
+def train(
+    corpus: Path, out: Path, steps: int, name: str = "bi-T-skip", **changes: str
+) -> tuple[Cost, pd.DataFrame]:
+    settings = {"embeddings": "random", "validation_examples": 256, "checkpoint_steps": 40}
+    flags = [f"--set={key}={value}" for key, value in (settings | changes).items()]
+    cost = command("train", corpus, "--out", out, "--preset", name, "--steps", steps, *flags)
     return cost, pd.read_csv(out / "training" / "metrics.csv")
 
 
@@ -93,15 +101,19 @@ def main(books: Path, work: Path) -> None:
         for step, corpus in zip((10, 1), corpora, strict=True)
     ]
     model = work / "sampled"
-    full_cost, full = train(corpora[1], work / "full", "full", 40)
-    sampled_cost, sampled = train(corpora[1], model, "sampled", 120)
-    tenth_cost, _ = train(corpora[0], work / "small", "sampled", 12)
+    full_cost, full = train(corpora[1], work / "full", 40)
+    _, two_decoders = train(corpora[1], work / "two", 20, "bi-skip")
+    sampled_cost, sampled = train(corpora[1], model, 120, softmax="sampled")
+    tenth_cost, _ = train(corpora[0], work / "small", 12, softmax="sampled")
     counts = (_ENCODED_LINES // 10, _ENCODED_LINES)
     lines = [write_lines(corpora[1], work / f"{count}.txt", count) for count in counts]
     encoding = [command("encode", model, path, "--out", work / "vectors.npy") for path in lines]
     batches = work / "batches.npz"
     own = script("in_process.py", corpora[1], model, batches)
-    stock, torch = script("stock_keras.py", batches), script("packed_pytorch.py", batches, lines[0])
+    stock = at_its_best("stock_keras.py", batches)
+    torch = script("packed_pytorch.py", batches)
+    minilms = script("minilm_speed.py", lines[0])
+    flops = at_its_best("products.py")["flops"]
 
     # The limits: every real word through every matrix once, at the machine's best rate.
     sizes = model_cost(preset("bi-T-skip"), WORDS)
@@ -109,7 +121,7 @@ def main(books: Path, work: Path) -> None:
 
     def training(scored_words: int) -> float:
         decoder = own["target_words"] * (sizes.decoders + scored_words * DECODER_UNITS)
-        return own["flops"] / (3 * encoder + 6 * (decoder + sizes.conditioning))
+        return flops / (3 * encoder + 6 * (decoder + sizes.conditioning))
 
     def steady(metrics: pd.DataFrame) -> float:
         return metrics["sentences_per_second"][1:].median()  # The first row includes tracing.
@@ -117,10 +129,15 @@ def main(books: Path, work: Path) -> None:
     encode_rate = (counts[1] - counts[0]) / (encoding[1].seconds - encoding[0].seconds)
     contests = [
         ("Training, full softmax", steady(full), "train", training(WORDS)),
-        ("Training, sampled softmax", steady(sampled), "train", training(preset().sampled_words)),
-        ("`encode`, strings in", encode_rate, "encode", own["flops"] / encoder),
+        (
+            "Training, our sampled softmax against their full one",
+            steady(sampled),
+            "train",
+            training(preset().sampled_words),
+        ),
+        ("`encode`, strings in", encode_rate, "encode", flops / encoder),
     ]
-    print(f"{os.cpu_count()} {platform.machine()} cores, {own['flops'] / 1e9:.0f} GFLOP/s\n")
+    print(f"{os.cpu_count()} {platform.machine()} cores, {flops / 1e9:.0f} GFLOP/s\n")
     table(
         ["Sentences per second", "This package", "Stock Keras", "PyTorch", "Limit"],
         [
@@ -133,14 +150,16 @@ def main(books: Path, work: Path) -> None:
             for name, ours, key, limit in contests
         ],
     )
-    minilm = torch["minilm"]
     table(
         ["Encoder", "One sentence, p50", "p99", "Sentences per second"],
         [
             [name, f"{times['p50']:.1f} ms", f"{times['p99']:.1f} ms", f"{speed:,.0f}"]
             for name, times, speed in (
                 ("bi-T-skip", own, encode_rate),
-                ("all-MiniLM-L6-v2", minilm, minilm["encode"]),
+                *(
+                    (f"all-MiniLM-L6-v2, {way}", each, each["encode"])
+                    for way, each in minilms.items()
+                ),
             )
         ],
     )
@@ -157,6 +176,7 @@ def main(books: Path, work: Path) -> None:
     )
     print(f"`train` with the full softmax peaks at {full_cost.megabytes:,.0f} MB.")
     print(f"The input pipeline alone delivers {own['pipeline']:,.0f} pairs per second.")
+    print(f"Two decoders (bi-skip) train {steady(two_decoders):,.0f} sentences per second.")
     goal = full.iloc[-1]
     print(f"Full softmax: perplexity {goal.validation_perplexity:.0f} after {goal.seconds:.0f} s.")
     for row in sampled.dropna().itertuples():

@@ -38,6 +38,17 @@ def one_core_per_op() -> None:
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
+def prefer_onednn() -> None:
+    """For a command that trains. TensorFlow leaves oneDNN off on CPUs without AVX-512, where its
+    products train a fifth faster, though they encode more slowly."""
+    if (
+        platform.machine() == "x86_64"
+        and sys.platform == "linux"
+        and "tensorflow" not in sys.modules
+    ):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
 class _Unread(io.FileIO):
     def write(self, data: Any) -> int:
         try:

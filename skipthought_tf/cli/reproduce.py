@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from skipthought_tf.cli.process import prefer_onednn
 from skipthought_tf.cli.reading_options import add_reading_arguments
 from skipthought_tf.cli.settings import add_settings_arguments, training_request
 
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    prefer_onednn()
     request = training_request(arguments)
 
     from skipthought_tf.tasks import PAPER_TASKS

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from skipthought_tf.cli.process import prefer_onednn
 from skipthought_tf.cli.reading_options import add_reading_arguments
 from skipthought_tf.cli.settings import add_settings_arguments, training_request
 from skipthought_tf.presets import COMBINED, PRESETS
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    prefer_onednn()
     request = training_request(arguments, arguments.preset, arguments.parent, arguments.teacher)
 
     from skipthought_tf.inference.model_folder import open_export
