@@ -8,6 +8,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from tqdm import tqdm
+
 from skipthought_tf import __version__
 from skipthought_tf.cli.process import ignore_closed_stderr, prepare_process
 from skipthought_tf.errors import SkipThoughtError
@@ -78,9 +80,17 @@ class _Printable(logging.Formatter):
         return printable_lines(super().format(record))
 
 
+class _AboveBars(logging.StreamHandler):
+    """A message takes a line of its own while a progress bar is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with tqdm.external_write_mode(self.stream):
+            super().emit(record)
+
+
 def _log_to_stderr(quiet: bool) -> None:
     logger = logging.getLogger("skipthought_tf")
-    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.handlers = [_AboveBars(sys.stderr)]
     logger.handlers[0].setFormatter(_Printable())
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.propagate = False
