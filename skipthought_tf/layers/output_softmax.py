@@ -55,14 +55,13 @@ class OutputSoftmax(keras.layers.Layer):
         marks += tf.random.stateless_uniform([], seed, dtype=tf.float64)
         sample = tf.searchsorted(np.cumsum(chances)[:-1], marks, side="right")
 
-        kernel, bias = self.kernel.value, self.bias.value
         corrections = tf.gather(np.log(chances).astype(np.float32), sample)
-        logits = _logits(states, tf.gather(kernel, sample), tf.gather(bias, sample) - corrections)
-        logits = tf.where(sample == targets[:, tf.newaxis], logits.dtype.min, logits)
-        own = self._own_logits(states, targets)
-        return tf.nn.sparse_softmax_cross_entropy_with_logits(
-            tf.zeros_like(targets), tf.concat([own[:, tf.newaxis], logits], axis=1)
-        )
+        kernel, bias = tf.gather(self.kernel.value, sample), tf.gather(self.bias.value, sample)
+        # A target counts once, as itself, even if it was drawn too.
+        places = tf.searchsorted(sample[:-1], targets)
+        drawn = tf.gather(sample, places) == targets
+        rivals = _log_normalisers(states, kernel, bias - corrections, tf.where(drawn, places, -1))
+        return tf.nn.softplus(rivals - self._own_logits(states, targets))
 
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "units", "sampled_words")
@@ -85,29 +84,40 @@ def inclusion_probabilities(vocabulary_size: int, sampled_words: int) -> np.ndar
     return np.minimum(1, scales[certain] * zipf)
 
 
-@tf.custom_gradient
 def _log_normalisers(
-    states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
-    """`log sum_w exp(V_w . h + b_w)` for each state.
+    states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, omitted: tf.Tensor | None = None
+) -> tf.Tensor:
+    """`log sum_w exp(V_w . h + b_w)` for each state, without its `omitted` word unless that is -1.
 
     Its gradient never divides the large matrix of exponentials by their sums, but scales the
     small matrices that it is multiplied with.
     """
-    kernel = tf.cast(kernel, states.dtype)
-    logits = _logits(states, kernel, bias)
-    largest = tf.reduce_max(logits, axis=1, keepdims=True)
-    exponentials = tf.exp(logits - largest)
-    sums = tf.reduce_sum(exponentials, axis=1, keepdims=True)
 
-    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        scales = upstream[:, tf.newaxis] / sums
-        d_bias = tf.matmul(scales, exponentials, transpose_a=True)[0]
-        scales, large = tf.cast(scales, states.dtype), tf.cast(exponentials, states.dtype)
-        d_kernel = tf.matmul(large, scales * states, transpose_a=True)
-        return scales * (large @ kernel), tf.cast(d_kernel, tf.float32), d_bias
+    @tf.custom_gradient
+    def normalise(
+        states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+    ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
+        kernel = tf.cast(kernel, states.dtype)
+        logits = _logits(states, kernel, bias)
+        if omitted is not None:
+            # In place, where a mask would be one more pass over the matrix.
+            entries = tf.stack([tf.range(tf.size(omitted)), tf.maximum(omitted, 0)], axis=1)
+            changes = tf.where(omitted >= 0, logits.dtype.min, 0.0)
+            logits = tf.tensor_scatter_nd_add(logits, entries, changes)
+        largest = tf.reduce_max(logits, axis=1, keepdims=True)
+        exponentials = tf.exp(logits - largest)
+        sums = tf.reduce_sum(exponentials, axis=1, keepdims=True)
 
-    return (largest + tf.math.log(sums))[:, 0], gradient
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            scales = upstream[:, tf.newaxis] / sums
+            d_bias = tf.matmul(scales, exponentials, transpose_a=True)[0]
+            scales, large = tf.cast(scales, states.dtype), tf.cast(exponentials, states.dtype)
+            d_kernel = tf.matmul(large, scales * states, transpose_a=True)
+            return scales * (large @ kernel), tf.cast(d_kernel, tf.float32), d_bias
+
+        return (largest + tf.math.log(sums))[:, 0], gradient
+
+    return normalise(states, kernel, bias)
 
 
 def _logits(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

@@ -32,6 +32,37 @@ def test_the_sampled_normaliser_is_unbiased():
     np.testing.assert_allclose(draws.mean(axis=0), exact, rtol=0.04)
 
 
+@pytest.mark.parametrize("sampled_words", [1, 15])
+def test_the_sampled_softmax_and_its_gradient_follow_the_equations(sampled_words):
+    layer = randomise(OutputSoftmax(60, 3, sampled_words))
+    # Every word is a target, so some are in the sample and the others are not.
+    states = tf.constant(np.random.default_rng(1).normal(size=(60, 3)), tf.float32)
+    with tf.GradientTape() as tape:
+        tape.watch(states)
+        losses = layer.sampled_losses(states, tf.range(60), [0, 7])
+    found = map(tf.convert_to_tensor, tape.gradient(losses, [states, layer.kernel, layer.bias]))
+
+    chances = inclusion_probabilities(60, sampled_words)
+    offset = tf.random.stateless_uniform([], [0, 7], dtype=tf.float64).numpy()
+    drawn = np.diff(np.floor(np.cumsum([0, *chances]) - offset))
+    assert drawn.sum() == sampled_words
+    h, kernel = states.numpy().astype(float), layer.kernel.numpy()
+    terms = np.exp(h @ kernel.T + layer.bias.numpy()) * np.where(np.eye(60), 1, drawn / chances)
+    p = terms / terms.sum(axis=1, keepdims=True)
+    errors = p - np.eye(60)
+    np.testing.assert_allclose(losses, -np.log(np.diag(p)), atol=1e-4)
+    for value, expected in zip(found, (errors @ kernel, errors.T @ h, errors.sum(0)), strict=True):
+        np.testing.assert_allclose(value, expected, atol=1e-4)
+
+
+def test_a_replica_with_no_words_has_no_sampled_loss():
+    layer = randomise(OutputSoftmax(60, 3, sampled_words=15))
+    with tf.GradientTape() as tape:
+        losses = layer.sampled_losses(STATES[:0], TARGETS[:0], [0, 0])
+    assert losses.shape == [0]
+    assert not np.any(tf.convert_to_tensor(tape.gradient(losses, layer.kernel)))
+
+
 def test_the_full_softmax_and_its_gradient_follow_the_equations_even_for_large_logits():
     layer = randomise(OutputSoftmax(60, 3))
     layer.bias.assign(layer.bias + 200)
