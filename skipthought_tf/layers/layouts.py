@@ -11,7 +11,7 @@ import tensorflow as tf
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling
 from skipthought_tf.layers.gru_cell import GRUCell
 from skipthought_tf.layers.gru_equations import Preactivation
-from skipthought_tf.layers.packed_recurrence import run_packed
+from skipthought_tf.layers.packed_recurrence import Projected, run_packed
 from skipthought_tf.layers.padded_recurrence import run_padded, run_stock_gru
 
 _map = tf.nest.map_structure
@@ -58,14 +58,12 @@ class Packed:
         self, cell: GRUCell, words: Words, training: bool, extra: Preactivation | None = None
     ) -> tf.Tensor:
         """The cell's state after each word. `extra` is added to each step of its sentence."""
-        table = cell.project(words.values)
         rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
+        inputs = [Projected(cell.project(words.values), rows)]
         if extra is not None:
-            sentences = self._sentences
-            table = _map(lambda x, z: tf.gather(x, rows) + tf.gather(z, sentences), table, extra)
-            rows = tf.range(tf.size(rows))
+            inputs.append(Projected(extra, self._sentences))
         kernels = cell.recurrent_kernels()
-        return run_packed(table, rows, self._step_sizes, kernels, cell.variant, training)
+        return run_packed(inputs, self._step_sizes, kernels, cell.variant, training)
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
         """Each sentence's final state, or zeros if it is empty."""

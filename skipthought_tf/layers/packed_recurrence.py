@@ -1,7 +1,7 @@
 """A GRU over packed words: at each step, only the sentences that have not yet ended."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -16,9 +16,18 @@ from skipthought_tf.layers.gru_equations import (
 _map = tf.nest.map_structure
 
 
+class Projected(NamedTuple):
+    """Projected inputs, of which packed word i reads `table[rows[i]]`.
+
+    What many words share, such as a word's vector or their sentence's, is projected once.
+    """
+
+    table: Preactivation
+    rows: tf.Tensor
+
+
 def run_packed(
-    table: Preactivation,
-    table_rows: tf.Tensor,
+    inputs: Sequence[Projected],
     step_sizes: tf.Tensor,
     kernels: Preactivation,
     variant: str,
@@ -27,9 +36,8 @@ def run_packed(
     """Return the state after each packed word, `[words, units]`.
 
     Args:
-        table: Projected inputs. Word i reads row `table_rows[i]`, so that a word that occurs
-            many times is projected once.
-        table_rows: `[words]`, step by step, and within a step longest sentence first.
+        inputs: A word's input is the sum of what it reads from each. The words come step by
+            step, and within a step longest sentence first.
         step_sizes: `[time]`, how many sentences reach each step. At least one step.
         kernels: The recurrent matrices.
         variant: See `gru_equations`.
@@ -38,31 +46,33 @@ def run_packed(
             Without it the graph holds only stock ops, as an export must.
     """
     if not training:
-        states = _forward(table, table_rows, step_sizes, kernels, variant, ("state",))
-        return states["state"].concat()
+        return _forward(inputs, step_sizes, kernels, variant, ("state",))["state"].concat()
+    learnt = kernels, [each.table for each in inputs]
 
     @tf.custom_gradient
     def recur(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
         # Detached, so that autodiff does not also keep every intermediate value of the loop.
-        detached = [tf.stop_gradient(tensor) for tensor in tensors]
-        table, kernels = Preactivation(*detached[:2]), Preactivation(*detached[2:])
-        history = Step(**_forward(table, table_rows, step_sizes, kernels, variant, Step._fields))
+        kernels, tables = tf.nest.pack_sequence_as(learnt, _map(tf.stop_gradient, tensors))
+        read = [Projected(table, each.rows) for table, each in zip(tables, inputs, strict=True)]
+        history = Step(**_forward(read, step_sizes, kernels, variant, Step._fields))
         steps = _map(lambda array: array.concat(), history)
 
         def gradient(d_states: tf.Tensor) -> list[tf.Tensor]:
             d_x = _backward(tf.convert_to_tensor(d_states), history, step_sizes, kernels, variant)
-            table_size = tf.shape(table.gates)[0]
-            d_table = _map(lambda d: tf.math.unsorted_segment_sum(d, table_rows, table_size), d_x)
-            return [*d_table, *recurrent_kernel_gradient(d_x, steps, variant)]
+            d_tables = [
+                tf.math.unsorted_segment_sum(d, rows, tf.shape(table.gates)[0])
+                for table, rows in read
+                for d in d_x
+            ]
+            return [*recurrent_kernel_gradient(d_x, steps, variant), *d_tables]
 
         return steps.state, gradient
 
-    return recur(*table, *kernels)
+    return recur(*tf.nest.flatten(learnt))
 
 
 def _forward(
-    table: Preactivation,
-    table_rows: tf.Tensor,
+    inputs: Sequence[Projected],
     step_sizes: tf.Tensor,
     kernels: Preactivation,
     variant: str,
@@ -74,14 +84,19 @@ def _forward(
 
     def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, history: Any) -> tuple[Any, ...]:
         size = step_sizes[t]
-        rows = table_rows[start : start + size]
-        step = gru_step(_map(lambda x: tf.gather(x, rows), table), h[:size], kernels, variant)
+        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], kernels, variant)
         history = {name: array.write(t, getattr(step, name)) for name, array in history.items()}
         return t + 1, start + size, step.state, history
 
     history = {name: _array(dtype, time, units) for name in kept}
     h = tf.zeros([step_sizes[0], units], dtype)
     return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, history))[-1]
+
+
+def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:
+    """One step's inputs, summed only now so that they never leave the cache."""
+    shares = [[tf.gather(x, rows[words]) for x in table] for table, rows in inputs]
+    return Preactivation(*map(tf.add_n, zip(*shares, strict=True)))
 
 
 def _backward(
