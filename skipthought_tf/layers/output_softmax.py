@@ -98,28 +98,31 @@ def _log_normalisers(
         states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
     ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
         kernel = tf.cast(kernel, states.dtype)
+        if states.dtype == tf.bfloat16:
+            # Then so is the large matrix, whose casts would cost most of what its products gain.
+            bias = tf.cast(bias, tf.bfloat16)
         logits = _logits(states, kernel, bias)
         if omitted is not None:
             # In place, where a mask would be one more pass over the matrix.
             entries = tf.stack([tf.range(tf.size(omitted)), tf.maximum(omitted, 0)], axis=1)
-            changes = tf.where(omitted >= 0, logits.dtype.min, 0.0)
+            changes = tf.cast(omitted >= 0, logits.dtype) * logits.dtype.min
             logits = tf.tensor_scatter_nd_add(logits, entries, changes)
         largest = tf.reduce_max(logits, axis=1, keepdims=True)
         exponentials = tf.exp(logits - largest)
-        sums = tf.reduce_sum(exponentials, axis=1, keepdims=True)
+        sums = tf.cast(tf.reduce_sum(exponentials, axis=1, keepdims=True), tf.float32)
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             scales = upstream[:, tf.newaxis] / sums
-            d_bias = tf.matmul(scales, exponentials, transpose_a=True)[0]
+            d_bias = tf.matmul(tf.cast(scales, logits.dtype), exponentials, transpose_a=True)[0]
             scales, large = tf.cast(scales, states.dtype), tf.cast(exponentials, states.dtype)
             d_kernel = tf.matmul(large, scales * states, transpose_a=True)
-            return scales * (large @ kernel), tf.cast(d_kernel, tf.float32), d_bias
+            return scales * (large @ kernel), *(tf.cast(d, tf.float32) for d in (d_kernel, d_bias))
 
-        return (largest + tf.math.log(sums))[:, 0], gradient
+        return (tf.cast(largest, tf.float32) + tf.math.log(sums))[:, 0], gradient
 
     return normalise(states, kernel, bias)
 
 
 def _logits(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     products = tf.matmul(states, tf.cast(kernel, states.dtype), transpose_b=True)
-    return tf.nn.bias_add(tf.cast(products, tf.float32), bias)
+    return tf.nn.bias_add(tf.cast(products, bias.dtype), bias)

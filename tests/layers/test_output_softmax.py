@@ -79,3 +79,25 @@ def test_the_full_softmax_and_its_gradient_follow_the_equations_even_for_large_l
     np.testing.assert_allclose(losses, -(log_p * chosen).sum(axis=1), atol=1e-4)
     for value, expected in zip(found, (errors @ kernel, errors.T @ h, errors.sum(0)), strict=True):
         np.testing.assert_allclose(value, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.parametrize("sampled", [False, True])
+def test_sixteen_bits_lose_little_over_a_whole_vocabulary(policy, sampled):
+    # Added up in 16 bits, this many similar terms would stop counting after a few hundred.
+    words, random = 20_003, np.random.default_rng(0)
+    layer = OutputSoftmax(words, 3, sampled_words=words, dtype=policy)
+    layer.kernel.assign(random.normal(0, 0.3, (words, 3)))
+    layer.bias.assign(random.normal(-10, 0.3, words))
+    states = tf.cast(STATES, layer.compute_dtype)
+    with tf.GradientTape() as tape:
+        if sampled:
+            losses = layer.sampled_losses(states, TARGETS, [0, 0])
+        else:
+            losses = layer.exact_losses(states, TARGETS)
+    d_bias = tf.convert_to_tensor(tape.gradient(losses, layer.bias))
+
+    log_p = log_softmax(states.numpy().astype(float) @ layer.kernel.numpy().T + layer.bias.numpy())
+    np.testing.assert_allclose(losses, -log_p[range(4), TARGETS], atol=0.01)
+    errors = np.exp(log_p).sum(axis=0) - np.bincount(TARGETS, minlength=words)
+    np.testing.assert_allclose(d_bias, errors, rtol=0.1)
