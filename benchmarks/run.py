@@ -80,6 +80,23 @@ def train(
     return cost, pd.read_csv(out / "training" / "metrics.csv")
 
 
+def steady(metrics: pd.DataFrame) -> float:
+    return metrics["sentences_per_second"][1:].median()  # The first row includes tracing.
+
+
+def in_bfloat16(corpus: Path, work: Path, softmax: str, plain: pd.DataFrame) -> str:
+    """Repeat the float32 run whose metrics are `plain`, and say how the two compare."""
+    if not {"avx512_bf16", "amx_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split()):
+        return f"This CPU has no bfloat16 instructions to try the {softmax} softmax with."
+    out, steps = work / f"{softmax}-bfloat16", int(plain["step"].max())
+    _, mixed = train(corpus, out, steps, softmax=softmax, precision="mixed_bfloat16")
+    ours, theirs = (run["validation_perplexity"].iloc[-1] for run in (mixed, plain))
+    return (
+        f"bfloat16, {softmax} softmax: {steady(mixed):,.0f} sentences per second "
+        f"({steady(mixed) / steady(plain):.2f}x), at perplexity {ours:.1f} against {theirs:.1f}."
+    )
+
+
 def write_lines(corpus: Path, path: Path, count: int) -> Path:
     split = Corpus.open(corpus).split("train")
     rows = np.random.default_rng(0).integers(len(split), size=count)
@@ -102,8 +119,10 @@ def main(books: Path, work: Path) -> None:
     ]
     model = work / "sampled"
     full_cost, full = train(corpora[1], work / "full", 40)
+    bfloat16 = [in_bfloat16(corpora[1], work, "full", full)]
     _, two_decoders = train(corpora[1], work / "two", 20, "bi-skip")
     sampled_cost, sampled = train(corpora[1], model, 120, softmax="sampled")
+    bfloat16.append(in_bfloat16(corpora[1], work, "sampled", sampled))
     tenth_cost, _ = train(corpora[0], work / "small", 12, softmax="sampled")
     counts = (_ENCODED_LINES // 10, _ENCODED_LINES)
     lines = [write_lines(corpora[1], work / f"{count}.txt", count) for count in counts]
@@ -122,9 +141,6 @@ def main(books: Path, work: Path) -> None:
     def training(scored_words: int) -> float:
         decoder = own["target_words"] * (sizes.decoders + scored_words * DECODER_UNITS)
         return flops / (3 * encoder + 6 * (decoder + sizes.conditioning))
-
-    def steady(metrics: pd.DataFrame) -> float:
-        return metrics["sentences_per_second"][1:].median()  # The first row includes tracing.
 
     encode_rate = (counts[1] - counts[0]) / (encoding[1].seconds - encoding[0].seconds)
     contests = [
@@ -177,6 +193,7 @@ def main(books: Path, work: Path) -> None:
     print(f"`train` with the full softmax peaks at {full_cost.megabytes:,.0f} MB.")
     print(f"The input pipeline alone delivers {own['pipeline']:,.0f} pairs per second.")
     print(f"Two decoders (bi-skip) train {steady(two_decoders):,.0f} sentences per second.")
+    print(*bfloat16, sep="\n")
     goal = full.iloc[-1]
     print(f"Full softmax: perplexity {goal.validation_perplexity:.0f} after {goal.seconds:.0f} s.")
     for row in sampled.dropna().itertuples():
