@@ -13,6 +13,7 @@ from skipthought_tf.layers.gru_cell import GRUCell
 from skipthought_tf.layers.gru_equations import Preactivation
 from skipthought_tf.layers.packed_recurrence import Projected, run_packed
 from skipthought_tf.layers.padded_recurrence import run_padded, run_stock_gru
+from skipthought_tf.layers.spare_rows import with_spare_rows
 
 _map = tf.nest.map_structure
 
@@ -59,7 +60,8 @@ class Packed:
     ) -> tf.Tensor:
         """The cell's state after each word. `extra` is added to each step of its sentence."""
         rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
-        inputs = [Projected(cell.project(words.values), rows)]
+        values = with_spare_rows(words.values) if training else words.values
+        inputs = [Projected(cell.project(values), rows)]
         if extra is not None:
             inputs.append(Projected(extra, self._sentences))
         kernels = cell.recurrent_kernels()

@@ -12,6 +12,7 @@ from skipthought_tf.layers.gru_equations import (
     gru_step_gradient,
     recurrent_kernel_gradient,
 )
+from skipthought_tf.layers.spare_rows import with_spare_rows
 
 _map = tf.nest.map_structure
 
@@ -64,7 +65,8 @@ def run_packed(
                 for table, rows in read
                 for d in d_x
             ]
-            return [*recurrent_kernel_gradient(d_x, steps, variant), *d_tables]
+            d_kernels = recurrent_kernel_gradient(*_map(with_spare_rows, (d_x, steps)), variant)
+            return [*d_kernels, *d_tables]
 
         return steps.state, gradient
 

@@ -14,6 +14,7 @@ from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.layers.decoder import Decoder
 from skipthought_tf.layers.layouts import Words, lay_out
 from skipthought_tf.layers.output_softmax import OutputSoftmax
+from skipthought_tf.layers.spare_rows import with_spare_rows
 from skipthought_tf.objectives.objective import LossSum, Objective
 from skipthought_tf.parts.encoder import Encoder
 from skipthought_tf.parts.part import Cost
@@ -142,11 +143,11 @@ class SkipThought(Objective):
             for decoder, targets in zip(self.decoders, neighbours, strict=True)
         ]
         states, words = (tf.concat(part, axis=0) for part in zip(*decoded, strict=True))
-        if training and self.sampled_words:
-            seed = tf.stack([self.seed, tf.cast(self.optimizer.iterations, tf.int32)])
-            losses = self.softmax.sampled_losses(states, words, seed)
+        if training and self.encoder.packed:
+            losses = self._word_losses(with_spare_rows(states), with_spare_rows(words), training)
+            losses = losses[: tf.size(words)]
         else:
-            losses = self.softmax.exact_losses(states, words)
+            losses = self._word_losses(states, words, training)
         has_target = tf.reduce_any(batch["targets"] != PADDING, axis=[1, 2])
         return LossSum(
             tf.reduce_sum(losses),
@@ -176,6 +177,12 @@ class SkipThought(Objective):
             words.append(np.argmax(logits + temperature * random.gumbel(size=logits.shape), axis=1))
         rows = np.transpose(words)[:, 1:].tolist()
         return [row[: row.index(END)] if END in row else row for row in rows]
+
+    def _word_losses(self, states: tf.Tensor, words: tf.Tensor, training: bool) -> tf.Tensor:
+        if training and self.sampled_words:
+            seed = tf.stack([self.seed, tf.cast(self.optimizer.iterations, tf.int32)])
+            return self.softmax.sampled_losses(states, words, seed)
+        return self.softmax.exact_losses(states, words)
 
     def _teacher_force(
         self, decoder: Decoder, vectors: tf.Tensor, targets: tf.Tensor, training: bool
