@@ -65,8 +65,8 @@ def run_packed(
                 for table, rows in read
                 for d in d_x
             ]
-            d_kernels = recurrent_kernel_gradient(*_map(with_spare_rows, (d_x, steps)), variant)
-            return [*d_kernels, *d_tables]
+            d_rounded, rounded = _map(with_spare_rows, (d_x, steps))
+            return [*recurrent_kernel_gradient(d_rounded, rounded, variant), *d_tables]
 
         return steps.state, gradient
 
