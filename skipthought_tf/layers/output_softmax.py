@@ -99,7 +99,7 @@ def _log_normalisers(
     ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
         kernel = tf.cast(kernel, states.dtype)
         if states.dtype == tf.bfloat16:
-            # Then so is the large matrix, whose casts would cost most of what its products gain.
+            # The large matrix then needs no cast. float16 has too little range for its sums.
             bias = tf.cast(bias, tf.bfloat16)
         logits = _logits(states, kernel, bias)
         if omitted is not None:

@@ -143,6 +143,7 @@ class SkipThought(Objective):
             for decoder, targets in zip(self.decoders, neighbours, strict=True)
         ]
         states, words = (tf.concat(part, axis=0) for part in zip(*decoded, strict=True))
+        # Not inside the softmax, since XLA (always padded) cannot compile the spare rows.
         if training and self.encoder.packed:
             losses = self._word_losses(with_spare_rows(states), with_spare_rows(words), training)
             losses = losses[: tf.size(words)]
