@@ -20,7 +20,7 @@ import pandas as pd
 from workload import DECODER_UNITS, WORDS
 
 from skipthought_tf import Corpus, preset
-from skipthought_tf.build import model_cost
+from skipthought_tf.training.build import model_cost
 
 _ENCODED_LINES = 120_000
 # The peers get the allocator settings that the `skipthought` command gives itself.

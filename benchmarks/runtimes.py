@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.api.convert import convert
+from skipthought_tf.api.export import Changes, export_saved_model
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
-from skipthought_tf.inference.model_folder import open_export
-from skipthought_tf.workflows.convert import convert
-from skipthought_tf.workflows.export import Changes, export_saved_model
+from skipthought_tf.runtime.model_folder import open_export
 
 TOKENS = 16
 BATCH_SIZES = (1, 64)

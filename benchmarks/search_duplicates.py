@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import skipthought_tf
-from skipthought_tf.inference.documents.duplicates import group_alike
+from skipthought_tf.search.duplicates import group_alike
 from skipthought_tf.tasks.datasets.collection import read_beir
 from skipthought_tf.text.keywords import terms
 

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import skipthought_tf
-from skipthought_tf.inference.documents.ranking import Mode
+from skipthought_tf.search.ranking import Mode
 from skipthought_tf.tasks.datasets.collection import Collection, Query, read_beir
 from skipthought_tf.tasks.protocols.document_retrieval import DEPTH, DocumentRetrieval
 from skipthought_tf.text.keywords import terms

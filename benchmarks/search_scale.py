@@ -20,7 +20,7 @@ import pandas as pd
 from search import peak_gigabytes
 
 import skipthought_tf
-from skipthought_tf.inference.documents.ranking import Mode
+from skipthought_tf.search.ranking import Mode
 from skipthought_tf.text.readers.documents import read_documents
 
 WORDS = 24

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import skipthought_tf
+from skipthought_tf.api.train import train
 from skipthought_tf.training.budget import Budget
-from skipthought_tf.workflows.run_setup import Request
-from skipthought_tf.workflows.train import train
+from skipthought_tf.training.run_setup import Request
 
 # Without the bags of words, which would hide the differences between encoders.
 _ALONE = {"word_vector_share": 0, "hashed_share": 0, "validation_examples": 384}

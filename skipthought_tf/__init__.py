@@ -14,80 +14,80 @@ __version__ = "0.1.0"
 register_with_keras()
 
 if TYPE_CHECKING:
-    from skipthought_tf.api import export_model as export_model
-    from skipthought_tf.api import finetune as finetune
-    from skipthought_tf.api import generate as generate
-    from skipthought_tf.api import load_backbone as load_backbone
-    from skipthought_tf.api import train as train
-    from skipthought_tf.backbone import Backbone as Backbone
-    from skipthought_tf.build import build_model as build_model
-    from skipthought_tf.build import build_optimizer as build_optimizer
-    from skipthought_tf.build import make_dataset as make_dataset
-    from skipthought_tf.build import set_word_vectors as set_word_vectors
+    from skipthought_tf.api.calls import export_model as export_model
+    from skipthought_tf.api.calls import finetune as finetune
+    from skipthought_tf.api.calls import generate as generate
+    from skipthought_tf.api.calls import load_backbone as load_backbone
+    from skipthought_tf.api.calls import train as train
+    from skipthought_tf.api.export import export_encoder as export_encoder
     from skipthought_tf.config import Config as Config
     from skipthought_tf.data.batches import make_vocabulary as make_vocabulary
     from skipthought_tf.data.corpus import Corpus as Corpus
     from skipthought_tf.data.prepare import prepare_corpus as prepare_corpus
     from skipthought_tf.errors import SkipThoughtError as SkipThoughtError
-    from skipthought_tf.inference.documents.index import DocumentIndex as DocumentIndex
-    from skipthought_tf.inference.search_index import SearchIndex as SearchIndex
-    from skipthought_tf.inference.sentence_encoder import SentenceEncoder as SentenceEncoder
-    from skipthought_tf.inference.sentence_encoder import load as load
-    from skipthought_tf.inference.sentence_vectorizer import (
+    from skipthought_tf.models.backbone import Backbone as Backbone
+    from skipthought_tf.models.layers import AverageMaxPooling as AverageMaxPooling
+    from skipthought_tf.models.layers import ConditionalGRUCell as ConditionalGRUCell
+    from skipthought_tf.models.layers import GRUCell as GRUCell
+    from skipthought_tf.models.parts.encoder import Encoder as Encoder
+    from skipthought_tf.models.presets import preset as preset
+    from skipthought_tf.runtime.sentence_encoder import SentenceEncoder as SentenceEncoder
+    from skipthought_tf.runtime.sentence_encoder import load as load
+    from skipthought_tf.runtime.sentence_vectorizer import (
         SentenceVectorizer as SentenceVectorizer,
     )
-    from skipthought_tf.layers import AverageMaxPooling as AverageMaxPooling
-    from skipthought_tf.layers import ConditionalGRUCell as ConditionalGRUCell
-    from skipthought_tf.layers import GRUCell as GRUCell
-    from skipthought_tf.objectives.quick_thought import QuickThought as QuickThought
-    from skipthought_tf.objectives.skip_thought import SkipThought as SkipThought
-    from skipthought_tf.parts.encoder import Encoder as Encoder
-    from skipthought_tf.presets import preset as preset
+    from skipthought_tf.search.index import DocumentIndex as DocumentIndex
+    from skipthought_tf.search.search_index import SearchIndex as SearchIndex
     from skipthought_tf.tasks import evaluate as evaluate
-    from skipthought_tf.teaching.course import ask_teacher as ask_teacher
     from skipthought_tf.text.readers.documents import ReadingOptions as ReadingOptions
     from skipthought_tf.text.word_vectors import read_word_vectors as read_word_vectors
-    from skipthought_tf.workflows.baselines import model_baselines as model_baselines
-    from skipthought_tf.workflows.export import export_encoder as export_encoder
+    from skipthought_tf.training.baselines import model_baselines as model_baselines
+    from skipthought_tf.training.build import build_model as build_model
+    from skipthought_tf.training.build import build_optimizer as build_optimizer
+    from skipthought_tf.training.build import make_dataset as make_dataset
+    from skipthought_tf.training.build import set_word_vectors as set_word_vectors
+    from skipthought_tf.training.objectives.quick_thought import QuickThought as QuickThought
+    from skipthought_tf.training.objectives.skip_thought import SkipThought as SkipThought
+    from skipthought_tf.training.teaching.course import ask_teacher as ask_teacher
 
 _HOMES = {
     # Using a model
-    "load": "inference.sentence_encoder",
-    "SentenceEncoder": "inference.sentence_encoder",
-    "DocumentIndex": "inference.documents.index",
-    "SearchIndex": "inference.search_index",
-    "SentenceVectorizer": "inference.sentence_vectorizer",
+    "load": "runtime.sentence_encoder",
+    "SentenceEncoder": "runtime.sentence_encoder",
+    "DocumentIndex": "search.index",
+    "SearchIndex": "search.search_index",
+    "SentenceVectorizer": "runtime.sentence_vectorizer",
     "evaluate": "tasks",
-    "model_baselines": "workflows.baselines",
+    "model_baselines": "training.baselines",
     "SkipThoughtError": "errors",
     # The commands
-    "train": "api",
-    "finetune": "api",
-    "export_model": "api",
-    "generate": "api",
+    "train": "api.calls",
+    "finetune": "api.calls",
+    "export_model": "api.calls",
+    "generate": "api.calls",
     # Training one with model.fit
     "prepare_corpus": "data.prepare",
     "ReadingOptions": "text.readers.documents",
     "Corpus": "data.corpus",
-    "preset": "presets",
+    "preset": "models.presets",
     "Config": "config",
     "make_vocabulary": "data.batches",
-    "make_dataset": "build",
-    "build_model": "build",
-    "build_optimizer": "build",
+    "make_dataset": "training.build",
+    "build_model": "training.build",
+    "build_optimizer": "training.build",
     "read_word_vectors": "text.word_vectors",
-    "set_word_vectors": "build",
-    "ask_teacher": "teaching.course",
-    "export_encoder": "workflows.export",
+    "set_word_vectors": "training.build",
+    "ask_teacher": "training.teaching.course",
+    "export_encoder": "api.export",
     # Building your own
-    "Backbone": "backbone",
-    "load_backbone": "api",
-    "GRUCell": "layers",
-    "ConditionalGRUCell": "layers",
-    "AverageMaxPooling": "layers",
-    "Encoder": "parts.encoder",
-    "SkipThought": "objectives.skip_thought",
-    "QuickThought": "objectives.quick_thought",
+    "Backbone": "models.backbone",
+    "load_backbone": "api.calls",
+    "GRUCell": "models.layers",
+    "ConditionalGRUCell": "models.layers",
+    "AverageMaxPooling": "models.layers",
+    "Encoder": "models.parts.encoder",
+    "SkipThought": "training.objectives.skip_thought",
+    "QuickThought": "training.objectives.quick_thought",
 }
 __all__ = sorted(_HOMES)
 

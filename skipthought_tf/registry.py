@@ -13,27 +13,32 @@ _PACKAGE = "skipthought_tf"
 
 # By the value of the setting `objective`.
 OBJECTIVES = {
-    "trimmed": "objectives.skip_thought.SkipThought",
-    "neighbourhood": "objectives.skip_thought.SkipThought",
-    "skip-thought": "objectives.skip_thought.SkipThought",
-    "quick-thought": "objectives.quick_thought.QuickThought",
-    "cloze": "objectives.cloze.Cloze",
+    "trimmed": "training.objectives.skip_thought.SkipThought",
+    "neighbourhood": "training.objectives.skip_thought.SkipThought",
+    "skip-thought": "training.objectives.skip_thought.SkipThought",
+    "quick-thought": "training.objectives.quick_thought.QuickThought",
+    "cloze": "training.objectives.cloze.Cloze",
 }
 # A backbone's first part, by the value of the setting `encoder`.
 ENCODERS = {
-    "gru": "parts.encoder.Encoder",
-    "conv": "parts.encoder.Encoder",
-    "stems": "parts.stem_bag.StemBag",
+    "gru": "models.parts.encoder.Encoder",
+    "conv": "models.parts.encoder.Encoder",
+    "stems": "models.parts.stem_bag.StemBag",
 }
 # The parts beside it, by the setting that gives their share.
 SIDE_PARTS = {
-    "word_vector_share": "parts.word_vector_bag.WordVectorBag",
-    "hashed_share": "parts.hashed_bag.HashedBag",
+    "word_vector_share": "models.parts.word_vector_bag.WordVectorBag",
+    "hashed_share": "models.parts.hashed_bag.HashedBag",
 }
 _OTHER_SAVED_CLASSES = (
-    *("backbone.Backbone", "backbone.Scaled", "text.tokenizer.Tokenizer", "objectives.adam.Adam"),
-    "objectives.distillation.Distillation",
-    *("layers.GRUCell", "layers.ConditionalGRUCell", "layers.AverageMaxPooling"),
+    "models.backbone.Backbone",
+    "models.backbone.Scaled",
+    "models.layers.AverageMaxPooling",
+    "models.layers.ConditionalGRUCell",
+    "models.layers.GRUCell",
+    "text.tokenizer.Tokenizer",
+    "training.objectives.adam.Adam",
+    "training.objectives.distillation.Distillation",
 )
 
 

@@ -36,8 +36,8 @@ def test_a_frame_gives_the_commands_model_and_reseeds_nothing(
 
 
 def test_your_own_fit_gives_the_commands_model(corpus, vector_file, default_model, tmp_path):
-    from skipthought_tf.build import make_examples
     from skipthought_tf.data.batches import read_steps
+    from skipthought_tf.training.build import make_examples
 
     config = st.preset(**TINY)
     vocabulary = st.make_vocabulary(corpus, config)

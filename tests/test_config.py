@@ -1,10 +1,10 @@
 import pytest
 
 from skipthought_tf import SkipThoughtError, build_model, preset
-from skipthought_tf.build import model_cost
-from skipthought_tf.presets import COMBINED, PRESETS
+from skipthought_tf.models.presets import COMBINED, PRESETS
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.training.build import model_cost
 from tests.support import TINY
 
 

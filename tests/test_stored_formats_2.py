@@ -34,7 +34,7 @@ def test_the_export_gives_its_vectors_and_is_rebuilt_from_its_weights(name, stor
 @pytest.mark.parametrize("name", ["default", "search"])
 def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, monkeypatch):
     # As when the fixture was written, to keep it tiny.
-    monkeypatch.setattr("skipthought_tf.parts.hashed_bag._WIDTH", 8)
+    monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
     run = stored / name / "training"
     # The last text has a word that only the export added.
     assert_golden(keras.saving.load_model(run / "model.keras"), stored, name, slice(3))
@@ -52,7 +52,7 @@ def test_tuning_on_pairs_resumes(stored):
 
 def test_a_taught_run_resumes_without_its_teacher(tmp_path, monkeypatch):
     shutil.unpack_archive(Path(__file__).parent / "fixtures" / "taught-run-v2.zip", tmp_path)
-    monkeypatch.setattr("skipthought_tf.parts.hashed_bag._WIDTH", 8)
+    monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
     run = tmp_path / "taught" / "training"
     assert_golden(keras.saving.load_model(run / "model.keras"), tmp_path, "taught", slice(3))
     resumed = st.train(run / "corpus", run.parent, steps=3, learning_rate=1e-9)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.workflows.demo import found_articles, nearest_neighbours, train_demo
+    from skipthought_tf.api.demo import found_articles, nearest_neighbours, train_demo
 
     encoder = train_demo(arguments.out)
     print_outcome(encoder.path, encoder.manifest)

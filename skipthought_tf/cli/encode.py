@@ -41,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     one_core_per_op()
 
-    from skipthought_tf.inference.encode_file import Shard, encode_file
-    from skipthought_tf.inference.sentence_encoder import load
+    from skipthought_tf.runtime.encode_file import Shard, encode_file
+    from skipthought_tf.runtime.sentence_encoder import load
 
     encoder, shard = load(arguments.model), Shard(*arguments.shard)
     options = reading_options(arguments)

@@ -78,7 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import skipthought_tf
     from skipthought_tf import storage, tasks
-    from skipthought_tf.workflows.baselines import model_baselines
+    from skipthought_tf.training.baselines import model_baselines
 
     # A mistake in these should not come to light only after minutes of work.
     for target in (arguments.json, arguments.html):

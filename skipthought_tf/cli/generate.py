@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from skipthought_tf.api.generate import generate
     from skipthought_tf.text.readers.documents import read_rows
-    from skipthought_tf.workflows.generate import generate
 
     sentences = arguments.sentences or [text for _, text in read_rows("-")]
     decoded = generate(

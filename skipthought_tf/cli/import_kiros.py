@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from skipthought_tf.api.import_kiros import import_kiros
     from skipthought_tf.export.kiros.release import ImportOptions
-    from skipthought_tf.workflows.import_kiros import import_kiros
 
     options = ImportOptions(
         arguments.only, arguments.vocabulary_size, arguments.use_eos, not arguments.no_norm

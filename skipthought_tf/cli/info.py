@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.inference.model_card import model_card
-    from skipthought_tf.inference.model_folder import open_export
+    from skipthought_tf.runtime.model_card import model_card
+    from skipthought_tf.runtime.model_folder import open_export
 
     version, manifest = open_export(arguments.model)
     if arguments.json:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from skipthought_tf.inference.encode_file import chunked
+from skipthought_tf.runtime.encode_file import chunked
 from skipthought_tf.text.readers.documents import read_rows
 from skipthought_tf.text.readers.inputs import STANDARD_INPUT
 from skipthought_tf.text.readers.options import ReadingOptions

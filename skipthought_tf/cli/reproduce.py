@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     prefer_onednn()
     request = training_request(arguments)
 
+    from skipthought_tf.api.reproduction.reproduce import Reproduction, reproduce
     from skipthought_tf.tasks import PAPER_TASKS
-    from skipthought_tf.workflows.reproduce import Reproduction, reproduce
 
     tasks = arguments.tasks or PAPER_TASKS
     job = Reproduction(

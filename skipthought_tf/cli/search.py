@@ -13,8 +13,8 @@ from skipthought_tf.cli.reading_options import add_reading_arguments, reading_op
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
-    from skipthought_tf.inference.documents.index import DocumentIndex
-    from skipthought_tf.inference.search_index import SearchIndex
+    from skipthought_tf.search.index import DocumentIndex
+    from skipthought_tf.search.search_index import SearchIndex
 
 _TOP = 10
 _ACTIONS = ("build", "add", "remove", "query", "queries", "like", "duplicates")
@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> None:
     given = {flag for flag, value in values if value is not None and value is not False}
     _check_flags(given)
 
-    from skipthought_tf.inference.index_folder import DOCUMENT_INDEX, SENTENCE_INDEX
+    from skipthought_tf.search.index_folder import DOCUMENT_INDEX, SENTENCE_INDEX
 
     stored = None if arguments.build else storage.stored_kind(arguments.index)
     needing = [flag for flag in _ONLY_FOR_DOCUMENTS if flag in given]
@@ -138,7 +138,7 @@ def _check_flags(given: set[str]) -> None:
 
 
 def _sentences(arguments: argparse.Namespace, report: Callable[[str], None]) -> "SearchIndex":
-    from skipthought_tf.inference.search_index import SearchIndex
+    from skipthought_tf.search.search_index import SearchIndex
 
     if not arguments.build:
         return SearchIndex(arguments.model, arguments.index)
@@ -157,7 +157,7 @@ def _sentences(arguments: argparse.Namespace, report: Callable[[str], None]) -> 
 def _updated_documents(
     arguments: argparse.Namespace, report: Callable[[str], None]
 ) -> "DocumentIndex":
-    from skipthought_tf.inference.documents.index import DocumentIndex
+    from skipthought_tf.search.index import DocumentIndex
 
     model, path, options = arguments.model, arguments.index, reading_options(arguments)
     if arguments.build:

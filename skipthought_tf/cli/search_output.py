@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, cast
 from skipthought_tf.text.printable import printable
 
 if TYPE_CHECKING:
-    from skipthought_tf.inference.documents.index import DocumentHit
-    from skipthought_tf.inference.search_index import Hit
+    from skipthought_tf.search.index import DocumentHit
+    from skipthought_tf.search.search_index import Hit
 
 _EXCERPT = 200
 _LABEL = 80

@@ -10,7 +10,7 @@ from skipthought_tf.cli.reading_options import reading_options
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
-    from skipthought_tf.workflows.run_setup import Request
+    from skipthought_tf.training.run_setup import Request
 
 
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,7 @@ def training_request(
     chosen = settings(arguments)
     budget = Budget(arguments.minutes, arguments.steps, arguments.epochs)
 
-    from skipthought_tf.workflows.run_setup import Request
+    from skipthought_tf.training.run_setup import Request
 
     return Request(
         arguments.inputs,

@@ -8,7 +8,7 @@ from typing import Any
 from skipthought_tf.cli.process import prefer_onednn
 from skipthought_tf.cli.reading_options import add_reading_arguments
 from skipthought_tf.cli.settings import add_settings_arguments, training_request
-from skipthought_tf.presets import COMBINED, PRESETS
+from skipthought_tf.models.presets import COMBINED, PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     prefer_onednn()
     request = training_request(arguments, arguments.preset, arguments.parent, arguments.teacher)
 
-    from skipthought_tf.inference.model_folder import open_export
-    from skipthought_tf.workflows.train import train
+    from skipthought_tf.api.train import train
+    from skipthought_tf.runtime.model_folder import open_export
 
     if version := train(request):
         print_outcome(*open_export(version))

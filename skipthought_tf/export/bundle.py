@@ -12,14 +12,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export.int8 import Int8Table, int8_tables
-from skipthought_tf.inference.batching import encode_in_batches
-from skipthought_tf.inference.loading import without_wildcards
-from skipthought_tf.inference.model_folder import open_export
-from skipthought_tf.layers.task_head import TaskHead
-from skipthought_tf.layers.weights import named_weights, seeded
+from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.layers.task_head import TaskHead
+from skipthought_tf.models.layers.weights import named_weights, seeded
+from skipthought_tf.runtime.batching import encode_in_batches
+from skipthought_tf.runtime.loading import without_wildcards
+from skipthought_tf.runtime.model_folder import open_export
 from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import Vocabulary

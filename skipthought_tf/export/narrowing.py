@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from skipthought_tf.backbone import Backbone
-from skipthought_tf.layers.weights import named_weights
+from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.layers.weights import named_weights
 from skipthought_tf.text.tokenizer import tokenize_texts
 
 

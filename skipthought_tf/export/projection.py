@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import ortho_group
 
-from skipthought_tf.backbone import Backbone
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.models.backbone import Backbone
 
 _EXACT_SHARE = 0.25
 # Folding adds noise to every cosine, so the folded part is trusted less than the exact one.

@@ -16,8 +16,8 @@ from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.warmup import write_warmup_requests
-from skipthought_tf.inference.model_card import model_card
-from skipthought_tf.inference.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version, versions
+from skipthought_tf.runtime.model_card import model_card
+from skipthought_tf.runtime.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version, versions
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)

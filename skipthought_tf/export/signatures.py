@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.models.layers.task_head import TaskHead
 from skipthought_tf.text.tokenizer import Tokenizer
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")

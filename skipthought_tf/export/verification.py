@@ -10,7 +10,7 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.inference.loading import without_wildcards
+from skipthought_tf.runtime.loading import without_wildcards
 
 _PROBES = ("", "It was late, and she didn’t answer.", "Error E4012 again")
 _SCRIPT = Path(__file__).with_name("session_check.py")

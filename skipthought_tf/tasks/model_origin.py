@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import first_line
-from skipthought_tf.inference.model_folder import TRAINING
+from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.tasks.representations import Encoder
 
 _logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import time
 
 import tensorflow as tf
 
-from skipthought_tf.build import model_cost
 from skipthought_tf.config import Config
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.training.build import model_cost
 
 _RUNTIME_BYTES = 900e6
 

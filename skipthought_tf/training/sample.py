@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skipthought_tf import storage
 from skipthought_tf.data.batches import SAMPLE_SIZE
-from skipthought_tf.inference.model_folder import TRAINING
+from skipthought_tf.runtime.model_folder import TRAINING
 
 
 def write_sample(model: Path, sample: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ def test_the_demo_ends_with_articles_and_a_command_that_works(
     trimmed_model, tmp_path, capsys, monkeypatch
 ):
     encoder = skipthought_tf.load(trimmed_model)
-    monkeypatch.setattr("skipthought_tf.workflows.demo.train_demo", lambda out: encoder)
+    monkeypatch.setattr("skipthought_tf.api.demo.train_demo", lambda out: encoder)
     model = tmp_path / "my model"
     model.symlink_to(trimmed_model)
     assert run("demo", "--out", model) == 0

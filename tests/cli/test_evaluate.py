@@ -18,7 +18,7 @@ def evaluate(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("skipthought_tf.load", lambda model: BagOfWords())
     monkeypatch.setattr(
-        "skipthought_tf.workflows.baselines.model_baselines",
+        "skipthought_tf.training.baselines.model_baselines",
         lambda model, vectors: {"untrained": Constant()},
     )
     write_benchmarks(tmp_path / "eval")

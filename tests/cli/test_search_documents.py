@@ -24,7 +24,7 @@ TICKETS = """id,title,body,status,created
 def search(trimmed_model, tmp_path, capsys, monkeypatch):
     """Runs the command on a new index of the tickets, and returns what it printed."""
     encoder = skipthought_tf.load(trimmed_model)
-    monkeypatch.setattr("skipthought_tf.inference.index_folder.load", lambda path: encoder)
+    monkeypatch.setattr("skipthought_tf.search.index_folder.load", lambda path: encoder)
     monkeypatch.chdir(tmp_path)
 
     def search(*flags, status=0):

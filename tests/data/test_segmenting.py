@@ -3,7 +3,8 @@ import sys
 
 SCRIPT_WITH_NO_MAIN_GUARD = """
 import os, signal, sys
-from skipthought_tf.data import corpus, segmenting
+from skipthought_tf.data import corpus
+from skipthought_tf.data import segmenting
 from skipthought_tf.text.readers.documents import DEFAULT_OPTIONS, Document
 
 print("started", flush=True)

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from skipthought_tf import Config, load, prepare_corpus
-from skipthought_tf.inference.model_folder import versions
+from skipthought_tf.runtime.model_folder import versions
 from tests.deployment.ports import free_ports
 from tests.support import run, tiny_arguments, write_stories
-from tests.teaching.stand_in import StandIn
+from tests.training.teaching.stand_in import StandIn
 
 pytestmark = pytest.mark.slow
 

@@ -8,10 +8,10 @@ import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable.client_files import write_client_files
-from skipthought_tf.parts.hashed_bag import HashedBag
+from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.parts.hashed_bag import HashedBag
 from skipthought_tf.text.rules import RELEASED, TOKENIZERS
 from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import PADDING, Vocabulary

@@ -12,11 +12,11 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import Encoder, load, storage
-from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable import conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
-from skipthought_tf.inference.model_folder import versions
+from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.runtime.model_folder import versions
 from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import END, Vocabulary

@@ -12,9 +12,9 @@ from hypothesis import strategies as some
 from scipy.special import log_softmax
 
 import skipthought_tf as st
-from skipthought_tf.build import make_examples
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.tokenizer import tokenize_texts
+from skipthought_tf.training.build import make_examples
 from tests.support import NOUNS
 
 RULES = TOKENIZERS["documents"]

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from skipthought_tf.inference.model_folder import claim, open_export, versions
-from skipthought_tf.objectives.skip_thought import SkipThought
+from skipthought_tf.runtime.model_folder import claim, open_export, versions
+from skipthought_tf.training.objectives.skip_thought import SkipThought
 from skipthought_tf.training.reporter import Reporter
 from skipthought_tf.training.run_folder import Run
 from tests.support import COMMAND, run, tiny_arguments, train_tiny, write_stories

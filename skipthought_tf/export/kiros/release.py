@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from skipthought_tf.backbone import Backbone, Scaled
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.kiros.restricted_pickle import read_plain, read_table, table_length
 from skipthought_tf.export.kiros.words import choose_words, read_dictionary
-from skipthought_tf.layers.gru_cell import GRUCell
-from skipthought_tf.layers.weights import seeded
-from skipthought_tf.parts.encoder import Encoder
+from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.layers.gru_cell import GRUCell
+from skipthought_tf.models.layers.weights import seeded
+from skipthought_tf.models.parts.encoder import Encoder
 from skipthought_tf.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""The jobs, as Python calls. `cli` gives each a command."""

@@ -1,0 +1,152 @@
+"""`skipthought finetune`: from an export and labels or known pairs to a better export."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skipthought_tf import storage
+from skipthought_tf.api.export import is_current, store
+from skipthought_tf.data.batches import SAMPLE_SIZE
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.narrowing import narrow, write_back
+from skipthought_tf.export.projection import project, without_projection
+from skipthought_tf.export.rounding import rounded
+from skipthought_tf.models.layers.task_head import TaskHead
+from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export, versions
+from skipthought_tf.training.budget import Progress
+from skipthought_tf.training.checkpoints import Checkpoints
+from skipthought_tf.training.finetuning import head_fitting
+from skipthought_tf.training.finetuning.comparison import compare
+from skipthought_tf.training.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
+from skipthought_tf.training.finetuning.labelled_parts import LabelledFiles, Parts
+from skipthought_tf.training.finetuning.pair_tuning import train_on_pairs
+from skipthought_tf.training.objectives.supervised import Labelled, Supervised
+from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
+
+logger = logging.getLogger(__name__)
+
+_DROPOUT = 0.5
+# What the parent's card says under these keys is no longer true of the fine-tuned encoder.
+_OUTDATED = ("scores", "verdict", "published_row")
+
+
+def finetune(model: Path, files: LabelledFiles, out: Path, schedule: Schedule) -> Path:
+    """Fine-tune `model`, or carry on doing so, and return the version published in `out`."""
+    parent, manifest = open_export(model)
+    parts = read_training_data(files, schedule.seed)
+    with claim(out):
+        state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
+        bundle, head = Bundle.restore(parent), None
+        if isinstance(parts, Known):
+            # The projection stays, since the cosine that is tuned is the one that is served.
+            record = train_on_pairs(bundle, parts, schedule, state)
+            sample = list(parts.collection.documents[:SAMPLE_SIZE])
+            if bundle.head:
+                logger.warning("Warning: the tuned model gives vectors only. It has no `predict`.")
+        else:
+            bundle = without_projection(bundle)
+            head, record = _train(bundle, parts, schedule, state)
+            rows = np.random.default_rng(0).permutation(parts.train)[:SAMPLE_SIZE]
+            sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
+
+        card = {key: value for key, value in bundle.card.items() if key not in _OUTDATED}
+        card["fine_tuning"] = {"parent_fingerprint": manifest["fingerprint"], **record}
+        bundle = dataclasses.replace(bundle, card=card, head=head)
+        if head and "projection" in manifest["card"]:
+            bundle = project(bundle, manifest["dimension"], sample)
+        if bundle.is_int8:
+            bundle = rounded(bundle, sample)
+        if is_current(bundle, out) and open_export(out)[1]["card"] == bundle.card:
+            return versions(out)[-1]
+        return store(bundle, out, sample)
+
+
+def _train(
+    bundle: Bundle, parts: Parts, schedule: Schedule, state: Path
+) -> tuple[TaskHead, dict[str, Any]]:
+    """Change the bundle's weights in place. Return the head, and the facts for the card."""
+    examples = parts.examples
+    head = head_fitting.new_head(parts, bundle.model.dimension)
+    probe = Checkpoints(state / "probe")
+    if probe.restore(head) is None:
+        logger.info(f"Fitting a probe on the frozen vectors of {len(parts.train):,} rows")
+        head_fitting.fit_as_probe(head, bundle, parts)
+        probe.save(head, Progress())
+    frozen = head_fitting.answer(head, bundle, examples, parts.test)
+
+    seen = examples.texts_of(np.concatenate([parts.train, parts.validation]))
+    working = Bundle(narrow(bundle.model, seen))
+    targets = head_fitting.target_probabilities(head, examples)
+    data = Labelled(examples.texts_of, targets, parts.train, schedule.batch_size, schedule.seed)
+    metric = head_fitting.metric_of(head)
+
+    def validate() -> float:
+        outcome = head_fitting.answer(head, working, examples, parts.validation)
+        return float(np.nan_to_num(outcome.measure(np.arange(outcome.size))[metric]))
+
+    model = Supervised(working.model, head, _DROPOUT, clip_norm=CLIP_NORM)
+    chosen, steps = fine_tune(model, data, validate, schedule, state)
+    write_back(working.model, bundle.model)
+    fine_tuned = head_fitting.answer(head, bundle, examples, parts.test)
+    return head, {
+        "predicts": ", ".join(head.classes)
+        or f"a pair's score, from {head.grades[0]:g} to {head.grades[-1]:g}",
+        "training_rows": len(parts.train),
+        "validation_rows": len(parts.validation),
+        "test_rows": len(parts.test),
+        "steps": steps,
+        "chosen_step": chosen,
+        **compare(frozen, fine_tuned, metric),
+    }
+
+
+def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dict[str, Any]:
+    """What must not change when a run resumes."""
+    return {
+        "seed": schedule.seed,
+        "batch_size": schedule.batch_size,
+        "model": fingerprint[:16],
+        "labelled_data": hashlib.sha256(json.dumps(_contents(parts)).encode()).hexdigest()[:16],
+    }
+
+
+def _contents(parts: Parts | Known) -> list[Any]:
+    if isinstance(parts, Known):
+        return [parts.collection.documents, list(map(vars, parts.collection.queries))]
+    used = [
+        (parts.examples.texts_of(rows), parts.examples.targets[rows].tolist())
+        for rows in (parts.train, parts.validation)
+    ]
+    return [used, getattr(parts.examples, "classes", None)]
+
+
+def _open_state(out: Path, identity: dict[str, Any]) -> Path:
+    """The run folder. One that holds another model is refused."""
+    state = out / TRAINING
+    if (nested := state / "fine-tuning").is_dir():  # Where format 1 kept it.
+        for path in sorted(nested.iterdir(), key=lambda path: path.name == storage.MANIFEST):
+            path.replace(state / path.name)
+        nested.rmdir()
+    if not is_fine_tuned(out):
+        if versions(out) or Run.find(out):
+            raise SkipThoughtError(f"{out} already holds a model. Name a new folder with --out.")
+        storage.write_manifest(state, FINE_TUNING_KIND, RUN_FORMAT, identity, files=())
+    stored = storage.read_manifest(state, FINE_TUNING_KIND, RUN_FORMAT)
+    changes = [
+        f"the {key.replace('_', ' ')} was {stored.get(key)} and is now {value}"
+        for key, value in identity.items()
+        if stored.get(key) != value
+    ]
+    if changes:
+        raise SkipThoughtError(
+            f"{out} holds another fine-tuning run: {'; '.join(changes)}. Repeat its command, or "
+            "name a new folder with --out."
+        )
+    return state

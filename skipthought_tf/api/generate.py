@@ -1,0 +1,45 @@
+"""`skipthought generate`: what the decoder expects next to a sentence."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import tensorflow as tf
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.runtime.batching import as_bytes
+from skipthought_tf.training.objectives.skip_thought import SkipThought
+from skipthought_tf.training.run_folder import Run
+
+_BATCH_SIZE = 128
+
+
+def generate(
+    model: Path,
+    sentences: str | Sequence[str],
+    offset: int = 1,
+    temperature: float = 0.0,
+    seed: int = 0,
+) -> list[str]:
+    """Decode from the run's checkpoint, since an export holds no decoder."""
+    if not 0 <= temperature < math.inf or seed < 0:
+        raise SkipThoughtError(
+            f"--temperature and --seed must be 0 or more. Received: {temperature} and {seed}."
+        )
+    run = Run.require(model, "generate")
+    if not run.config.decodes:
+        raise SkipThoughtError(
+            f"{model} has no decoder: it was trained with objective={run.config.objective}. "
+            "Train a model with one, for example with --preset bi-T-skip."
+        )
+    if offset not in run.config.offsets:
+        raise SkipThoughtError(
+            f"{model} predicts the sentences at offsets {list(run.config.offsets)}, not {offset}."
+        )
+    trained, vocabulary = run.trained_model()[0], run.lexicon.vocabulary
+    assert isinstance(trained, SkipThought)
+    texts, decoded = as_bytes(sentences), []
+    for start in range(0, len(texts), _BATCH_SIZE):
+        ids = trained.backbone.tokenizer(tf.constant(texts[start : start + _BATCH_SIZE])).numpy()
+        decoded += trained.generate(ids, offset, run.config.max_length, temperature, seed + start)
+    return [" ".join(vocabulary.words[word] for word in row) for row in decoded]

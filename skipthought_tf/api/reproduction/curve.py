@@ -1,0 +1,77 @@
+"""One model's scores against the sentences that it has seen."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skipthought_tf import storage
+from skipthought_tf.api.export import Changes, expanded
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.tasks import evaluate
+from skipthought_tf.training.run_folder import Run
+
+logger = logging.getLogger(__name__)
+
+# Scores move with the logarithm of the steps, and scoring takes minutes.
+_SCORED_CHECKPOINTS = {4**power for power in range(16)}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Each point is stored as soon as it is measured, since its checkpoint will not last.
+
+    Attributes:
+        model: The model folder.
+        notes: A folder for the points.
+        data: The benchmarks,
+        tasks: which of them to score,
+        quick: and whether on samples.
+        expansion: The words that the model's export gets after training.
+    """
+
+    model: Path
+    notes: Path
+    data: Path | None
+    tasks: Sequence[str]
+    quick: bool
+    expansion: Changes | None
+
+    def watch(self, step: int) -> None:
+        """Score the first checkpoint, the fourth, the sixteenth and so on."""
+        run = Run.require(self.model, "A curve")
+        if step / run.config.checkpoint_steps in _SCORED_CHECKPOINTS:
+            self._measure(run, step)
+
+    def ending_in(self, result: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """All points from the untrained model on. The last is the finished model's `result`."""
+        run = Run.require(self.model, "A curve")
+        last = run.finished_step() or 0
+        self._measure(run, 0)
+        notes = (json.loads(path.read_bytes()) for path in sorted(self.notes.glob("step-*.json")))
+        # Scores of samples and of whole sets do not belong on one line.
+        scores = {n["step"]: n["scores"] for n in notes if n["quick"] == self.quick}
+        scores = {step: each for step, each in scores.items() if step < last}
+        return [
+            {"step": step, "sentences": step * run.config.batch_size, "scores": each}
+            for step, each in (scores | {last: result["scores"]}).items()
+        ]
+
+    def _measure(self, run: Run, step: int) -> None:
+        path = self.notes / f"step-{step:09d}.json"
+        asked = {"step": step, "tasks": list(self.tasks), "quick": self.quick}
+        if path.exists() and asked.items() <= json.loads(path.read_bytes()).items():
+            return
+        logger.info(f"Scoring step {step:,} for the curves")
+        model = run.untrained_model()
+        if step:
+            run.checkpoints.restore(model, step)
+        bundle = Bundle.served(model.backbone)
+        if self.expansion and self.expansion.vectors:
+            bundle = expanded(bundle, self.expansion.vectors, self.expansion.expansion_size)
+        report = evaluate(
+            bundle, self.data, tasks=self.tasks, tf_idf=False, variants=False, quick=self.quick
+        )
+        storage.write_json(path, {**asked, "scores": report.scores})

@@ -1,0 +1,287 @@
+"""The one model that is trained, saved and served: a tokenizer, its parts and a projection."""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf import registry
+from skipthought_tf.config import Config
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.models.layers.weights import copied, weight_values
+from skipthought_tf.models.parts.part import Part
+from skipthought_tf.models.parts.word_mapping import can_map
+from skipthought_tf.text.rules import RELEASED
+from skipthought_tf.text.tokenizer import Tokenizer, as_tensor
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors
+
+_CENTRING_TEXTS = 2_000
+_CENTRING_BATCH = 250
+
+
+class Origin(NamedTuple):
+    """What a backbone was adapted to, which it needs once more when training is over."""
+
+    config: Config
+    lexicon: Lexicon
+    sample: Sequence[str]
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class Scaled(keras.layers.Layer):
+    """A part's vector `z` as it is or, given a `norm`, `norm * (z - centre) / |z - centre|`.
+
+    The centre starts at zero. An empty text's vector stays zero.
+    """
+
+    def __init__(self, encoder: Part, norm: float | None = None, **kwargs: Any) -> None:
+        super().__init__(**{"name": f"{encoder.name}_part", "dtype": "float32", **kwargs})
+        self.encoder = encoder
+        self.norm = norm
+        self.dimension = encoder.dimension
+        if norm is not None:
+            self.centre = self.add_weight(
+                (self.dimension,), "zeros", trainable=False, name="centre"
+            )
+        self.built = True
+
+    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+        vectors = self.encoder(ids, training=training)
+        if self.norm is None:
+            return vectors
+        return self.norm * _unit_length(vectors - self.centre, ids)
+
+    def around(self, encoder: Part) -> "Scaled":
+        """The same centre and norm, for a changed copy of the part."""
+        scaled = Scaled(encoder, self.norm)
+        if self.norm is not None:
+            scaled.centre.assign(self.centre)
+        return scaled
+
+    def compute_output_spec(self, ids: keras.KerasTensor, **kwargs: Any) -> keras.KerasTensor:
+        return self.encoder.compute_output_spec(ids)
+
+    def get_config(self) -> dict[str, Any]:
+        encoder = keras.saving.serialize_keras_object(self.encoder)
+        return {**super().get_config(), "encoder": encoder, "norm": self.norm}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Scaled":
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class Backbone(keras.Model):
+    """Maps strings `[batch]`, or ids `[batch, time]`, to `[batch, dimension]`.
+
+    Args:
+        tokenizer: From strings to ids.
+        parts: Their vectors are concatenated. Where each one's norm is the root of its share, a
+            cosine is the weighted mean of the parts' cosines.
+        projected_dimension: If given, the result is mapped linearly to this size, and scaled to
+            unit length.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        parts: Sequence[Scaled],
+        projected_dimension: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.tokenizer = tokenizer
+        self.parts = list(parts)
+        self.projected_dimension = projected_dimension
+        self.full_dimension = sum(part.dimension for part in parts)
+        self.dimension = projected_dimension or self.full_dimension
+        if projected_dimension:
+            self.projection = keras.layers.Dense(
+                projected_dimension, kernel_initializer="zeros", trainable=False, dtype="float32"
+            )
+            self.projection.build((None, self.full_dimension))
+        self._origin: Callable[[], Origin] | None = None  # A function, so Keras does not track it.
+        # Keras would take a list of strings for a list of inputs.
+        self._convert_input_args, self._allow_non_tensor_positional_args = False, True
+        self.built = True
+
+    @classmethod
+    def adapted(cls, config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) -> "Backbone":
+        """The untrained backbone that `config` describes, for a corpus's words and their vectors.
+
+        A paper's encoder, alone, is not scaled.
+        """
+        wants_static_shapes = config.xla or bool(tf.config.list_logical_devices("GPU"))
+        packed = config.layout == "packed" or (config.layout == "auto" and not wants_static_shapes)
+        claims = {kind: kind.claim(share, lexicon) for kind, share in part_shares(config).items()}
+        parts = []
+        for kind, claim in claims.items():
+            part = kind.from_settings(config, lexicon, packed)
+            part.set_up(config, lexicon)
+            part.has_siblings = len(claims) > 1
+            as_it_is = config.decodes and len(claims) == 1
+            parts.append(
+                Scaled(part, None if as_it_is else math.sqrt(claim / sum(claims.values())))
+            )
+        backbone = cls(Tokenizer(lexicon.vocabulary), parts)
+        backbone._origin = lambda: Origin(config, lexicon, sample)
+        return backbone
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The tokenizer's words."""
+        return self.tokenizer.vocabulary
+
+    def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
+        inputs = tf.convert_to_tensor(inputs)
+        if inputs.dtype == tf.string:
+            texts = tf.squeeze(inputs, 1) if inputs.shape.rank == 2 else inputs
+            ids = self.tokenizer(texts)
+        else:
+            ids = tf.cast(inputs, tf.int32)
+        return self.project(self.join(ids, training), ids)
+
+    def join(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """The vectors before any projection."""
+        return tf.concat([part(ids, training=training) for part in self.parts], axis=1)
+
+    def project(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        """Apply the projection, if there is one, to what `join` made of `ids`."""
+        return _unit_length(self.projection(vectors), ids) if self.projected_dimension else vectors
+
+    def sample(self) -> Sequence[str]:
+        """Text from the corpus that it was adapted to."""
+        return self._origin().sample if self._origin else ()
+
+    def centre(self, sample: Sequence[str] | None = None) -> None:
+        """Set the centres to the means over a sample, by default the adapted corpus's."""
+        texts = (self.sample() if sample is None else sample)[:_CENTRING_TEXTS]
+        for part in self.parts:
+            if texts and part.norm is not None and part.encoder.centred:
+                total = tf.function(
+                    lambda texts, part=part: tf.reduce_sum(part.encoder(self.tokenizer(texts)), 0),
+                    input_signature=[tf.TensorSpec([None], tf.string)],
+                    autograph=False,
+                )
+                starts = range(0, len(texts), _CENTRING_BATCH)
+                sums = [total(as_tensor(texts[i : i + _CENTRING_BATCH])) for i in starts]
+                part.centre.assign(np.sum(sums, axis=0) / len(texts))
+
+    def with_parts(
+        self, change: Callable[[Part], Part], vocabulary: Vocabulary | None = None
+    ) -> "Backbone":
+        """A backbone like this one, with each part replaced by what `change` makes of it."""
+        tokenizer = self.tokenizer
+        if vocabulary is not None:
+            tokenizer = Tokenizer(vocabulary, tokenizer.append_end)
+        parts = [part.around(change(part.encoder)) for part in self.parts]
+        backbone = Backbone(tokenizer, parts, self.projected_dimension)
+        if self.projected_dimension:
+            backbone.projection.set_weights(self.projection.get_weights())
+        return backbone
+
+    def grown(self, vocabulary: Vocabulary) -> "Backbone":
+        """A copy for other words, which gives the same vectors: added ones read as unknown."""
+        return self.with_parts(lambda part: part.grown(self.vocabulary, vocabulary), vocabulary)
+
+    def expanded(self, source: WordVectors, limit: int) -> tuple["Backbone", dict[str, Any]]:
+        """Add the first `limit` words of `source` that it lacks. Also describes the worst fit."""
+        old = self.vocabulary
+        added = [word for word in source.words if word not in old][:limit]
+        if not added:
+            return self, {}
+        backbone = self.grown(new := old.with_words([*old.words, *added]))
+        fits = [part.encoder.add_words(old, new, source, added) for part in backbone.parts]
+        if not any(fits):
+            raise SkipThoughtError("This model has no part that reads pretrained word vectors.")
+        worst = min(filter(None, fits), key=lambda fit: fit.r_squared)
+        return backbone, {
+            "added_words": len(added),
+            "shared_words": worst.shared_words,
+            "held_out_r_squared": worst.r_squared,
+        }
+
+    def served(self) -> tuple["Backbone", dict[str, Any]]:
+        """Centre, and make a copy as an export runs it, whatever trained it: float32, packed, and
+        `expanded` by the rest of the word vectors that it was adapted to."""
+        self.centre()
+        backbone = self.with_parts(lambda part: copied(part, packed=True, dtype="float32"))
+        if self._origin is None:
+            return backbone, {}
+        config, lexicon, _ = self._origin()
+        if not (lexicon.vectors and can_map(self.vocabulary, lexicon.vectors)):
+            return backbone, {}
+        backbone, fit = backbone.expanded(lexicon.vectors, config.expansion_size)
+        if self.vocabulary.language is None:  # Format 1 weighs added words by their counts.
+            counted = dataclasses.replace(lexicon, vocabulary=backbone.vocabulary)
+            for part in backbone.parts:
+                if not part.encoder.learns:
+                    part.encoder.set_up(config, counted)
+        return backbone, fit
+
+    def fingerprint(self) -> str:
+        """A hash of everything that decides the vectors."""
+        vocabulary, rules = self.vocabulary, self.vocabulary.rules
+        parts = [[part.norm, *part.encoder.identity()] for part in self.parts]
+        facts = [
+            vocabulary.words,
+            rules.lowercase,
+            self.tokenizer.append_end,
+            parts,
+            self.dimension,
+        ]
+        # Format 1 hashed no rules, and its models keep their fingerprints.
+        if vocabulary.language or dataclasses.replace(rules, lowercase=True) != RELEASED:
+            facts.append(vocabulary.spelling())
+        digest = hashlib.sha256(json.dumps(facts).encode())
+        for value in weight_values(self).values():
+            digest.update(np.ascontiguousarray(value).data)
+        return digest.hexdigest()
+
+    def summary(self, *args: Any, **kwargs: Any) -> None:
+        """Print the layers, with their shapes."""
+        texts = keras.Input((), dtype="string", name="texts")
+        ids = self.tokenizer(texts)
+        vectors = keras.layers.Concatenate(name="joined")([part(ids) for part in self.parts])
+        if self.projected_dimension:
+            vectors = self.projection(vectors)
+        keras.Model(texts, vectors, name=self.name).summary(*args, **kwargs)
+
+    def compute_output_spec(self, inputs: keras.KerasTensor, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor((inputs.shape[0], self.dimension), "float32")
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "tokenizer": keras.saving.serialize_keras_object(self.tokenizer),
+            "parts": [keras.saving.serialize_keras_object(part) for part in self.parts],
+            "projected_dimension": self.projected_dimension,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Backbone":
+        backbone = cls(**keras.saving.deserialize_keras_object(config))
+        if not backbone.trainable:
+            # Only the setter reaches the layers inside, and only when the value changes.
+            backbone.trainable = True
+            backbone.trainable = False
+        return backbone
+
+
+def part_shares(config: Config) -> dict[type[Part], float]:
+    """The classes of the parts that `config` asks for, in order, and their shares."""
+    sides = {registry.find(registry.SIDE_PARTS[name]): s for name, s in config.shares.items() if s}
+    return {registry.find(registry.ENCODERS[config.encoder]): 1 - sum(sides.values()), **sides}
+
+
+def _unit_length(vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+    has_words = tf.cast(ids[:, :1] != 0, vectors.dtype)
+    return tf.math.l2_normalize(vectors, axis=1) * has_words

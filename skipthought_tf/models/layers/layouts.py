@@ -1,0 +1,146 @@
+"""Two ways to lay out a batch's words. The models are written once, for both.
+
+`Packed` drops the padding, so that no arithmetic is spent on it: the fast choice on a CPU.
+`Padded` keeps `[batch, time]`, whose static shapes suit a GPU, XLA and other runtimes.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling
+from skipthought_tf.models.layers.gru_cell import GRUCell
+from skipthought_tf.models.layers.gru_equations import Preactivation
+from skipthought_tf.models.layers.packed_recurrence import Projected, run_packed
+from skipthought_tf.models.layers.padded_recurrence import run_padded, run_stock_gru
+from skipthought_tf.models.layers.spare_rows import with_spare_rows
+
+_map = tf.nest.map_structure
+
+
+class Words(NamedTuple):
+    """A vector for each word. If `rows` is given, word i's is `values[rows[i]]`."""
+
+    values: tf.Tensor
+    rows: tf.Tensor | None = None
+
+
+class Packed:
+    """Words in the order that a recurrence meets them: step by step, longest sentence first."""
+
+    def __init__(self, lengths: tf.Tensor) -> None:
+        self.lengths = lengths
+        order = tf.argsort(lengths, direction="DESCENDING", stable=True)
+        # One step at least, even if empty, so that the loop's results have a shape.
+        time = tf.maximum(tf.reduce_max(lengths), 1)
+        alive = tf.range(time)[:, tf.newaxis] < tf.gather(lengths, order)
+        self._steps, self._ranks = tf.unstack(tf.cast(tf.where(alive), tf.int32), 2, axis=1)
+        self._step_sizes = tf.reduce_sum(tf.cast(alive, tf.int32), axis=1)
+        self._sentences = tf.gather(order, self._ranks)
+        self._steps_left = tf.gather(lengths, self._sentences) - 1 - self._steps
+
+    def arrange(self, ids: tf.Tensor) -> tf.Tensor:
+        """Lay out `[batch, time]` ids."""
+        return tf.gather_nd(ids, tf.stack([self._sentences, self._steps], axis=1))
+
+    def distinct(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """The arranged ids that need a vector, and the `rows` of the resulting `Words`."""
+        return tuple(tf.unique(ids))
+
+    def reverse(self, words: Words) -> Words:
+        """Turn each sentence back to front."""
+        mirror = tf.gather(tf.cumsum(self._step_sizes, exclusive=True), self._steps_left)
+        mirror += self._ranks
+        if words.rows is None:
+            return Words(tf.gather(words.values, mirror))
+        return Words(words.values, tf.gather(words.rows, mirror))
+
+    def recur(
+        self, cell: GRUCell, words: Words, training: bool, extra: Preactivation | None = None
+    ) -> tf.Tensor:
+        """The cell's state after each word. `extra` is added to each step of its sentence."""
+        rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
+        values = with_spare_rows(words.values) if training else words.values
+        inputs = [Projected(cell.project(values), rows)]
+        if extra is not None:
+            inputs.append(Projected(extra, self._sentences))
+        kernels = cell.recurrent_kernels()
+        return run_packed(inputs, self._step_sizes, kernels, cell.variant, training)
+
+    def last(self, states: tf.Tensor) -> tf.Tensor:
+        """Each sentence's final state, or zeros if it is empty."""
+        # A negative segment is dropped.
+        segments = tf.where(self._steps_left == 0, self._sentences, -1)
+        return tf.math.unsorted_segment_sum(states, segments, tf.size(self.lengths))
+
+    def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
+        """The sum of each sentence's word vectors, with word t's times `decay ** t`."""
+        rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
+        # A sparse product, so that memory holds a vector for each distinct word, not each token.
+        weights = tf.SparseTensor(
+            tf.cast(tf.stack([self._sentences, rows], axis=1), tf.int64),
+            decay ** tf.cast(self._steps, words.values.dtype),
+            tf.cast([tf.size(self.lengths), tf.shape(words.values)[0]], tf.int64),
+        )
+        return tf.sparse.sparse_dense_matmul(weights, words.values)
+
+    def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
+        """Pool each sentence's states."""
+        return pooling.pool_segments(states, self._sentences, self.lengths)
+
+    def unpadded(self, values: tf.Tensor) -> tf.Tensor:
+        """One row for each real word."""
+        return values
+
+
+class Padded:
+    """Words as `[batch, time]`. The methods mean what `Packed`'s do."""
+
+    def __init__(self, lengths: tf.Tensor, time: tf.Tensor | int) -> None:
+        self.lengths = lengths
+        self.mask = tf.range(time) < lengths[:, tf.newaxis]
+
+    def arrange(self, ids: tf.Tensor) -> tf.Tensor:
+        return ids
+
+    def distinct(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        return ids, None
+
+    def reverse(self, words: Words) -> Words:
+        return Words(tf.reverse_sequence(words.values, self.lengths, seq_axis=1, batch_axis=0))
+
+    def recur(
+        self, cell: GRUCell, words: Words, training: bool, extra: Preactivation | None = None
+    ) -> tf.Tensor:
+        # Only while training: a cuDNN op in an export would fail on a CPU.
+        if training and extra is None and cell.variant == "kiros":
+            return run_stock_gru(cell, words.values)
+        x = cell.project(words.values)
+        if extra is not None:
+            x = _map(lambda x, z: x + z[:, tf.newaxis], x, extra)
+        return run_padded(cell, x)
+
+    def last(self, states: tf.Tensor) -> tf.Tensor:
+        is_last = tf.range(tf.shape(states)[1]) + 1 == self.lengths[:, tf.newaxis]
+        return tf.reduce_sum(states * tf.cast(is_last, states.dtype)[:, :, tf.newaxis], axis=1)
+
+    def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
+        weights = tf.cast(self.mask, words.values.dtype)
+        if decay != 1:
+            weights *= decay ** tf.cast(tf.range(tf.shape(weights)[1]), weights.dtype)
+        return tf.reduce_sum(words.values * weights[:, :, tf.newaxis], axis=1)
+
+    def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
+        return pooling(states, mask=self.mask)
+
+    def unpadded(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.boolean_mask(values, self.mask)
+
+
+Layout = Packed | Padded
+
+
+def lay_out(ids: tf.Tensor, packed: bool) -> Layout:
+    """The layout of `[batch, time]` ids, whose padding is the zeros at the end of each row."""
+    lengths = tf.reduce_sum(tf.cast(ids != 0, tf.int32), axis=1)
+    return Packed(lengths) if packed else Padded(lengths, tf.shape(ids)[1])

@@ -1,0 +1,89 @@
+"""Which stems and pairs of stems a corpus has, and how rare each is."""
+
+import numpy as np
+
+from skipthought_tf.models.layers.terms import NO_TERM, pair_slot
+from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabulary
+
+_MOST_PAIRS = 200_000
+_FEWEST_PASSAGES_WITH_PAIR = 2
+_PAIR_WEIGHT, _EXACT_PAIR_WEIGHT = 0.5, 0.7
+_REPETITION_POWER = 0.25
+_PRIOR_PASSAGES = 3
+_SLOTS_PER_PAIR, _MOST_SLOTS = 10, 500_000
+
+
+def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """The tables of a `Terms` layer. Terms are numbered from the one in the most passages."""
+    stem_of_word = _number_stems(vocabulary)
+    stem_count = int(stem_of_word.max()) + 1
+    stems = stem_of_word[np.concatenate(passages)]
+    rows = np.repeat(np.arange(len(passages), dtype=np.int32), list(map(len, passages)))
+
+    holding, repeating = np.zeros((2, stem_count), np.int64)
+    seen, holding[seen], repeating[seen] = _count_passages(stems, rows)
+    adjacent = (rows[:-1] == rows[1:]) & (stems[:-1] != NO_TERM) & (stems[1:] != NO_TERM)
+    keys = (stems[:-1] * stem_count + stems[1:])[adjacent]
+    keys, pair_holding, pair_repeating = _count_passages(keys, rows[1:][adjacent])
+    common = np.argsort(-pair_holding, kind="stable")[:_MOST_PAIRS]
+    common = common[pair_holding[common] >= _FEWEST_PASSAGES_WITH_PAIR]
+    sides, pair_holding = np.divmod(keys[common], stem_count), pair_holding[common]
+
+    rarity, pair_rarity = _rarity(holding, len(passages)), _rarity(pair_holding, len(passages))
+    # An exact match of a pair counts for what it tells beyond its rarer stem: "the virus" little.
+    beyond = 1 - np.maximum(*(rarity[side] for side in sides)) / pair_rarity
+    beyond *= _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_holding, pair_repeating[common])
+    emphasis = np.concatenate([_topicality(holding, repeating), beyond])
+    rarity = np.concatenate([rarity, _PAIR_WEIGHT * pair_rarity])
+    rarity[NO_TERM], holding[NO_TERM] = 0, len(passages) + 1  # It keeps its number.
+    order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
+    number = np.argsort(order)
+
+    first, second = (number[side] for side in sides)
+    size = max(min(_SLOTS_PER_PAIR * len(common), _MOST_SLOTS), len(number) + HASH_BUCKETS)
+    # Where two pairs want one slot, the more common one has it.
+    slots, kept = np.unique(pair_slot(first, second, size), return_index=True)
+    pairs, pair_starts = np.zeros((2, size), np.int32)
+    pairs[slots], pair_starts[slots] = number[stem_count:][kept], first[kept]
+    return {
+        "stems": number[stem_of_word].astype(np.int32),
+        "pairs": pairs,
+        "pair_starts": pair_starts,
+        # The last entries stand for every unknown word.
+        "rarity": np.append(rarity[order], _rarity(np.zeros(1), len(passages))),
+        "emphasis": np.append(emphasis[order], 1),
+    }
+
+
+def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
+    """Punctuation, which a corpus of sentences has, is no term."""
+    numbers: dict[str, int] = {}
+    return np.array(
+        [
+            numbers.setdefault(stem, len(numbers) + 1)
+            if stem not in SPECIAL_WORDS and any(map(str.isalnum, stem))
+            else NO_TERM
+            for stem in vocabulary.stems
+        ]
+    )
+
+
+def _rarity(holding: np.ndarray, passages: int) -> np.ndarray:
+    """BM25's inverse document frequency."""
+    return np.log1p((passages - holding + 0.5) / (holding + 0.5))
+
+
+def _topicality(holding: np.ndarray, repeating: np.ndarray) -> np.ndarray:
+    """Above 1 for a term that passages tend to repeat, which is then what they are about."""
+    usual = (repeating.sum() + 1) / (holding.sum() + 1)
+    own = (repeating + _PRIOR_PASSAGES * usual) / (holding + _PRIOR_PASSAGES)
+    return (own / usual) ** _REPETITION_POWER
+
+
+def _count_passages(keys: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct key, the rows that hold it, and those that repeat it. `rows` ascend."""
+    order = np.argsort(keys, kind="stable")
+    keys, rows = keys[order], rows[order]
+    starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(rows, prepend=-1) != 0))
+    distinct, which, holding = np.unique(keys[starts], return_inverse=True, return_counts=True)
+    return distinct, holding, np.bincount(which, np.diff(starts, append=len(keys)) > 1)

@@ -1,0 +1,1 @@
+"""Loading an export and encoding with it."""

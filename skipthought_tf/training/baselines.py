@@ -1,0 +1,47 @@
+"""The baselines that have to be built from a model itself."""
+
+from pathlib import Path
+
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.projection import without_projection
+from skipthought_tf.runtime.model_folder import open_export
+from skipthought_tf.tasks import Encoder
+from skipthought_tf.tasks.baselines import AveragedVectors
+from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors
+from skipthought_tf.training.run_folder import Run
+from skipthought_tf.training.sample import read_sample
+
+_MOST_AVERAGED_WORDS = 500_000
+
+
+def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dict[str, Encoder]:
+    """Averaged word vectors, and the same export with an encoder that was never trained.
+
+    Both come from the training run where the model has one. Otherwise they use the export's
+    own embeddings, and their names say so.
+    """
+    version, manifest = open_export(Path(model))
+    run = Run.find(version.parent) if "training" in manifest["card"] else None
+    given = read_word_vectors(vectors, limit=_MOST_AVERAGED_WORDS) if vectors else None
+    if run:
+        return run_baselines(run, given)
+    bundle = without_projection(Bundle.restore(version))
+    untrained = bundle.model.with_parts(lambda part: part.untrained())
+    untrained.centre(read_sample(version))
+    return {
+        "averaged vectors" if given else "averaged embeddings": AveragedVectors(
+            given or _own_vectors(bundle)
+        ),
+        "untrained but for embeddings": bundle.changed(untrained),
+    }
+
+
+def run_baselines(run: Run, vectors: WordVectors | None = None) -> dict[str, Encoder]:
+    """The baselines of a training run: what it had before its first step."""
+    untrained = Bundle.served(run.untrained_model().backbone)
+    averaged = AveragedVectors(vectors or run.lexicon.vectors or _own_vectors(untrained))
+    return {"averaged vectors": averaged, "untrained": untrained}
+
+
+def _own_vectors(bundle: Bundle) -> WordVectors:
+    return WordVectors(bundle.model.vocabulary.words, bundle.model.parts[0].encoder.word_vectors())

@@ -1,0 +1,99 @@
+"""The contrastive objective of Logeswaran and Lee (2018), with one encoder."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf.config import Config
+from skipthought_tf.data.examples import Batch, Examples
+from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.parts.part import Part
+from skipthought_tf.training.objectives.objective import (
+    LossSum,
+    Objective,
+    centred,
+    gather_replicas,
+)
+
+
+class Runs(Examples):
+    """Runs of consecutive sentences, so that a sentence's neighbours are in its batch."""
+
+    def run_length(self) -> int:
+        return min(self.config.run_length, self.config.batch_size)
+
+    def batch(self, step: int, rows: slice = slice(None)) -> Batch:
+        documents, sentences = self.places(step, rows)
+        return {"ids": self.pad_or_clip(sentences), "document": documents, "position": sentences}
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class QuickThought(Objective):
+    """Picks each sentence's neighbours out of the rest of the batch.
+
+        u_i = (z_i - mean z) / |z_i - mean z|
+        loss = -sum over neighbours (i, j) of log softmax_j(u_i . u_j / temperature), j != i
+
+    A batch has "ids" `[batch, time]`, and each row's "document" and "position", `[batch]`.
+    Neighbours share a document and stand at most `context` apart. A row whose document is
+    negative is filler. The reported loss is per pair of neighbours.
+
+    Args:
+        encoder: Produces `z`. Each part of a backbone that learns is given the task on its own.
+        context: How many sentences on each side are neighbours.
+        temperature: Divides the cosines.
+        bag: A second encoder beside an `Encoder`, which learns without centring.
+    """
+
+    arguments = ("context", "temperature")
+    examples = Runs
+
+    def __init__(
+        self,
+        encoder: Backbone | Part,
+        context: int = 1,
+        temperature: float = 0.1,
+        bag: Part | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(encoder, **kwargs)
+        self.context = context
+        self.temperature = temperature
+        self.bag = bag or next(iter(super().learners()[1:]), None)
+        self.built = True
+
+    @classmethod
+    def settings(cls, config: Config) -> set[str]:
+        return {*cls.arguments, "run_length"}
+
+    def learners(self) -> list[Part]:
+        return list(dict.fromkeys(filter(None, [*super().learners(), self.bag])))
+
+    def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
+        # Each replica scores its own rows against the rows of all, so the loss is one batch's.
+        documents, positions = map(gather_replicas, (batch["document"], batch["position"]))
+        distance = tf.abs(batch["position"][:, tf.newaxis] - positions)
+        allowed = (distance > 0) & (documents >= 0)
+        same_document = batch["document"][:, tf.newaxis] == documents
+        neighbours = allowed & same_document & (distance <= self.context)
+
+        views = []
+        for part in self.learners():
+            vectors = part.training_vectors(batch["ids"], training)
+            if part.centred:
+                vectors = centred(vectors, documents >= 0)
+            # The floor on a bag's length bounds the gradient of words that start at zero.
+            views.append(tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1))
+
+        total = 0.0
+        for unit in views:
+            logits = tf.matmul(unit / self.temperature, gather_replicas(unit), transpose_b=True)
+            log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
+            total -= tf.reduce_sum(tf.where(neighbours, log_probabilities, 0.0))
+        pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
+        return LossSum(total, pairs * len(views), pairs)
+
+    def get_config(self) -> dict[str, Any]:
+        bag = None if self.backbone else keras.saving.serialize_keras_object(self.bag)
+        return {**super().get_config(), "bag": bag}

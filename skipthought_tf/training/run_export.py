@@ -1,0 +1,90 @@
+"""A run's checkpoint as a bundle, with a card that says where it came from and how good it is."""
+
+import dataclasses
+import logging
+import math
+from typing import Any
+
+import numpy as np
+
+from skipthought_tf import storage
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.documents import documents_of
+from skipthought_tf.export.bundle import Bundle, describe_expansion
+from skipthought_tf.models.presets import PRESETS
+from skipthought_tf.tasks import judge, judge_search
+from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.text.vocabulary import PADDING
+from skipthought_tf.training.baselines import run_baselines
+from skipthought_tf.training.build import make_examples
+from skipthought_tf.training.pretraining import perplexity, validation_steps
+from skipthought_tf.training.rehearsal import rehearse
+from skipthought_tf.training.run_folder import Run, fixed_differences
+
+logger = logging.getLogger(__name__)
+
+
+def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
+    """The run's chosen checkpoint. Given its corpus, it is also judged on the held-out text."""
+    model, progress = run.trained_model()
+    bundle = Bundle.served(model.backbone)
+    with storage.staged_file(run.folder / "model.keras") as staging:
+        model.save(staging)
+    step, loss = progress.chosen(run.config.patience)
+    training: dict[str, Any] = {
+        "preset": run.origin["preset"],
+        "steps": step,
+        "examples": step * run.config.batch_size,
+        "minutes": round(progress.seconds / 60, 2),
+    }
+    if loss is not None and run.config.hold_out:
+        training["validation_loss"] = loss
+        if run.config.decodes:
+            training["validation_perplexity"] = perplexity(loss)
+            if corpus:
+                training["unigram_perplexity"] = _unigram_perplexity(run, corpus)
+
+    bundle = bundle.changed(
+        data=run.origin["data"],
+        training=training,
+        settings=dataclasses.asdict(run.config),
+        published_row=_published_row(run),
+    )
+    if "expansion" in bundle.card:
+        logger.info(describe_expansion(bundle))
+    if corpus is None:
+        return bundle
+    verdict = _judge(run, corpus, bundle, step)
+    return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
+
+
+def _judge(run: Run, corpus: Corpus, bundle: Bundle, step: int) -> Any:
+    held_out = documents_of(corpus.split("validation", run.config.unit))
+    if run.config.objective != "cloze":
+        return judge(held_out, bundle, run_baselines(run), run.config.seed)
+    if run.config.hold_out:
+        untrained = Bundle.served(run.untrained_model().backbone)
+    else:
+        bundle, untrained = rehearse(run, corpus, step)
+    others, baselines = documents_of(corpus.split("train")), {"untrained": untrained}
+    return judge_search(held_out, others, bundle, baselines, corpus.language, run.config.seed)
+
+
+def _unigram_perplexity(run: Run, corpus: Corpus) -> float:
+    """On the very words that the model is validated on."""
+    examples = make_examples(corpus, run.lexicon.vocabulary, run.config, "validation")
+    steps = range(validation_steps(examples, run.config))
+    targets = np.concatenate([examples.batch(step)["targets"].ravel() for step in steps])
+    return math.exp(-run.lexicon.log_unigram()[targets[targets != PADDING]].mean())
+
+
+def _published_row(run: Run) -> str | None:
+    """The row of Table 2 with this architecture and this kind of embeddings, if there is one."""
+    name = run.origin["preset"]
+    if name not in PRESETS or set(fixed_differences(PRESETS[name], run.config)) - {
+        *("embeddings", "embedding_dimension", "seed")
+    }:
+        return None
+    kind = "glove" if "glove" in run.origin["data"]["word_vectors"].lower() else "word2vec"
+    row = f"{name}/{'random' if run.config.embeddings == 'random' else kind}"
+    return row if row in PUBLISHED else None

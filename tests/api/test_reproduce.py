@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from skipthought_tf.api.reproduction import curve as reproduction_curve
+from skipthought_tf.api.reproduction import reproduce
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.runtime.model_folder import versions
+from tests.support import NOUNS, run, tiny_arguments, write_vectors
+from tests.tasks.toy_data import write_benchmarks
+
+pytestmark = pytest.mark.slow
+
+ROWS = ("uni-T-skip/random", "C-T-skip/random")
+
+
+@pytest.fixture
+def command(corpus, tmp_path):
+    flags = ("--data", write_benchmarks(tmp_path / "eval"), "--tasks", "trec", "--quick")
+    return ["reproduce", *tiny_arguments(corpus.path, tmp_path / "table", *flags)[1:]]
+
+
+def test_an_interrupted_table_resumes_and_repeats_nothing(command, tmp_path, monkeypatch, capsys):
+    trained, real_train = [], reproduce.train
+
+    def train_but_stop_once(request, *others):
+        trained.append(request.preset)
+        if len(trained) == 2:
+            raise KeyboardInterrupt
+        return real_train(request, *others)
+
+    monkeypatch.setattr(reproduce, "train", train_but_stop_once)
+    table, command = tmp_path / "table", [*command, "--rows", ",".join(ROWS)]
+    assert run(*command, "--steps", 1) == 130
+    first = json.loads((table / "results.json").read_text())
+    assert list(first) == [ROWS[0]]
+
+    assert run(*command, "--steps", 1) == 0
+    results = json.loads((table / "results.json").read_text())
+    assert trained == ["uni-T-skip", "bi-T-skip", "bi-T-skip"]
+    assert results[ROWS[0]] == first[ROWS[0]]
+    assert [len(versions(model)) for model in (table / "models").iterdir()] == [1, 1, 1]
+    accuracy = results[ROWS[1]]["scores"]["trec"]["accuracy"]
+    shown = capsys.readouterr().out
+    assert f"| {ROWS[1]} | ours | {accuracy:.1f} |" in shown
+    assert shown == (table / "results.md").read_text()
+
+    assert run(*command, "--steps", 2) == 1
+    assert "was begun with budget" in capsys.readouterr().err
+
+
+def test_the_curve_has_the_scores_of_shorter_runs_though_its_scoring_was_interrupted(
+    command, tmp_path, monkeypatch
+):
+    scored, real_evaluate = [], reproduction_curve.evaluate
+
+    def evaluate_but_stop_once(bundle, *arguments, **options):
+        scored.append(bundle.model.fingerprint())
+        if len(scored) == 2:
+            raise KeyboardInterrupt
+        return real_evaluate(bundle, *arguments, **options)
+
+    monkeypatch.setattr(reproduction_curve, "evaluate", evaluate_but_stop_once)
+    command = [*command, "--rows", ROWS[0], "--set=checkpoint_steps=1"]
+    assert [run(*command, "--steps", 5) for _ in range(3)] == [130, 0, 0]
+    assert run(*command, "--steps", 4, "--no-curves", "--out", tmp_path / "short") == 0
+    long, short = (
+        json.loads((tmp_path / name / "results.json").read_text())[ROWS[0]]
+        for name in ("table", "short")
+    )
+    assert [point["sentences"] for point in long["curve"]] == [0, 16, 64, 80]
+    assert [point["scores"] for point in long["curve"][2:]] == [short["scores"], long["scores"]]
+    assert scored[1:3] == [short["provenance"]["model_fingerprint"]] * 2
+    assert (len(scored), "curve" in short) == (4, False)
+    pages = [(tmp_path / name / "results.html").read_text() for name in ("table", "short")]
+    assert ["<img" in page for page in pages] == [True, False]
+    assert f"<td>{long['scores']['trec']['accuracy']:.1f}</td>" in pages[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("tri-skip/random", "Unknown row"), ("bi-T-skip/glove", "needs --glove")]
+)
+def test_a_wrong_row_is_refused_before_any_work(command, row, message, tmp_path, capsys):
+    assert run(*command, "--rows", row) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "table").exists()
+
+
+def test_a_glove_row_starts_from_glove_and_is_expanded_from_word2vec(
+    command, vector_file, tmp_path
+):
+    glove = write_vectors(tmp_path / "glove.txt", [*NOUNS, "yeti"])
+    flags = ("--rows", "uni-T-skip/glove", "--glove", glove, "--vectors", vector_file, "--steps", 1)
+    model = tmp_path / "table" / "models" / "uni-T-skip-glove"
+    for _ in range(2):
+        assert run(*command, *flags) == 0
+        assert len(versions(model)) == 2
+    bundle = Bundle.restore(model)
+    assert bundle.card["data"]["word_vectors"] == "glove.txt"
+    assert [word in bundle.model.vocabulary for word in ("griffin", "yeti")] == [True, False]

@@ -1,0 +1,116 @@
+"""`train --preset search`, as a user meets it."""
+
+import random
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipthought_tf as st
+from skipthought_tf.training.rehearsal import rehearse
+from skipthought_tf.training.run_folder import Run
+from tests.support import NOUNS, VERBS, run
+
+SETTINGS = {"embedding_dimension": 48, "batch_size": 64, "max_length": 32}
+
+
+def tickets(count=520):
+    """Each topic has two sets of words, which only the longer tickets use together."""
+    draw = random.Random(0)
+    rows = []
+    for number in range(count):
+        topic = draw.choice(NOUNS)
+        title = f"{topic}berry {draw.choice(VERBS)} code{number}"
+        body = f"The {topic}wood {draw.choice(VERBS)} code{number}. It is {topic}ville."
+        rows.append((title, body if number % 5 else ""))
+    return pd.DataFrame(rows, columns=["title", "body"])
+
+
+def train(out, **more):
+    return st.train(
+        tickets(), out, preset="search", text_column=["title", "body"], **SETTINGS, **more
+    )
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("search") / "model", steps=30)
+
+
+def nearest(encoder, query, texts):
+    return texts[encoder.similarity(encoder.encode(query), encoder.encode(texts)).argmax()]
+
+
+def test_it_finds_a_topic_by_other_words_and_an_unseen_word_by_itself(encoder):
+    woods = [f"{topic}wood" for topic in NOUNS]
+    assert [nearest(encoder, f"{topic}berry", woods) for topic in NOUNS] == woods
+    texts = [f"The catberry saw E{number}" for number in range(50)]
+    assert nearest(encoder, "e17", texts) == texts[17]
+
+
+def test_the_card_has_a_verdict_beside_bm25(encoder):
+    assert (encoder.manifest["reads"], encoder.manifest["language"]) == ("documents", "en")
+    assert set(encoder.manifest["card"]["verdict"]["scores"]) == {"model", "BM25", "untrained"}
+
+
+def test_the_end_of_a_long_document_is_read_and_a_longer_one_is_counted(encoder, caplog):
+    texts = ["the cat " * 5000 + end for end in ("owlwood", "foxwood")]
+    assert nearest(encoder, "foxwood", texts) == texts[1]
+    assert not caplog.text
+    encoder.encode(["a " * 40_000, "short"])
+    assert "1 text reached the model's limit of 32,768 tokens" in caplog.text
+
+
+def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
+    train(tmp_path / "model", steps=11)
+    texts = tickets(9).title
+    resumed = train(tmp_path / "model", steps=30).encode(texts)
+    np.testing.assert_allclose(resumed, encoder.encode(texts), atol=1e-5)
+
+
+def test_every_document_is_learnt_but_the_verdicts_model_never_saw_the_held_out_ones(encoder):
+    run, corpus = (
+        Run.find(encoder.path.parent),
+        st.Corpus.open(encoder.path.parent / "training/corpus"),
+    )
+    unseen = [word for word, count in zip(corpus.words, corpus.counts, strict=True) if not count]
+    assert unseen and encoder.unknown_word_rate(unseen) == 0
+    assert not set(unseen) & set(rehearse(run, corpus, 1)[0].model.vocabulary.words)
+    assert "validation_loss" not in encoder.manifest["card"]["training"]
+
+
+def test_rows_of_one_sentence_train_and_it_stops_by_itself(tmp_path):
+    model = st.train(tickets(60).title, tmp_path / "model", preset="search", **SETTINGS)
+    assert model.manifest["card"]["training"]["steps"] == 20
+    assert model.manifest["card"]["verdict"]["conclusion"] == "too little text"
+
+
+@pytest.mark.parametrize("format", ["tflite", "onnx"])
+def test_it_is_projected_and_converted(encoder, format, tmp_path):
+    pytest.importorskip({"tflite": "ai_edge_litert", "onnx": "tf2onnx"}[format])
+    out = st.export_model(encoder, tmp_path / format, format=format, dimension=64)
+    assert (out / f"model-float.{format}").is_file()  # It is published only if it agrees.
+
+
+def test_what_cannot_work_is_refused(encoder, vector_file, tmp_path):
+    with pytest.raises(st.SkipThoughtError, match="--from cannot carry it"):
+        train(tmp_path / "model", start_from=encoder)
+    with pytest.raises(st.SkipThoughtError, match="reads no word vectors"):
+        train(tmp_path / "model", vectors=vector_file)
+    with pytest.raises(st.SkipThoughtError, match="no part that reads pretrained"):
+        st.export_model(
+            shutil.copytree(encoder.path, tmp_path / "1"), tmp_path / "b", expand=vector_file
+        )
+    with pytest.raises(st.SkipThoughtError, match="pass `corpus`"):
+        st.build_model(st.preset("search"), st.load_backbone(encoder).vocabulary)
+
+
+def test_the_default_preset_suggests_it_for_many_short_documents(tmp_path, capsys, monkeypatch):
+    def stop(*arguments):
+        raise st.SkipThoughtError("before the long work")
+
+    monkeypatch.setattr("skipthought_tf.training.run_setup.make_lexicon", stop)
+    tickets(700).to_csv(path := tmp_path / "tickets.csv")
+    assert run("train", path, "--text-column", "body", "--out", tmp_path / "model") == 1
+    assert "--preset search finds them" in capsys.readouterr().err
