@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.api.convert import convert
-from skipthought_tf.api.export import Changes, export_saved_model
+from skipthought_tf.api.export import export_model
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
 from skipthought_tf.runtime.model_folder import open_export
 
@@ -26,13 +25,13 @@ BATCH_SIZES = (1, 64)
 
 def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, Any]]:
     """Each format's name, bytes and function from ids to vectors."""
-    small = export_saved_model([version], scratch / "int8", Changes(int8=True))
+    small = export_model(version, scratch / "int8", int8=True)
     for name, folder in {"SavedModel": version, "SavedModel, int8": small}.items():
         saved = tf.saved_model.load(str(folder))
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         yield name, size, lambda ids, model=saved: model.signatures["encode_ids"](ids=ids)
     for name, runtime in RUNTIMES.items():
-        folder = convert([version], scratch / name, Changes(), name)
+        folder = export_model(version, scratch / name, format=name)  # type: ignore[arg-type]
         models = json.loads((folder / "manifest.json").read_bytes())["models"]
         for precision, entry in models.items():
             path = folder / entry["file"]

@@ -10,11 +10,9 @@ from typing import Any
 
 import skipthought_tf
 from skipthought_tf.api.train import train
-from skipthought_tf.training.budget import Budget
-from skipthought_tf.training.run_setup import Request
 
 # Without the bags of words, which would hide the differences between encoders.
-_ALONE = {"word_vector_share": 0, "hashed_share": 0, "validation_examples": 384}
+_ALONE: dict[str, Any] = {"word_vector_share": 0, "hashed_share": 0, "validation_examples": 384}
 _DECODER = {"softmax": "sampled", "validation_examples": 128}
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "Quick-Thoughts bi-GRU": ("default", _ALONE),
@@ -54,17 +52,17 @@ def main() -> None:
     parser.add_argument("--held-out", type=Path, required=True)
     parser.add_argument("--minutes", type=float, default=3)
     arguments = parser.parse_args()
-    corpus, budget, vectors = arguments.corpus, Budget(arguments.minutes), arguments.vectors
+    corpus, minutes, vectors = arguments.corpus, arguments.minutes, arguments.vectors
 
     print("| Variant | Steps | Next sentence | STS-B | SICK r |\n|---|---|---|---|---|")
     for label, (preset, settings) in VARIANTS.items():
         with tempfile.TemporaryDirectory() as out:
-            train(Request([corpus], Path(out), preset, settings, budget, vectors))
+            train(corpus, out, preset=preset, minutes=minutes, vectors=vectors, **settings)
             print_row(label, Path(out), arguments)
     with tempfile.TemporaryDirectory() as earlier, tempfile.TemporaryDirectory() as out:
-        train(Request([arguments.earlier], Path(earlier), "default", _ALONE, budget, vectors))
+        train(arguments.earlier, earlier, minutes=minutes, vectors=vectors, **_ALONE)
         print_row("Quick-Thoughts on the earlier text", Path(earlier), arguments)
-        train(Request([corpus], Path(out), budget=budget, parent=Path(earlier)))
+        train(corpus, out, minutes=minutes, start_from=earlier)
         print_row("continued on the corpus", Path(out), arguments)
 
 

@@ -14,12 +14,12 @@ __version__ = "0.1.0"
 register_with_keras()
 
 if TYPE_CHECKING:
-    from skipthought_tf.api.calls import export_model as export_model
-    from skipthought_tf.api.calls import finetune as finetune
-    from skipthought_tf.api.calls import generate as generate
-    from skipthought_tf.api.calls import load_backbone as load_backbone
-    from skipthought_tf.api.calls import train as train
     from skipthought_tf.api.export import export_encoder as export_encoder
+    from skipthought_tf.api.export import export_model as export_model
+    from skipthought_tf.api.export import load_backbone as load_backbone
+    from skipthought_tf.api.finetune import finetune as finetune
+    from skipthought_tf.api.generate import generate as generate
+    from skipthought_tf.api.train import train as train
     from skipthought_tf.config import Config as Config
     from skipthought_tf.data.batches import make_vocabulary as make_vocabulary
     from skipthought_tf.data.corpus import Corpus as Corpus
@@ -61,10 +61,10 @@ _HOMES = {
     "model_baselines": "training.baselines",
     "SkipThoughtError": "errors",
     # The commands
-    "train": "api.calls",
-    "finetune": "api.calls",
-    "export_model": "api.calls",
-    "generate": "api.calls",
+    "train": "api.train",
+    "finetune": "api.finetune",
+    "export_model": "api.export",
+    "generate": "api.generate",
     # Training one with model.fit
     "prepare_corpus": "data.prepare",
     "ReadingOptions": "text.readers.documents",
@@ -81,7 +81,7 @@ _HOMES = {
     "export_encoder": "api.export",
     # Building your own
     "Backbone": "models.backbone",
-    "load_backbone": "api.calls",
+    "load_backbone": "api.export",
     "GRUCell": "models.layers",
     "ConditionalGRUCell": "models.layers",
     "AverageMaxPooling": "models.layers",

@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -148,13 +148,19 @@ class Config:
     def updated(self, settings: Mapping[str, Any]) -> "Config":
         """A copy with some settings changed. Values may be strings, as on a command line."""
         types = {field.name: field.type for field in dataclasses.fields(self)}
-        for key in settings:
-            if key not in types:
-                close = difflib.get_close_matches(key, types, n=1)
-                hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(types)}."
-                raise SkipThoughtError(f"Unknown setting '{key}'. {hint}")
+        check_names(settings)
         parsed = {key: _parse(types[key], value) for key, value in settings.items()}
         return dataclasses.replace(self, **parsed)
+
+
+def check_names(settings: Iterable[str]) -> None:
+    """Refuse a name that is not a field of `Config`."""
+    known = [field.name for field in dataclasses.fields(Config)]
+    for key in settings:
+        if key not in known:
+            close = difflib.get_close_matches(key, known, n=1)
+            hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known)}."
+            raise SkipThoughtError(f"Unknown setting '{key}'. {hint}")
 
 
 _MAY_BE_ZERO = {

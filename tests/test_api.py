@@ -25,11 +25,12 @@ def test_a_frame_gives_the_commands_model_and_reseeds_nothing(
 ):
     frame = pd.DataFrame({"story": [path.read_text() for path in sorted(stories.iterdir())]})
     random.seed(123)
-    settings = {**TINY, "vectors": vector_file, "text_column": "story"}
+    settings = {**TINY, "vectors": vector_file, "text_column": "story", "layout": "padded"}
     model = st.train(frame, out=tmp_path / "model", steps=5, **settings)
     drawn = random.random()
     random.seed(123)
     assert drawn == random.random()
+    assert model.manifest["card"]["settings"]["layout"] == "padded"
     np.testing.assert_allclose(model.encode(TEXTS), st.load(default_model).encode(TEXTS), atol=1e-5)
     small = st.export_model(model, tmp_path / "small", dimension=4, sample=frame["story"])
     assert st.load(small).encode(TEXTS).shape == (3, 4)
@@ -122,7 +123,11 @@ def test_the_best_loss_is_measured_afresh_under_a_new_batch_size(corpus, vector_
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"mask": True}, "--mask applies when text is read"), ({"optimizer": "adm"}, "'adm'")],
+    [
+        ({"mask": True}, "--mask applies when text is read"),
+        ({"layout": "lines"}, "--layout applies when text is read"),
+        ({"optimizer": "adm"}, "'adm'"),
+    ],
 )
 def test_a_mistake_is_named_before_training(settings, cause, corpus, tmp_path):
     with pytest.raises(st.SkipThoughtError, match=cause):

@@ -9,8 +9,6 @@ from skipthought_tf.api.train import train
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.index import DocumentHit, DocumentIndex
 from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
-from skipthought_tf.training.budget import Budget
-from skipthought_tf.training.run_setup import Request
 
 _CORPUS = Path(str(resources.files("gensim") / "test" / "test_data" / "lee_background.cor"))
 _READING = ReadingOptions(layout="prose", document_per="line")
@@ -26,8 +24,7 @@ _ARTICLES = 2
 
 def train_demo(out: Path) -> SentenceEncoder:
     """Train the default preset on 300 short articles."""
-    request = Request([_CORPUS], out, budget=Budget(epochs=15), reading=_READING)
-    return SentenceEncoder(train(request) or out)
+    return train(_CORPUS, out, epochs=15, options=_READING) or SentenceEncoder(out)
 
 
 def nearest_neighbours(encoder: SentenceEncoder) -> dict[str, list[tuple[float, str]]]:

@@ -3,20 +3,25 @@
 import itertools
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
+from skipthought_tf import storage
+from skipthought_tf.api import Model, export_path
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SAMPLE_SIZE
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
+from skipthought_tf.export.portable.conversion import CONVERSION_KIND, publish_conversion
+from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.parts.encoder import Encoder
 from skipthought_tf.models.presets import COMBINED
-from skipthought_tf.runtime.model_folder import claim, open_export, versions
+from skipthought_tf.runtime.model_folder import MODEL_KIND, claim, open_export, versions
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
@@ -30,22 +35,49 @@ from skipthought_tf.training.sample import read_sample, write_sample
 logger = logging.getLogger(__name__)
 
 
-class Changes(NamedTuple):
-    """What to do to the models on the way.
+def export_model(
+    models: Model | Sequence[Model],
+    out: Path | str | None = None,
+    *,
+    format: Literal["savedmodel", "tflite", "onnx"] = "savedmodel",
+    expand: Path | str | None = None,
+    expansion_size: int = Config.expansion_size,
+    dimension: int | None = None,
+    sample: Inputs | None = None,
+    int8: bool = False,
+) -> Path:
+    """Join, expand, project, round and convert models, in that order.
 
-    Attributes:
-        vectors: A file whose words are added.
-        expansion_size: The most words to add.
-        dimension: The size to project to.
-        sample_text: Text to fit the projection on, in place of the models' own sample.
-        int8: Whether to store the word tables in int8.
+    Args:
+        models: One model, or several to put side by side.
+        out: By default, the one model's own folder.
+        format: In a model folder, the last two go to a subfolder of that name.
+        expand: A file of word vectors, whose words are added,
+        expansion_size: up to so many.
+        dimension: The size to project to. A single projected model stays projected.
+        sample: Text to fit the projection on, in place of the models' own sample.
+        int8: Whether to store the word tables in int8. A model in int8 stays so.
+
+    Returns:
+        The folder that was written.
     """
-
-    vectors: Path | None = None
-    expansion_size: int = Config.expansion_size
-    dimension: int | None = None
-    sample_text: Inputs | None = None
-    int8: bool = False
+    if expansion_size < 1:
+        raise SkipThoughtError(f"--expansion-size must be positive. Received: {expansion_size}.")
+    if sample is not None and dimension is None:
+        raise SkipThoughtError("--sample is the text that --dimension N is fitted on: give both.")
+    paths = [export_path(each) for each in ([models] if isinstance(models, Model) else models)]
+    if not out and len(paths) > 1:
+        raise SkipThoughtError("A combined model needs a folder of its own: give --out.")
+    derive = partial(_derive, paths, expand, expansion_size, dimension, sample, int8)
+    if format == "savedmodel":
+        out = Path(out) if out else _home(paths[0])
+        with claim(out):
+            bundle, texts = derive()
+            return store(bundle, out, texts)
+    _check_runtime(format, int8)
+    out = _conversion_folder(paths[0], out, format)
+    publish_conversion(derive()[0], format, out)
+    return out
 
 
 def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Path | str) -> Path:
@@ -70,13 +102,23 @@ def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Pat
         return store(Bundle.served(encoder), Path(out), encoder.sample())
 
 
-def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]:
-    """Combine, expand, project and round, in that order. Also returns a sample of their text.
+def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:
+    """An export as a Keras model from strings to vectors, to use as a layer in your own."""
+    backbone = Bundle.restore(export_path(model)).model
+    if not trainable:
+        backbone.trainable = False
+    return backbone
 
-    A single projected model stays projected unless `dimension` asks for another size, and
-    one in int8 stays in int8.
-    """
-    vectors, expansion_size, dimension, sample_text, int8 = changes
+
+def _derive(
+    models: Sequence[Path],
+    vectors: Path | str | None,
+    expansion_size: int,
+    dimension: int | None,
+    sample_text: Inputs | None,
+    int8: bool,
+) -> tuple[Bundle, list[str]]:
+    """The changed models, and a sample of their text."""
     if len(models) > 1:
         bundle, sample = combined_bundle(models)
     else:
@@ -85,7 +127,7 @@ def derive(models: Sequence[Path], changes: Changes) -> tuple[Bundle, list[str]]
         sentences = (text for _, text in read_sentences(sample_text))
         sample = list(itertools.islice(sentences, SAMPLE_SIZE))
     if vectors:
-        bundle = expanded(bundle, vectors, expansion_size)
+        bundle = expanded(bundle, Path(vectors), expansion_size)
     if dimension is not None:
         if len(sample) < 2:
             raise SkipThoughtError(
@@ -152,12 +194,36 @@ def is_current(bundle: Bundle, model: Path) -> bool:
     return bool(versions(model)) and open_export(model)[1]["fingerprint"] == fingerprint
 
 
-def export_saved_model(models: Sequence[Path], out: Path | None, changes: Changes) -> Path:
-    """Publish what `derive` makes in `out`, which is by default the one model's own folder."""
-    if out is None:
-        if len(models) > 1:
-            raise SkipThoughtError("A combined model needs a folder of its own: give --out.")
-        out = models[0] if Run.find(models[0]) else open_export(models[0])[0].parent
-    with claim(out):
-        bundle, sample = derive(models, changes)
-        return store(bundle, out, sample)
+def _home(model: Path) -> Path:
+    return model if _is_model_folder(model) else open_export(model)[0].parent
+
+
+def _is_model_folder(path: Path) -> bool:
+    return storage.stored_kind(path) == MODEL_KIND
+
+
+def _check_runtime(runtime: str, int8: bool) -> None:
+    if runtime not in RUNTIMES:
+        raise SkipThoughtError(
+            f"The formats are savedmodel, {', '.join(RUNTIMES)}; not {runtime!r}."
+        )
+    if int8:
+        raise SkipThoughtError(
+            "--int8 applies to a SavedModel. --format tflite writes an int8 file by itself."
+        )
+    for module in RUNTIMES[runtime].modules:
+        import_extra(module, runtime)
+
+
+def _conversion_folder(model: Path, out: Path | str | None, runtime: str) -> Path:
+    if not out and not _is_model_folder(_home(model)):
+        raise SkipThoughtError(f"{model} is not in a model folder to write to: give --out.")
+    out = Path(out) if out else _home(model)
+    if _is_model_folder(out):
+        out /= runtime
+    if out.name.isdigit() and _is_model_folder(out.parent):
+        raise SkipThoughtError(
+            f"TF Serving would take {out} for a SavedModel. Give --out a name that is not a number."
+        )
+    storage.check_replaceable(out, CONVERSION_KIND)
+    return out

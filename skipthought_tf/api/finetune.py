@@ -4,12 +4,14 @@ import dataclasses
 import hashlib
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skipthought_tf import storage
+from skipthought_tf.api import Model, export_path
 from skipthought_tf.api.export import is_current, store
 from skipthought_tf.data.batches import SAMPLE_SIZE
 from skipthought_tf.errors import SkipThoughtError
@@ -19,13 +21,16 @@ from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.models.layers.task_head import TaskHead
 from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export, versions
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
 from skipthought_tf.training.finetuning import head_fitting
 from skipthought_tf.training.finetuning.comparison import compare
 from skipthought_tf.training.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
 from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
-from skipthought_tf.training.finetuning.labelled_parts import LabelledFiles, Parts
+from skipthought_tf.training.finetuning.labelled_parts import Parts, Table
 from skipthought_tf.training.finetuning.pair_tuning import train_on_pairs
 from skipthought_tf.training.objectives.supervised import Labelled, Supervised
 from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
@@ -37,10 +42,34 @@ _DROPOUT = 0.5
 _OUTDATED = ("scores", "verdict", "published_row")
 
 
-def finetune(model: Path, files: LabelledFiles, out: Path, schedule: Schedule) -> Path:
-    """Fine-tune `model`, or carry on doing so, and return the version published in `out`."""
-    parent, manifest = open_export(model)
-    parts = read_training_data(files, schedule.seed)
+def finetune(
+    model: Model,
+    data: Table,
+    out: Path | str,
+    *,
+    validation: Table | None = None,
+    test: Table | None = None,
+    text_column: str | Sequence[str] = (),
+    label_column: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    collection: Inputs | None = None,
+    id_column: str | None = None,
+    minutes: float = Schedule.minutes,
+    epochs: int = Schedule.epochs,
+    learning_rate: float = Schedule.learning_rate,
+    batch_size: int = Schedule.batch_size,
+    seed: int = Schedule.seed,
+) -> SentenceEncoder:
+    """Adapt a model to labelled sentences, scored pairs or known pairs, or carry on doing so.
+
+    `validation` and `test` have the columns of `data`, and are cut from it unless given. With a
+    `collection`, `data` links its ids, and the options that name columns describe the collection.
+    """
+    schedule = Schedule(learning_rate, batch_size, epochs, minutes, seed)
+    options = ReadingOptions(text_column, id_column, encoding, header=header)
+    out, (parent, manifest) = Path(out), open_export(export_path(model))
+    parts = read_training_data(data, options, label_column, validation, test, collection, seed)
     with claim(out):
         state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
         bundle, head = Bundle.restore(parent), None
@@ -64,8 +93,8 @@ def finetune(model: Path, files: LabelledFiles, out: Path, schedule: Schedule) -
         if bundle.is_int8:
             bundle = rounded(bundle, sample)
         if is_current(bundle, out) and open_export(out)[1]["card"] == bundle.card:
-            return versions(out)[-1]
-        return store(bundle, out, sample)
+            return load(out)
+        return load(store(bundle, out, sample))
 
 
 def _train(

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import tensorflow as tf
 
+from skipthought_tf.api import Model, folder_path
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import as_bytes
 from skipthought_tf.training.objectives.skip_thought import SkipThought
@@ -15,17 +15,22 @@ _BATCH_SIZE = 128
 
 
 def generate(
-    model: Path,
+    model: Model,
     sentences: str | Sequence[str],
+    *,
     offset: int = 1,
     temperature: float = 0.0,
     seed: int = 0,
 ) -> list[str]:
-    """Decode from the run's checkpoint, since an export holds no decoder."""
+    """The sentence that the decoder expects at `offset` from each of `sentences`.
+
+    It decodes from the run's checkpoint, since an export holds no decoder.
+    """
     if not 0 <= temperature < math.inf or seed < 0:
         raise SkipThoughtError(
             f"--temperature and --seed must be 0 or more. Received: {temperature} and {seed}."
         )
+    model = folder_path(model)
     run = Run.require(model, "generate")
     if not run.config.decodes:
         raise SkipThoughtError(

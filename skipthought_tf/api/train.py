@@ -4,13 +4,15 @@ import dataclasses
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
 from skipthought_tf import storage
+from skipthought_tf.api import Model, folder_path
 from skipthought_tf.api.export import combined_bundle, is_current, store
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
 from skipthought_tf.data.prepare import prepare_corpus
@@ -20,6 +22,8 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.presets import COMBINED
 from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
+from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.budget import Budget
@@ -29,7 +33,6 @@ from skipthought_tf.training.pretraining import follow, lead
 from skipthought_tf.training.run_export import bundle_of
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.run_setup import (
-    Request,
     resolve_config,
     resume_run,
     rules_for,
@@ -48,20 +51,91 @@ _LOST_WORKER = (
 
 
 def train(
-    request: Request, cluster: Cluster | None = None, watcher: Watcher | None = None
-) -> Path | None:
-    """Train or resume, and export. Returns the version, or None if this is not the chief."""
-    cluster = cluster or Cluster.detect()
-    if request.preset in COMBINED:
-        return _train_combined(request, cluster)
+    data: Inputs | Corpus,
+    out: Path | str,
+    *,
+    preset: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    vectors: Path | str | None = None,
+    start_from: Model | None = None,
+    teacher: Path | str | None = None,
+    options: ReadingOptions | None = None,
+    on_checkpoint: Watcher | None = None,
+    **settings: Any,
+) -> SentenceEncoder | None:
+    """Train or resume the model in `out`, export it, and load it.
+
+    Args:
+        data: A path or several, a prepared corpus, a list of texts, a Series or a DataFrame.
+        out: The model folder.
+        preset: By default, the settings of the run being resumed, or else "default".
+        steps: Train up to this step,
+        minutes: or for this long,
+        epochs: or up to this epoch.
+        vectors: A file of word2vec or GloVe vectors.
+        start_from: A trained model to take further on new text.
+        teacher: A sentence-transformers model to learn from, on huggingface.co or in a folder.
+        options: How to read raw text.
+        on_checkpoint: Called with the step of each checkpoint.
+        **settings: Fields of `Config`. In place of `options`, also its fields, such as
+            `text_column`.
+
+    Returns:
+        What `load(out)` does. In a cluster, None on all workers but the chief.
+    """
+    budget = Budget(minutes, steps, epochs)
+    # Once, since an iterator could not be read again.
+    inputs = resolve_inputs(data.path if isinstance(data, Corpus) else data)
+    if options is None:
+        options, settings = _take_reading_options(settings)
+    out, members, cluster = Path(out), COMBINED.get(preset or "", ()), Cluster.detect()
+    with _naming_lost_workers(cluster):
+        if not cluster.is_chief:
+            for _ in members or [preset]:
+                _follow_chief(inputs, options, cluster)
+            return None
+        if Run.find(out):
+            start_from = None  # A run that has begun needs its parent no more.
+        recipe: dict[str, Any] = {
+            "settings": settings,
+            "vectors": Path(vectors) if vectors else None,
+            "parent": Run.require(folder_path(start_from), "--from") if start_from else None,
+            "teacher": None if teacher is None else str(teacher),
+        }
+        if not members:
+            return load(
+                _lead(inputs, options, out, preset, budget, cluster, on_checkpoint, **recipe)
+            )
+        with claim(out):
+            if Run.find(out):
+                raise SkipThoughtError(f"{out} holds a single model. Name a new --out folder.")
+            for name in members:
+                existing = Run.find(out / name)
+                config = resolve_config(out / name, existing, name, **recipe)
+                rules = rules_for(existing or recipe["parent"], config)
+            corpus = [corpus_for(inputs, options, out / TRAINING / "corpus", rules).path]
+            budget = Budget(minutes / len(members)) if minutes else budget
+            for name in members:
+                _lead(corpus, options, out / name, name, budget, cluster, on_checkpoint, **recipe)
+            bundle, sample = combined_bundle([out / name for name in members])
+            return load(out if is_current(bundle, out) else store(bundle, out, sample))
+
+
+def _take_reading_options(keywords: dict[str, Any]) -> tuple[ReadingOptions, dict[str, Any]]:
+    """The options among the keywords, and the rest. Both have a `layout`, so its value decides."""
+    names = {field.name for field in dataclasses.fields(ReadingOptions)}
+    if keywords.get("layout") not in ("prose", "lines"):
+        names.remove("layout")
+    options = ReadingOptions(**{key: keywords[key] for key in names & keywords.keys()})
+    return options, {key: value for key, value in keywords.items() if key not in names}
+
+
+@contextmanager
+def _naming_lost_workers(cluster: Cluster) -> Iterator[None]:
     try:
-        if cluster.is_chief:
-            with claim(request.out):
-                return _train_as_chief(request, cluster, watcher)
-        rules = Rules.from_json(cluster.json_from_chief(None))
-        with tempfile.TemporaryDirectory() as scratch:
-            follow(corpus_for(request, Path(scratch) / "corpus", rules), cluster)
-        cluster.any(False)  # Leaving before the chief has exported would look like a crash.
+        yield
     except _LOST_WORKER as error:
         if not cluster.has_peers:
             raise
@@ -69,80 +143,73 @@ def train(
             "Another worker stopped or cannot be reached. Start all workers again, and they "
             "resume from the chief's last checkpoint."
         ) from error
-    return None
 
 
-def _train_as_chief(request: Request, cluster: Cluster, watcher: Watcher | None) -> Path:
-    existing = Run.find(request.out)
-    config = resolve_config(request, existing)
-    cluster.check_batch_size(config.batch_size)
-    rules = rules_for(request, existing, config)
-    cluster.json_from_chief(dataclasses.asdict(rules))
-    with _corpus_place(request, existing) as place:
-        with _teacher(request, existing) as teacher:
-            corpus = corpus_for(request, place, rules)
-            if existing:
-                run = resume_run(existing, config, corpus)
-            else:
-                run = start_run(request, config, corpus, teacher)
-        step = lead(run, corpus, request.budget, cluster, watcher).step
-        if run.finished_step() == step and existing and existing.config == config:
-            with suppress(SkipThoughtError):
-                version = open_export(request.out)[0]
-                cluster.any(False)
-                return version
-        version = publish(bundle_of(run, corpus), request.out)
-    run.mark_finished(step)
-    cluster.any(False)
-    return version
+def _follow_chief(inputs: Inputs, options: ReadingOptions, cluster: Cluster) -> None:
+    rules = Rules.from_json(cluster.json_from_chief(None))
+    with tempfile.TemporaryDirectory() as scratch:
+        follow(corpus_for(inputs, options, Path(scratch) / "corpus", rules), cluster)
+    cluster.any(False)  # Leaving before the chief has exported would look like a crash.
 
 
-def _train_combined(request: Request, cluster: Cluster) -> Path | None:
-    """Train the two members in subfolders, each on half of the minutes, and join them."""
-    budget = request.budget
-    if budget.minutes:
-        budget = Budget(minutes=budget.minutes / 2)
-    members = [
-        dataclasses.replace(request, preset=name, out=request.out / name, budget=budget)
-        for name in COMBINED[request.preset or ""]
-    ]
-    if not cluster.is_chief:
-        for member in members:
-            train(member, cluster)
-        return None
-    with claim(request.out):
-        if Run.find(request.out):
-            raise SkipThoughtError(f"{request.out} holds a single model. Name a new --out folder.")
-        for member in members:
-            existing = Run.find(member.out)
-            rules = rules_for(member, existing, resolve_config(member, existing))
-        corpus = corpus_for(request, request.out / TRAINING / "corpus", rules)
-        for member in members:
-            train(dataclasses.replace(member, inputs=[corpus.path]), cluster)
-        bundle, sample = combined_bundle([member.out for member in members])
-        if is_current(bundle, request.out):
-            return open_export(request.out)[0]
-        return store(bundle, request.out, sample)
+def _lead(
+    inputs: Inputs,
+    options: ReadingOptions,
+    out: Path,
+    preset: str | None,
+    budget: Budget,
+    cluster: Cluster,
+    on_checkpoint: Watcher | None,
+    *,
+    settings: Mapping[str, Any],
+    vectors: Path | None,
+    parent: Run | None,
+    teacher: str | None,
+) -> Path:
+    """The chief's part in training one model. Returns its version."""
+    with claim(out):
+        existing = Run.find(out)
+        config = resolve_config(out, existing, preset, settings, vectors, parent, teacher)
+        cluster.check_batch_size(config.batch_size)
+        rules = rules_for(existing or parent, config)
+        cluster.json_from_chief(dataclasses.asdict(rules))
+        with _corpus_place(inputs, options, out, existing) as place:
+            with _loaded(None if existing else teacher, out) as loaded:
+                corpus = corpus_for(inputs, options, place, rules)
+                if existing:
+                    run = resume_run(existing, config, corpus)
+                else:
+                    run = start_run(
+                        out, config, corpus, preset, settings, vectors, parent, loaded, budget
+                    )
+            step = lead(run, corpus, budget, cluster, on_checkpoint).step
+            if run.finished_step() == step and existing and existing.config == config:
+                with suppress(SkipThoughtError):
+                    version = open_export(out)[0]
+                    cluster.any(False)
+                    return version
+            version = publish(bundle_of(run, corpus), out)
+        run.mark_finished(step)
+        cluster.any(False)
+        return version
 
 
 @contextmanager
-def _teacher(request: Request, existing: Run | None) -> Iterator[Teacher | None]:
+def _loaded(name: str | None, out: Path) -> Iterator[Teacher | None]:
     """Loaded before the long work. Its notes are kept until the run has stored its lessons."""
-    notes = request.out / TRAINING / "teacher"
-    with (
-        nullcontext()
-        if existing or request.teacher is None
-        else Teacher(request.teacher, notes) as teacher
-    ):
+    notes = out / TRAINING / "teacher"
+    with nullcontext() if name is None else Teacher(name, notes) as teacher:
         yield teacher
     shutil.rmtree(notes, ignore_errors=True)
 
 
 @contextmanager
-def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
+def _corpus_place(
+    inputs: Inputs, options: ReadingOptions, out: Path, existing: Run | None
+) -> Iterator[Path]:
     """Where to prepare raw text. A run's own corpus is never replaced by text that may differ."""
-    own = request.out / TRAINING / "corpus"
-    if not existing or _is_prepared(request, own):
+    own = out / TRAINING / "corpus"
+    if not existing or _is_prepared(inputs, options, own):
         yield own
         return
     other = own.with_name("corpus-to-compare")
@@ -152,24 +219,26 @@ def _corpus_place(request: Request, existing: Run | None) -> Iterator[Path]:
         shutil.rmtree(other, ignore_errors=True)
 
 
-def corpus_for(request: Request, place: Path, rules: Rules = DEFAULT_RULES) -> Corpus:
+def corpus_for(
+    inputs: Inputs, options: ReadingOptions, place: Path, rules: Rules = DEFAULT_RULES
+) -> Corpus:
     """The corpus that was given, or else the raw text prepared in `place`, unless it already is."""
-    if given := _given_corpus(request):
+    if given := _given_corpus(inputs, options):
         if rules.markup != given.rules.markup:
             logger.warning(
                 f"Warning: {given.path} was prepared for another preset, and keeps its tokens and "
                 "any markup. Training on the text itself gives the better model."
             )
         return given
-    if _is_prepared(request, place):
+    if _is_prepared(inputs, options, place):
         return Corpus.open(place)
-    corpus = prepare_corpus(request.inputs, place, request.reading, rules)
+    corpus = prepare_corpus(inputs, place, options, rules)
     logger.info(format_report(corpus))
     return corpus
 
 
-def _given_corpus(request: Request) -> Corpus | None:
-    paths = request.inputs if isinstance(request.inputs, list) else []
+def _given_corpus(inputs: Inputs, options: ReadingOptions) -> Corpus | None:
+    paths = inputs if isinstance(inputs, list) else []
     corpora = [each for each in paths if storage.stored_kind(Path(each)) == CORPUS_KIND]
     if not corpora:
         return None
@@ -180,7 +249,7 @@ def _given_corpus(request: Request) -> Corpus | None:
         )
     corpus = Corpus.open(corpora[0])
     used = ReadingOptions(**{**corpus.manifest["options"], "language": corpus.language})
-    for name, value in vars(request.reading).items():
+    for name, value in vars(options).items():
         if value not in (getattr(DEFAULT_OPTIONS, name), getattr(used, name)):
             raise SkipThoughtError(
                 f"--{name.replace('_', '-')} applies when text is read, and the corpus "
@@ -189,11 +258,11 @@ def _given_corpus(request: Request) -> Corpus | None:
     return corpus
 
 
-def _is_prepared(request: Request, place: Path) -> bool:
-    if _given_corpus(request):
+def _is_prepared(inputs: Inputs, options: ReadingOptions, place: Path) -> bool:
+    if _given_corpus(inputs, options):
         return False
     try:
         stored = Corpus.open(place)
     except SkipThoughtError:
         return False
-    return was_prepared_from(stored, request.inputs, request.reading)
+    return was_prepared_from(stored, inputs, options)

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from skipthought_tf.api.calls import export_model
+    from skipthought_tf.api.export import export_model
 
     names = ("format", "expand", "expansion_size", "dimension", "sample", "int8")
     changes = {name: getattr(arguments, name) for name in names}

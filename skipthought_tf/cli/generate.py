@@ -29,6 +29,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     sentences = arguments.sentences or [text for _, text in read_rows("-")]
     decoded = generate(
-        arguments.model, sentences, arguments.offset, arguments.temperature, arguments.seed
+        arguments.model,
+        sentences,
+        offset=arguments.offset,
+        temperature=arguments.temperature,
+        seed=arguments.seed,
     )
     sys.stdout.writelines(f"{sentence}\n" for sentence in decoded)

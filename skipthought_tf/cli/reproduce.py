@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from skipthought_tf.cli.process import prefer_onednn
-from skipthought_tf.cli.reading_options import add_reading_arguments
-from skipthought_tf.cli.settings import add_settings_arguments, training_request
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.cli.settings import add_settings_arguments, settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +33,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     prefer_onednn()
-    request = training_request(arguments)
+    chosen, options = settings(arguments), reading_options(arguments)
 
     from skipthought_tf.api.reproduction.reproduce import Reproduction, reproduce
     from skipthought_tf.tasks import PAPER_TASKS
+    from skipthought_tf.training.budget import Budget
 
-    tasks = arguments.tasks or PAPER_TASKS
     job = Reproduction(
-        request,
-        arguments.rows,
-        arguments.glove,
-        arguments.data,
-        tasks,
-        arguments.quick,
-        not arguments.no_curves,
+        out=arguments.out,
+        budget=Budget(arguments.minutes, arguments.steps, arguments.epochs),
+        settings=chosen,
+        vectors=arguments.vectors,
+        glove=arguments.glove,
+        rows=arguments.rows,
+        data=arguments.data,
+        tasks=arguments.tasks or PAPER_TASKS,
+        quick=arguments.quick,
+        curves=not arguments.no_curves,
     )
-    print(reproduce(job))
+    print(reproduce(arguments.inputs, options, job))
 
 
 def _names(text: str) -> list[str]:

@@ -4,13 +4,10 @@ import argparse
 import json
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from skipthought_tf.cli.reading_options import reading_options
+from skipthought_tf.config import check_names
 from skipthought_tf.errors import SkipThoughtError
-
-if TYPE_CHECKING:
-    from skipthought_tf.training.run_setup import Request
 
 
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,35 +43,8 @@ def settings(arguments: argparse.Namespace) -> dict[str, Any]:
         chosen[key.strip()] = value.strip()
     if arguments.seed is not None:
         chosen["seed"] = arguments.seed
+    check_names(chosen)
     return chosen
-
-
-def training_request(
-    arguments: argparse.Namespace,
-    preset: str | None = None,
-    parent: Path | None = None,
-    teacher: str | None = None,
-) -> "Request":
-    """What the inputs, --out, these flags and the reading flags ask for."""
-    from skipthought_tf.training.budget import Budget
-
-    # Checked first, so that a mistake is reported before TensorFlow loads.
-    chosen = settings(arguments)
-    budget = Budget(arguments.minutes, arguments.steps, arguments.epochs)
-
-    from skipthought_tf.training.run_setup import Request
-
-    return Request(
-        arguments.inputs,
-        arguments.out,
-        preset=preset,
-        settings=chosen,
-        budget=budget,
-        vectors=arguments.vectors,
-        parent=parent,
-        reading=reading_options(arguments),
-        teacher=teacher,
-    )
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf.cli.process import prefer_onednn
-from skipthought_tf.cli.reading_options import add_reading_arguments
-from skipthought_tf.cli.settings import add_settings_arguments, training_request
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.cli.settings import add_settings_arguments, settings
 from skipthought_tf.models.presets import COMBINED, PRESETS
 
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", metavar="NAME", help=", ".join([*PRESETS, *COMBINED]))
     parser.add_argument(
         "--from",
-        dest="parent",
+        dest="start_from",
         type=Path,
         metavar="MODEL",
         help="start from this trained model, and add the new text's words to its vocabulary",
@@ -41,13 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     prefer_onednn()
-    request = training_request(arguments, arguments.preset, arguments.parent, arguments.teacher)
+    # Read first, so that a mistake is reported before TensorFlow loads.
+    chosen, options = settings(arguments), reading_options(arguments)
+    names = ("preset", "steps", "minutes", "epochs", "vectors", "start_from", "teacher")
+    given = {name: getattr(arguments, name) for name in names}
 
     from skipthought_tf.api.train import train
-    from skipthought_tf.runtime.model_folder import open_export
 
-    if version := train(request):
-        print_outcome(*open_export(version))
+    if model := train(arguments.inputs, arguments.out, options=options, **given, **chosen):
+        print_outcome(model.path, model.manifest)
 
 
 def print_outcome(version: Path, manifest: Mapping[str, Any]) -> None:

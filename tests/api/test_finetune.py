@@ -17,7 +17,7 @@ from skipthought_tf.tasks.protocols.folds import Fold
 from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
 from skipthought_tf.training.finetuning import fine_tuning, head_fitting
-from skipthought_tf.training.finetuning.labelled_parts import LabelledFiles, read_parts
+from skipthought_tf.training.finetuning.known_pairs import read_training_data
 from skipthought_tf.training.loop import Loop
 from tests.support import NOUNS, VERBS, run, write_vectors
 
@@ -59,7 +59,7 @@ def classifier(tuned):
 
 def test_the_export_earns_the_reported_score_and_beats_the_frozen_probe(classifier, labelled):
     record = classifier.manifest["card"]["fine_tuning"]
-    parts = read_parts(LabelledFiles(labelled), seed=0)
+    parts = read_training_data(labelled)
     predicted = classifier.predict(parts.examples.texts_of(parts.test))
     accuracy = 100 * np.mean(predicted == np.array(parts.examples.labels)[parts.test])
     assert accuracy == pytest.approx(record["fine_tuned"])
@@ -93,7 +93,7 @@ def test_a_session_serves_predictions_and_vectors(classifier):
 
 
 def test_the_head_starts_as_the_probe_that_evaluation_fits(default_model, labelled):
-    bundle, parts = Bundle.restore(default_model), read_parts(LabelledFiles(labelled), seed=0)
+    bundle, parts = Bundle.restore(default_model), read_training_data(labelled)
     head = head_fitting.new_head(parts, bundle.model.dimension)
     head_fitting.fit_as_probe(head, bundle, parts)
     task = Classification(parts.examples, [Fold(parts.train, parts.test, parts.validation)], "")
@@ -202,7 +202,7 @@ def test_held_out_text_is_never_trained_on(tmp_path):
     rows = labelled_rows(100)
     train = write_table(tmp_path / "train.csv", ("text", "label"), rows)
     test = write_table(tmp_path / "test.csv", ("text", "label"), rows[:20])
-    parts = read_parts(LabelledFiles(train, test=test), seed=0)
+    parts = read_training_data(train, test=test)
     texts = [set(parts.examples.texts_of(part)) for part in parts[1:]]
     assert texts[2] == {text for text, _ in rows[:20]}
     assert sum(map(len, texts)) == len(set.union(*texts)) == 100
@@ -223,9 +223,8 @@ def test_bad_files_are_refused(train, test, message, tmp_path):
         header = ("text", "label") if len(rows[0]) == 2 else ("text1", "text2", "score")
         return write_table(tmp_path / name, header, rows)
 
-    files = LabelledFiles(written("train.csv", train), test=test and written("test.csv", test))
     with pytest.raises(SkipThoughtError, match=message):
-        read_parts(files, seed=0)
+        read_training_data(written("train.csv", train), test=test and written("test.csv", test))
 
 
 def test_mistaken_commands_change_nothing(trimmed_model, labelled, tuned, tmp_path, capsys):

@@ -11,7 +11,6 @@ from sklearn.preprocessing import normalize
 
 import skipthought_tf as st
 from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
-from skipthought_tf.training.finetuning.labelled_parts import LabelledFiles
 from skipthought_tf.training.objectives.matching import Lead, Matches, Matching
 from tests.support import NOUNS, run
 
@@ -52,10 +51,7 @@ def test_the_served_cosine_learns_what_only_the_pairs_say(default_model, tmp_pat
     assert run("finetune", default_model, path, *flags) == 0
     assert "queries whose clusters were held out" in capsys.readouterr().out
     model = st.load(tmp_path / "model")
-    record, known = (
-        model.manifest["card"]["fine_tuning"],
-        read_training_data(LabelledFiles(path), 0),
-    )
+    record, known = (model.manifest["card"]["fine_tuning"], read_training_data(path))
     cosines = model.similarity(model.encode(table.question), model.encode(table.answer))
     places = np.array([(cosines[row] > cosines[row, row]).sum() for row in known.test])
     assert record["fine_tuned"] == pytest.approx(100 * np.mean((places < 10) / np.log2(places + 2)))
@@ -85,11 +81,11 @@ def test_links_into_a_collection_keep_a_projection_and_say_when_nothing_is_gaine
 def test_no_document_of_a_test_cluster_is_trained_on():
     draw = random.Random(0)
     links = [(str(number), str(draw.randrange(300))) for number in draw.sample(range(300), 120)]
-    files = LabelledFiles(
+    collection, *parts = read_training_data(
         pd.DataFrame(links, columns=["id", "duplicate_of"]),
         collection=pd.Series([f"Report number {number} is here" for number in range(300)]),
+        seed=1,
     )
-    collection, *parts = read_training_data(files, seed=1)
     assert sorted(row for part in parts for row in part) == list(range(len(collection.queries)))
     train, validation, test = (
         {
@@ -102,7 +98,7 @@ def test_no_document_of_a_test_cluster_is_trained_on():
     assert test and not test & (train | validation)
 
 
-BOTH = {"text_columns": ["question", "answer"]}
+BOTH = {"options": st.ReadingOptions(["question", "answer"])}
 
 
 @pytest.mark.parametrize(
@@ -116,20 +112,20 @@ BOTH = {"text_columns": ["question", "answer"]}
     ],
 )
 def test_only_a_table_with_no_label_holds_positive_pairs(more, options, is_positive):
-    files = LabelledFiles(questions().assign(**more), **options)
-    assert isinstance(read_training_data(files, seed=0), Known) == is_positive
+    parts = read_training_data(questions().assign(**more), **options)
+    assert isinstance(parts, Known) == is_positive
 
 
 @pytest.mark.parametrize(
-    ("files", "message"),
+    ("table", "options", "message"),
     [
-        (LabelledFiles(questions()[:20]), "form 20 separate clusters"),
-        (LabelledFiles(questions(), test=questions()), "held out by cluster"),
-        (LabelledFiles(questions(), id_column="key"), "give both"),
-        (LabelledFiles(questions().assign(label=0), **BOTH), "two different values"),
-        (LabelledFiles(questions().assign(a="x", b="y"), **BOTH), "all pairs are positive"),
+        (questions()[:20], {}, "form 20 separate clusters"),
+        (questions(), {"test": questions()}, "held out by cluster"),
+        (questions(), {"options": st.ReadingOptions(id_column="key")}, "give both"),
+        (questions().assign(label=0), BOTH, "two different values"),
+        (questions().assign(a="x", b="y"), BOTH, "all pairs are positive"),
     ],
 )
-def test_what_cannot_work_is_refused(files, message):
+def test_what_cannot_work_is_refused(table, options, message):
     with pytest.raises(st.SkipThoughtError, match=message):
-        read_training_data(files, seed=0)
+        read_training_data(table, **options)

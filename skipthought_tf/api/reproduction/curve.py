@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf import storage
-from skipthought_tf.api.export import Changes, expanded
+from skipthought_tf.api.export import expanded
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.tasks import evaluate
 from skipthought_tf.training.run_folder import Run
@@ -29,7 +29,7 @@ class Curve:
         data: The benchmarks,
         tasks: which of them to score,
         quick: and whether on samples.
-        expansion: The words that the model's export gets after training.
+        expansion: The file from which the model's export gets words after training, and how many.
     """
 
     model: Path
@@ -37,7 +37,7 @@ class Curve:
     data: Path | None
     tasks: Sequence[str]
     quick: bool
-    expansion: Changes | None
+    expansion: tuple[Path, int] | None
 
     def watch(self, step: int) -> None:
         """Score the first checkpoint, the fourth, the sixteenth and so on."""
@@ -69,8 +69,8 @@ class Curve:
         if step:
             run.checkpoints.restore(model, step)
         bundle = Bundle.served(model.backbone)
-        if self.expansion and self.expansion.vectors:
-            bundle = expanded(bundle, self.expansion.vectors, self.expansion.expansion_size)
+        if self.expansion:
+            bundle = expanded(bundle, *self.expansion)
         report = evaluate(
             bundle, self.data, tasks=self.tasks, tf_idf=False, variants=False, quick=self.quick
         )

@@ -9,21 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf import storage
-from skipthought_tf.api.export import Changes, export_saved_model
+from skipthought_tf.api.export import export_model
 from skipthought_tf.api.reproduction.curve import Curve
 from skipthought_tf.api.reproduction.page import page
 from skipthought_tf.api.reproduction.table import format_table
 from skipthought_tf.api.train import corpus_for, train
+from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.presets import COMBINED, preset
 from skipthought_tf.runtime.model_folder import open_export, versions
 from skipthought_tf.runtime.sentence_encoder import load
-from skipthought_tf.tasks import PAPER_TASKS, check_data, evaluate
+from skipthought_tf.tasks import check_data, evaluate
 from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.baselines import model_baselines
+from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.run_setup import Request
 
 logger = logging.getLogger(__name__)
 
@@ -32,44 +35,50 @@ _KIND, _FORMAT = "reproduction", 1
 
 @dataclass(frozen=True)
 class Reproduction:
-    """A request's text, folder, budget, settings and word2vec file apply to every model.
+    """What makes a table.
 
     Attributes:
-        rows: Keys of `PUBLISHED`. By default, all for which there are word vectors.
+        out: Its folder.
+        budget: Each model's,
+        settings: and its changes to the preset.
+        vectors: The word2vec file.
         glove: The vectors of the GloVe rows.
+        rows: Keys of `PUBLISHED`. By default, all for which there are word vectors.
         data: The benchmarks.
         tasks: Which of them to score.
         quick: Whether to score samples.
         curves: Whether to score each trained row before training and along the way, too.
     """
 
-    request: Request
-    rows: Sequence[str] = ()
-    glove: Path | None = None
-    data: Path | None = None
-    tasks: Sequence[str] = PAPER_TASKS
-    quick: bool = False
-    curves: bool = True
+    out: Path
+    budget: Budget
+    settings: Mapping[str, Any]
+    vectors: Path | None
+    glove: Path | None
+    rows: Sequence[str]
+    data: Path | None
+    tasks: Sequence[str]
+    quick: bool
+    curves: bool
 
 
-def reproduce(job: Reproduction) -> str:
+def reproduce(inputs: Inputs, options: ReadingOptions, job: Reproduction) -> str:
     """Do whatever is not yet done, and return the table that is also written to `results.md`."""
-    rows, out = _rows(job), job.request.out
+    inputs = resolve_inputs(inputs)
+    rows, out = _rows(job), job.out
     for warning in check_data(job.data, tasks=job.tasks):
         logger.warning(warning)
-    cluster = Cluster.detect()
-    if cluster.has_peers:
+    if Cluster.detect().has_peers:
         raise SkipThoughtError("reproduce runs on one machine: unset TF_CONFIG.")
     with storage.exclusive(out):
         _begin(job)
-        corpus = corpus_for(job.request, out / "corpus")
+        corpus = corpus_for(inputs, options, out / "corpus")
         _require_same(out, {"corpus": corpus.fingerprint})
-        request = dataclasses.replace(job.request, inputs=[corpus.path])
-        job = dataclasses.replace(job, request=request, rows=rows)
+        job = dataclasses.replace(job, rows=rows)
         results: dict[str, Any] = {}
         for row in rows:
             logger.info(f"== {row} ({len(results) + 1} of {len(rows)})")
-            model = _model(job, row, cluster)
+            model = _model(job, row, corpus)
             results[row] = _scores(job, row, model, baselines=not results)
             if curve := _curve(job, row):
                 results[row]["curve"] = curve.ending_in(results[row])
@@ -88,29 +97,28 @@ def _rows(job: Reproduction) -> list[str]:
             raise SkipThoughtError(f"Unknown row '{row}'. Choose from: {', '.join(PUBLISHED)}.")
         if row.endswith("/glove") and not job.glove:
             raise SkipThoughtError(f"The row {row} needs --glove FILE.")
-    for path in filter(None, (job.request.vectors, job.glove)):
+    for path in filter(None, (job.vectors, job.glove)):
         if not path.is_file():
             raise SkipThoughtError(f"The word vector file {path} does not exist.")
-    if not job.request.vectors and any(not row.endswith("/word2vec") for row in rows):
+    if not job.vectors and any(not row.endswith("/word2vec") for row in rows):
         logger.warning(
             "Warning: the paper adds words to every model from word2vec. Without --vectors, the "
             "random and GloVe rows get none."
         )
-    preset("bi-T-skip", **job.request.settings)  # Raises on a bad setting.
+    preset("bi-T-skip", **job.settings)  # Raises on a bad setting.
     return list(dict.fromkeys(rows))
 
 
 def _begin(job: Reproduction) -> None:
-    request = job.request
-    if storage.stored_kind(request.out) != _KIND:
-        storage.check_replaceable(request.out, _KIND)
-        storage.write_manifest(request.out, _KIND, _FORMAT, {"plan": {}}, files=())
+    if storage.stored_kind(job.out) != _KIND:
+        storage.check_replaceable(job.out, _KIND)
+        storage.write_manifest(job.out, _KIND, _FORMAT, {"plan": {}}, files=())
     plan = {
-        "budget": vars(request.budget),
-        "settings": {key: str(value) for key, value in request.settings.items()},
-        "vectors": request.vectors.name if request.vectors else None,
+        "budget": vars(job.budget),
+        "settings": {key: str(value) for key, value in job.settings.items()},
+        "vectors": job.vectors.name if job.vectors else None,
     }
-    _require_same(request.out, plan)
+    _require_same(job.out, plan)
 
 
 def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
@@ -127,41 +135,45 @@ def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
 
 
 def _folder(job: Reproduction, row: str) -> Path:
-    return job.request.out / "models" / row.replace("/", "-")
+    return job.out / "models" / row.replace("/", "-")
 
 
-def _late_expansion(job: Reproduction, row: str) -> Changes | None:
+def _late_expansion(job: Reproduction, row: str) -> tuple[Path, int] | None:
     """Tang et al., section 4.3: words are added from word2vec, whatever the initialisation."""
     name, embeddings = row.split("/")
-    size = preset(name, **job.request.settings).expansion_size
-    is_due = embeddings == "glove" and job.request.vectors and size
-    return Changes(job.request.vectors, size) if is_due else None
+    size = preset(name, **job.settings).expansion_size
+    return (job.vectors, size) if embeddings == "glove" and job.vectors and size else None
 
 
-def _model(job: Reproduction, row: str, cluster: Cluster) -> Path:
+def _model(job: Reproduction, row: str, corpus: Corpus) -> Path:
     (name, embeddings), out = row.split("/"), _folder(job, row)
     if name in COMBINED:
-        members = [_model(job, f"{member}/{embeddings}", cluster) for member in COMBINED[name]]
+        members = [_model(job, f"{member}/{embeddings}", corpus) for member in COMBINED[name]]
         if not versions(out):
-            export_saved_model(members, out, Changes())
+            export_model(members, out)
         return out
     start = "random" if embeddings == "random" else "pretrained"
-    settings, vectors = {**job.request.settings, "embeddings": start}, job.request.vectors
+    settings, vectors = {**job.settings, "embeddings": start}, job.vectors
     if embeddings == "glove":
         settings, vectors = {**settings, "expansion_size": 0}, job.glove
     if not (run := Run.find(out)) or run.finished_step() is None:
-        request = dataclasses.replace(
-            job.request, out=out, preset=name, settings=settings, vectors=vectors
-        )
         curve = _curve(job, row)
-        train(request, cluster, curve.watch if curve else None)
+        train(
+            corpus,
+            out,
+            preset=name,
+            vectors=vectors,
+            on_checkpoint=curve.watch if curve else None,
+            **vars(job.budget),
+            **settings,
+        )
     expansion = _late_expansion(job, row)
     if (
         expansion
         and versions(out) == [out / "1"]
         and "expansion" not in open_export(out)[1]["card"]
     ):
-        export_saved_model([out], None, expansion)
+        export_model(out, expand=expansion[0], expansion_size=expansion[1])
     return out
 
 
@@ -169,12 +181,12 @@ def _curve(job: Reproduction, row: str) -> Curve | None:
     if not job.curves or row not in job.rows or row.split("/")[0] in COMBINED:
         return None
     model = _folder(job, row)
-    notes = job.request.out / "scores" / model.name
+    notes = job.out / "scores" / model.name
     return Curve(model, notes, job.data, job.tasks, job.quick, _late_expansion(job, row))
 
 
 def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> dict[str, Any]:
-    path = job.request.out / "scores" / f"{model.name}.json"
+    path = job.out / "scores" / f"{model.name}.json"
     asked = {"tasks": list(job.tasks), "quick": job.quick, "baselines": baselines}
     if path.exists() and (stored := json.loads(path.read_bytes()))["asked"] == asked:
         return stored

@@ -17,10 +17,12 @@ from skipthought_tf.tasks.datasets.collection import (
     read_beir,
     read_duplicates,
 )
-from skipthought_tf.tasks.datasets.labelled import pair_columns
+from skipthought_tf.tasks.datasets.labelled import Examples, examples_in, pair_columns
 from skipthought_tf.text.readers.columns import ID_COLUMNS, PROSE_WORDS, mean_words, usual_column
+from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.readers.tables import name_of, read_table
-from skipthought_tf.training.finetuning.labelled_parts import LabelledFiles, Parts, read_parts
+from skipthought_tf.training.finetuning.labelled_parts import Parts, Table, split_examples
 
 logger = logging.getLogger(__name__)
 
@@ -43,32 +45,50 @@ class Known(NamedTuple):
     test: list[int]
 
 
-def read_training_data(files: LabelledFiles, seed: int) -> Known | Parts:
-    """The positive pairs that `files.train` holds, or else its labelled examples."""
-    if files.collection is not None:
-        return _split(read_duplicates(files.collection, files.train, files.options), files, seed)
-    if files.id_column is not None:
+def read_training_data(
+    data: Table,
+    options: ReadingOptions = DEFAULT_OPTIONS,
+    label_column: str | None = None,
+    validation: Table | None = None,
+    test: Table | None = None,
+    collection: Inputs | None = None,
+    seed: int = 0,
+) -> Known | Parts:
+    """The positive pairs that `data` holds, or else its labelled examples."""
+    where, named = name_of(data), options.text_columns
+
+    def read(path: Table, rows: pd.DataFrame | None = None) -> Examples:
+        rows = read_table(path, options) if rows is None else rows
+        return examples_in(rows, name_of(path), named, label_column)
+
+    if collection is not None:
+        pairs = read_duplicates(collection, data, options)
+    elif options.id_column is not None:
         raise SkipThoughtError("--id-column names a column of --collection: give both.")
-    if not isinstance(files.train, pd.DataFrame) and Path(files.train).is_dir():
-        return _split(read_beir(Path(files.train), "validation"), files, seed)
-    table, where = read_table(files.train, files.options), name_of(files.train)
-    if set(PAIR_COLUMNS) == set(table):
-        raise SkipThoughtError(f"{where} links ids. Name their documents with --collection INPUT.")
-    if columns := _positive_columns(table, files, where):
-        return _split(_from_texts(table[columns], where), files, seed)
-    return read_parts(files, seed, table)
-
-
-def _split(collection: Collection, files: LabelledFiles, seed: int) -> Known:
-    if files.validation is not None or files.test is not None or files.label_column:
+    elif not isinstance(data, pd.DataFrame) and Path(data).is_dir():
+        pairs = read_beir(Path(data), "validation")
+    else:
+        table = read_table(data, options)  # Once, since it may be a pipe.
+        if set(PAIR_COLUMNS) == set(table):
+            raise SkipThoughtError(
+                f"{where} links ids. Name their documents with --collection INPUT."
+            )
+        if not (columns := _positive_columns(table, named, label_column, where)):
+            return split_examples(read(data, table), where, read, validation, test, seed)
+        pairs = _from_texts(table[columns], where)
+    if validation is not None or test is not None or label_column:
         raise SkipThoughtError(
             "Positive pairs have no label, and are held out by cluster: --label-column, "
             "--validation and --test do not apply."
         )
+    return _split(pairs, where, seed)
+
+
+def _split(collection: Collection, where: str, seed: int) -> Known:
     clusters = _clusters(collection.queries)
     if len(clusters) < _FEWEST_CLUSTERS:
         raise SkipThoughtError(
-            f"The pairs of {name_of(files.train)} form {len(clusters)} separate clusters, and "
+            f"The pairs of {where} form {len(clusters)} separate clusters, and "
             f"fine-tuning needs at least {_FEWEST_CLUSTERS}."
         )
     random = np.random.default_rng(seed)
@@ -83,16 +103,16 @@ def _held_out(count: int) -> int:
     return min(round(_HELD_OUT_SHARE * count), _MOST_HELD_OUT)
 
 
-def _positive_columns(table: pd.DataFrame, files: LabelledFiles, where: str) -> list[str]:
+def _positive_columns(
+    table: pd.DataFrame, named: Sequence[str], label_column: str | None, where: str
+) -> list[str]:
     others = [name for name in table if not usual_column([name], ID_COLUMNS)]
-    texts = pair_columns(table, files.text_columns, where)
-    is_unnamed = not (files.text_columns or files.label_column or texts)
+    texts = pair_columns(table, named, where)
+    is_unnamed = not (named or label_column or texts)
     if is_unnamed and len(others) == 2 and all(_is_prose(table[name]) for name in others):
         texts = others
     rest = table[[name for name in others if name not in texts]].map(str.lower)
-    unlabelled = files.label_column == "" or (
-        not files.label_column and rest.isin(_YES).all(axis=None)
-    )
+    unlabelled = label_column == "" or (not label_column and rest.isin(_YES).all(axis=None))
     return texts if len(set(texts)) == 2 and unlabelled else []
 
 

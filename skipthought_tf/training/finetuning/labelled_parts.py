@@ -1,7 +1,7 @@
 """Which labelled rows train a model, which stop its training, and which score it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -13,12 +13,9 @@ from skipthought_tf.tasks.datasets.labelled import (
     Examples,
     LabelledSentences,
     ScoredPairs,
-    examples_in,
 )
 from skipthought_tf.tasks.protocols.folds import subsample
-from skipthought_tf.text.readers.inputs import Inputs
-from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.readers.tables import name_of, read_table
+from skipthought_tf.text.readers.tables import name_of
 
 logger = logging.getLogger(__name__)
 
@@ -27,25 +24,6 @@ _HELD_OUT_ONE_IN = 10
 _MOST_HELD_OUT = 2000
 
 Table: TypeAlias = Path | str | pd.DataFrame
-
-
-class LabelledFiles(NamedTuple):
-    """Tables with the same columns. A part that has no file of its own is cut from `train`."""
-
-    train: Table
-    validation: Table | None = None
-    test: Table | None = None
-    text_columns: Sequence[str] = ()
-    label_column: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    collection: Inputs | None = None
-    id_column: str | None = None
-
-    @property
-    def options(self) -> ReadingOptions:
-        """How the tables are read, or the collection if there is one."""
-        return ReadingOptions(self.text_columns, self.id_column, self.encoding, header=self.header)
 
 
 class Parts(NamedTuple):
@@ -57,23 +35,23 @@ class Parts(NamedTuple):
     test: np.ndarray
 
 
-def read_parts(files: LabelledFiles, seed: int, table: pd.DataFrame | None = None) -> Parts:
-    """Read and split. No text that is held out is trained on, even under another label.
+def split_examples(
+    examples: Examples,
+    origin: str,
+    read: Callable[[Table], Examples],
+    validation_table: Table | None,
+    test_table: Table | None,
+    seed: int,
+) -> Parts:
+    """A part that has no table of its own is cut from the examples, which came from `origin`.
 
-    `table` is `files.train` if that has been read, since a pipe cannot be read again.
+    No text that is held out is trained on, even under another label.
     """
-
-    def read(path: Table, rows: pd.DataFrame | None = None) -> Examples:
-        rows = read_table(path, files.options) if rows is None else rows
-        return examples_in(rows, name_of(path), files.text_columns, files.label_column)
-
-    examples = read(files.train, table)
-    origin = name_of(files.train)
     _check_learnable(examples, origin)
     train = np.arange(len(examples))
     size = min(len(train) // _HELD_OUT_ONE_IN, _MOST_HELD_OUT)
     held_out = []
-    for path in (files.test, files.validation):
+    for path in (test_table, validation_table):
         if path is None:
             held_out.append(subsample(examples, train, size, seed))
             train = np.setdiff1d(train, held_out[-1])
@@ -83,7 +61,7 @@ def read_parts(files: LabelledFiles, seed: int, table: pd.DataFrame | None = Non
     test, validation = held_out
 
     # The test rows must choose nothing, so they leave the validation part as well.
-    source = origin if files.validation is None else name_of(files.validation)
+    source = origin if validation_table is None else name_of(validation_table)
     validation = _without(examples, validation, test, "validation", source)
     train = _without(examples, train, np.concatenate(held_out), "training", origin)
     return Parts(examples, train, validation, test)

@@ -42,7 +42,7 @@ class Teacher:
     def __init__(self, name: str, notes: Path | None = None) -> None:
         if not name.strip():
             raise SkipThoughtError("The teacher's name is empty.")
-        self._name, self._notes, self._sped_up = full_name(name), notes, False
+        self.name, self._notes, self._sped_up = full_name(name), notes, False
         self.seconds = 0.0
 
     def __enter__(self) -> Self:
@@ -64,7 +64,7 @@ class Teacher:
 
     def encode(self, texts: list[str], role: Role = "encode") -> np.ndarray:
         """Vectors of unit length, in float16."""
-        key = hashlib.sha256(json.dumps([self._name, self.identity, role, texts]).encode())
+        key = hashlib.sha256(json.dumps([self.name, self.identity, role, texts]).encode())
         note = self._notes and self._notes / f"{key.hexdigest()[:32]}.npz"
         if note and note.exists():
             with np.load(note, allow_pickle=False) as stored:
@@ -88,9 +88,9 @@ class Teacher:
 
     def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return self._pool.submit(function, self._name, *arguments).result()
+            return self._pool.submit(function, self.name, *arguments).result()
         except BrokenExecutor:
             raise SkipThoughtError(
-                f"The process of the teacher {self._name} ended, perhaps for lack of memory. "
+                f"The process of the teacher {self.name} ended, perhaps for lack of memory. "
                 "Run again to carry on, or choose a smaller teacher."
             ) from None
