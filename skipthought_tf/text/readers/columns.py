@@ -41,6 +41,20 @@ def named_column(columns: Iterable[str], name: str, where: str, option: str) -> 
     return column
 
 
+def repeated_columns(columns: Iterable[str], named: Iterable[str]) -> dict[str, list[str]]:
+    """Each name that a header repeats, as Jira's does, and its further columns such as `name.4`.
+
+    One that is `named` by itself stays apart.
+    """
+    columns, apart = list(columns), set(map(column_key, named))
+    repeats: dict[str, list[str]] = {}
+    for column in columns:
+        first, _, number = column.rpartition(".")
+        if number.isdigit() and first in columns and column_key(column) not in apart:
+            repeats.setdefault(first, []).append(column)
+    return repeats
+
+
 def mean_words(cells: Iterable[str]) -> float:
     """The mean number of words in the cells that are filled."""
     counts = [len(_WORD.findall(cell[:2000])) for cell in cells if cell]

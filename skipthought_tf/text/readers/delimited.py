@@ -39,8 +39,9 @@ def read_delimited(lines: Iterator[str], name: str, options: ReadingOptions) -> 
     reader, line = csv.reader(parsed, strict=True, **dialect), 1
     try:
         for row in reader:
-            spanned = [text[:-1].split("\t") for text in islice(raw, reader.line_num + 1 - line)]
-            is_rows = delimiter == "\t" and len(spanned) > 1 and width > 1
+            source = list(islice(raw, reader.line_num + 1 - line))
+            is_rows = delimiter == "\t" and len(source) > 1 and width > 1
+            spanned = [text[:-1].split("\t") for text in source] if is_rows else []
             if is_rows and all(len(cells) == width for cells in spanned if any(cells)):
                 # Each line is a whole row, so the quotation marks around them were only text.
                 yield from ((n, cells) for n, cells in enumerate(spanned, line) if any(cells))
@@ -74,6 +75,9 @@ def name_cells(
     has_ids = len(names) > 1 and _count_names(names, (*ID_COLUMNS, options.id_column or "id"))
     blank_lines: list[int] = []
     for line, row in chain(head, rows):
+        if len(row) == len(names) > 1 and row[0].strip() and row != header:  # Nearly every row.
+            yield line, dict(zip(names, row, strict=False))
+            continue
         if _extent(row) > len(names):
             raise SkipThoughtError(
                 f"{name}, line {line}: {len(row)} cells under {len(names)} column names. Put "

@@ -18,7 +18,7 @@ from skipthought_tf.text.readers.files import NotTextError, read_blocks, read_li
 from skipthought_tf.text.readers.formats import TEXT_FORMATS, detect_format, strip_markup
 from skipthought_tf.text.readers.inputs import TFDS_PREFIX, Inputs, display_name
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
-from skipthought_tf.text.readers.records import frame_records, read_records
+from skipthought_tf.text.readers.records import Record, Several, frame_records, read_records
 from skipthought_tf.text.readers.sources import Source, find_sources
 from skipthought_tf.text.sentences import PARAGRAPH_BREAK, break_if_too_long, split_document
 
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 _Rows = Iterator[tuple[str | None, "Document"]]
 _SAMPLED_RECORDS = 1000
-_NULL_IDS = {"-", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "undefined"}
+NULL_IDS = {"-", "null", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "undefined"}
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,16 @@ def read_documents(
     """
     counts: Counter[str] = Counter() if tally is None else tally
     for source in find_sources(inputs, counts):
-        with _skipping(source, counts, is_logged=tally is None):
-            if _format(source, options) in TEXT_FORMATS:
-                documents = _text_documents(source, options, counts)
+        with skipping(source, counts, is_logged=tally is None):
+            if format_of(source, options) in TEXT_FORMATS:
+                documents = text_documents(source, options, counts)
             else:
                 documents = _grouped(_rows(source, options, counts, titled), counts)
             for each in documents:
                 if each.text.strip():
                     name = each.id.encode(errors="replace").decode()  # It may be a file's name.
-                    rest = {key: _clean(text, options) for key, text in each.columns.items()}
-                    text, title = _clean(each.text, options), _clean(each.title, options)
+                    rest = {key: cleaned(text, options) for key, text in each.columns.items()}
+                    text, title = cleaned(each.text, options), cleaned(each.title, options)
                     yield Document(name, text, title, rest)
                 else:
                     counts["empty_documents"] += 1
@@ -91,18 +91,19 @@ def read_rows(
     Blank lines and records with no text are kept, so that results line up with the input.
     """
     for source in find_sources(inputs, Counter()):
-        with _skipping(source, Counter(), is_logged=True):
-            if (found := _format(source, options)) not in TEXT_FORMATS:
+        with skipping(source, Counter(), is_logged=True):
+            if (found := format_of(source, options)) not in TEXT_FORMATS:
                 for row_id, row in _rows(source, options, Counter()):
-                    yield row_id, _clean(row.text, options)
+                    yield row_id, cleaned(row.text, options)
                 continue
             lines: Iterable[str] = read_lines(source.location, options.encoding)
             if found == "html":
                 lines = filter(None, strip_markup("\n".join(lines), found).split("\n"))
-            yield from ((None, _clean(line, options)) for line in lines)
+            yield from ((None, cleaned(line, options)) for line in lines)
 
 
-def _format(source: Source, options: ReadingOptions) -> str:
+def format_of(source: Source, options: ReadingOptions) -> str:
+    """The reader that a source needs."""
     if source.frame is not None or source.location.startswith(TFDS_PREFIX):
         return "tfds" if source.frame is None else "frame"
     found = detect_format(source.location) if options.format == "auto" else options.format
@@ -115,13 +116,15 @@ def _format(source: Source, options: ReadingOptions) -> str:
     return found
 
 
-def _clean(text: str, options: ReadingOptions) -> str:
+def cleaned(text: str, options: ReadingOptions) -> str:
+    """Text in one Unicode form, and masked if that was asked for."""
     text = unicodedata.normalize("NFC", text)
     return mask_private(text) if options.mask else text
 
 
 @contextmanager
-def _skipping(source: Source, tally: Counter[str], is_logged: bool) -> Iterator[None]:
+def skipping(source: Source, tally: Counter[str], is_logged: bool) -> Iterator[None]:
+    """Pass over a file that is not text, unless the user named it."""
     try:
         yield
     except NotTextError as error:
@@ -132,11 +135,12 @@ def _skipping(source: Source, tally: Counter[str], is_logged: bool) -> Iterator[
             logger.warning("Skipped %s (%s).", source.location, error.reason)
 
 
-def _text_documents(
+def text_documents(
     source: Source, options: ReadingOptions, tally: Counter[str]
 ) -> Iterator[Document]:
+    """The documents of a file that is no table, not yet cleaned."""
     blocks: Iterable[str] = read_blocks(source.location, options.encoding)
-    if (found := _format(source, options)) != "text":
+    if (found := format_of(source, options)) != "text":
         blocks = strip_markup(read_text(source.location, options.encoding), found).splitlines(True)
     numbers = itertools.count(1)
     for name, whole in _in_parts(source.name, blocks, ""):
@@ -178,18 +182,45 @@ def _grouped(table: _Rows, tally: Counter[str]) -> Iterator[Document]:
             ) from error
 
 
+def records_of(source: Source, options: ReadingOptions) -> Iterator[Record]:
+    """The records of a source that is a table."""
+    if source.frame is not None:
+        return frame_records(source.frame)
+    return read_records(source.location, format_of(source, options), options)
+
+
+def sampled(
+    records: Iterator[Record], options: ReadingOptions
+) -> tuple[list[Record], dict[str, float], Iterator[Record]]:
+    """The first records, each column's mean words in them, and all the records.
+
+    Columns that repeat a name become one, which holds several values.
+    """
+    head = list(itertools.islice(records, _SAMPLED_RECORDS))
+    names = dict.fromkeys(column for _, values in head for column in values)
+    if repeats := columns.repeated_columns(names, [*options.text_columns, options.id_column or ""]):
+
+        def merged(record: Record) -> Record:
+            values = record[1]
+            for name, more in repeats.items():
+                values[name] = Several.of(
+                    [values.get(name, ""), *(values.pop(c, "") for c in more)]
+                )
+            return record
+
+        head, records = list(map(merged, head)), map(merged, records)
+    present = dict.fromkeys(column for _, values in head for column in values) or ["text"]
+    words = {c: columns.mean_words(values.get(c, "") for _, values in head) for c in present}
+    return head, words, itertools.chain(head, records)
+
+
 def _rows(
     source: Source, options: ReadingOptions, tally: Counter[str], titled: bool = False
 ) -> _Rows:
     """Each record's own id, if it has one, and the record as a document."""
-    if source.frame is not None:
-        records = frame_records(source.frame)
-    else:
-        records = read_records(source.location, _format(source, options), options)
-    if not (head := list(itertools.islice(records, _SAMPLED_RECORDS))):
+    head, words, records = sampled(records_of(source, options), options)
+    if not head:
         return
-    present = dict.fromkeys(column for _, values in head for column in values) or ["text"]
-    words = {c: columns.mean_words(values.get(c, "") for _, values in head) for c in present}
     where = display_name(source.location)
     texts = columns.find_text_columns(words, options.text_columns, where)
     title = columns.usual_column(words, [*columns.TITLE_COLUMNS, *texts[: len(texts) > 1]])
@@ -205,11 +236,11 @@ def _rows(
     index = source.frame.index if source.frame is not None and not key else None
     labels = index if index is None or index.is_unique else range(len(index))
     nulls: set[str] = set()
-    for number, values in itertools.chain(head, records):
+    for number, values in records:
         name = row_id = values.pop(key, "").strip() if key and key not in texts else ""
         if not row_id or row_id in nulls:
             name = f"{source.name}:{number}" if labels is None else str(labels[number])
-        elif row_id.lower() in _NULL_IDS:  # It may be a real id once, but it never joins rows.
+        elif row_id.lower() in NULL_IDS:  # It may be a real id once, but it never joins rows.
             nulls.add(row_id)
         text = "\n\n".join(filter(None, (values.get(column) for column in texts)))
         heading = values.get(title or "", "").strip()

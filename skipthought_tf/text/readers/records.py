@@ -3,9 +3,10 @@
 import json
 import logging
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,24 @@ Record = tuple[int, dict[str, str]]  # Its line or row number, and its values by
 _Values = Iterator[tuple[int, Any]]
 
 
+class Several(str):
+    """A list of values. As text, it has a paragraph for each."""
+
+    items: list[str]
+
+    @classmethod
+    def of(cls, values: Iterable[str]) -> Self:
+        """Those of the values that are not blank."""
+        items = [value for value in values if value.strip()]
+        several = cls("\n\n".join(items))
+        several.items = items
+        return several
+
+
+class Number(str):
+    """A value that its source held as a number, so that a point in it is a decimal point."""
+
+
 def read_records(location: str, file_format: str, options: ReadingOptions) -> Iterator[Record]:
     """A table's records. A null is an empty string, and a nested field is named `outer.inner`."""
     name = display_name(location)
@@ -32,11 +51,14 @@ def read_records(location: str, file_format: str, options: ReadingOptions) -> It
         values = read[file_format](location, options)
         head = list(islice(values, 1))
         values = chain(head, values)
+        if file_format == "csv":  # Its cells are flat text already.
+            yield from name_cells(((n, list(map(_tidy, row))) for n, row in values), name, options)
+            return
         if head and isinstance(head[0][1], list):
             rows = ((n, row if isinstance(row, list) else [row]) for n, row in values)
             values = name_cells(((n, list(map(_as_text, row))) for n, row in rows), name, options)
         for number, value in values:
-            yield number, dict(_flatten(value if isinstance(value, dict) else {"text": value}))
+            yield number, _flatten(value if isinstance(value, dict) else {"text": value})
     except RecursionError:
         raise SkipThoughtError(f"{name} has a record that is nested too deeply.") from None
 
@@ -44,31 +66,48 @@ def read_records(location: str, file_format: str, options: ReadingOptions) -> It
 def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
     """A DataFrame's records, numbered from 0. A named index is one more column."""
     frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+    repeats = frame.columns.duplicated()
+    names = [f"{name}.{n + 1}" if repeats[n] else name for n, name in enumerate(frame.columns)]
     for number, row in enumerate(frame.itertuples(index=False, name=None)):
-        yield number, dict(_flatten(dict(zip(frame.columns, row, strict=True))))
+        yield number, _flatten(dict(zip(names, row, strict=True)))
 
 
-def _flatten(record: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def mapping_records(mappings: Iterable[Any]) -> Iterator[Record]:
+    """Records in memory, numbered from 0. Unlike a frame's, they need not have the same keys."""
+    return enumerate(_flatten(dict(each)) for each in mappings)
+
+
+def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, str]:
+    flat = {}
     for key, value in record.items():
         name = prefix + str(key).strip().lower()
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{name}.")
+        if isinstance(value, str):
+            flat[name] = _tidy(value)
+        elif isinstance(value, dict):
+            flat |= _flatten(value, f"{name}.")
         elif isinstance(value, list | tuple | np.ndarray):
-            # A list of messages becomes one text, with a paragraph for each.
-            columns: dict[str, list[str]] = {}
-            for column, text in chain.from_iterable(_flatten({name: item}) for item in value):
-                columns.setdefault(column, []).append(text)
-            yield from ((column, "\n\n".join(texts)) for column, texts in columns.items())
+            columns: dict[str, list[str]] = {} if len(value) else {name: []}
+            for column, text in chain.from_iterable(_flatten({name: v}).items() for v in value):
+                columns.setdefault(column, []).extend(getattr(text, "items", [text]))
+            flat |= {column: Several.of(texts) for column, texts in columns.items()}
         else:
-            yield name, _as_text(value)
+            flat[name] = _as_text(value)
+    return flat
 
 
 def _as_text(value: Any) -> str:
     if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    elif isinstance(value, float) and value.is_integer():  # An id column that has had a null.
-        value = int(value)
-    text = "" if pd.isna(value) is True else str(value).replace("\r\n", "\n").replace("\r", "\n")
+        return _tidy(value.decode(errors="replace"))
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))  # An id column that has had a null.
+    return Number(value) if isinstance(value, float | np.floating | Decimal) else _tidy(str(value))
+
+
+def _tidy(text: str) -> str:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.isascii():
         return text
     # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
