@@ -46,8 +46,6 @@ def main() -> None:
         }
         lead = report.to_json()["baselines"]["BM25"]["model_minus_baseline_intervals"]
         column["model - BM25, 95%"] = "{:+.1f} to {:+.1f}".format(*lead["retrieval"]["ndcg10"])
-        if lead := encoder.manifest["card"].get("verdict", {}).get("leads", {}).get("BM25"):
-            column["the same, in its verdict"] = "{low:+.1f} to {high:+.1f}".format_map(lead)
         columns[Path(folder).name] = column
     print(pd.DataFrame(columns).fillna("").to_string())
 

@@ -15,13 +15,12 @@ from skipthought_tf.text.rules import TOKENIZERS
 SHARED_SETTINGS = {
     *("objective", "encoder", "tokenizer", "unit", "max_length", "vocabulary_size", *SIDE_PARTS),
     *("optimizer", "batch_size", "learning_rate", "clip_value", "clip_norm", "patience", "seed"),
-    "hold_out",
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard", "layout", "xla"),
 }
 TEACHER_SETTINGS = {"teacher_weight", "teacher_texts"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """Settings, checked when made. The defaults are Tang et al.'s bi-T-skip.
 
@@ -33,8 +32,10 @@ class Config:
     context: int = 1
     unit: Literal["sentence", "paragraph"] = "sentence"
     max_length: int = 30
+    hold_out: bool = True
 
     # Words
+    tokenizer: str = "sentences"
     vocabulary_size: int = 20_000
     embeddings: Literal["pretrained", "random"] = "pretrained"
     embedding_dimension: int = 300
@@ -62,7 +63,12 @@ class Config:
     word_vector_share: float = 0.0
     hashed_share: float = 0.0
 
+    # A teacher
+    teacher_weight: float = 100.0
+    teacher_texts: int = 500_000
+
     # Optimisation
+    optimizer: str = "adam"
     batch_size: int = 128
     learning_rate: float = 0.001
     decay_steps: int = 0
@@ -80,13 +86,6 @@ class Config:
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     xla: bool = False
 
-    # Last, so that the older settings keep their positions
-    tokenizer: str = "sentences"
-    optimizer: str = "adam"
-    hold_out: bool = True
-    teacher_weight: float = 100.0
-    teacher_texts: int = 500_000
-
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             _check(field.name, field.type, getattr(self, field.name))
@@ -101,13 +100,8 @@ class Config:
                 f"objective={self.objective} cannot train the bag of word vectors. Start from a "
                 "paper's preset, such as --preset bi-T-skip, or add --set word_vector_share=0."
             )
-        if self.encoder == "stems" and self.objective != "cloze":
-            raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
-        if not self.hold_out and (self.objective != "cloze" or self.patience):
-            raise SkipThoughtError(
-                "hold_out=false leaves no text to validate on, so it needs objective=cloze and "
-                "patience=0."
-            )
+        if self.patience and not self.hold_out:
+            raise SkipThoughtError("hold_out=false leaves no text to stop by: use patience=0.")
         if self.encoder == "conv" and self.connection == "plain":
             raise SkipThoughtError("encoder=conv has no final state: use connection=average-max.")
         if self.xla and self.layout == "packed":

@@ -1,6 +1,7 @@
 """`skipthought train`."""
 
 import argparse
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -65,3 +66,11 @@ def print_outcome(version: Path, manifest: Mapping[str, Any]) -> None:
             )
         if "scores" in card:
             print(card["scores"])
+        elif training:
+            print(
+                f"Trained for {training['steps']:,} steps on {card['data']['documents']:,} "
+                "documents. To measure how well it finds them, beside BM25:"
+            )
+            command = f"  skipthought evaluate {shlex.quote(str(version.parent))} --retrieval"
+            print(f"{command} INPUT --pairs FILE   # known duplicates, as id,duplicate_of")
+            print(f"{command} DIR                  # judged queries, in BEIR's layout")

@@ -4,7 +4,6 @@ from skipthought_tf.tasks.datasets.labelled import LabelledSentences, ScoredPair
 from skipthought_tf.tasks.evaluation import check_data, evaluate
 from skipthought_tf.tasks.report import Report
 from skipthought_tf.tasks.representations import Encoder
-from skipthought_tf.tasks.search_verdict import SearchVerdict, judge_search
 from skipthought_tf.tasks.suite import PAPER_TASKS, TASKS
 from skipthought_tf.tasks.verdict import Verdict, judge
 
@@ -15,11 +14,9 @@ __all__ = [
     "LabelledSentences",
     "Report",
     "ScoredPairs",
-    "SearchVerdict",
     "Verdict",
     "check_data",
     "evaluate",
     "judge",
-    "judge_search",
     "read_labelled",
 ]

@@ -18,10 +18,6 @@ _FEWEST_QUERIES = 30
 _Z_95 = float(stats.norm.ppf(0.975))
 # Stricter than 95%, because two representations are tried and either may show the order.
 _Z_ORDER = 3.0
-_ADVICE = (
-    "Try training for longer (--minutes), starting from pretrained word vectors (--vectors) "
-    "or a --teacher, the default preset if you chose another, or more text."
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,7 @@ class Verdict:
         leads: The model's rate minus each baseline's, paired by query.
         order_detected: Whether the model or TF-IDF finds the next sentence closer than the
             document's others. None if the documents are too few or too short to tell.
+        remedies: What else to try, if the model falls short.
     """
 
     conclusion: Conclusion
@@ -54,6 +51,7 @@ class Verdict:
     rates: dict[str, Percentage] = field(default_factory=dict)
     leads: dict[str, Percentage] = field(default_factory=dict)
     order_detected: bool | None = None
+    remedies: Sequence[str] = ()
 
     @property
     def chance(self) -> float:
@@ -110,7 +108,8 @@ class Verdict:
                 "in reading order, not shuffled."
             )
         if self.conclusion != "beats" or unbeaten:
-            findings.append(_ADVICE)
+            tried = ", ".join(["training for longer (--minutes)", *self.remedies])
+            findings.append(f"Try {tried}, or more text.")
         return findings
 
 
@@ -119,6 +118,7 @@ def judge(
     model: Encoder,
     baselines: Mapping[str, Encoder],
     seed: int = 0,
+    remedies: Sequence[str] = (),
 ) -> Verdict:
     """Compare `model` with TF-IDF, `baselines` and chance, on documents it never trained on."""
     task = NextSentence(documents, seed)
@@ -130,20 +130,22 @@ def judge(
     }
     rates = {name: _wilson(result.hits) for name, result in results.items()}
     leads = {
-        name: mean_percentage(results[MODEL].hits - result.hits)
+        name: _mean(results[MODEL].hits - result.hits)
         for name, result in results.items()
         if name != MODEL
     }
     order_detected = None
     if len(results[MODEL].order_wins) >= _FEWEST_QUERIES:
-        wins = [mean_percentage(results[name].order_wins, _Z_ORDER) for name in (MODEL, TF_IDF)]
+        wins = [_mean(results[name].order_wins, _Z_ORDER) for name in (MODEL, TF_IDF)]
         order_detected = any(share.low > 50 for share in wins)
 
-    conclusion = conclude(rates[MODEL], task.chance, leads[TF_IDF])
-    return Verdict(conclusion, task.queries, task.candidates, rates, leads, order_detected)
+    conclusion = _conclude(rates[MODEL], task.chance, leads[TF_IDF])
+    return Verdict(
+        conclusion, task.queries, task.candidates, rates, leads, order_detected, remedies
+    )
 
 
-def conclude(score: Percentage, chance: float, lead: Percentage) -> Conclusion:
+def _conclude(score: Percentage, chance: float, lead: Percentage) -> Conclusion:
     """What a model's score, and its lead over the baseline that counts words, amount to."""
     if score.low <= chance:
         return "chance"
@@ -158,7 +160,7 @@ def _wilson(hits: np.ndarray) -> Percentage:
     return Percentage(100 * rate, 100 * max(centre - radius, 0), 100 * min(centre + radius, 1))
 
 
-def mean_percentage(values: np.ndarray, standard_errors: float = _Z_95) -> Percentage:
+def _mean(values: np.ndarray, standard_errors: float = _Z_95) -> Percentage:
     """The mean of shares between -1 and 1, with its normal interval."""
     mean = 100 * float(values.mean())
     radius = 100 * standard_errors * float(values.std(ddof=1)) / len(values) ** 0.5

@@ -44,7 +44,7 @@ def build_model(
     word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
     With a teacher's `vectors` and `lessons`, it learns from them too.
     """
-    name_unused_settings(config, taught=bool(lessons))
+    check_settings(config, taught=bool(lessons))
     if corpus is None:
         guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), lessons=lessons)
         return _model(config, guessed, ())
@@ -152,8 +152,15 @@ def reads_word_vectors(config: Config) -> bool:
     return "embeddings" in _settings_read(config)
 
 
-def name_unused_settings(config: Config, taught: bool) -> None:
-    """Warn of each setting that nothing reads, unless a preset of this kind has that value."""
+def check_settings(config: Config, taught: bool) -> None:
+    """Refuse what the parts and the objective cannot do. Warn of each setting that nothing reads,
+    unless a preset of this kind has that value."""
+    for part in part_shares(config):
+        part.check(config)
+    if not config.hold_out and "hold_out" not in _settings_read(config):
+        raise SkipThoughtError(
+            f"objective={config.objective} always holds text out: use hold_out=true."
+        )
     alike = [Config(), *(p for p in PRESETS.values() if p.objective == config.objective)]
     for name, value in dataclasses.asdict(config).items():
         if name in _settings_read(config) or any(value == getattr(p, name) for p in alike):

@@ -12,13 +12,12 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.documents import documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.models.presets import PRESETS
-from skipthought_tf.tasks import judge, judge_search
 from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.tasks.verdict import judge
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.baselines import run_baselines
 from skipthought_tf.training.build import make_examples
 from skipthought_tf.training.pretraining import perplexity, validation_steps
-from skipthought_tf.training.rehearsal import rehearse
 from skipthought_tf.training.run_folder import Run, fixed_differences
 
 logger = logging.getLogger(__name__)
@@ -52,22 +51,24 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     )
     if "expansion" in bundle.card:
         logger.info(describe_expansion(bundle))
-    if corpus is None:
+    # Only real queries tell how well a model finds documents, so such a model gets no verdict.
+    if corpus is None or not run.config.hold_out or model.backbone.vocabulary.rules.reads_documents:
         return bundle
-    verdict = _judge(run, corpus, bundle, step)
+    held_out = documents_of(corpus.split("validation", run.config.unit))
+    verdict = judge(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
     return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
 
 
-def _judge(run: Run, corpus: Corpus, bundle: Bundle, step: int) -> Any:
-    held_out = documents_of(corpus.split("validation", run.config.unit))
-    if run.config.objective != "cloze":
-        return judge(held_out, bundle, run_baselines(run), run.config.seed)
-    if run.config.hold_out:
-        untrained = Bundle.served(run.untrained_model().backbone)
-    else:
-        bundle, untrained = rehearse(run, corpus, step)
-    others, baselines = documents_of(corpus.split("train")), {"untrained": untrained}
-    return judge_search(held_out, others, bundle, baselines, corpus.language, run.config.seed)
+def _remedies(run: Run) -> list[str]:
+    """What this run has not tried, besides more time and more text."""
+    remedies = []
+    if run.origin["data"]["word_vectors"] in ("none", "word2vec trained on the corpus"):
+        remedies.append("pretrained word vectors (--vectors)")
+    if not run.config.decodes and "teacher" not in run.origin["data"]:
+        remedies.append("a --teacher")
+    if run.origin["preset"] != "default":
+        remedies.append("the default preset")
+    return remedies
 
 
 def _unigram_perplexity(run: Run, corpus: Corpus) -> float:

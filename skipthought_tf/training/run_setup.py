@@ -21,9 +21,9 @@ from skipthought_tf.training.budget import Budget, Progress
 from skipthought_tf.training.build import (
     build_optimizer,
     check_corpus,
+    check_settings,
     make_examples,
     make_lexicon,
-    name_unused_settings,
     reads_word_vectors,
 )
 from skipthought_tf.training.estimate import check_memory, describe_cost
@@ -65,7 +65,7 @@ def resolve_config(
     earlier = existing or parent
     base = earlier.config if earlier and not preset else presets.preset(preset or "default")
     config = base.updated(settings)
-    name_unused_settings(config, taught=bool(teacher or (existing and existing.teacher)))
+    check_settings(config, taught=bool(teacher or (existing and existing.teacher)))
     if teacher is not None:
         _check_teacher(teacher, config, existing, vectors, parent)
     build_optimizer(config)  # Raises if there is no such optimizer.

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 import skipthought_tf as st
-from skipthought_tf.training.rehearsal import rehearse
-from skipthought_tf.training.run_folder import Run
+from skipthought_tf.cli.train import print_outcome
 from tests.support import NOUNS, VERBS, run
 
 SETTINGS = {"embedding_dimension": 48, "batch_size": 64, "max_length": 32}
@@ -49,9 +48,13 @@ def test_it_finds_a_topic_by_other_words_and_an_unseen_word_by_itself(encoder):
     assert nearest(encoder, "e17", texts) == texts[17]
 
 
-def test_the_card_has_a_verdict_beside_bm25(encoder):
+def test_it_ends_with_the_command_that_measures_it(encoder, capsys):
     assert (encoder.manifest["reads"], encoder.manifest["language"]) == ("documents", "en")
-    assert set(encoder.manifest["card"]["verdict"]["scores"]) == {"model", "BM25", "untrained"}
+    print_outcome(encoder.path, encoder.manifest)
+    shown = capsys.readouterr().out
+    assert "30 steps on 520 documents" in shown
+    assert f"skipthought evaluate {encoder.path.parent} --retrieval INPUT --pairs" in shown
+    assert "Verdict" not in shown
 
 
 def test_the_end_of_a_long_document_is_read_and_a_longer_one_is_counted(encoder, caplog):
@@ -69,21 +72,16 @@ def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
     np.testing.assert_allclose(resumed, encoder.encode(texts), atol=1e-5)
 
 
-def test_every_document_is_learnt_but_the_verdicts_model_never_saw_the_held_out_ones(encoder):
-    run, corpus = (
-        Run.find(encoder.path.parent),
-        st.Corpus.open(encoder.path.parent / "training/corpus"),
-    )
+def test_every_document_is_learnt(encoder):
+    corpus = st.Corpus.open(encoder.path.parent / "training/corpus")
     unseen = [word for word, count in zip(corpus.words, corpus.counts, strict=True) if not count]
     assert unseen and encoder.unknown_word_rate(unseen) == 0
-    assert not set(unseen) & set(rehearse(run, corpus, 1)[0].model.vocabulary.words)
     assert "validation_loss" not in encoder.manifest["card"]["training"]
 
 
 def test_rows_of_one_sentence_train_and_it_stops_by_itself(tmp_path):
     model = st.train(tickets(60).title, tmp_path / "model", preset="search", **SETTINGS)
     assert model.manifest["card"]["training"]["steps"] == 20
-    assert model.manifest["card"]["verdict"]["conclusion"] == "too little text"
 
 
 @pytest.mark.parametrize("format", ["tflite", "onnx"])
@@ -96,6 +94,10 @@ def test_it_is_projected_and_converted(encoder, format, tmp_path):
 def test_what_cannot_work_is_refused(encoder, vector_file, tmp_path):
     with pytest.raises(st.SkipThoughtError, match="--from cannot carry it"):
         train(tmp_path / "model", start_from=encoder)
+    with pytest.raises(st.SkipThoughtError, match="needs objective=cloze"):
+        train(tmp_path / "model", objective="quick-thought")
+    with pytest.raises(st.SkipThoughtError, match="always holds text out"):
+        st.train(tickets(), tmp_path / "model", preset="bi-T-skip", hold_out=False)
     with pytest.raises(st.SkipThoughtError, match="reads no word vectors"):
         train(tmp_path / "model", vectors=vector_file)
     with pytest.raises(st.SkipThoughtError, match="no part that reads pretrained"):

@@ -47,6 +47,12 @@ def test_the_verdict_tells_ordered_text_from_shuffled(tmp_path):
     assert set(verdicts[0]["rates"]) == {"model", "TF-IDF", "averaged vectors", "untrained"}
 
 
+def test_the_verdict_suggests_only_what_the_run_did_not_have(default_model, trimmed_model):
+    assert card(default_model)["verdict"]["remedies"] == ["a --teacher"]
+    assert "--vectors" not in card(default_model)["scores"]
+    assert "vectors (--vectors), the default preset," in card(trimmed_model)["verdict"]["summary"]
+
+
 def test_a_small_corpus_stops_early_and_exports_its_best_step(tmp_path):
     text = write_stories(tmp_path / "text", documents=4, shuffled=True)
     model = train_tiny(

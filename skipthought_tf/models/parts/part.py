@@ -71,6 +71,10 @@ class Part(keras.layers.Layer):
         return set()
 
     @classmethod
+    def check(cls, config: Config) -> None:
+        """Refuse settings with which it cannot work."""
+
+    @classmethod
     def cost(cls, config: Config, words: int) -> Cost:
         """Its size, without making it."""
         return Cost()

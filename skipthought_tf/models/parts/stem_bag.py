@@ -86,8 +86,6 @@ class StemBag(Part):
     def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
         if "start" not in lexicon.surveys:
             raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
-        if config.xla:
-            raise SkipThoughtError("encoder=stems has no static shapes: use xla=false.")
         found = lexicon.surveys
         sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
         rows, width = found["start"].shape
@@ -96,6 +94,13 @@ class StemBag(Part):
     @classmethod
     def settings(cls, config: Config) -> set[str]:
         return {"embedding_dimension"}
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if config.objective != "cloze":
+            raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
+        if config.xla:
+            raise SkipThoughtError("encoder=stems has no static shapes: use xla=false.")
 
     @classmethod
     def cost(cls, config: Config, words: int) -> Cost:

@@ -85,6 +85,10 @@ class Cloze(Objective):
         self.temperature = temperature
         self.built = True
 
+    @classmethod
+    def settings(cls, config: Config) -> set[str]:
+        return super().settings(config) | {"hold_out"}
+
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         total, learners = 0.0, self.learners()
         for part in learners:

@@ -1,0 +1,38 @@
+"""The public names. This one list serves type checkers, editors and the lazy imports."""
+
+from .api.export import export_encoder as export_encoder
+from .api.export import export_model as export_model
+from .api.export import load_backbone as load_backbone
+from .api.finetune import finetune as finetune
+from .api.generate import generate as generate
+from .api.train import train as train
+from .config import Config as Config
+from .data.batches import make_vocabulary as make_vocabulary
+from .data.corpus import Corpus as Corpus
+from .data.prepare import prepare_corpus as prepare_corpus
+from .errors import SkipThoughtError as SkipThoughtError
+from .models.backbone import Backbone as Backbone
+from .models.layers import AverageMaxPooling as AverageMaxPooling
+from .models.layers import ConditionalGRUCell as ConditionalGRUCell
+from .models.layers import GRUCell as GRUCell
+from .models.parts.encoder import Encoder as Encoder
+from .models.presets import preset as preset
+from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder
+from .runtime.sentence_encoder import load as load
+from .runtime.sentence_vectorizer import SentenceVectorizer as SentenceVectorizer
+from .search.index import DocumentIndex as DocumentIndex
+from .search.search_index import SearchIndex as SearchIndex
+from .tasks.evaluation import evaluate as evaluate
+from .text.readers.options import ReadingOptions as ReadingOptions
+from .text.word_vectors import read_word_vectors as read_word_vectors
+from .training.baselines import model_baselines as model_baselines
+from .training.build import build_model as build_model
+from .training.build import build_optimizer as build_optimizer
+from .training.build import make_dataset as make_dataset
+from .training.build import set_word_vectors as set_word_vectors
+from .training.objectives.quick_thought import QuickThought as QuickThought
+from .training.objectives.skip_thought import SkipThought as SkipThought
+from .training.teaching.course import ask_teacher as ask_teacher
+
+__version__: str
+__all__: list[str]
