@@ -17,7 +17,7 @@ def prepare_process() -> None:
     """Call this before TensorFlow is imported."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("LANCEDB_LOG", "error")  # Its warnings are advice on tuning itself.
+    os.environ.setdefault("LANCE_LOG", "error")  # Its warnings are advice on tuning itself.
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     if _QuietTensorFlowImport not in sys.meta_path:
         sys.meta_path.insert(0, _QuietTensorFlowImport)

@@ -13,7 +13,7 @@ from skipthought_tf.text.rules import RELEASED, Rules
 from skipthought_tf.text.word_lists import words_from_bytes
 
 CORPUS_KIND = "corpus"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPLITS = ("train", "validation")
 UNITS = ("sentence", "paragraph")
 

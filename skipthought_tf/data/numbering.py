@@ -6,6 +6,7 @@ from array import array
 import numpy as np
 import pyarrow as pa
 
+from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 
@@ -17,7 +18,8 @@ class TokenNumbering:
     """Numbers tokens in the order in which they are first seen."""
 
     def __init__(self, rules: Rules = DEFAULT_RULES) -> None:
-        self._rules = dataclasses.replace(rules, markup=())  # That needs the whole text.
+        # Markup is gone by now, and boilerplate is learnt from like any other text.
+        self._rules = dataclasses.replace(rules, markup=(), entities=False, boilerplate=())
         self._number_of_token: dict[str, int] = {}
         self._packed_numbers_of_chunk: dict[str, bytes] = {}
 
@@ -39,9 +41,6 @@ class TokenNumbering:
         return _lists(tokens.values.filter(positions < MAX_TOKENS), lengths.clip(max=MAX_TOKENS))
 
     def _number_chunks(self, chunks: list[str]) -> pa.ListArray:
-        # Imported late, so that a mistake in the input is reported before TensorFlow loads.
-        from skipthought_tf.text.tokenizer import tokenize_texts
-
         cache, numbers = self._packed_numbers_of_chunk, self._number_of_token
         if len(cache) > _MOST_CACHED_CHUNKS:
             # The later half goes, since common chunks are among the first to be seen.

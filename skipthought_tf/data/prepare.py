@@ -5,7 +5,6 @@ all are read. So sentences first go to a spool on disk, and from there to their 
 holds a few batches, the distinct words, and a length and a hash for each document.
 """
 
-import dataclasses
 import hashlib
 import itertools
 import logging
@@ -53,7 +52,7 @@ def prepare_corpus(
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
         documents = read_documents(inputs, options, tally)
-        with closing(segment_documents(documents, options, rules.markup)) as batches:
+        with closing(segment_documents(documents, options, rules)) as batches:
             lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
         if len(lengths) == 0:
             skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))
@@ -70,7 +69,7 @@ def prepare_corpus(
             "reading": dict(sorted((+tally).items())),
             "options": options.stored(),
             "language": options.language or "en",
-            "rules": dataclasses.asdict(rules),
+            "rules": rules.to_json(),
             "input_signature": signature,
             "fingerprint": _fingerprint(folder),
         }

@@ -9,9 +9,10 @@ import loky
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.documents import Document
 from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.rules import Rewrites
+from skipthought_tf.text.rules import SENTENCES, Rules
 from skipthought_tf.text.sentences import break_if_too_long, split_document
 from skipthought_tf.workers import worker_pool
 
@@ -23,7 +24,7 @@ _MOST_WORKERS = 8
 
 
 def segment_documents(
-    documents: Iterable[Document], options: ReadingOptions, markup: Rewrites = ()
+    documents: Iterable[Document], options: ReadingOptions, rules: Rules = SENTENCES
 ) -> Generator[pa.RecordBatch, None, None]:
     """Stream batches of whole documents, in order, with a row for each sentence.
 
@@ -35,12 +36,12 @@ def segment_documents(
     head = list(islice(batches, _BATCHES_WITHOUT_WORKERS + 1))
     workers = min(loky.cpu_count(), _MOST_WORKERS)
     if len(head) <= _BATCHES_WITHOUT_WORKERS or workers == 1:
-        yield from (_segment(batch, options, markup) for batch in chain(head, batches))
+        yield from (_segment(batch, options, rules) for batch in chain(head, batches))
         return
     with worker_pool(workers) as pool:
         pending: deque[Future[pa.RecordBatch]] = deque()
         for batch in chain(head, batches):
-            pending.append(pool.submit(_segment, batch, options, markup))
+            pending.append(pool.submit(_segment, batch, options, rules))
             if len(pending) > 2 * workers:  # Reading further ahead would only fill memory.
                 yield pending.popleft().result()
         while pending:
@@ -59,12 +60,8 @@ def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-def _segment(
-    documents: list[Document], options: ReadingOptions, markup: Rewrites
-) -> pa.RecordBatch:
-    wholes = [document.text for document in documents]
-    for pattern, rewrite in markup:  # Arrow's patterns are RE2's, as the tokenizer's are.
-        wholes = pc.replace_substring_regex(wholes, pattern, rewrite).to_pylist()
+def _segment(documents: list[Document], options: ReadingOptions, rules: Rules) -> pa.RecordBatch:
+    wholes = [Analyser(rules).visible(document.text) for document in documents]
     texts: list[str] = []
     broken: list[bool] = []
     document_numbers: list[int] = []

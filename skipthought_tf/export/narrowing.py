@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.layers.weights import named_weights
-from skipthought_tf.text.tokenizer import tokenize_texts
+from skipthought_tf.text.analyser import tokenize_texts
 
 
 def narrow(model: Backbone, texts: Sequence[str]) -> Backbone:

@@ -13,7 +13,7 @@ from skipthought_tf.tasks.representations import (
     Representation,
     Vectorizer,
 )
-from skipthought_tf.text.tokenizer import tokenize_texts
+from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.word_vectors import WordVectors
 
 MODEL = "model"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import bm25s
 import numpy as np
 
-from skipthought_tf.text.keywords import terms
+from skipthought_tf.text.analyser import Analyser
 
 BM25 = "BM25"
 DEFAULT_LANGUAGE = "en"
@@ -19,14 +19,14 @@ def bm25_scores(
     queries: Iterable[str], documents: Iterable[str], language: str
 ) -> Iterator[np.ndarray]:
     """Each query's score for every document: minus infinity if they share no term."""
-    numbers = {"": 0}
+    analyser, numbers = Analyser(language=language), {"": 0}
     # An index of no terms at all cannot be built, so a wordless document holds one, "".
     numbered = [
-        [numbers.setdefault(term, len(numbers)) for term in terms(text, language)] or [0]
-        for text in documents
+        [numbers.setdefault(term, len(numbers)) for term in terms] or [0]
+        for terms in analyser.terms_of(list(documents))
     ]
     index = bm25s.BM25()
     index.index((numbered, numbers), show_progress=False)
-    for query in queries:
-        scores = index.get_scores_from_ids(index.get_tokens_ids(terms(query, language)))
+    for terms in analyser.terms_of(list(queries)):
+        scores = index.get_scores_from_ids(index.get_tokens_ids(terms))
         yield np.where(scores > 0, scores, -np.inf)

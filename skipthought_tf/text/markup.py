@@ -1,23 +1,53 @@
-"""What is taken out of a document before it is read, as RE2 patterns and their rewrites.
+"""What a document holds beside its own words, as RE2 patterns and their rewrites."""
 
-Only HTML's own lower-case tags count, so that `a < b` and `List<String>` stay.
-"""
+from html.entities import name2codepoint
 
-_TAGS = (
-    "a|article|b|blockquote|body|br|code|div|em|font|footer|h[1-6]|head|header|hr|html|i|img|li|"
-    "link|main|meta|nav|ol|p|pre|section|small|span|strong|sub|sup|table|tbody|td|th|thead|title|"
-    "tr|tt|u|ul"
+# Stands on both sides of text that may be boilerplate. Any other rules read it as a space.
+FAINT = "\ue000"
+
+
+def _any_of(names: str) -> str:
+    """In small letters or in capitals, so that `List<Table>` is no tag."""
+    return f"(?:{names}|{names.upper()})"
+
+
+_INLINE = _any_of("abbr|b|big|em|font|i|mark|small|span|strike|strong|sub|sup|tt|u|wbr")
+_BLOCK = _any_of(
+    "a|article|aside|blockquote|body|br|caption|center|code|col|colgroup|dd|details|div|dl|dt|"
+    "figcaption|figure|footer|h[1-6]|head|header|hr|html|img|kbd|li|link|main|meta|nav|o:p|ol|p|"
+    "pre|section|summary|table|tbody|td|tfoot|th|thead|title|tr|ul"
 )
-_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)"""
-_HIDDEN = r"<!--.*?-->|<!(?i:doctype)[^>]*>|<style\b[^>]*>.*?</style>|<script\b[^>]*>.*?</script>"
+# Bare, as in "the <select> is empty" or "--out <path>", these are more often words than tags.
+_ALSO_WORDS = _any_of(
+    "audio|button|circle|cite|del|form|g|iframe|input|ins|label|legend|option|path|picture|q|rect|"
+    "s|select|source|svg|textarea|time|video"
+)
+_ATTRIBUTE = (
+    r"""\s+(?:[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)|"""
+    r"(?i:allowfullscreen|checked|controls|disabled|hidden|nowrap|open|required|selected))"
+)
+_HIDDEN = r"(?is:<!--.*?-->|<!doctype[^>]*>|<style\b[^>]*>.*?</style>|<script\b[^>]*>.*?</script>)"
 
 MARKUP = (
-    (rf"(?s){_HIDDEN}|</?(?:{_TAGS})(?:{_ATTRIBUTE})*\s*/?>", "\n"),
-    (r"&(?:apos|rsquo|#0?39|#x27);", "'"),
-    (r"&gt;", ">"),
-    (r"&(?:lt|amp|quot|nbsp|[lr]dquo|[mn]dash|hellip|#34|#160);", " "),
-    (r"(?m)^[ \t]*[-*] \[[ xX]\] .*", ""),  # The checklist of an issue's template.
-    # An e-mail's quoted tail and its signature, if any text comes before them.
-    (r"(\S)[ \t\r]*\n\s*(?:[^>\s].*wrote:\s*)?(?:>(?:>?[ \t\r].*)?(?:\n\s*|$))+$", r"\1"),
-    (r"(\S)\s*\n-- ?\r?(?:\n+.*){1,8}\s*$", r"\1"),
+    (
+        rf"{_HIDDEN}|</?{_BLOCK}(?:{_ATTRIBUTE})*\s*/?>|"
+        rf"<{_ALSO_WORDS}(?:{_ATTRIBUTE})+\s*/?>|</{_ALSO_WORDS}>",
+        "\n",
+    ),
+    # Tags that meet part two things; one tag may stand inside a word, as in H<sub>2</sub>O.
+    (rf"</{_INLINE}>(<{_INLINE}[\s>])", r" \1"),
+    (rf"</?{_INLINE}(?:{_ATTRIBUTE})*\s*/?>", ""),
+)
+
+ENTITIES = {"apos": ord("'"), **name2codepoint}
+ENTITY = rf"&(#[0-9]{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|{'|'.join(sorted(ENTITIES))});"
+
+_QUOTE = r"[ \t\r]*\n\s*(?:[^>\s].*wrote:\s*)?(?:>(?:>?[ \t\r].*)?(?:\n\s*|$))+"
+_SIGNATURE = r"\s*\n-- ?\r?(?:\n+.*){1,8}"
+
+BOILERPLATE = (
+    (FAINT, " "),
+    (r"(?m)^[ \t]*[-*] \[[ xX]\] .*", rf" {FAINT} \0 {FAINT}"),  # An issue template's checklist.
+    # An e-mail's signature and its quoted tail, if any text comes before them.
+    (rf"(\S)((?:{_SIGNATURE}\s*|(?:{_SIGNATURE})?{_QUOTE})$)", rf"\1 {FAINT} \2"),
 )

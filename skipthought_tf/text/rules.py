@@ -1,6 +1,6 @@
 """How text becomes tokens, as data that is stored with each corpus, run and export.
 
-Never edit `RELEASED`: folders of format 1 store no rules, and mean these.
+`analyser.py` runs them in Python, and `models/tokenizer.py` in a graph.
 """
 
 import dataclasses
@@ -9,14 +9,18 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
-from skipthought_tf.text.markup import MARKUP
+from skipthought_tf.text.markup import BOILERPLATE, ENTITY, FAINT, MARKUP
 
 Rewrites = tuple[tuple[str, str], ...]  # (RE2 pattern, rewrite) pairs, applied in order.
+Step = dict[str, Any]
+
+# Ends a sentence for a decoder. In a document's tokens it starts and ends possible boilerplate.
+END_MARK = "<eos>"
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Only `markup` may look across a space, so `prepare` tokenizes each distinct chunk once.
+    """Only `text_steps` may look across a space, so a batch's distinct chunks are read once.
 
     Attributes:
         cleaning: Applied before lower-casing, which stops at a NUL.
@@ -26,6 +30,9 @@ class Rules:
         markup: Applied first, to the whole text.
         max_tokens: The tokens of a text that are read.
         max_bytes: Its bytes that are read.
+        entities: Whether HTML's entities are decoded, after `markup`.
+        boilerplate: Applied next, to mark what should count for less.
+        fold_accents: Whether letters lose their accents, last of all.
     """
 
     cleaning: Rewrites
@@ -35,13 +42,21 @@ class Rules:
     markup: Rewrites = ()
     max_tokens: int = MAX_TOKENS
     max_bytes: int = MAX_SENTENCE_BYTES
+    entities: bool = False
+    boilerplate: Rewrites = ()
+    fold_accents: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """A fingerprint covers this, so an optional step is named only where it is used."""
+        optional, fields = ("entities", "boilerplate", "fold_accents"), dataclasses.asdict(self)
+        return {name: value for name, value in fields.items() if value or name not in optional}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        """Undo `dataclasses.asdict`."""
+        """Undo `to_json`."""
         rewrites: dict[str, Any] = {
-            name: tuple((old, new) for old, new in stored[name])
-            for name in ("cleaning", "splitting", "markup")
+            name: tuple((old, new) for old, new in stored.get(name, ()))
+            for name in ("cleaning", "splitting", "markup", "boilerplate")
         }
         return cls(**{**stored, **rewrites})
 
@@ -52,32 +67,44 @@ class Rules:
 
     def with_words_of(self, other: Self) -> Self:
         """These rules, but spelling and splitting words as `other` does."""
-        return dataclasses.replace(
-            other, markup=self.markup, max_tokens=self.max_tokens, max_bytes=self.max_bytes
-        )
+        names = ("cleaning", "splitting", "lowercase", "fold_forms", "fold_accents")
+        return dataclasses.replace(self, **{name: getattr(other, name) for name in names})
+
+    def text_steps(self) -> list[Step]:
+        """The steps that need the whole text."""
+        entities = [{"step": "decode_entities", "pattern": ENTITY}] * self.entities
+        return [*_replacements(self.markup), *entities, *_replacements(self.boilerplate)]
+
+    def word_steps(self) -> list[Step]:
+        """Those that follow, and leave white space between the tokens."""
+        forms = {"step": "fold_forms", "like": "NFKC, on each letter, digit, wide or narrow form"}
+        return [
+            *_replacements(self.cleaning),
+            *[forms] * self.fold_forms,
+            *[{"step": "lowercase"}] * self.lowercase,
+            {"step": "compose_accents", "like": "NFC"},
+            *_replacements(self.splitting),
+            *[{"step": "fold_accents"}] * self.fold_accents,
+        ]
 
     def describe(self) -> dict[str, Any]:
-        """The rules as JSON-able steps, for a client that repeats them in another language."""
-
-        def replacements(rules: Rewrites) -> list[dict[str, Any]]:
-            return [{"step": "replace_all", "pattern": old, "rewrite": new} for old, new in rules]
-
-        forms = {"step": "fold_forms", "like": "NFKC, on each letter, digit, wide or narrow form"}
+        """Every step, for a client that repeats them in another language."""
         return {
             "lowercase": self.lowercase,
             "regex_syntax": r"RE2: \b and \S are ASCII; in a rewrite, \0 is the whole match",
             "steps": [
                 {"step": "keep_first_bytes", "count": self.max_bytes},
                 {"step": "decode_utf8", "invalid": "\ufffd"},
-                *replacements(self.markup + self.cleaning),
-                *([forms] if self.fold_forms else []),
-                *([{"step": "lowercase"}] if self.lowercase else []),
-                {"step": "compose_accents", "like": "NFC"},
-                *replacements(self.splitting),
+                *self.text_steps(),
+                *self.word_steps(),
                 {"step": "split_on_spaces"},
                 {"step": "keep_first_tokens", "count": self.max_tokens},
             ],
         }
+
+
+def _replacements(rewrites: Rewrites) -> list[Step]:
+    return [{"step": "replace_all", "pattern": old, "rewrite": new} for old, new in rewrites]
 
 
 _ALPHANUMERIC = r"[\pL\pN\pM]"
@@ -86,6 +113,7 @@ _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{
 _NUMBER = rf"\pL?\pN+(?:[.,:]\pN+)+{_ALPHANUMERIC}*"  # 3.14, 1,000, 10:30, v1.2.3
 _WORD = rf"{_ALPHANUMERIC}+(?:(?:_+{_ALPHANUMERIC}|'\pL|-\pN){_ALPHANUMERIC}*)*"  # o'er, ERR_X-4
 
+# Never edit these: folders of format 1 store no rules, and mean them.
 RELEASED = Rules(
     cleaning=(
         # Terminal colour codes, odd spaces, control characters and what was not valid UTF-8.
@@ -105,19 +133,52 @@ RELEASED = Rules(
     ),
 )
 
-# By the value of the setting `tokenizer`.
-TOKENIZERS = {
-    "sentences": dataclasses.replace(RELEASED, fold_forms=True),
-    "documents": Rules(
-        cleaning=RELEASED.cleaning,
-        splitting=(
-            (r"[^\pL\pN\pM ]+", " "),
-            (rf"(?:{_UNSPACED_SCRIPT}|\p{{Hangul}})\pM*", r" \0 "),
-        ),
-        fold_forms=True,
-        markup=MARKUP,
-        max_tokens=32_768,
-        max_bytes=524_288,
+_EMOJI = (
+    r"\x{231A}-\x{23FF}\x{2600}-\x{2775}\x{2794}-\x{27BF}\x{2B05}-\x{2B55}\x{1F300}-\x{1F3FA}"
+    r"\x{1F400}-\x{1FAFF}"
+)
+_FLAG_HALF = r"\x{1F1E6}-\x{1F1FF}"
+# Accents that fit no letter, and the vowel signs that Hebrew and Arabic mostly leave out.
+_LOOSE_MARKS = r"[\x{300}-\x{36F}\x{591}-\x{5BD}\x{5C1}\x{5C2}\x{640}\x{64B}-\x{652}]+"
+_PART = r"([a-z0-9\x{C0}-\x{52F}]+)"  # Latin, Greek and Cyrillic.
+
+SENTENCES = dataclasses.replace(RELEASED, fold_forms=True)
+DOCUMENTS = Rules(
+    markup=MARKUP,
+    entities=True,
+    boilerplate=BOILERPLATE,
+    cleaning=(
+        (r"\x1b\[[0-9;]*m|[\x00\x{200B}]", " "),
+        (r"[\p{Cf}\x{FE00}-\x{FE0F}]", ""),
+        # camelCase and HTTPServer become snake_case. iPhone, mRNA and URLs stay.
+        (r"(\B[a-z][0-9]*)([A-Z])", r"\1_\2"),
+        (r"([A-Z]{2})([A-Z][a-z]{2})", r"\1_\2"),
     ),
-}
-DEFAULT_RULES = TOKENIZERS["sentences"]
+    fold_forms=True,
+    splitting=(
+        (_LOOSE_MARKS, ""),
+        # Punctuation goes. A version gives its first two numbers too, so that 2.53 finds 2.53.2.
+        (
+            r"(([0-9]+\.[0-9]+)(?:\.[0-9]+)+)|"
+            rf"([0-9]+\.[0-9]+|\b[a-z](?:\+\+|#)|[{_FLAG_HALF}]{{1,2}}|[{_EMOJI}])|"
+            rf"[^\pL\pN\pM _\-{_EMOJI}{_FLAG_HALF}{FAINT}]+",
+            r" \2 \1\3 ",
+        ),
+        (r"([a-z])-([0-9])", r"\1_\2"),
+        # An identifier gives its parts, then all of them joined. RE2 can name nine.
+        (
+            rf"{_PART}_+{_PART}" + rf"(?:_+{_PART})?" * 7,
+            r" \1 \2 \3 \4 \5 \6 \7 \8 \9 \1\2\3\4\5\6\7\8\9",
+        ),
+        (r"[_\-]+", " "),
+        (rf"(?:{_UNSPACED_SCRIPT}|\p{{Hangul}})\pM*", r" \0 "),
+        (FAINT, f" {END_MARK} "),
+    ),
+    fold_accents=True,
+    max_tokens=32_768,
+    max_bytes=524_288,
+)
+
+# By the value of the setting `tokenizer`.
+TOKENIZERS = {"sentences": SENTENCES, "documents": DOCUMENTS}
+DEFAULT_RULES = SENTENCES

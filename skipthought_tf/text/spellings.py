@@ -1,68 +1,94 @@
-"""Unicode's other spellings of a word, undone in the graph, where no op normalises them."""
+"""Other spellings of a letter, undone in the graph, where no op normalises them."""
 
-import functools
-import unicodedata
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.text.characters import character_table
+from skipthought_tf.text.markup import ENTITY
+
 _CODE_POINTS = 0x110000
-_LAST_COMPOSED_CODE_POINT = 0x1FFFF
-# Polytonic Greek stacks three marks on a letter.
-_MOST_MARKS = 3
+_NOT_UTF8 = b"\xff"
+_ENTITY_DIGITS = 7
 
 
-def fold_forms(texts: tf.Tensor) -> tf.Tensor:
-    """Turn "ﬁ" into "fi", "Ａ" into "A", and so on, in a batch of valid UTF-8 strings."""
-    forms = _plain_forms()
-    # Only text that has such a form pays for being taken apart.
-    rows = tf.where(tf.strings.regex_full_match(texts, f"(?s).*[{''.join(forms)}].*"))
+def translate(texts: tf.Tensor, table_name: str) -> tf.Tensor:
+    """Replace each character that a table lists, in a batch of valid UTF-8 strings."""
+    letters, spellings = zip(*sorted(character_table(table_name).items()), strict=True)
 
-    def folded() -> tf.Tensor:
-        listed = tf.constant([ord(form) for form in forms])
-        codes = tf.strings.unicode_decode(tf.gather_nd(texts, rows), "UTF-8")
-        entry = tf.minimum(tf.searchsorted(listed, codes.values), len(forms) - 1)
+    def translated(texts: tf.Tensor) -> tf.Tensor:
+        listed = tf.constant(list(map(ord, letters)))
+        codes = tf.strings.unicode_decode(texts, "UTF-8")
+        entry = tf.minimum(tf.searchsorted(listed, codes.values), len(letters) - 1)
         characters = tf.where(
             tf.gather(listed, entry) == codes.values,
-            tf.gather(list(forms.values()), entry),
-            tf.strings.unicode_encode(codes.values[:, tf.newaxis], "UTF-8"),
+            tf.gather(list(spellings), entry),
+            _characters(codes.values),
         )
-        joined = tf.strings.unsorted_segment_join(characters, codes.value_rowids(), codes.nrows())
-        return tf.tensor_scatter_nd_update(texts, rows, joined)
+        return tf.strings.unsorted_segment_join(characters, codes.value_rowids(), codes.nrows())
 
-    return tf.cond(tf.size(rows) > 0, folded, lambda: texts)
+    return _where_found(f"[{''.join(letters)}]", translated, texts)
+
+
+def decode_entities(texts: tf.Tensor) -> tf.Tensor:
+    """Turn "&eacute;", "&#233;" and "&#xE9;" into "é", and so on."""
+
+    def decoded(texts: tf.Tensor) -> tf.Tensor:
+        marked = tf.strings.regex_replace(texts, ENTITY, _NOT_UTF8 + rb"\1" + _NOT_UTF8)
+        places, pieces, _ = tf.raw_ops.StringSplitV2(input=marked, sep=_NOT_UTF8)
+        entities = tf.where(places[:, 1] % 2 == 1)
+        names, which = tf.unique(tf.gather_nd(pieces, entities))
+        characters = tf.gather(_characters(_entity_codes(names)), which)
+        pieces = tf.tensor_scatter_nd_update(pieces, entities, characters)
+        return tf.strings.unsorted_segment_join(pieces, places[:, 0], tf.size(texts))
+
+    return _where_found(ENTITY, decoded, texts)
 
 
 def compose_accents(texts: tf.Tensor) -> tf.Tensor:
     """Turn "e" + U+0301 into "é", and so on, in a batch of valid UTF-8 strings."""
-    has_marks = tf.reduce_any(tf.strings.regex_full_match(texts, r"(?s)\PM*\pM.*"))
-    return tf.cond(has_marks, lambda: _compose(texts), lambda: texts)
+    return _where_found(r"\pM", _compose, texts)
 
 
-def character_tables() -> dict[str, Any]:
-    """What the graph does to single characters, for a client whose Unicode data may differ."""
-    codes = tf.range(_LAST_COMPOSED_CODE_POINT + 1)
-    codes = codes[(codes > 0) & ((codes < 0xD800) | (codes > 0xDFFF))]  # No NUL or surrogate.
-    letters = tf.strings.unicode_encode(codes[:, tf.newaxis], "UTF-8")
-    lowered = zip(letters.numpy(), tf.strings.lower(letters, "utf-8").numpy(), strict=True)
-    pairs = {
-        "".join(map(chr, divmod(pair, _CODE_POINTS))): chr(composed)
-        for pair, composed in zip(*_composition_table(), strict=True)
-    }
-    return {
-        "fold_forms": _plain_forms(),
-        "lowercase": {old.decode(): new.decode() for old, new in lowered if old != new},
-        "compose_accents": {"pairs": pairs, "rounds": _MOST_MARKS},
-    }
+def _where_found(
+    pattern: str, change: Callable[[tf.Tensor], tf.Tensor], texts: tf.Tensor
+) -> tf.Tensor:
+    """Only a text that needs it pays for being taken apart."""
+    rows = tf.where(tf.strings.regex_full_match(texts, f"(?s).*(?:{pattern}).*"))
+    return tf.cond(
+        tf.size(rows) > 0,
+        lambda: tf.tensor_scatter_nd_update(texts, rows, change(tf.gather_nd(texts, rows))),
+        lambda: texts,
+    )
+
+
+def _characters(codes: tf.Tensor) -> tf.Tensor:
+    return tf.strings.unicode_encode(codes[:, tf.newaxis], "UTF-8")
+
+
+def _entity_codes(names: tf.Tensor) -> tf.Tensor:
+    known, codes = map(list, zip(*character_table("decode_entities").items(), strict=True))
+    named = tf.reduce_max(tf.where(names[:, tf.newaxis] == known, codes, 0), axis=1)
+
+    padded = tf.strings.regex_replace(names, "^#[xX]?|^", "0" * _ENTITY_DIGITS)
+    text = tf.strings.substr(padded, -_ENTITY_DIGITS, _ENTITY_DIGITS)
+    letters = tf.cast(tf.reshape(tf.io.decode_raw(text, tf.uint8), [-1, _ENTITY_DIGITS]), tf.int32)
+    digits = letters % 16 + 9 * (letters // 64)  # In ASCII, this reads 0-9, a-f and A-F.
+    powers = np.arange(_ENTITY_DIGITS, dtype=np.int32)[::-1]
+    is_hex = tf.strings.regex_full_match(names, "#[xX].*")[:, tf.newaxis]
+    numbered = tf.reduce_sum(digits * tf.where(is_hex, 16**powers, 10**powers), axis=1)
+    return tf.where(named > 0, named, numbered)
 
 
 def _compose(texts: tf.Tensor) -> tf.Tensor:
-    pairs, composed = map(tf.constant, _composition_table())
+    table = character_table("compose_accents")
+    entries = [(ord(a) * _CODE_POINTS + ord(b), ord(c)) for (a, b), c in table["pairs"].items()]
+    pairs, composed = map(tf.constant, np.array(sorted(entries), np.int64).T)
     # The leading space stops a text's first mark from joining the previous text's last letter.
     characters = tf.strings.unicode_decode(" " + texts, "UTF-8")
     codes, row_splits = tf.cast(characters.values, tf.int64), characters.row_splits
-    for _ in range(_MOST_MARKS):
+    for _ in range(table["rounds"]):
         with_next = codes * _CODE_POINTS + tf.roll(codes, -1, axis=0)
         entry = tf.minimum(tf.searchsorted(pairs, with_next), tf.size(pairs) - 1)
         joins_next = tf.equal(tf.gather(pairs, entry), with_next)
@@ -73,30 +99,3 @@ def _compose(texts: tf.Tensor) -> tf.Tensor:
         tf.cast(codes, tf.int32), row_splits, validate=False
     )
     return tf.strings.unicode_encode(characters, "UTF-8")
-
-
-@functools.cache
-def _plain_forms() -> dict[str, str]:
-    """NFKC's spelling of letters, digits and widths. It would also join "™" and "²" to a word."""
-    return {
-        form: unicodedata.normalize("NFKC", form)
-        for form in map(chr, range(_LAST_COMPOSED_CODE_POINT + 1))
-        if not unicodedata.is_normalized("NFKC", form)
-        and (
-            form.isalpha()
-            or form.isdecimal()
-            or unicodedata.decomposition(form).startswith(("<wide>", "<narrow>"))
-        )
-    }
-
-
-@functools.cache
-def _composition_table() -> tuple[np.ndarray, np.ndarray]:
-    """The sorted (letter, mark) pairs that NFC joins, each as one number, and their results."""
-    table = {}
-    for code in range(_LAST_COMPOSED_CODE_POINT + 1):
-        parts = unicodedata.decomposition(chr(code)).split()
-        if len(parts) == 2 and parts[0][0] != "<" and unicodedata.is_normalized("NFC", chr(code)):
-            table[int(parts[0], 16) * _CODE_POINTS + int(parts[1], 16)] = code
-    pairs, composed = np.array(sorted(table.items()), np.int64).T
-    return pairs, composed

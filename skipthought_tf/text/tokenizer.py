@@ -1,7 +1,6 @@
-"""The tokenizer. It is made of core TensorFlow ops, so training and the export share it."""
+"""The analyser's rules, run by core TensorFlow ops, so that an export takes strings."""
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,9 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf.text.rules import DEFAULT_RULES, Rewrites, Rules
-from skipthought_tf.text.spellings import compose_accents, fold_forms
-from skipthought_tf.text.vocabulary import END, PADDING, Vocabulary, hash_bucket
+from skipthought_tf.text.spellings import compose_accents, decode_entities, translate
+from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING, Vocabulary
 
-_TEXTS_PER_CALL = 50_000
 _OUTSIDE = -1
 
 
@@ -56,7 +54,8 @@ class Tokenizer(keras.layers.Layer):
         """The tokens, and their ids."""
         tokens = _traced_tokenize(self.vocabulary.rules)(texts)
         found = tf.cast(self.table.lookup(tokens.values), tf.int32)
-        hashed = len(self.vocabulary) + hash_bucket(tokens.values)
+        buckets = tf.strings.to_hash_bucket_fast(tokens.values, HASH_BUCKETS)
+        hashed = len(self.vocabulary) + tf.cast(buckets, tf.int32)
         found = tf.where(found == _OUTSIDE, hashed, found)
         # A spare column takes the end mark, and keeps the time axis from being empty.
         ids = tf.pad(tokens.with_values(found).to_tensor(PADDING), [[0, 0], [0, 1]])
@@ -87,35 +86,25 @@ def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
     """Split `[batch]` strings of any bytes into `[batch, (tokens)]`. A blank gives no tokens."""
     text = tf.strings.substr(texts, 0, rules.max_bytes)
     text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
-    text = rewrite(text, rules.markup + rules.cleaning)
+    text = _rewrite(text, rules.markup)
+    if rules.entities:
+        text = decode_entities(text)
+    text = _rewrite(text, rules.boilerplate + rules.cleaning)
     if rules.fold_forms:
-        text = fold_forms(text)
+        text = translate(text, "fold_forms")
     if rules.lowercase:
         text = tf.strings.lower(text, encoding="utf-8")
-    text = rewrite(compose_accents(text), rules.splitting)
+    text = _rewrite(compose_accents(text), rules.splitting)
 
     # tf.strings.split and a ragged slice would do, but they add dozens of ops to every request.
     positions, tokens, _ = tf.raw_ops.StringSplitV2(input=text, sep="")
     kept = tf.where(positions[:, 1] < rules.max_tokens)[:, 0]
     rows = tf.range(tf.size(text, out_type=tf.int64) + 1)
     row_splits = tf.searchsorted(tf.gather(positions[:, 0], kept), rows, out_type=tf.int64)
-    return tf.RaggedTensor.from_row_splits(tf.gather(tokens, kept), row_splits, validate=False)
-
-
-def tokenize_texts(texts: Sequence[str], rules: Rules = DEFAULT_RULES) -> list[list[str]]:
-    """`tokenize` for Python strings.
-
-    >>> tokenize_texts(["Don’t retry E4012!"])
-    [['do', "n't", 'retry', 'e4012', '!']]
-    """
-    if isinstance(texts, str):
-        raise TypeError(f"Expected a sequence of texts, received the single string {texts!r}.")
-    result = []
-    for start in range(0, len(texts), _TEXTS_PER_CALL):
-        ragged = _traced_tokenize(rules)(as_tensor(texts[start : start + _TEXTS_PER_CALL]))
-        tokens = [token.decode() for token in ragged.values.numpy()]
-        result += [tokens[a:b] for a, b in itertools.pairwise(ragged.row_splits.numpy().tolist())]
-    return result
+    tokens = tf.gather(tokens, kept)
+    if rules.fold_accents:  # By token, since most of a text's have none.
+        tokens = translate(tokens, "fold_accents")
+    return tf.RaggedTensor.from_row_splits(tokens, row_splits, validate=False)
 
 
 def as_tensor(texts: Sequence[str]) -> tf.Tensor:
@@ -123,8 +112,7 @@ def as_tensor(texts: Sequence[str]) -> tf.Tensor:
     return tf.constant([text.encode(errors="surrogatepass") for text in texts], tf.string)
 
 
-def rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
-    """Apply each rule to every match."""
+def _rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
     for pattern, replacement in rules:
         texts = tf.strings.regex_replace(texts, pattern, replacement)
     return texts

@@ -1,21 +1,20 @@
 """The mapping from tokens to ids."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import farmhash
 import numpy as np
-import tensorflow as tf
 
-from skipthought_tf.text.rules import RELEASED, Rules
-from skipthought_tf.text.stemming import stem_words
-from skipthought_tf.text.word_lists import words_from_bytes, words_to_bytes
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.rules import END_MARK, RELEASED, Rules
+from skipthought_tf.text.word_lists import words_to_bytes
 
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
-SPECIAL_WORDS = ("<pad>", "<unk>", "<eos>")
+SPECIAL_WORDS = ("<pad>", "<unk>", END_MARK)
 HASH_FACTORS = (251, 241)  # Coprime, so the two remainders tell all buckets apart.
 HASH_BUCKETS = HASH_FACTORS[0] * HASH_FACTORS[1]
 _RELEASED_STEM_LETTERS = 4
@@ -55,7 +54,7 @@ class Vocabulary:
     def stems(self) -> list[str]:
         """Each word's stem. Format 1 took its first letters."""
         if self.language:
-            return stem_words(self.words, self.language)
+            return Analyser(self.rules, self.language).stems(self.words)
         return [word[:_RELEASED_STEM_LETTERS] if word.isalpha() else word for word in self.words]
 
     def with_words(self, words: Iterable[str]) -> "Vocabulary":
@@ -64,7 +63,7 @@ class Vocabulary:
 
     def spelling(self) -> dict[str, Any]:
         """Everything but the words, as JSON values."""
-        return {"rules": dataclasses.asdict(self.rules), "language": self.language}
+        return {"rules": self.rules.to_json(), "language": self.language}
 
     @classmethod
     def spelt(cls, words: Iterable[str], spelling: Mapping[str, Any]) -> "Vocabulary":
@@ -79,13 +78,8 @@ class Vocabulary:
         """Write one word per line, so that a line's number, from 0, is its id."""
         path.write_bytes(words_to_bytes(self.words))
 
-    @classmethod
-    def load(cls, path: Path) -> "Vocabulary":
-        """Read what `save` wrote. The file has no rules, so they are the released ones."""
-        return cls(words_from_bytes(path.read_bytes()))
 
-
-def hash_bucket(tokens: tf.Tensor | Sequence[str]) -> tf.Tensor:
+def hash_bucket(tokens: Sequence[str]) -> np.ndarray:
     """FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
-    tokens = tf.convert_to_tensor(tokens, tf.string)
-    return tf.cast(tf.strings.to_hash_bucket_fast(tokens, HASH_BUCKETS), tf.int32)
+    hashes = np.fromiter(map(farmhash.fingerprint64, tokens), np.uint64, len(tokens))
+    return (hashes % HASH_BUCKETS).astype(np.int32)

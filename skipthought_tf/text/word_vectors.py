@@ -17,9 +17,9 @@ import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.readers.files import open_bytes, read_lines
 from skipthought_tf.text.rules import DEFAULT_RULES
-from skipthought_tf.text.tokenizer import tokenize_texts
 
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,6})\s*")
 _NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from skipthought_tf import Config, make_dataset, make_vocabulary, registry
 from skipthought_tf.data.examples import shuffle_indices
 from skipthought_tf.text.vocabulary import END, Vocabulary
+from skipthought_tf.text.word_lists import words_from_bytes
 
 FIRST_WORD = 3
 DOCUMENTS = st.lists(st.lists(st.integers(1, 7), min_size=1, max_size=6), min_size=1, max_size=6)
@@ -114,4 +115,4 @@ def test_the_vocabulary_is_the_most_frequent_words(corpus):
 def test_odd_line_separators_do_not_shift_a_saved_vocabulary(tmp_path):
     vocabulary = Vocabulary(["a\u00a0b", "c\u0085d", "e\u2028f", "last", "last"])
     vocabulary.save(tmp_path / "words.txt")
-    assert Vocabulary.load(tmp_path / "words.txt").ids["last"] == 6
+    assert words_from_bytes((tmp_path / "words.txt").read_bytes()).index("last") == 6

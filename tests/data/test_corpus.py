@@ -39,6 +39,6 @@ def test_a_cut_corpus_is_refused(copy):
 
 def test_a_newer_corpus_is_refused(copy):
     manifest = json.loads((copy / "manifest.json").read_text())
-    (copy / "manifest.json").write_text(json.dumps({**manifest, "format_version": 3}))
+    (copy / "manifest.json").write_text(json.dumps({**manifest, "format_version": 99}))
     with pytest.raises(SkipThoughtError, match="newer"):
         Corpus.open(copy)

@@ -15,9 +15,9 @@ from skipthought_tf.data.prepare import prepare_corpus
 from skipthought_tf.data.report import format_report
 from skipthought_tf.data.signature import input_signature
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.readers.documents import ReadingOptions
-from skipthought_tf.text.tokenizer import tokenize_texts
 
 
 def prepare(folder, documents, **options):

@@ -1,15 +1,18 @@
-import json
+import functools
 import unicodedata
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from skipthought_tf.text.analyser import Analyser, tokenize_texts
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
-from skipthought_tf.text.rules import DEFAULT_RULES, RELEASED
-from skipthought_tf.text.tokenizer import tokenize, tokenize_texts
+from skipthought_tf.text.rules import DEFAULT_RULES, RELEASED, TOKENIZERS
+from skipthought_tf.text.tokenizer import tokenize
+from tests.text.hard_texts import RULES, TEXTS, every_character
 
 # Random Unicode alone would hardly ever meet the rules, which are about these.
 PIECES = [*"aZ9 .,:-_'’`\"…—\0\t\u00a0\u00ad\u0301é你Σ", "n't", "'s", "cannot"]
@@ -17,7 +20,7 @@ texts = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_siz
 
 
 def tokens(text, **options):
-    return tokenize_texts([text], replace(DEFAULT_RULES, **options))[0]
+    return Analyser(replace(DEFAULT_RULES, **options)).tokens(text)
 
 
 @pytest.mark.parametrize(
@@ -110,20 +113,28 @@ def test_other_forms_of_a_letter_give_its_tokens_except_under_the_released_rules
     assert tokenize_texts(texts, RELEASED)[1] == ["ﬁrst", "ofﬁcial"]
 
 
-def test_the_description_is_enough_to_repeat_the_tokenizer():
-    sentence = value = "“Don’t”—cafe\u0301 E4012\u00a0costs ﬁve…"
-    actions = {
-        "keep_first_bytes": lambda step: value.encode()[: step["count"]],
-        "decode_utf8": lambda step: value.decode(errors="replace"),
-        "replace_all": lambda step: bytes.decode(
-            tf.strings.regex_replace(value, step["pattern"], step["rewrite"]).numpy()
-        ),
-        "fold_forms": lambda step: value.replace("ﬁ", "fi"),
-        "lowercase": lambda step: value.lower(),
-        "compose_accents": lambda step: unicodedata.normalize(step["like"], value),
-        "split_on_spaces": lambda step: value.split(),
-        "keep_first_tokens": lambda step: value[: step["count"]],
-    }
-    for step in json.loads(json.dumps(DEFAULT_RULES.describe()))["steps"]:
-        value = actions[step["step"]](step)
-    assert value == tokens(sentence)
+@functools.cache
+def graph(name):
+    strings = [tf.TensorSpec([None], tf.string)]
+    return tf.function(lambda texts: tokenize(texts, RULES[name]), input_signature=strings)
+
+
+def assert_all_runs_agree(name, batch):
+    expected = [[token.decode() for token in row] for row in graph(name)(batch).to_list()]
+    analyser = Analyser(RULES[name])
+    with mock.patch("skipthought_tf.text.analyser._SMALL_BATCH", 0):
+        assert analyser.tokenize(batch).lists() == expected
+    assert list(map(analyser.tokens, batch)) == expected
+
+
+@pytest.mark.parametrize("name", RULES)
+@settings(max_examples=60)
+@given(batch=st.lists(TEXTS, min_size=1, max_size=8))
+@example(batch=[b"", "東é ".encode() * 9000, b"a" + "é".encode() * 9000, b"a_b " * 11_000])
+def test_python_gives_the_graphs_tokens(name, batch):
+    assert_all_runs_agree(name, batch)
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_python_reads_every_character_as_the_graph_does(name):
+    assert_all_runs_agree(name, every_character())

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.rules import RELEASED
-from skipthought_tf.text.tokenizer import tokenize_texts
 from skipthought_tf.text.vocabulary import END, PADDING, SPECIAL_WORDS, UNKNOWN, Vocabulary
 
 _WORDS_PER_CHECK = 50_000

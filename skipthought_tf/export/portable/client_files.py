@@ -1,5 +1,6 @@
 """What a client needs to turn text into ids without TensorFlow, and to check that it did."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
-from skipthought_tf.text.spellings import character_tables
+from skipthought_tf.text import edits
+from skipthought_tf.text.characters import LAST_CODE_POINT, TABLE_NAMES, character_table
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING
 
 # Between them, they meet every rule of the tokenizer.
@@ -17,6 +19,7 @@ _GOLDEN_TEXTS = (
     "“We cannot stay—they’re gonna _know_…”",
     "ERR_X-4012 in v1.2.3 cost $1,000.50 at 10:30",
     "Cafe\u0301 and CAFÉ, ﬁrst in 東京",
+    "<p>C++ reads HTTPServer_v2 at the caf&eacute; in İzmir 👍</p>\n- [x] Done\n-- \nAnn",
     "no\u00a0break\tsoft\u00adhyphen \x1b[31mred\x1b[0m",
 )
 _GOLDEN_DECIMALS = 7
@@ -26,9 +29,24 @@ def write_client_files(bundle: Bundle, folder: Path) -> None:
     """Write the vocabulary, `tokenizer.json` and `golden.json`."""
     bundle.model.vocabulary.save(folder / VOCABULARY_FILE)
     description = bundle.model.vocabulary.rules.describe()
-    description |= {"ids": _describe_ids(bundle), "tables": character_tables()}
+    description |= {"ids": _describe_ids(bundle), "tables": _tables()}
     storage.write_json(folder / "tokenizer.json", description)
     storage.write_json(folder / "golden.json", _golden_cases(bundle))
+
+
+def client_source(name: str) -> str:
+    """A client of this folder as one file, with the analyser's own code for the rules' steps."""
+    client = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    shared = Path(edits.__file__).read_text(encoding="utf-8").split('"""\n', 1)[1]
+    return re.sub(f"from {edits.__name__} import .*\n", lambda _: f"{shared}\n", client)
+
+
+def _tables() -> dict[str, Any]:
+    """What the graph does to single characters, for a client whose Unicode data may differ."""
+    letters = [chr(code) for code in range(1, LAST_CODE_POINT + 1) if not 0xD800 <= code < 0xE000]
+    lowered = zip(letters, tf.strings.lower(letters, "utf-8").numpy(), strict=True)
+    lowercase = {old: new.decode() for old, new in lowered if old != new.decode()}
+    return {"lowercase": lowercase, **{name: character_table(name) for name in TABLE_NAMES}}
 
 
 def _describe_ids(bundle: Bundle) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Publishing a model for another runtime, once that runtime has reproduced its vectors."""
 
 import logging
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import tensorflow as tf
 from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.portable.client_files import write_client_files
+from skipthought_tf.export.portable.client_files import client_source, write_client_files
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
 from skipthought_tf.native_logs import silenced
 from skipthought_tf.text.limits import MAX_TOKENS
@@ -48,7 +47,7 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
         }
         write_client_files(bundle, folder)
         if client := RUNTIMES[runtime].client:
-            shutil.copyfile(Path(__file__).with_name(client), folder / client)
+            (folder / client).write_text(client_source(client), encoding="utf-8")
         storage.write_manifest(folder, CONVERSION_KIND, CONVERSION_FORMAT, manifest)
 
 

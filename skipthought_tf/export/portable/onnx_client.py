@@ -5,69 +5,51 @@
     from onnx_client import Encoder
     vectors = Encoder("path/to/onnx").encode(["It was late."])
 
-This file imports nothing from skipthought-tf, so copy it wherever it is needed.
+The exported copy of this file imports nothing from skipthought-tf, so take it anywhere.
 """
 
 import json
-import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import farmhash
 import numpy as np
 import onnxruntime
-import re2
+
+from skipthought_tf.text.edits import edits_of, valid_text
 
 _BATCH_TOKENS = 4096
 
 
 class Tokenizer:
-    """Repeats the steps of `tokenizer.json`, to give the ids that the SavedModel would.
-
-    Characters are mapped by that file's tables, since Python's own vary with its version.
-    """
+    """Repeats the steps of `tokenizer.json`, to give the ids that the SavedModel would."""
 
     def __init__(self, folder: Path | str) -> None:
         description = json.loads(Path(folder, "tokenizer.json").read_bytes())
         words = Path(folder, "vocabulary.txt").read_bytes().removesuffix(b"\n").split(b"\n")
         self._known = {word: number for number, word in enumerate(words)}
-        self._rule, self._tables = description["ids"], description["tables"]
-        self._steps = [self._action(step) for step in description["steps"]]
+        self._rule = description["ids"]
+        first, _, *steps, _, last = description["steps"]
+        self._most_bytes, self._most_tokens = first["count"], last["count"]
+        self._edits = [edit for step in steps for edit in edits_of(step, description["tables"].get)]
 
     def ids(self, text: str | bytes) -> list[int]:
         """One text's ids, with no padding."""
-        value: Any = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
-        for step in self._steps:
-            value = step(value)
+        encoded = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+        _warn_if_over(len(encoded), self._most_bytes, "bytes")
+        text = valid_text(encoded, self._most_bytes)
+        for edit in self._edits:
+            text = edit(text)
+        tokens = text.encode().split()
+        _warn_if_over(len(tokens), self._most_tokens, "tokens")
         size, buckets = self._rule["vocabulary_size"], self._rule["hash_buckets"]
         return [
             self._known[token]
             if token in self._known
             else size + farmhash.fingerprint64(token) % buckets
-            for token in value
+            for token in tokens[: self._most_tokens]
         ] + self._rule["append"]
-
-    def _action(self, step: dict[str, Any]) -> Callable[[Any], Any]:
-        """A function of UTF-8 bytes or, once they are split, of a list of them."""
-        match step["step"]:
-            case "keep_first_bytes" | "keep_first_tokens" as name:
-                return _cutter(step["count"], name.removeprefix("keep_first_"))
-            case "decode_utf8":
-                return lambda text: text.decode(errors="replace").encode()
-            case "replace_all":
-                return _replacer(step["pattern"].encode(), step["rewrite"].encode())
-            case "fold_forms":
-                table = str.maketrans(self._tables["fold_forms"])
-                return lambda text: text.decode().translate(table).encode()
-            case "lowercase":
-                return _lowerer(self._tables["lowercase"])
-            case "compose_accents":
-                return _composer(**self._tables["compose_accents"])
-            case "split_on_spaces":
-                return bytes.split
-        raise ValueError(f"Unknown step {step['step']!r}: use the client that came with the model.")
 
 
 class Encoder:
@@ -101,52 +83,7 @@ class Encoder:
         return vectors
 
 
-def _cutter(count: int, unit: str) -> Callable[[Any], Any]:
-    def cut(value: Any) -> Any:
-        if len(value) > count:
-            message = f"A text passed the model's limit of {count:,} {unit}. What follows is cut."
-            warnings.warn(message, stacklevel=4)
-        return value[:count]
-
-    return cut
-
-
-def _replacer(pattern: bytes, rewrite: bytes) -> Callable[[bytes], bytes]:
-    compiled = re2.compile(pattern)
-    # In RE2, \0 is the whole match and a group that took no part is empty.
-    pieces = [
-        int(digit) if digit else backslash or plain
-        for digit, backslash, plain in re.findall(rb"\\(\d)|\\(\\)|([^\\]+)", rewrite)
-    ]
-
-    def expand(match: Any) -> bytes:
-        return b"".join([match[p] or b"" if isinstance(p, int) else p for p in pieces])
-
-    return lambda text: compiled.sub(expand, text)
-
-
-def _lowerer(letters: dict[str, str]) -> Callable[[bytes], bytes]:
-    table = str.maketrans({upper: lower for upper, lower in letters.items() if upper != "Σ"})
-
-    def lower(encoded: bytes) -> bytes:
-        text = encoded.decode().translate(table)
-        if "Σ" in text:  # Its small form depends on whether it ends a word.
-            pairs = zip(text, text.lower(), strict=True)
-            text = "".join(small if letter == "Σ" else letter for letter, small in pairs)
-        return text.encode()
-
-    return lower
-
-
-def _composer(pairs: dict[str, str], rounds: int) -> Callable[[bytes], bytes]:
-    marks = re.escape("".join({pair[1] for pair in pairs}))
-    letters = re.escape("".join({pair[0] for pair in pairs}))
-    candidate = re.compile(f"[{letters}][{marks}]")
-
-    def compose(encoded: bytes) -> bytes:
-        text = encoded.decode()
-        for _ in range(rounds):
-            text = candidate.sub(lambda match: pairs.get(match[0], match[0]), text)
-        return text.encode()
-
-    return compose
+def _warn_if_over(size: int, most: int, unit: str) -> None:
+    if size > most:
+        message = f"A text passed the model's limit of {most:,} {unit}. What follows is cut."
+        warnings.warn(message, stacklevel=4)

@@ -1,5 +1,7 @@
 """Which stems and pairs of stems a corpus has, and how rare each is."""
 
+import unicodedata
+
 import numpy as np
 
 from skipthought_tf.models.layers.terms import NO_TERM, pair_slot
@@ -61,11 +63,15 @@ def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
     return np.array(
         [
             numbers.setdefault(stem, len(numbers) + 1)
-            if stem not in SPECIAL_WORDS and any(map(str.isalnum, stem))
+            if stem not in SPECIAL_WORDS and any(map(_has_meaning, stem))
             else NO_TERM
             for stem in vocabulary.stems
         ]
     )
+
+
+def _has_meaning(character: str) -> bool:
+    return character.isalnum() or unicodedata.category(character) in ("So", "Cn")  # Or an emoji.
 
 
 def _rarity(holding: np.ndarray, passages: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skipthought_tf.tasks.datasets.labelled import LabelledSentences, ScoredPairs
 from skipthought_tf.tasks.representations import Matrix, Representation
-from skipthought_tf.text.tokenizer import tokenize_texts
+from skipthought_tf.text.analyser import tokenize_texts
 
 RowFeatures: TypeAlias = Callable[[np.ndarray], Matrix]
 

@@ -1,0 +1,226 @@
+"""The one way in which text becomes words, for vectors, keywords, excerpts and baselines."""
+
+import dataclasses
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import re2
+import Stemmer
+
+from skipthought_tf.text.characters import character_table
+from skipthought_tf.text.edits import Edit, Replace, edits_of, valid_text
+from skipthought_tf.text.markup import FAINT
+from skipthought_tf.text.rules import DOCUMENTS, SENTENCES, Rules, Step
+from skipthought_tf.text.spans import located_tokens
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where the rules make a token of each character.
+_UNSPACED = re.compile(
+    "[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\U00020000-\U0003ffff]"
+)
+_TEXTS_PER_BATCH = 10_000
+_SMALL_BATCH = 10_000  # Characters. Arrow compiles each pattern again for each batch.
+
+
+class Tokens(NamedTuple):
+    """Text `i` is `words[n]` for each `n` of `numbers[offsets[i]:offsets[i + 1]]`."""
+
+    words: list[str]
+    numbers: np.ndarray
+    offsets: np.ndarray
+
+    def lists(self) -> list[list[str]]:
+        """Each text's tokens."""
+        tokens = np.array(self.words, object)[self.numbers].tolist()
+        return [tokens[a:b] for a, b in itertools.pairwise(self.offsets.tolist())]
+
+    def first(self, most: int) -> "Tokens":
+        """Without what follows the first `most` tokens of each text."""
+        lengths = np.diff(self.offsets)
+        if lengths.max(initial=0) <= most:
+            return self
+        kept = np.arange(len(self.numbers)) - np.repeat(self.offsets[:-1], lengths) < most
+        return Tokens(self.words, self.numbers[kept], np.append(0, lengths.clip(max=most).cumsum()))
+
+
+class Span(NamedTuple):
+    """A term, and the characters `text[start:end]` that it was made of."""
+
+    term: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Analyser:
+    """Runs rules in Python. The graph's tokenizer gives the same `tokens`.
+
+    >>> Analyser().terms("Retrying readFile in 東京")
+    ['retri', 'read', 'file', 'readfil', 'in', '東', '京', '東京']
+
+    Attributes:
+        rules: By default, those for documents.
+        language: Whose Snowball stemmer applies. Where there is none, a word is its own stem.
+    """
+
+    rules: Rules = DOCUMENTS
+    language: str = "en"
+
+    def to_json(self) -> dict[str, Any]:
+        """What to store beside anything that holds its terms."""
+        return {"rules": self.rules.to_json(), "language": self.language}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Undo `to_json`."""
+        return cls(Rules.from_json(stored["rules"]), stored["language"])
+
+    def tokens(self, text: str | bytes) -> list[str]:
+        """What a model reads of a text."""
+        return _program(self.rules).run(text, self.rules.max_bytes)[: self.rules.max_tokens]
+
+    def tokenize(self, texts: Sequence[str | bytes]) -> Tokens:
+        """The `tokens` of many texts, far faster than one by one."""
+        return (
+            _program(self.rules).run_all(texts, self.rules.max_bytes).first(self.rules.max_tokens)
+        )
+
+    def visible(self, text: str) -> str:
+        """A text without its markup."""
+        return _apply(self._keywords.text_edits, valid_text(text))
+
+    def words(self, text: str) -> list[str]:
+        """The words of a whole text in reading order, without case and accents, unstemmed."""
+        return list(map(self._unaccented, self._keywords.run(text)))
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        """The stem of each of some `words`."""
+        try:
+            return Stemmer.Stemmer(self.language, 0).stemWords(words)
+        except KeyError:
+            return list(words)
+
+    def terms(self, text: str) -> list[str]:
+        """What keyword search matches, however long the text is.
+
+        First the stem of each of its `words`. Then each word that has accents, as it is spelt,
+        and, in a script without spaces, each pair of adjacent characters.
+        """
+        spelt = self._keywords.run(text)
+        return self._stems_of(spelt) + [term for term, _, _ in self._further_terms(spelt)]
+
+    def terms_of(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """The `terms` of many texts, far faster than one by one."""
+        for start in range(0, len(texts), _TEXTS_PER_BATCH):
+            found = self._keywords.run_all(texts[start : start + _TEXTS_PER_BATCH])
+            stemmed = found._replace(words=self._stems_of(found.words))
+            for spelt, stems in zip(found.lists(), stemmed.lists(), strict=True):
+                yield stems + [term for term, _, _ in self._further_terms(spelt)]
+
+    def spans(self, text: str) -> list[Span]:
+        """`terms`, each with its place. An identifier's span covers those of its parts."""
+        located = located_tokens(text, self._keywords.text_edits + self._keywords.word_edits)
+        spelt = [token for token, _, _ in located]
+        stems = ((stem, at, at) for at, stem in enumerate(self._stems_of(spelt)))
+        return [
+            Span(term, located[first][1], located[last][2])
+            for term, first, last in itertools.chain(stems, self._further_terms(spelt))
+        ]
+
+    @property
+    def _keywords(self) -> "_Program":
+        return _keyword_program(self.rules)
+
+    @property
+    def _unaccented(self) -> Edit:
+        return _FOLD_ACCENTS if self.rules.fold_accents else str
+
+    def _stems_of(self, spelt: list[str]) -> list[str]:
+        return self.stems(list(map(self._unaccented, spelt)))
+
+    def _further_terms(self, spelt: list[str]) -> Iterator[tuple[str, int, int]]:
+        """Each with the places of its first and last word."""
+        if "".join(spelt).isascii():
+            return
+        unspaced, unaccented = -2, self._unaccented
+        for at, word in enumerate(spelt):
+            if _UNSPACED.match(word):
+                if unspaced == at - 1:
+                    yield spelt[unspaced] + word, unspaced, at
+                unspaced = at
+            elif unaccented(word) != word:
+                yield word, at, at
+
+
+def tokenize_texts(texts: Sequence[str], rules: Rules = SENTENCES) -> list[list[str]]:
+    """Each text's tokens.
+
+    >>> tokenize_texts(["Don’t retry E4012!"])
+    [['do', "n't", 'retry', 'e4012', '!']]
+    """
+    if isinstance(texts, str):
+        raise TypeError(f"Expected a sequence of texts, received the single string {texts!r}.")
+    return Analyser(rules).tokenize(texts).lists()
+
+
+class _Program:
+    """Rules, ready to run."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.text_edits, self.word_edits = map(_edits, (rules.text_steps(), rules.word_steps()))
+
+    def run(self, text: str | bytes, most_bytes: int | None = None) -> list[str]:
+        text = _apply(self.text_edits + self.word_edits, valid_text(text, most_bytes))
+        return [token.decode() for token in text.encode().split()]
+
+    def run_all(self, texts: Sequence[str | bytes], most_bytes: int | None = None) -> Tokens:
+        if sum(map(len, texts)) < _SMALL_BATCH:
+            lists = [self.run(text, most_bytes) for text in texts]
+            words = list(itertools.chain.from_iterable(lists))
+            return Tokens(words, np.arange(len(words)), np.cumsum([0, *map(len, lists)]))
+        from skipthought_tf.text.batch_tokens import batch_tokens  # A query need not load Arrow.
+
+        encoded = [valid_text(text, most_bytes).encode() for text in texts]
+        if self.text_edits:
+            for row, text in enumerate(encoded):
+                if self._has_markup(text):
+                    encoded[row] = _apply(self.text_edits, text.decode()).encode()
+        return Tokens(*batch_tokens(encoded, self.word_edits))
+
+    @functools.cached_property
+    def _has_markup(self) -> Callable[[bytes], object]:
+        """One pass clears most texts. The only edit that is no `Replace` decodes entities."""
+        patterns = (e.pattern if isinstance(e, Replace) else "&#?\\w+;" for e in self.text_edits)
+        any_of = re2.Set.SearchSet()
+        for pattern in patterns:
+            any_of.Add(pattern)
+        any_of.Compile()
+        return any_of.Match
+
+
+_program = functools.cache(_Program)
+
+
+@functools.cache
+def _keyword_program(rules: Rules) -> _Program:
+    """Keywords lose their accents later, and rarity alone discounts their boilerplate."""
+    unmarked = ((FAINT, " "),)
+    return _Program(dataclasses.replace(rules, boilerplate=unmarked, fold_accents=False))
+
+
+def _edits(steps: list[Step]) -> list[Edit]:
+    return [edit for step in steps for edit in edits_of(step, character_table)]
+
+
+def _apply(edits: list[Edit], text: str) -> str:
+    for edit in edits:
+        text = edit(text)
+    return text
+
+
+(_FOLD_ACCENTS,) = _edits([{"step": "fold_accents"}])
