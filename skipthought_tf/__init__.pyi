@@ -1,8 +1,8 @@
 """The public names. This one list serves type checkers, editors and the lazy imports."""
 
-from .api.export import export_encoder as export_encoder
 from .api.export import export_model as export_model
 from .api.export import load_backbone as load_backbone
+from .api.export_encoder import export_encoder as export_encoder
 from .api.finetune import finetune as finetune
 from .api.generate import generate as generate
 from .api.train import train as train
@@ -12,9 +12,9 @@ from .data.corpus import Corpus as Corpus
 from .data.prepare import prepare_corpus as prepare_corpus
 from .errors import SkipThoughtError as SkipThoughtError
 from .models.backbone import Backbone as Backbone
-from .models.layers import AverageMaxPooling as AverageMaxPooling
-from .models.layers import ConditionalGRUCell as ConditionalGRUCell
-from .models.layers import GRUCell as GRUCell
+from .models.layers.average_max_pooling import AverageMaxPooling as AverageMaxPooling
+from .models.layers.cells import ConditionalGRUCell as ConditionalGRUCell
+from .models.layers.cells import GRUCell as GRUCell
 from .models.parts.encoder import Encoder as Encoder
 from .models.presets import preset as preset
 from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder

@@ -50,6 +50,7 @@ class Config:
     bidirectional: bool = True
     connection: Literal["average-max", "plain"] = "average-max"
     gru: Literal["tang", "kiros"] = "tang"
+    layer_norm: bool = False
     decoder_units: int = 600
     decoder_layers: int = 1
 

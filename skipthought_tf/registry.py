@@ -33,9 +33,9 @@ SIDE_PARTS = {
 _OTHER_SAVED_CLASSES = (
     "models.backbone.Backbone",
     "models.backbone.Scaled",
-    "models.layers.AverageMaxPooling",
-    "models.layers.ConditionalGRUCell",
-    "models.layers.GRUCell",
+    "models.layers.average_max_pooling.AverageMaxPooling",
+    "models.layers.cells.ConditionalGRUCell",
+    "models.layers.cells.GRUCell",
     "text.tokenizer.Tokenizer",
     "training.objectives.adam.Adam",
     "training.objectives.distillation.Distillation",

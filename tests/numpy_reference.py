@@ -9,7 +9,7 @@ def randomise(layer, seed=0):
     """Large weights and non-zero biases, so that a misplaced term shows."""
     random = np.random.default_rng(seed)
     for weight in named_weights(layer).values():
-        if weight.dtype != "int32":
+        if "int" not in weight.dtype:
             weight.assign(random.normal(0, 0.5, weight.shape))
     return layer
 
@@ -20,18 +20,27 @@ def sigmoid(x):
 
 def gru_states(cell, inputs, z=None):
     w = {weight.name: weight.numpy().astype(float) for weight in cell.weights}
+
+    def times(x, name):
+        product = x @ w[f"{name}_kernel"]
+        if not cell.layer_norm:
+            return product
+        standard = (product - product.mean()) / np.sqrt(product.var() + 1e-5)
+        bias = w["recurrent_bias"] if name == "candidate_recurrent" else 0
+        return w[f"{name}_gain"] * standard + bias
+
     h, states = np.zeros(cell.units), []
     for x in inputs:
-        gates = x @ w["gate_kernel"] + h @ w["gate_recurrent_kernel"] + w["gate_bias"]
-        candidate = x @ w["candidate_kernel"] + w["candidate_bias"]
+        gates = times(x, "gate") + times(h, "gate_recurrent") + w["gate_bias"]
+        candidate = times(x, "candidate") + w["candidate_bias"]
         if z is not None:
-            gates += z @ w["gate_condition_kernel"]
-            candidate += z @ w["candidate_condition_kernel"]
+            gates += times(z, "gate_condition")
+            candidate += times(z, "candidate_condition")
         m, r = np.split(sigmoid(gates), 2)
         if cell.variant == "tang":
-            h = (1 - m) * h + m * np.tanh(candidate + (r * h) @ w["candidate_recurrent_kernel"])
+            h = (1 - m) * h + m * np.tanh(candidate + times(r * h, "candidate_recurrent"))
         else:
-            h = m * h + (1 - m) * np.tanh(candidate + r * (h @ w["candidate_recurrent_kernel"]))
+            h = m * h + (1 - m) * np.tanh(candidate + r * times(h, "candidate_recurrent"))
         states.append(h)
     return np.array(states)
 

@@ -18,15 +18,12 @@ from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import publish
-from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.parts.encoder import Encoder
+from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.presets import COMBINED
 from skipthought_tf.runtime.model_folder import MODEL_KIND, claim, open_export, versions
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
-from skipthought_tf.text.tokenizer import Tokenizer
-from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.run_export import bundle_of
 from skipthought_tf.training.run_folder import Run
@@ -78,28 +75,6 @@ def export_model(
     out = _conversion_folder(paths[0], out, format)
     publish_conversion(derive()[0], format, out)
     return out
-
-
-def export_encoder(encoder: Backbone | Encoder, vocabulary: Vocabulary, out: Path | str) -> Path:
-    """Publish what your own `model.fit` trained as the next version in a model folder.
-
-    Pass `model.backbone` for the whole model, or an `Encoder` for that alone.
-    """
-    size = len(encoder.vocabulary) if isinstance(encoder, Backbone) else encoder.vocabulary_size
-    if size != len(vocabulary):
-        raise SkipThoughtError(
-            f"The encoder has {size:,} words and the vocabulary "
-            f"{len(vocabulary):,}. Pass the vocabulary that the model was built with."
-        )
-    if not isinstance(encoder, Backbone):
-        if encoder.has_siblings:
-            logger.warning(
-                "Warning: this encoder is one part of its model, and is exported without the "
-                "others. Pass model.backbone to export the whole."
-            )
-        encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
-    with claim(Path(out)):
-        return store(Bundle.served(encoder), Path(out), encoder.sample())
 
 
 def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:

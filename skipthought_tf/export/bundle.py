@@ -38,17 +38,19 @@ class Bundle:
         model: From strings or ids to vectors.
         card: What is known of the model's origin and quality, as JSON values.
         head: A fine-tuned model's predictor. It reads the vectors before any projection.
+        trained: The very object that `model` was made from, until a change parts the two.
     """
 
     model: Backbone
     card: dict[str, Any] = field(default_factory=dict)
     head: TaskHead | None = None
+    trained: Backbone | None = None
 
     @classmethod
     def served(cls, backbone: Backbone) -> "Bundle":
         """What is exported of a backbone that has been trained."""
         model, fit = backbone.served()
-        return cls(model, {"expansion": fit} if fit else {})
+        return cls(model, {"expansion": fit} if fit else {}, trained=backbone)
 
     def encode(self, sentences: Iterable[str]) -> np.ndarray:
         """The vectors that the export would give."""
@@ -61,7 +63,8 @@ class Bundle:
 
     def changed(self, model: Backbone | None = None, **card: Any) -> "Bundle":
         """A copy with another model, or with more on its card."""
-        return dataclasses.replace(self, model=model or self.model, card={**self.card, **card})
+        changed = dataclasses.replace(self, card={**self.card, **card})
+        return dataclasses.replace(changed, model=model, trained=None) if model else changed
 
     def weights(self) -> dict[str, keras.Variable]:
         """Every weight that an export stores, by name."""
@@ -85,6 +88,13 @@ class Bundle:
     def restore(cls, model: Path) -> "Bundle":
         """Rebuild the bundle that a SavedModel was written from, out of that SavedModel alone."""
         path, manifest = open_export(model)
+        if own := manifest.get("own_layers"):
+            raise SkipThoughtError(
+                f"{path} holds your own {' and '.join(own)}, as a graph that runs but cannot be "
+                "rebuilt as Keras layers. Expansion, combination, projection, int8, TFLite, ONNX, "
+                "fine-tuning and load_backbone all rebuild their model. This one can be loaded, "
+                "served, searched with and evaluated; change it in Keras, and export it again."
+            )
         with seeded(0):
             head = keras.saving.deserialize_keras_object(manifest.get("head"))
             bundle = cls(_unweighted_backbone(path, manifest), manifest["card"], head)

@@ -16,6 +16,7 @@ from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.warmup import write_warmup_requests
+from skipthought_tf.models.parts.own_encoder import without_cudnn
 from skipthought_tf.runtime.model_card import model_card
 from skipthought_tf.runtime.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version, versions
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
@@ -31,7 +32,7 @@ def publish(bundle: Bundle, model: Path) -> Path:
     """
     version = next_version(model)
     logger.info("Writing and verifying %s", version)
-    with storage.staged_folder(version, EXPORT_KIND) as folder:
+    with storage.staged_folder(version, EXPORT_KIND) as folder, without_cudnn(bundle.model):
         variables, tables = bundle.stored()
         with reading(bundle.model, tables):
             signatures = _save(bundle, list(variables.values()), folder)
@@ -49,8 +50,10 @@ def publish(bundle: Bundle, model: Path) -> Path:
 def describe(bundle: Bundle) -> dict[str, Any]:
     """The fields of an export's manifest."""
     vocabulary = bundle.model.vocabulary
-    architecture = keras.saving.serialize_keras_object(bundle.model)
-    del architecture["config"]["tokenizer"]  # Its words are an asset, and its rules are below.
+    own_layers, architecture = bundle.model.own_layers(), None
+    if not own_layers:
+        architecture = keras.saving.serialize_keras_object(bundle.model)
+        del architecture["config"]["tokenizer"]  # Its words are an asset, and its rules are below.
     return {
         "dimension": bundle.model.dimension,
         "fingerprint": bundle.model.fingerprint(),
@@ -66,6 +69,7 @@ def describe(bundle: Bundle) -> dict[str, Any]:
         "reads": "documents" if vocabulary.rules.reads_documents else "sentences",
         "language": vocabulary.language,
         "architecture": architecture,
+        "own_layers": own_layers,
         "head": keras.saving.serialize_keras_object(bundle.head),
     }
 

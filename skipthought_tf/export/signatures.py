@@ -53,6 +53,8 @@ def servable(
     root = tf.train.Checkpoint()
     root.table = to_ids.table
     root.variables = variables
+    if bundle.model.own_layers():
+        root.other_state = _other_state(bundle, join, variables)
     root.trainable_variables = []
     root.regularization_losses = []
     root.__call__ = call
@@ -67,6 +69,15 @@ def servable(
         name: tf.function(function, input_signature=inputs, autograph=False)
         for name, (function, inputs) in signatures.items()
     }
+
+
+def _other_state(bundle: Bundle, join: Any, weights: list[tf.Variable]) -> list[Any]:
+    """What a user's layers read beside their weights: seeds, bare variables and lookup tables."""
+    stored = set(map(id, weights))
+    state = [each for each in join.get_concrete_function().variables if id(each) not in stored]
+    layers = (layer for part in bundle.model.parts for layer in part._flatten_layers())
+    held = (value for layer in layers for value in vars(layer).values())
+    return state + [v for v in held if isinstance(v, tf.saved_model.experimental.TrackableResource)]
 
 
 def _predict(head: TaskHead, full_vectors: Callable[[tf.Tensor], tf.Tensor]) -> Signature:

@@ -1,5 +1,6 @@
 """Checking a SavedModel the way that it will be served, before it is published."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -7,24 +8,57 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.parts.own_encoder import tolerance
 from skipthought_tf.runtime.loading import without_wildcards
+from skipthought_tf.text.vocabulary import SPECIAL_WORDS
 
 _PROBES = ("", "It was late, and she didn’t answer.", "Error E4012 again")
 _SCRIPT = Path(__file__).with_name("session_check.py")
 
 
 def verify(folder: Path, bundle: Bundle) -> None:
-    """Require finite vectors from a session in a fresh process, equal to the Keras model's."""
-    words = bundle.model.vocabulary.words
-    sentences = [*_PROBES, " ".join(words[3:23]), " ".join(words[-20:])]
+    """Require finite vectors from a session in a fresh process, equal to the Keras model's
+    and to those of the very object that was trained."""
+    sentences = list(_PROBES)
+    for model in filter(None, (bundle.model, bundle.trained)):
+        words = model.vocabulary.words[len(SPECIAL_WORDS) :]
+        sentences += [" ".join(words[:20]), " ".join(words[-20:]), *words[:: len(words) // 4 + 1]]
+    sentences = list(dict.fromkeys(sentences))
     served = serve_in_fresh_process(folder, sentences)
     if not np.isfinite(served).all():
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
-    if not np.allclose(served, bundle.encode_exactly(sentences), rtol=1e-3, atol=1e-4):
-        raise SkipThoughtError("The export disagrees with its Keras model; it is not published.")
+    _compare(served, bundle.model, sentences, "its Keras model")
+    if bundle.trained:
+        shared = ~_gained_words(bundle.trained, bundle.model, sentences)
+        texts = list(itertools.compress(sentences, shared))
+        _compare(served[shared], bundle.trained, texts, "the model that was trained")
+
+
+def _compare(served: np.ndarray, model: Backbone, sentences: list[str], name: str) -> None:
+    # Eagerly, since a trace could go wrong as the export's did. A recent GPU rounds products.
+    with tf.device("CPU"):
+        expected = model(tf.constant(sentences)).numpy()
+    errors, lengths = (np.linalg.norm(each, axis=1) for each in (served - expected, expected))
+    if (wrong := ~(errors <= tolerance(model) * lengths + 1e-5)).any():
+        raise SkipThoughtError(
+            f"The export disagrees with {name}, so it is not published. For "
+            f"{sentences[wrong.argmax()][:60]!r}, a vector of length {lengths[wrong][0]:.3g} "
+            f"moves by {errors[wrong][0]:.3g}."
+        )
+
+
+def _gained_words(trained: Backbone, served: Backbone, sentences: list[str]) -> np.ndarray:
+    """Which sentences have a word that only expansion gave a meaning."""
+    before, after = (
+        model.tokenizer(tf.constant(sentences)).numpy() >= len(model.vocabulary)
+        for model in (trained, served)
+    )
+    return (before & ~after).any(axis=1)
 
 
 def serve_in_fresh_process(folder: Path, sentences: list[str]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -16,12 +17,15 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.layers.weights import copied, weight_values
+from skipthought_tf.models.parts.own_encoder import OwnEncoder
 from skipthought_tf.models.parts.part import Part
 from skipthought_tf.models.parts.word_mapping import can_map
 from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.tokenizer import Tokenizer, as_tensor
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
+
+logger = logging.getLogger(__name__)
 
 _CENTRING_TEXTS = 2_000
 _CENTRING_BATCH = 250
@@ -88,6 +92,11 @@ class Backbone(keras.Model):
             cosine is the weighted mean of the parts' cosines.
         projected_dimension: If given, the result is mapped linearly to this size, and scaled to
             unit length.
+
+    Example:
+        >>> backbone = st.build_model(config, vocabulary).backbone
+        >>> backbone(["It was late.", "Night had come."]).shape == (2, backbone.dimension)
+        True
     """
 
     def __init__(
@@ -211,13 +220,21 @@ class Backbone(keras.Model):
 
     def served(self) -> tuple["Backbone", dict[str, Any]]:
         """Centre, and make a copy as an export runs it, whatever trained it: float32, packed, and
-        `expanded` by the rest of the word vectors that it was adapted to."""
+        `expanded` by the rest of the word vectors that it was adapted to.
+
+        A part with a user's own layers is not copied, since its config may not tell all.
+        """
         self.centre()
-        backbone = self.with_parts(lambda part: copied(part, packed=True, dtype="float32"))
+        backbone = self.with_parts(self._as_served)
         if self._origin is None:
             return backbone, {}
         config, lexicon, _ = self._origin()
         if not (lexicon.vectors and can_map(self.vocabulary, lexicon.vectors)):
+            return backbone, {}
+        if own := self.own_layers():
+            logger.warning(
+                f"Warning: expansion would rebuild {' and '.join(own)}, so it adds no words."
+            )
             return backbone, {}
         backbone, fit = backbone.expanded(lexicon.vectors, config.expansion_size)
         if self.vocabulary.language is None:  # Format 1 weighs added words by their counts.
@@ -226,6 +243,17 @@ class Backbone(keras.Model):
                 if not part.encoder.learns:
                     part.encoder.set_up(config, counted)
         return backbone, fit
+
+    def own_layers(self) -> list[str]:
+        """The classes in its parts that a user brought."""
+        return [name for part in self.parts for name in part.encoder.own_layers()]
+
+    def _as_served(self, part: Part) -> Part:
+        if not part.own_layers():
+            return copied(part, packed=True, dtype="float32")
+        own = part if isinstance(part, OwnEncoder) else OwnEncoder(part, len(self.vocabulary))
+        own.check_servable(self.vocabulary.rules.max_tokens)
+        return own
 
     def fingerprint(self) -> str:
         """A hash of everything that decides the vectors."""
@@ -243,7 +271,8 @@ class Backbone(keras.Model):
             facts.append(vocabulary.spelling())
         digest = hashlib.sha256(json.dumps(facts).encode())
         for value in weight_values(self).values():
-            digest.update(np.ascontiguousarray(value).data)
+            stored = value.astype(np.int32) if value.dtype == np.int64 else value
+            digest.update(np.ascontiguousarray(stored).data)
         return digest.hexdigest()
 
     def summary(self, *args: Any, **kwargs: Any) -> None:

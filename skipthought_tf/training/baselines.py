@@ -1,5 +1,6 @@
 """The baselines that have to be built from a model itself."""
 
+import logging
 from pathlib import Path
 
 from skipthought_tf.export.bundle import Bundle
@@ -11,6 +12,8 @@ from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.sample import read_sample
 
+logger = logging.getLogger(__name__)
+
 _MOST_AVERAGED_WORDS = 500_000
 
 
@@ -18,13 +21,17 @@ def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dic
     """Averaged word vectors, and the same export with an encoder that was never trained.
 
     Both come from the training run where the model has one. Otherwise they use the export's
-    own embeddings, and their names say so.
+    own embeddings, and their names say so. A model with layers of your own has only the given
+    `vectors`.
     """
     version, manifest = open_export(Path(model))
     run = Run.find(version.parent) if "training" in manifest["card"] else None
     given = read_word_vectors(vectors, limit=_MOST_AVERAGED_WORDS) if vectors else None
     if run:
         return run_baselines(run, given)
+    if own := manifest.get("own_layers"):
+        logger.info(f"There is no untrained baseline, which would rebuild {' and '.join(own)}.")
+        return {"averaged vectors": AveragedVectors(given)} if given else {}
     bundle = without_projection(Bundle.restore(version))
     untrained = bundle.model.with_parts(lambda part: part.untrained())
     untrained.centre(read_sample(version))

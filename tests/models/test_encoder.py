@@ -15,6 +15,8 @@ SHAPES = [
     {},
     {"bidirectional": False, "connection": "plain"},
     {"variant": "kiros", "connection": "plain", "depth": 2},
+    {"layer_norm": True},
+    {"layer_norm": True, "variant": "kiros", "bidirectional": False},
     {"kind": "conv", "depth": 2},
 ]
 
@@ -32,7 +34,7 @@ def test_vectors_follow_the_equations(settings, packed):
         np.testing.assert_allclose(encoder(IDS, training=training), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("settings", [*SHAPES[:3], {"variant": "kiros"}], ids=str)
+@pytest.mark.parametrize("settings", [*SHAPES[:-1], {"variant": "kiros"}], ids=str)
 def test_the_hand_written_gradient_and_the_stock_gru_match_autodiff(settings):
     packed = small(**settings)
     padded = copied(packed, packed=False)

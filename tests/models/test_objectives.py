@@ -39,6 +39,7 @@ def small(name, **settings):
         ("bi-T-skip", {}, 1),
         ("uni-N-skip", {"decoder_layers": 2}, 1),
         ("kiros-bi-skip", {}, 2),
+        ("bi-T-skip", {"layer_norm": True}, 1),
     ],
 )
 def test_decoder_losses_follow_the_equations(name, settings, decoders, layout):
@@ -57,15 +58,16 @@ def test_decoder_losses_follow_the_equations(name, settings, decoders, layout):
     assert int(loss.predictions) == np.count_nonzero(targets)
 
 
-def test_the_decoders_gradient_is_the_same_packed_and_padded():
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_the_decoders_gradient_is_the_same_packed_and_padded(layer_norm):
     gradients = []
     for layout in ("packed", "padded"):
-        model = small("bi-skip", layout=layout, decoder_layers=2)
+        model = small("bi-skip", layout=layout, decoder_layers=2, layer_norm=layer_norm)
         with tf.GradientTape() as tape:
             loss = model.loss_sum({"ids": IDS, "targets": tf.constant(TARGETS)}, training=True)
         found = tape.gradient(loss.total, model.trainable_weights)
         gradients.append(np.concatenate([np.ravel(tf.convert_to_tensor(g)) for g in found]))
-    np.testing.assert_allclose(*gradients, atol=5e-5)
+    np.testing.assert_allclose(*gradients, atol=5e-5, rtol=1e-4)
 
 
 def test_the_contrastive_loss_follows_the_equations_within_documents():

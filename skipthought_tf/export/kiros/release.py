@@ -14,7 +14,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.kiros.restricted_pickle import read_plain, read_table, table_length
 from skipthought_tf.export.kiros.words import choose_words, read_dictionary
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.layers.gru_cell import GRUCell
+from skipthought_tf.models.layers.cells import GRUCell
 from skipthought_tf.models.layers.weights import seeded
 from skipthought_tf.models.parts.encoder import Encoder
 from skipthought_tf.text.tokenizer import Tokenizer

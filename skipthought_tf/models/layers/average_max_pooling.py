@@ -13,6 +13,11 @@ class AverageMaxPooling(keras.layers.Layer):
 
     Maps `[batch, time, units]` to `[batch, 2 * units]`. A row with no steps gives zeros.
     Keras's recurrent layers can drop an implicit mask, so pass `mask` explicitly.
+
+    Example:
+        >>> states = np.array([[[1.0], [3.0], [9.0]]])
+        >>> st.AverageMaxPooling()(states, mask=np.array([[True, True, False]])).numpy().tolist()
+        [[2.0, 3.0]]
     """
 
     def __init__(self, **kwargs: Any) -> None:

@@ -6,42 +6,38 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from skipthought_tf.models.layers.conditional_gru_cell import ConditionalGRUCell
 from skipthought_tf.models.layers.layouts import Layout, Words
+from skipthought_tf.models.layers.own_layers import output_size
+from skipthought_tf.models.layers.padded_recurrence import first_states
+
+States = list[list[tf.Tensor]]
 
 
 class Decoder(keras.layers.Layer):
-    """Conditional GRU layers that start from zero states and all see the sentence vector."""
+    """A stack of conditional cells that all see the sentence vector, as their last state."""
 
-    def __init__(
-        self,
-        input_size: int,
-        condition_size: int,
-        units: int,
-        depth: int,
-        variant: str,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, cells: Sequence[keras.Layer], input_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.cells: list[ConditionalGRUCell] = []
-        for size in [input_size] + [units] * (depth - 1):
-            cell = ConditionalGRUCell(units, condition_size, variant, dtype=self.dtype_policy)
-            cell.build((None, size))
-            self.cells.append(cell)
+        self.cells = list(cells)
+        for cell in cells:
+            keras.layers.RNN(cell).build((None, None, input_size))
+            input_size = output_size(cell)
         self.built = True
 
     def read(self, layout: Layout, words: Words, vectors: tf.Tensor, training: bool) -> tf.Tensor:
-        """The top layer's state after each of the given words."""
+        """The top layer's output after each of the given words."""
         for cell in self.cells:
-            words = Words(layout.recur(cell, words, training, cell.project_condition(vectors)))
+            words = Words(layout.recur(cell, words, training, vectors))
         return words.values
 
-    def step(
-        self, inputs: tf.Tensor, vectors: tf.Tensor, states: Sequence[tf.Tensor]
-    ) -> list[tf.Tensor]:
-        """Every layer's state after one more word."""
+    def start(self, vectors: tf.Tensor) -> States:
+        """Every layer's states before the first word."""
+        return [first_states(cell, vectors) for cell in self.cells]
+
+    def step(self, inputs: tf.Tensor, states: States) -> tuple[tf.Tensor, States]:
+        """The top layer's output, and every layer's states, after one more word."""
         advanced = []
-        for cell, state in zip(self.cells, states, strict=True):
-            inputs, _ = cell(inputs, [state, vectors])
-            advanced.append(inputs)
-        return advanced
+        for cell, own in zip(self.cells, states, strict=True):
+            inputs, own = cell(inputs, own)
+            advanced.append(own)
+        return inputs, advanced

@@ -2,17 +2,22 @@
 
 `Packed` drops the padding, so that no arithmetic is spent on it: the fast choice on a CPU.
 `Padded` keeps `[batch, time]`, whose static shapes suit a GPU, XLA and other runtimes.
+
+Neither calls our own cells and pooling, but computes the same function faster. Any other layer,
+a subclass too, is called.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import keras
 import tensorflow as tf
 
 from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling
-from skipthought_tf.models.layers.gru_cell import GRUCell
-from skipthought_tf.models.layers.gru_equations import Preactivation
+from skipthought_tf.models.layers.cells import ConditionalGRUCell, GRUCell
+from skipthought_tf.models.layers.own_layers import is_plain
 from skipthought_tf.models.layers.packed_recurrence import Projected, run_packed
-from skipthought_tf.models.layers.padded_recurrence import run_padded, run_stock_gru
+from skipthought_tf.models.layers.padded_recurrence import run_cell, run_padded, run_stock_gru
 from skipthought_tf.models.layers.spare_rows import with_spare_rows
 
 _map = tf.nest.map_structure
@@ -28,8 +33,8 @@ class Words(NamedTuple):
 class Packed:
     """Words in the order that a recurrence meets them: step by step, longest sentence first."""
 
-    def __init__(self, lengths: tf.Tensor) -> None:
-        self.lengths = lengths
+    def __init__(self, lengths: tf.Tensor, width: tf.Tensor | int) -> None:
+        self.lengths, self._width = lengths, width
         order = tf.argsort(lengths, direction="DESCENDING", stable=True)
         # One step at least, even if empty, so that the loop's results have a shape.
         time = tf.maximum(tf.reduce_max(lengths), 1)
@@ -56,16 +61,15 @@ class Packed:
         return Words(words.values, tf.gather(words.rows, mirror))
 
     def recur(
-        self, cell: GRUCell, words: Words, training: bool, extra: Preactivation | None = None
+        self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """The cell's state after each word. `extra` is added to each step of its sentence."""
+        """The cell's output after each word, given each sentence's `condition` if it takes one."""
         rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
         values = with_spare_rows(words.values) if training else words.values
         inputs = [Projected(cell.project(values), rows)]
-        if extra is not None:
-            inputs.append(Projected(extra, self._sentences))
-        kernels = cell.recurrent_kernels()
-        return run_packed(inputs, self._step_sizes, kernels, cell.variant, training)
+        if condition is not None:
+            inputs.append(Projected(cell.project_condition(condition), self._sentences))
+        return run_packed(inputs, self._step_sizes, cell.recurrent(), cell.variant, training)
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
         """Each sentence's final state, or zeros if it is empty."""
@@ -84,9 +88,15 @@ class Packed:
         )
         return tf.sparse.sparse_dense_matmul(weights, words.values)
 
-    def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
+    def pool(self, pooling: Any, states: tf.Tensor, training: bool) -> tf.Tensor:
         """Pool each sentence's states."""
-        return pooling.pool_segments(states, self._sentences, self.lengths)
+        if is_plain(pooling, AverageMaxPooling):
+            return pooling.pool_segments(states, self._sentences, self.lengths)
+        places = tf.stack([self._sentences, self._steps], axis=1)
+        padded = tf.scatter_nd(
+            places, states, [tf.size(self.lengths), self._width, states.shape[1]]
+        )
+        return Padded(self.lengths, self._width).pool(pooling, padded, training)
 
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
         """One row for each real word."""
@@ -110,14 +120,16 @@ class Padded:
         return Words(tf.reverse_sequence(words.values, self.lengths, seq_axis=1, batch_axis=0))
 
     def recur(
-        self, cell: GRUCell, words: Words, training: bool, extra: Preactivation | None = None
+        self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
+        if not has_fast_path(cell):
+            return run_cell(cell, words.values, self.mask, training, condition)
         # Only while training: a cuDNN op in an export would fail on a CPU.
-        if training and extra is None and cell.variant == "kiros":
+        if training and condition is None and cell.variant == "kiros" and not cell.layer_norm:
             return run_stock_gru(cell, words.values)
         x = cell.project(words.values)
-        if extra is not None:
-            x = _map(lambda x, z: x + z[:, tf.newaxis], x, extra)
+        if condition is not None:
+            x = _map(lambda x, z: x + z[:, tf.newaxis], x, cell.project_condition(condition))
         return run_padded(cell, x)
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
@@ -130,8 +142,14 @@ class Padded:
             weights *= decay ** tf.cast(tf.range(tf.shape(weights)[1]), weights.dtype)
         return tf.reduce_sum(words.values * weights[:, :, tf.newaxis], axis=1)
 
-    def pool(self, pooling: AverageMaxPooling, states: tf.Tensor) -> tf.Tensor:
-        return pooling(states, mask=self.mask)
+    def pool(self, pooling: Any, states: tf.Tensor, training: bool) -> tf.Tensor:
+        if is_plain(pooling, AverageMaxPooling):
+            return pooling(states, mask=self.mask)
+        states = tf.where(self.mask[:, :, tf.newaxis], states, tf.zeros((), states.dtype))
+        # An empty sentence shows one step, so that no layer divides by zero.
+        shown = self.mask | (tf.range(tf.shape(states)[1]) == 0)
+        pooled = pooling(states, mask=shown, training=training)
+        return tf.where(self.mask[:, :1], pooled, tf.zeros((), pooled.dtype))
 
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
         return tf.boolean_mask(values, self.mask)
@@ -140,7 +158,16 @@ class Padded:
 Layout = Packed | Padded
 
 
-def lay_out(ids: tf.Tensor, packed: bool) -> Layout:
-    """The layout of `[batch, time]` ids, whose padding is the zeros at the end of each row."""
+def has_fast_path(cell: keras.Layer) -> bool:
+    """Whether `gru_equations` is all that the cell computes."""
+    return is_plain(cell, GRUCell, ConditionalGRUCell)
+
+
+def lay_out(ids: tf.Tensor, packed: bool, cells: Iterable[keras.Layer] = ()) -> Layout:
+    """The layout of `[batch, time]` ids, whose padding is the zeros at the end of each row.
+
+    It is packed only if all the `cells` that will run over it have the fast path.
+    """
     lengths = tf.reduce_sum(tf.cast(ids != 0, tf.int32), axis=1)
-    return Packed(lengths) if packed else Padded(lengths, tf.shape(ids)[1])
+    layout = Packed if packed and all(map(has_fast_path, cells)) else Padded
+    return layout(lengths, ids.shape[1] or tf.shape(ids)[1])

@@ -7,10 +7,13 @@ import tensorflow as tf
 
 from skipthought_tf.models.layers.gru_equations import (
     Preactivation,
+    Product,
+    Recurrent,
     Step,
     gru_step,
     gru_step_gradient,
-    recurrent_kernel_gradient,
+    recurrent_gradient,
+    step_widths,
 )
 from skipthought_tf.models.layers.spare_rows import with_spare_rows
 
@@ -30,7 +33,7 @@ class Projected(NamedTuple):
 def run_packed(
     inputs: Sequence[Projected],
     step_sizes: tf.Tensor,
-    kernels: Preactivation,
+    weights: Recurrent,
     variant: str,
     training: bool,
 ) -> tf.Tensor:
@@ -40,33 +43,35 @@ def run_packed(
         inputs: A word's input is the sum of what it reads from each. The words come step by
             step, and within a step longest sentence first.
         step_sizes: `[time]`, how many sentences reach each step. At least one step.
-        kernels: The recurrent matrices.
+        weights: Those that meet the state.
         variant: See `gru_equations`.
         training: Whether to use the hand-written gradient. It forms each recurrent matrix's
             gradient in one large product, where autodiff adds up a small one for every step.
             Without it the graph holds only stock ops, as an export must.
     """
     if not training:
-        return _forward(inputs, step_sizes, kernels, variant, ("state",))["state"].concat()
-    learnt = kernels, [each.table for each in inputs]
+        return _forward(inputs, step_sizes, weights, variant, lambda step: step.state).concat()
+    learnt = weights, [each.table for each in inputs]
 
     @tf.custom_gradient
     def recur(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
         # Detached, so that autodiff does not also keep every intermediate value of the loop.
-        kernels, tables = tf.nest.pack_sequence_as(learnt, _map(tf.stop_gradient, tensors))
+        weights, tables = tf.nest.pack_sequence_as(learnt, _map(tf.stop_gradient, tensors))
         read = [Projected(table, each.rows) for table, each in zip(tables, inputs, strict=True)]
-        history = Step(**_forward(read, step_sizes, kernels, variant, Step._fields))
+        history = _forward(read, step_sizes, weights, variant, lambda step: step)
         steps = _map(lambda array: array.concat(), history)
 
         def gradient(d_states: tf.Tensor) -> list[tf.Tensor]:
-            d_x = _backward(tf.convert_to_tensor(d_states), history, step_sizes, kernels, variant)
+            d_x = _backward(tf.convert_to_tensor(d_states), history, step_sizes, weights, variant)
             d_tables = [
                 tf.math.unsorted_segment_sum(d, rows, tf.shape(table.gates)[0])
                 for table, rows in read
                 for d in d_x
             ]
             d_rounded, rounded = _map(with_spare_rows, (d_x, steps))
-            return [*recurrent_kernel_gradient(d_rounded, rounded, variant), *d_tables]
+            return tf.nest.flatten(
+                [recurrent_gradient(d_rounded, rounded, weights, variant), d_tables]
+            )
 
         return steps.state, gradient
 
@@ -76,21 +81,21 @@ def run_packed(
 def _forward(
     inputs: Sequence[Projected],
     step_sizes: tf.Tensor,
-    kernels: Preactivation,
+    weights: Recurrent,
     variant: str,
-    kept: tuple[str, ...],
-) -> dict[str, tf.TensorArray]:
-    """Run the recurrence, keeping the named fields of every `Step`."""
-    units, dtype = kernels.candidate.shape[0], kernels.candidate.dtype
+    kept: Callable[[Step], Any],
+) -> Any:
+    """Run the recurrence, and return an array for each value that is `kept` of every step."""
+    units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
 
     def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, history: Any) -> tuple[Any, ...]:
         size = step_sizes[t]
-        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], kernels, variant)
-        history = {name: array.write(t, getattr(step, name)) for name, array in history.items()}
+        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], weights, variant)
+        history = _map(lambda array, value: array.write(t, value), history, kept(step))
         return t + 1, start + size, step.state, history
 
-    history = {name: _array(dtype, time, units) for name in kept}
+    history = _map(lambda columns: _array(dtype, time, columns), kept(step_widths(weights)))
     h = tf.zeros([step_sizes[0], units], dtype)
     return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, history))[-1]
 
@@ -102,12 +107,12 @@ def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:
 
 
 def _backward(
-    d_states: tf.Tensor, history: Step, step_sizes: tf.Tensor, kernels: Preactivation, variant: str
+    d_states: tf.Tensor, history: Step, step_sizes: tf.Tensor, weights: Recurrent, variant: str
 ) -> Preactivation:
     """The gradient of each packed word's projected input."""
-    units, dtype = kernels.candidate.shape[0], kernels.candidate.dtype
+    units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
-    transposed = _map(tf.transpose, kernels)
+    transposed = Recurrent(*(Product(tf.transpose(kernel), affine) for kernel, affine in weights))
 
     def retreat(t: tf.Tensor, end: tf.Tensor, d_next: tf.Tensor, d_x: Any) -> tuple[Any, ...]:
         size = step_sizes[t]

@@ -1,6 +1,8 @@
 """From a sentence's word ids to its vector."""
 
+import itertools
 import logging
+from collections.abc import Iterator
 from typing import Any, Self
 
 import keras
@@ -11,8 +13,9 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling
-from skipthought_tf.models.layers.gru_cell import GRUCell, uniform_initializer
-from skipthought_tf.models.layers.layouts import Layout, Padded, Words, lay_out
+from skipthought_tf.models.layers.cells import GRUCell, uniform_initializer
+from skipthought_tf.models.layers.layouts import Layout, Padded, Words, has_fast_path, lay_out
+from skipthought_tf.models.layers.own_layers import cells_like, is_plain, output_size
 from skipthought_tf.models.layers.weights import copied, rebuilt
 from skipthought_tf.models.parts.part import Cost, Part, vectors_in
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
@@ -25,28 +28,41 @@ _CONVOLUTION_WIDTH = 3
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class Encoder(keras.Model, Part):
-    """Embeddings, then GRU or convolution layers, then the connection.
+    """Embeddings, then recurrent or convolution layers, then pooling.
 
     Maps ids `[batch, time]`, padded on the right with 0, to `[batch, dimension]`. An empty
-    sentence gives zeros. A forward GRU's features come before a backward one's.
+    sentence gives zeros. A forward cell's features come before a backward one's.
 
     Args:
         vocabulary_size: Rows of the embedding table. Larger ids read the unknown word's row.
         embedding_dimension: Its columns.
-        units: Size of each direction's state. A convolution has as many filters as the GRU
-            that it replaces has features.
+        units: Size of each direction's state: 300, or else the `cell`'s. A convolution has as
+            many filters as the GRU that it replaces has features.
         depth: Number of layers.
-        bidirectional: Whether a second GRU reads the sentence backwards.
+        bidirectional: Whether a second cell reads the sentence backwards.
         connection: "average-max" pools all states; "plain" takes each direction's last.
         kind: "gru" or "conv".
-        variant: The GRU's equations, "tang" or "kiros".
+        variant: The equations of `GRUCell`, "tang" or "kiros". The decoder follows it.
         train_embeddings: Whether training changes the embedding table.
-        packed: Whether to skip padding. It changes the speed and not the result.
+        packed: Whether to skip padding where the cells allow. It changes only the speed.
+        layer_norm: Whether the GRUs are layer-normalised. The decoder follows it.
+        cell: Any Keras RNN cell, in the place of the GRU. It reads the first layer forwards, and
+            the other directions and layers get copies, made from its config.
+        pooling: Any layer, in the place of `AverageMaxPooling`. It is called as
+            `pooling(states, mask=mask)` on `[batch, time, features]`, in the words' order.
+
+    Example:
+        >>> st.Encoder(1000, units=8).dimension
+        32
+        >>> mean = keras.layers.GlobalAveragePooling1D()
+        >>> encoder = st.Encoder(1000, cell=keras.layers.LSTMCell(8), pooling=mean)
+        >>> encoder(np.array([[5, 9, 0]])).shape.as_list()
+        [1, 16]
     """
 
     arguments = (
         *("embedding_dimension", "units", "depth", "bidirectional"),
-        *("connection", "kind", "variant", "train_embeddings"),
+        *("connection", "kind", "variant", "train_embeddings", "layer_norm"),
     )
     word_tables = ("embeddings",)
     centred = True
@@ -56,7 +72,7 @@ class Encoder(keras.Model, Part):
         self,
         vocabulary_size: int,
         embedding_dimension: int = 300,
-        units: int = 300,
+        units: int | None = None,
         depth: int = 1,
         bidirectional: bool = True,
         connection: str = "average-max",
@@ -64,6 +80,9 @@ class Encoder(keras.Model, Part):
         variant: str = "tang",
         train_embeddings: bool = True,
         packed: bool = True,
+        layer_norm: bool = False,
+        cell: keras.Layer | None = None,
+        pooling: keras.Layer | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -76,6 +95,16 @@ class Encoder(keras.Model, Part):
                 "Expected a 'gru' with an 'average-max' or 'plain' connection, or a 'conv' with "
                 f"'average-max'. Received: kind={kind!r}, connection={connection!r}"
             )
+        if kind == "conv" and (cell or layer_norm):
+            raise ValueError("A convolution has no cell: leave out `cell` and `layer_norm`.")
+        if connection == "plain" and pooling:
+            raise ValueError('connection="plain" takes the last state: leave out `pooling`.')
+        if cell is None:
+            size = units = 300 if units is None else units
+            cells = iter(lambda: GRUCell(size, variant, layer_norm, dtype=self.dtype_policy), None)
+        else:
+            cells = cells_like(cell)
+            units, variant, layer_norm = _described(cell, units, variant, layer_norm)
         self.vocabulary_size = vocabulary_size
         self.embedding_dimension = embedding_dimension
         self.units = units
@@ -86,6 +115,7 @@ class Encoder(keras.Model, Part):
         self.variant = variant
         self.train_embeddings = train_embeddings
         self.packed = packed
+        self.layer_norm = layer_norm
 
         self.embeddings = self.add_weight(
             (vocabulary_size, embedding_dimension),
@@ -96,14 +126,18 @@ class Encoder(keras.Model, Part):
         )
         features = units * (2 if bidirectional else 1)
         input_sizes = [embedding_dimension] + [features] * (depth - 1)
-        self.stack = [self._make_layer(size, features) for size in input_sizes]
-        self.pooling = AverageMaxPooling(dtype=self.dtype_policy)
+        self.stack = [self._make_layer(size, features, cells) for size in input_sizes]
+        self.pooling = pooling or AverageMaxPooling(dtype=self.dtype_policy)
         self.dimension = features * (2 if connection == "average-max" else 1)
+        if cell or pooling:
+            # Not self(...), since a subclass is not ready to be called yet.
+            self.dimension = Encoder.call(self, tf.constant([[UNKNOWN, UNKNOWN]])).shape[1]
         self.built = True
 
     @classmethod
     def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
-        if config.xla and config.gru == "kiros" and tf.config.list_logical_devices("GPU"):
+        cudnn = config.gru == "kiros" and not config.layer_norm
+        if config.xla and cudnn and tf.config.list_logical_devices("GPU"):
             raise SkipThoughtError("On a GPU gru=kiros uses cuDNN, which xla=true cannot compile.")
         return cls(
             len(lexicon.vocabulary),
@@ -114,6 +148,7 @@ class Encoder(keras.Model, Part):
             connection=config.connection,
             kind=config.encoder,
             variant=config.gru,
+            layer_norm=config.layer_norm,
             train_embeddings=config.train_embeddings,
             packed=packed,
             dtype=config.precision,
@@ -125,7 +160,7 @@ class Encoder(keras.Model, Part):
             *("embeddings", "embedding_dimension", "train_embeddings", "expansion_size"),
             *("encoder_units", "encoder_layers", "bidirectional", "connection", "precision"),
             *(["embedding_scale"] if config.embeddings == "pretrained" else []),
-            *(["gru"] if config.encoder == "gru" else []),
+            *(["gru", "layer_norm"] if config.encoder == "gru" else []),
         }
 
     @classmethod
@@ -185,6 +220,29 @@ class Encoder(keras.Model, Part):
     def identity(self) -> list[Any]:
         return [self.variant, None]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "pooling" and name in vars(self):
+            del self.pooling  # Or Keras would go on saving the layer that is replaced.
+        super().__setattr__(name, value)
+
+    def own_layers(self) -> list[str]:
+        kinds = (GRUCell, keras.layers.Conv1D, AverageMaxPooling)
+        inner = [*itertools.chain(*self.stack), self.pooling]
+        own = [each for each in inner if not is_plain(each, *kinds)]
+        return list(dict.fromkeys([*super().own_layers(), *(type(each).__name__ for each in own)]))
+
+    def get_config(self) -> dict[str, Any]:
+        own = {}
+        if self.kind == "gru" and not has_fast_path(self.stack[0][0]):
+            own["cell"] = self.stack[0][0]
+        if not is_plain(self.pooling, AverageMaxPooling):
+            own["pooling"] = self.pooling
+        return {**super().get_config(), **keras.saving.serialize_keras_object(own)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(**keras.saving.deserialize_keras_object(config, custom_objects))
+
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         ids = tf.cast(ids, tf.int32)
         ids = tf.where(ids < self.vocabulary_size, ids, UNKNOWN)
@@ -192,54 +250,68 @@ class Encoder(keras.Model, Part):
             layout: Layout = lay_out(ids, packed=False)
             states = self._convolve(layout, ids)
         else:
-            layout = lay_out(ids, self.packed)
+            layout = lay_out(ids, self.packed, itertools.chain(*self.stack))
             states = self._recur(layout, ids, bool(training))
         if self.connection == "plain":
             return tf.cast(layout.last(states), tf.float32)
-        return tf.cast(layout.pool(self.pooling, states), tf.float32)
+        return tf.cast(layout.pool(self.pooling, states, bool(training)), tf.float32)
 
-    def embed(self, ids: tf.Tensor) -> tf.Tensor:
+    def word_table(self) -> keras.Variable:
+        return self.embeddings
+
+    def _embed(self, ids: tf.Tensor) -> tf.Tensor:
         """Look up `ids` so that the table's gradient is sparse."""
         return tf.cast(tf.gather(self.embeddings.value, ids), self.compute_dtype)
 
-    def _make_layer(self, input_size: int, features: int) -> list[keras.Layer]:
+    def _make_layer(
+        self, input_size: int, features: int, cells: Iterator[keras.Layer]
+    ) -> list[keras.Layer]:
         if self.kind == "conv":
-            parts = [
-                keras.layers.Conv1D(
-                    features,
-                    _CONVOLUTION_WIDTH,
-                    padding="same",
-                    activation="tanh",
-                    dtype=self.dtype_policy,
-                )
-            ]
-        else:
-            parts = [
-                GRUCell(self.units, self.variant, dtype=self.dtype_policy)
-                for _ in range(features // self.units)
-            ]
-        for part in parts:
-            part.build((None, None, input_size))
-        return parts
+            convolution = keras.layers.Conv1D(
+                features,
+                _CONVOLUTION_WIDTH,
+                padding="same",
+                activation="tanh",
+                dtype=self.dtype_policy,
+            )
+            convolution.build((None, None, input_size))
+            return [convolution]
+        directions = list(itertools.islice(cells, features // self.units))
+        for cell in directions:
+            keras.layers.RNN(cell).build((None, None, input_size))
+        return directions
 
     def _recur(self, layout: Layout, ids: tf.Tensor, training: bool) -> tf.Tensor:
         distinct, rows = layout.distinct(layout.arrange(ids))
-        words = Words(self.embed(distinct), rows)
+        words = Words(self._embed(distinct), rows)
         for level, cells in enumerate(self.stack, start=1):
             states = [layout.recur(cells[0], words, training)]
             if self.bidirectional:
                 backward = Words(layout.recur(cells[1], layout.reverse(words), training))
-                # The top layer stays reversed: pooling ignores order, and its last state is wanted.
-                states.append(
-                    (backward if level == self.depth else layout.reverse(backward)).values
-                )
+                # The top layer may stay reversed: average+max ignores order, and the plain
+                # connection wants its last state.
+                stays = level == self.depth and is_plain(self.pooling, AverageMaxPooling)
+                states.append((backward if stays else layout.reverse(backward)).values)
             words = Words(tf.concat(states, axis=-1))
         return words.values
 
     def _convolve(self, layout: Layout, ids: tf.Tensor) -> tf.Tensor:
         assert isinstance(layout, Padded)
-        states = self.embed(ids)
+        states = self._embed(ids)
         for (convolution,) in self.stack:
             # Zeroed at every layer, so that padding looks like the edge of the sentence.
             states = convolution(states * tf.cast(layout.mask, states.dtype)[:, :, tf.newaxis])
         return states
+
+
+def _described(
+    cell: keras.Layer, units: int | None, variant: str, layer_norm: bool
+) -> tuple[int, str, bool]:
+    """What a given cell makes of the arguments that would have described ours."""
+    size = output_size(cell)
+    is_ours = isinstance(cell, GRUCell)
+    if units not in (None, size):
+        raise ValueError(f"units={units}, but the cell has {size}. Leave `units` out.")
+    if layer_norm and not (is_ours and cell.layer_norm):
+        raise ValueError("`layer_norm` does not reach into a given cell: set it on the cell.")
+    return (size, cell.variant, cell.layer_norm) if is_ours else (size, variant, False)

@@ -10,9 +10,10 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.models.layers.own_layers import is_plain
 from skipthought_tf.models.layers.weights import assign_weights, rebuilt, weight_values
 from skipthought_tf.models.parts.word_mapping import Mapped, map_words
-from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
 
@@ -94,6 +95,19 @@ class Part(keras.layers.Layer):
 
     def check_ready(self) -> None:
         """Raise if training could not work."""
+
+    def own_layers(self) -> list[str]:
+        """The classes in it that a user brought. Without any, its config describes it whole."""
+        is_ours = type(self).__module__.startswith(f"{__package__}.") and is_plain(self, type(self))
+        return [] if is_ours else [type(self).__name__]
+
+    def vector_size(self) -> int:
+        """`dimension`, which a user's layers may have changed. Calling them also builds them."""
+        return self(tf.constant([[UNKNOWN] * 2])).shape[1] if self.own_layers() else self.dimension
+
+    def word_table(self) -> keras.Variable | None:
+        """The embeddings that a decoder may share."""
+        return None
 
     def training_vectors(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
         """What a contrastive objective compares."""

@@ -13,7 +13,12 @@ from skipthought_tf.data.examples import NO_ROW, Batch, Examples
 from skipthought_tf.data.passages import Passages
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.training.objectives.objective import LossSum, Objective, gather_replicas
+from skipthought_tf.training.objectives.objective import (
+    LossSum,
+    Objective,
+    contrastive_loss,
+    gather_replicas,
+)
 
 _SHORTEST_RUN, _LONGEST_RUN = 4, 24
 _OPENING_SHARE = 0.25
@@ -106,9 +111,7 @@ def matching_loss(
     first, second = (tf.math.l2_normalize(each, 1, 1e-4) for each in (first, second))
     everyone = gather_replicas(keys)
     partners = (keys[:, tf.newaxis] == everyone) & (everyone >= 0)
-    total = 0.0
-    for own, others in ((first, second), (second, first)):
-        logits = tf.matmul(own / temperature, gather_replicas(others), transpose_b=True)
-        log_probabilities = tf.nn.log_softmax(tf.where(everyone >= 0, logits, -1e9))
-        total -= tf.reduce_sum(tf.where(partners, log_probabilities, 0.0))
-    return total
+    return sum(
+        contrastive_loss(own, gather_replicas(others), partners, everyone >= 0, temperature)
+        for own, others in ((first, second), (second, first))
+    )

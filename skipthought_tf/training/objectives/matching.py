@@ -10,7 +10,7 @@ import tensorflow as tf
 from skipthought_tf.data.examples import Batch
 from skipthought_tf.data.tuning_batches import TuningBatches, as_array
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.training.objectives.objective import LossSum, Objective
+from skipthought_tf.training.objectives.objective import LossSum, Objective, contrastive_loss
 
 _RIVALS_PER_QUERY = 3
 
@@ -77,7 +77,7 @@ class Matching(Objective):
             tf.math.l2_normalize(self(batch[key], training=training), 1)
             for key in ("queries", "documents")
         )
-        logits = tf.matmul(queries, documents, transpose_b=True) / self.temperature
-        scores = tf.nn.log_softmax(tf.where(batch["right"] | batch["wrong"], logits, -1e9))
-        count = tf.reduce_sum(tf.cast(batch["right"], tf.float32))
-        return LossSum(-tf.reduce_sum(tf.where(batch["right"], scores, 0.0)), count, count)
+        right, allowed = batch["right"], batch["right"] | batch["wrong"]
+        total = contrastive_loss(queries, documents, right, allowed, self.temperature)
+        count = tf.reduce_sum(tf.cast(right, tf.float32))
+        return LossSum(total, count, count)

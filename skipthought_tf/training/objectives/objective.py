@@ -9,6 +9,7 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.examples import Examples
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.parts.own_encoder import OwnEncoder
 from skipthought_tf.models.parts.part import Cost, Part
 from skipthought_tf.training.objectives.adam import Adam
 from skipthought_tf.training.objectives.gradients import clip, sum_duplicate_rows
@@ -29,7 +30,7 @@ class Objective(keras.Model):
     divides the summed loss by the count over all replicas, and clips the summed gradient.
 
     Args:
-        encoder: What is trained: a backbone, or an `Encoder` on its own.
+        encoder: What is trained: a backbone, or any model from ids `[batch, time]` to vectors.
         clip_value: Bound on each entry of the gradient, or 0 for none.
         clip_norm: Bound on the norm of the whole gradient, or 0 for none.
 
@@ -43,7 +44,7 @@ class Objective(keras.Model):
 
     def __init__(
         self,
-        encoder: Backbone | Part,
+        encoder: keras.Layer,
         clip_value: float = 0.0,
         clip_norm: float = 0.0,
         **kwargs: Any,
@@ -51,6 +52,9 @@ class Objective(keras.Model):
         super().__init__(**kwargs)
         self.backbone: Any = encoder if isinstance(encoder, Backbone) else None
         self.encoder = encoder.parts[0].encoder if self.backbone else encoder
+        part = self.encoder if isinstance(self.encoder, Part) else OwnEncoder(self.encoder)
+        part.vector_size()  # This builds a user's layers, in the caller's scope.
+        self._part = lambda: part  # A function, so that Keras does not save it a second time.
         self.clip_value = clip_value
         self.clip_norm = clip_norm
         self.mean_loss = keras.metrics.Mean(name="loss")
@@ -75,14 +79,14 @@ class Objective(keras.Model):
 
     def learners(self) -> list[Part]:
         """The parts that are trained."""
-        parts = [part.encoder for part in self.backbone.parts] if self.backbone else [self.encoder]
+        parts = [part.encoder for part in self.backbone.parts] if self.backbone else [self._part()]
         return [part for part in parts if part.learns]
 
     def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
         """The first part's vectors for a batch, or the backbone's for strings or ids."""
         if isinstance(inputs, dict):
-            return self.encoder(inputs["ids"], training=training)
-        return (self.backbone or self.encoder)(inputs, training=training)
+            return self._part()(inputs["ids"], training=training)
+        return (self.backbone or self._part())(inputs, training=training)
 
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """As in Keras. Afterwards the backbone is centred, and so ready for use."""
@@ -160,8 +164,11 @@ class Objective(keras.Model):
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         # Keras would average the replicas' first batches, which fails for a dict across workers.
-        # The layers are built already, and the optimizer needs no batch.
-        super()._maybe_symbolic_build()
+        # Nothing here needs a batch.
+        with self.distribute_strategy.scope():
+            self._part().vector_size()
+            if not self.optimizer.built:
+                self.optimizer.build(self.trainable_weights)
 
     def _logs(self, loss: LossSum) -> dict[str, tf.Tensor]:
         each = loss.total / tf.maximum(loss.predictions, 1) + sum(self.losses)
@@ -177,6 +184,22 @@ def centred(vectors: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
     weights = tf.cast(real, tf.float32)[:, tf.newaxis]
     total = tf.reduce_sum(gather_replicas(vectors) * weights, axis=0)
     return vectors - total / tf.maximum(tf.reduce_sum(weights), 1)
+
+
+def contrastive_loss(
+    queries: tf.Tensor,
+    candidates: tf.Tensor,
+    right: tf.Tensor,
+    allowed: tf.Tensor,
+    temperature: float,
+) -> tf.Tensor:
+    """`-sum over the right (i, j) of log softmax_j(queries_i . candidates_j / temperature)`.
+
+    The softmax is over the `allowed` j. Both masks are, or broadcast to, `[queries, candidates]`.
+    """
+    logits = tf.matmul(queries / temperature, candidates, transpose_b=True)
+    log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
+    return -tf.reduce_sum(tf.where(right, log_probabilities, 0.0))
 
 
 def gather_replicas(values: tf.Tensor) -> tf.Tensor:

@@ -7,12 +7,12 @@ import tensorflow as tf
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.examples import Batch, Examples
-from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.parts.part import Part
 from skipthought_tf.training.objectives.objective import (
     LossSum,
     Objective,
     centred,
+    contrastive_loss,
     gather_replicas,
 )
 
@@ -40,10 +40,18 @@ class QuickThought(Objective):
     negative is filler. The reported loss is per pair of neighbours.
 
     Args:
-        encoder: Produces `z`. Each part of a backbone that learns is given the task on its own.
+        encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`, each of whose parts
+            that learns is given the task on its own.
         context: How many sentences on each side are neighbours.
         temperature: Divides the cosines.
         bag: A second encoder beside an `Encoder`, which learns without centring.
+        **kwargs: `clip_value` and `clip_norm`, as for `SkipThought`.
+
+    Example:
+        >>> runs = st.make_dataset(corpus, vocabulary, st.preset("default", batch_size=32))
+        >>> model = st.QuickThought(st.Encoder(len(vocabulary), embedding_dimension=8, units=8))
+        >>> model.compile("adam")
+        >>> history = model.fit(runs.take(2), shuffle=False, verbose=0)
     """
 
     arguments = ("context", "temperature")
@@ -51,7 +59,7 @@ class QuickThought(Objective):
 
     def __init__(
         self,
-        encoder: Backbone | Part,
+        encoder: keras.Layer,
         context: int = 1,
         temperature: float = 0.1,
         bag: Part | None = None,
@@ -86,11 +94,10 @@ class QuickThought(Objective):
             # The floor on a bag's length bounds the gradient of words that start at zero.
             views.append(tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1))
 
-        total = 0.0
-        for unit in views:
-            logits = tf.matmul(unit / self.temperature, gather_replicas(unit), transpose_b=True)
-            log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
-            total -= tf.reduce_sum(tf.where(neighbours, log_probabilities, 0.0))
+        total = sum(
+            contrastive_loss(unit, gather_replicas(unit), neighbours, allowed, self.temperature)
+            for unit in views
+        )
         pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
         return LossSum(total, pairs * len(views), pairs)
 

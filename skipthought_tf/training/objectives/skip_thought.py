@@ -1,6 +1,7 @@
 """The three objectives that decode neighbouring sentences."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import keras
@@ -10,12 +11,14 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.examples import NO_ROW, Batch, Examples
 from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.layers.cells import ConditionalGRUCell, uniform_initializer
 from skipthought_tf.models.layers.decoder import Decoder
 from skipthought_tf.models.layers.layouts import Words, lay_out
 from skipthought_tf.models.layers.output_softmax import OutputSoftmax
+from skipthought_tf.models.layers.own_layers import cells_like, output_size
 from skipthought_tf.models.layers.spare_rows import with_spare_rows
-from skipthought_tf.models.parts.encoder import Encoder
 from skipthought_tf.models.parts.part import Cost
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 from skipthought_tf.training.objectives.objective import LossSum, Objective
@@ -41,6 +44,7 @@ class SkipThought(Objective):
     """Maximises `sum_k sum_t log p(w_t of sentence i + offsets[k] | earlier words, z_i)`.
 
     | Model         | `offsets` | `share_decoder` |
+    |---------------|-----------|-----------------|
     | skip-thought  | (-1, 1)   | False           |
     | neighbourhood | (-1, 1)   | True            |
     | trimmed       | (1,)      | True            |
@@ -50,48 +54,67 @@ class SkipThought(Objective):
     the encoder's embeddings and predict through one output matrix.
 
     Args:
-        encoder: Produces `z`.
+        encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`.
         offsets: The positions of the predicted sentences.
         share_decoder: Whether one decoder predicts them all.
-        decoder_units: Size of a decoder's state.
+        decoder_units: Size of a decoder's state: 600, or else the `decoder_cell`'s.
         decoder_depth: Its number of layers.
         sampled_words: Size of the training softmax's sample, or 0 for the full softmax.
             Evaluation always uses the full one.
         seed: Of that sample.
+        decoder_cell: A conditional cell in the place of `ConditionalGRUCell`: any Keras RNN cell
+            whose last state starts as `z`. Further layers and decoders get copies.
+        vocabulary_size: Only for an encoder that looks its words up in no table. The decoders
+            then have a table of their own.
+        **kwargs: `clip_value` bounds each entry of the gradient, and `clip_norm` its norm.
+
+    Example:
+        >>> encoder = st.Encoder(len(vocabulary), embedding_dimension=8, units=8)
+        >>> model = st.SkipThought(encoder, config.offsets, decoder_units=16, clip_value=1.0)
+        >>> model.compile("adam")
+        >>> history = model.fit(batches.take(2), shuffle=False, verbose=0)
     """
 
     arguments = (
         *("offsets", "share_decoder", "decoder_units"),
-        *("decoder_depth", "sampled_words", "seed"),
+        *("decoder_depth", "sampled_words", "seed", "vocabulary_size"),
     )
     examples = Neighbours
 
     def __init__(
         self,
-        encoder: Backbone | Encoder,
+        encoder: keras.Layer,
         offsets: Sequence[int] = (1,),
         share_decoder: bool = True,
-        decoder_units: int = 600,
+        decoder_units: int | None = None,
         decoder_depth: int = 1,
         sampled_words: int = 0,
         seed: int = 0,
+        decoder_cell: keras.Layer | None = None,
+        vocabulary_size: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(encoder, **kwargs)
         self.offsets = tuple(offsets)
         self.share_decoder = share_decoder
-        self.decoder_units = decoder_units
         self.decoder_depth = decoder_depth
         self.sampled_words = sampled_words
         self.seed = seed
-        encoder = self.encoder
-        sizes = (encoder.embedding_dimension, encoder.dimension, decoder_units, decoder_depth)
+        self.vocabulary_size = vocabulary_size
+        self._was_given_cell = decoder_cell is not None
+        self._settle_word_table()
+        words, width = self._word_table().shape
+        self.decoder_units, cells = self._cells(decoder_cell, decoder_units)
         self.decoders = [
-            Decoder(*sizes, encoder.variant, dtype=self.dtype_policy)
+            Decoder(list(itertools.islice(cells, decoder_depth)), width, dtype=self.dtype_policy)
             for _ in range(1 if share_decoder else len(offsets))
         ]
+        if decoder_cell:
+            vectors = self._part()(tf.constant([[UNKNOWN]]))
+            for decoder in self.decoders:  # A layer inside a cell is built when it is first called.
+                decoder.step(tf.zeros([1, width]), decoder.start(vectors))
         self.softmax = OutputSoftmax(
-            encoder.vocabulary_size, decoder_units, sampled_words, dtype=self.dtype_policy
+            words, self.decoder_units, sampled_words, dtype=self.dtype_policy
         )
         self.built = True
 
@@ -116,7 +139,15 @@ class SkipThought(Objective):
     @classmethod
     def settings(cls, config: Config) -> set[str]:
         sampling = ["sampled_words"] if config.softmax == "sampled" else []
-        return {"context", "decoder_units", "decoder_layers", "softmax", "gru", *sampling}
+        return {
+            "context",
+            "decoder_units",
+            "decoder_layers",
+            "softmax",
+            *sampling,
+            "gru",
+            "layer_norm",
+        }
 
     @classmethod
     def cost(cls, config: Config, words: int, dimension: int) -> Cost:
@@ -144,7 +175,7 @@ class SkipThought(Objective):
         ]
         states, words = (tf.concat(part, axis=0) for part in zip(*decoded, strict=True))
         # Not inside the softmax, since XLA (always padded) cannot compile the spare rows.
-        if training and self.encoder.packed:
+        if training and self._packs():
             losses = self._word_losses(with_spare_rows(states), with_spare_rows(words), training)
             losses = losses[: tf.size(words)]
         else:
@@ -166,18 +197,66 @@ class SkipThought(Objective):
     ) -> list[list[int]]:
         """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
         decoder = self.decoders[0 if self.share_decoder else self.offsets.index(offset)]
-        vectors = self.encoder(ids)
-        states = [tf.zeros([len(ids), self.decoder_units])] * self.decoder_depth
+        states = decoder.start(self._part()(ids))
         random = np.random.default_rng(seed)
         words = [np.full(len(ids), PADDING)]
         while len(words) <= max_length and not np.equal(words, END).any(axis=0).all():
-            states = decoder.step(self._embed_previous(words[-1]), vectors, states)
-            logits = np.array(self.softmax(states[-1]))
+            output, states = decoder.step(self._embed_previous(words[-1]), states)
+            logits = np.array(self.softmax(output))
             logits[:, [PADDING, UNKNOWN]] = -np.inf
             # The largest logit after Gumbel noise is a draw from the softmax.
             words.append(np.argmax(logits + temperature * random.gumbel(size=logits.shape), axis=1))
         rows = np.transpose(words)[:, 1:].tolist()
         return [row[: row.index(END)] if END in row else row for row in rows]
+
+    def get_config(self) -> dict[str, Any]:
+        cell = self.decoders[0].cells[0] if self._was_given_cell else None
+        return {**super().get_config(), "decoder_cell": keras.saving.serialize_keras_object(cell)}
+
+    def _settle_word_table(self) -> None:
+        shared = self._part().word_table()
+        if shared is None and not self.vocabulary_size:
+            raise SkipThoughtError(
+                "The encoder looks its words up in no table, so the decoder cannot tell how many "
+                "there are. Pass vocabulary_size=len(vocabulary)."
+            )
+        if shared is None:
+            shape = (self.vocabulary_size, Config.embedding_dimension)
+            self.embeddings = self.add_weight(
+                shape, uniform_initializer(), autocast=False, name="embeddings"
+            )
+        elif (self.vocabulary_size or 0) > shared.shape[0]:
+            raise SkipThoughtError(
+                f"vocabulary_size={self.vocabulary_size}, but the encoder's word table has only "
+                f"{shared.shape[0]} rows."
+            )
+
+    def _word_table(self) -> keras.Variable:
+        shared = self._part().word_table()
+        return self.embeddings if shared is None else shared
+
+    def _cells(self, cell: keras.Layer | None, units: int | None) -> tuple[int, Iterator[Any]]:
+        """The decoders' size, and a supply of cells for them."""
+        part = self._part()
+        dimension = part.vector_size()
+        if cell is None:
+            units = Config.decoder_units if units is None else units
+            kind = getattr(part, "variant", "tang"), getattr(part, "layer_norm", False)
+            return units, iter(
+                lambda: ConditionalGRUCell(units, dimension, *kind, dtype=self.dtype_policy), None
+            )
+        size, states = output_size(cell), tf.nest.flatten(cell.state_size)
+        if units not in (None, size):
+            raise SkipThoughtError(f"decoder_units={units}, but the cell has {size}: leave it out.")
+        if states[-1] != dimension:
+            raise SkipThoughtError(
+                f"A decoder's cell takes the sentence vector as its last state, which must have "
+                f"size {dimension}. {type(cell).__name__} has states of sizes {states}."
+            )
+        return size, cells_like(cell)
+
+    def _packs(self) -> bool:
+        return self._part().packed and not self.jit_compile
 
     def _word_losses(self, states: tf.Tensor, words: tf.Tensor, training: bool) -> tf.Tensor:
         if training and self.sampled_words:
@@ -189,14 +268,15 @@ class SkipThought(Objective):
         self, decoder: Decoder, vectors: tf.Tensor, targets: tf.Tensor, training: bool
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Each real target word, and the decoder's state just before it."""
-        layout = lay_out(targets, self.encoder.packed)
+        layout = lay_out(targets, self._packs(), decoder.cells)
         previous = tf.pad(targets[:, :-1], [[0, 0], [1, 0]])
         distinct, rows = layout.distinct(layout.arrange(previous))
         words = Words(self._embed_previous(distinct), rows)
         states = decoder.read(layout, words, vectors, training)
-        return layout.unpadded(states), layout.unpadded(layout.arrange(targets))
+        states = tf.cast(layout.unpadded(states), self.compute_dtype)
+        return states, layout.unpadded(layout.arrange(targets))
 
     def _embed_previous(self, ids: tf.Tensor) -> tf.Tensor:
         """Before the first word there is none, and the decoder reads zeros."""
-        embedded = self.encoder.embed(ids)
+        embedded = tf.cast(tf.gather(self._word_table().value, ids), self.compute_dtype)
         return embedded * tf.cast(ids != PADDING, embedded.dtype)[..., tf.newaxis]

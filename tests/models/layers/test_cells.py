@@ -15,16 +15,18 @@ def built(cell):
     return randomise(cell)
 
 
+@pytest.mark.parametrize("layer_norm", [False, True])
 @pytest.mark.parametrize("variant", ["tang", "kiros"])
-def test_gru_cell_follows_the_equations(variant):
-    cell = built(GRUCell(4, variant))
+def test_gru_cell_follows_the_equations(variant, layer_norm):
+    cell = built(GRUCell(4, variant, layer_norm))
     states = keras.layers.RNN(cell, return_sequences=True)(WORDS)
     np.testing.assert_allclose(states, [gru_states(cell, row) for row in WORDS], atol=1e-5)
 
 
+@pytest.mark.parametrize("layer_norm", [False, True])
 @pytest.mark.parametrize("variant", ["tang", "kiros"])
-def test_conditional_cell_follows_the_equations(variant):
-    cell = built(ConditionalGRUCell(4, 6, variant))
+def test_conditional_cell_follows_the_equations(variant, layer_norm):
+    cell = built(ConditionalGRUCell(4, 6, variant, layer_norm))
     start = [keras.ops.zeros((2, 4)), keras.ops.convert_to_tensor(CONDITION)]
     states = keras.layers.RNN(cell, return_sequences=True)(WORDS, initial_state=start)
     expected = [gru_states(cell, row, z) for row, z in zip(WORDS, CONDITION, strict=True)]

@@ -1,0 +1,89 @@
+"""Publishing what a user's own `model.fit` trained."""
+
+import dataclasses
+import logging
+from pathlib import Path
+
+import keras
+
+from skipthought_tf.api.export import store
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.parts.own_encoder import OwnEncoder
+from skipthought_tf.models.parts.part import Part
+from skipthought_tf.runtime.model_folder import claim
+from skipthought_tf.text.tokenizer import Tokenizer
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.training.objectives.objective import Objective
+
+logger = logging.getLogger(__name__)
+
+
+def export_encoder(
+    encoder: keras.Model, vocabulary: Vocabulary, out: Path | str, max_length: int | None = None
+) -> Path:
+    """Publish what your own `model.fit` trained as the next version in a model folder.
+
+    A fresh process with nothing but TensorFlow must first reproduce the vectors of this very
+    object. If it does not, nothing is published.
+
+    Args:
+        encoder: `model.backbone` for a whole model, or any model from ids `[batch, time]` to
+            vectors, such as an `Encoder`.
+        vocabulary: The one that it was trained with.
+        out: The model folder.
+        max_length: For a model of your own that needs one length: every text is padded or
+            clipped to it. By default, the length that its `keras.Input` declares, if any.
+
+    Returns:
+        The new version's folder.
+
+    Example:
+        >>> encoder = st.Encoder(len(vocabulary), embedding_dimension=8, units=8)
+        >>> st.load(st.export_encoder(encoder, vocabulary, "mine")).dimension
+        32
+    """
+    if isinstance(encoder, Objective):
+        encoder = encoder.backbone or encoder.encoder
+    if isinstance(encoder, Part) and encoder.has_siblings:
+        logger.warning(
+            "Warning: this encoder is one part of its model, and is exported without the "
+            "others. Pass model.backbone to export the whole."
+        )
+    if isinstance(encoder, Backbone | Part):
+        first = encoder.parts[0].encoder if isinstance(encoder, Backbone) else encoder
+        _check_words(first.vocabulary_size, vocabulary, first.vocabulary_size == len(vocabulary))
+    if isinstance(encoder, Backbone) or (isinstance(encoder, Part) and not encoder.own_layers()):
+        if max_length is not None:
+            raise SkipThoughtError("This model reads texts of any length: leave max_length out.")
+    else:
+        encoder, vocabulary = _as_part(encoder, vocabulary, max_length)
+    if not isinstance(encoder, Backbone):
+        encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
+    bundle = Bundle.served(encoder)
+    with claim(Path(out)):
+        return store(bundle, Path(out), encoder.sample())
+
+
+def _as_part(
+    model: keras.Model, vocabulary: Vocabulary, max_length: int | None
+) -> tuple[OwnEncoder, Vocabulary]:
+    if max_length is not None and max_length < 1:
+        raise SkipThoughtError(f"max_length must be positive. Received: {max_length}.")
+    part = OwnEncoder(model, len(vocabulary), max_length)
+    if (table := part.word_table()) is not None:
+        _check_words(table.shape[0], vocabulary, fits=table.shape[0] >= len(vocabulary))
+    if not part.length:
+        return part, vocabulary
+    logger.warning(f"Warning: the export reads only a text's first {part.length} tokens.")
+    rules = dataclasses.replace(vocabulary.rules, max_tokens=part.length)
+    return part, Vocabulary(vocabulary.words, rules, vocabulary.language)
+
+
+def _check_words(words: int, vocabulary: Vocabulary, fits: bool) -> None:
+    if not fits:
+        raise SkipThoughtError(
+            f"The encoder has {words:,} words and the vocabulary {len(vocabulary):,}. "
+            "Pass the vocabulary that the model was built with."
+        )
