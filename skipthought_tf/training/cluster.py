@@ -80,8 +80,11 @@ class Cluster:
         """The chief's array. Every worker must call this with the same shape and type."""
         if not self.has_peers:
             return array
+        # A GPU sums no other integers.
+        sent = array if array.dtype.kind == "f" else array.astype(np.int64)
         # The chief may have several replicas, and its value must be counted once.
-        return self._sum(lambda replica: array if replica == 0 else np.zeros_like(array))
+        total = self._sum(lambda replica: sent if replica == 0 else np.zeros_like(sent))
+        return np.asarray(total, array.dtype)
 
     def arrays_from_chief(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The chief's arrays, of which the other workers need know nothing. All must call this."""
@@ -91,17 +94,16 @@ class Cluster:
         received = {}
         for name, (shape, kind) in self.json_from_chief(kinds).items():
             own = arrays[name] if self.is_chief else np.zeros(shape, kind)
-            sent = own if own.dtype.kind == "f" else own.astype(np.int64)  # What can be summed.
-            received[name] = np.asarray(self.array_from_chief(sent), kind)
+            received[name] = self.array_from_chief(own)
         return received
 
     def json_from_chief(self, value: Any) -> Any:
         """The chief's value. Every worker must call this."""
         if not self.has_peers:
             return value
-        text = np.frombuffer(json.dumps(value).encode(), np.uint8).astype(np.int64)
+        text = np.frombuffer(json.dumps(value).encode(), np.uint8)
         size = self.array_from_chief(np.array(len(text)))
-        return json.loads(self.array_from_chief(np.resize(text, size)).astype(np.uint8).tobytes())
+        return json.loads(self.array_from_chief(np.resize(text, size)).tobytes())
 
     def _sum(self, share_of_replica: Callable[[int], np.ndarray]) -> np.ndarray:
         shares = self.strategy.experimental_distribute_values_from_function(

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import config as tf_config  # The public API cannot switch back.
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
@@ -105,11 +106,11 @@ def _train(
     run: Run | None = None,
     watcher: Watcher | None = None,
 ) -> Progress:
+    if config.deterministic and config.layout == "packed" and tf.config.list_logical_devices("GPU"):
+        raise SkipThoughtError("On a GPU, deterministic=true needs layout=padded or auto.")
     with cluster.strategy.scope():
         model = initial_model(config, lexicon)
         compile_for_checkpoints(model, build_optimizer(config), config.xla)
-    if config.deterministic:
-        tf.config.experimental.enable_op_determinism()
     examples = make_examples(corpus, lexicon.vocabulary, config, "train")
     held_out = make_examples(corpus, lexicon.vocabulary, config, "validation")
     steps = validation_steps(held_out, config)
@@ -129,4 +130,25 @@ def _train(
         loop.progress.budget_start = max(0.0, spent - (1 - STUDENTS_SHARE) * plan.seconds)
     if run and run.finished_step() == loop.progress.step:
         loop.progress.budget_start = loop.progress.seconds
-    return loop.run(with_lessons(examples, lexicon.lessons, "train"), config.tensorboard, watcher)
+    batches = with_lessons(examples, lexicon.lessons, "train")
+    if not config.deterministic or tf_config.is_op_determinism_enabled():
+        return loop.run(batches, config.tensorboard, watcher)
+    return _run_deterministically(loop, batches, config.tensorboard, watcher)
+
+
+def _run_deterministically(
+    loop: Loop, batches: Batches, tensorboard: bool, watcher: Watcher | None
+) -> Progress:
+    """The switch is the whole process's, and under it a GPU refuses an export's sparse product."""
+
+    def watch(step: int) -> None:
+        tf_config.disable_op_determinism()
+        if watcher:
+            watcher(step)
+        tf_config.enable_op_determinism()
+
+    tf_config.enable_op_determinism()
+    try:
+        return loop.run(batches, tensorboard, watch)
+    finally:
+        tf_config.disable_op_determinism()

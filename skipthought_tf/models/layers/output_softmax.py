@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.models.layers.gru_cell import uniform_initializer
+from skipthought_tf.models.layers.cells import uniform_initializer
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
@@ -103,10 +103,7 @@ def _log_normalisers(
             bias = tf.cast(bias, tf.bfloat16)
         logits = _logits(states, kernel, bias)
         if omitted is not None:
-            # In place, where a mask would be one more pass over the matrix.
-            entries = tf.stack([tf.range(tf.size(omitted)), tf.maximum(omitted, 0)], axis=1)
-            changes = tf.cast(omitted >= 0, logits.dtype) * logits.dtype.min
-            logits = tf.tensor_scatter_nd_add(logits, entries, changes)
+            logits = _without(logits, omitted)
         largest = tf.reduce_max(logits, axis=1, keepdims=True)
         exponentials = tf.exp(logits - largest)
         sums = tf.cast(tf.reduce_sum(exponentials, axis=1, keepdims=True), tf.float32)
@@ -121,6 +118,16 @@ def _log_normalisers(
         return (tf.cast(largest, tf.float32) + tf.math.log(sums))[:, 0], gradient
 
     return normalise(states, kernel, bias)
+
+
+def _without(logits: tf.Tensor, omitted: tf.Tensor) -> tf.Tensor:
+    if logits.dtype == tf.bfloat16:  # A GPU cannot scatter into it.
+        is_omitted = tf.range(tf.shape(logits)[1]) == omitted[:, tf.newaxis]
+        return tf.where(is_omitted, tf.constant(logits.dtype.min, logits.dtype), logits)
+    # In place, where a mask is one more pass over the matrix.
+    entries = tf.stack([tf.range(tf.size(omitted)), tf.maximum(omitted, 0)], axis=1)
+    changes = tf.cast(omitted >= 0, logits.dtype) * logits.dtype.min
+    return tf.tensor_scatter_nd_add(logits, entries, changes)
 
 
 def _logits(states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

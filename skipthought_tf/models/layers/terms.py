@@ -37,14 +37,17 @@ class Terms(keras.layers.Layer):
         vocabulary_size: How many words have a stem in the table.
         terms: How many stems and pairs there are, `NO_TERM` included.
         slots: The size of the hash table that finds a pair.
+        integers: The type in which those tables are held.
     """
 
-    def __init__(self, vocabulary_size: int, terms: int, slots: int, **kwargs: Any) -> None:
+    def __init__(
+        self, vocabulary_size: int, terms: int, slots: int, integers: str = "int32", **kwargs: Any
+    ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
         self.vocabulary_size, self.count, self.slots = vocabulary_size, terms, slots
-        self.stems = self._table("stems", vocabulary_size, "int32")
-        self.pairs = self._table("pairs", slots, "int32")
-        self.pair_starts = self._table("pair_starts", slots, "int32")
+        self.stems = self._table("stems", vocabulary_size, integers)
+        self.pairs = self._table("pairs", slots, integers)
+        self.pair_starts = self._table("pair_starts", slots, integers)
         self.rarity = self._table("rarity", terms + 1, "float32")
         self.emphasis = self._table("emphasis", terms + 1, "float32")
         self.built = True
@@ -55,14 +58,14 @@ class Terms(keras.layers.Layer):
         places = tf.where((ids != PADDING) | (tf.range(tf.shape(ids)[1]) == 0))
         words = tf.gather_nd(ids, places)
         outside = words - self.vocabulary_size
-        known = tf.gather(self.stems.value, tf.minimum(words, self.vocabulary_size - 1))
+        known = _look_up(self.stems, tf.minimum(words, self.vocabulary_size - 1))
         stems = tf.where(outside < 0, known, self.count + outside)
         rows, positions = places[:, 0], tf.cast(places[:, 1], tf.float32)
 
         before = tf.concat([[NO_TERM], stems], 0)[:-1]
         slots = pair_slot(before, stems, self.slots)
-        is_pair = (tf.gather(self.pair_starts.value, slots) == before) & (positions > 0)
-        pairs = tf.where(is_pair, tf.gather(self.pairs.value, slots), NO_TERM)
+        is_pair = (_look_up(self.pair_starts, slots) == before) & (positions > 0)
+        pairs = tf.where(is_pair, _look_up(self.pairs, slots), NO_TERM)
 
         gains = 1 + _OPENING_GAIN * tf.exp(-positions / _OPENING_TOKENS)
         terms = tf.concat([stems, pairs], 0)
@@ -79,6 +82,10 @@ class Terms(keras.layers.Layer):
 
     def _table(self, name: str, size: int, dtype: str) -> keras.Variable:
         return self.add_weight((size,), "zeros", dtype, trainable=False, name=name)
+
+
+def _look_up(table: keras.Variable, places: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.gather(table.value, places), tf.int32)
 
 
 def _merged(found: Weighted, span: int) -> Weighted:

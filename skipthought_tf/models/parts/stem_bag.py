@@ -48,6 +48,8 @@ class StemBag(Part):
         width: Its size.
         hashed_width: The size of the second half.
         share: The first half's weight in the cosine.
+        integers: The type of the tables that a training step reads. A GPU holds only int64, and
+            every copy, such as an export's, has the smaller int32.
     """
 
     arguments = ("term_count", "slots", "rows", "width", "hashed_width", "share")
@@ -65,13 +67,14 @@ class StemBag(Part):
         hashed_width: int = _HASHED_WIDTH,
         share: float = _LEARNT_SHARE,
         packed: bool = True,
+        integers: str = "int32",
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
         self.vocabulary_size, self.term_count, self.slots = vocabulary_size, term_count, slots
         self.rows, self.width, self.hashed_width, self.share = rows, width, hashed_width, share
         self.packed, self.dimension = packed, width + hashed_width + 1
-        self.terms = Terms(vocabulary_size, term_count, slots)
+        self.terms = Terms(vocabulary_size, term_count, slots, integers)
         self.embeddings = self.add_weight((rows, width), "zeros", name="embeddings")
         # A term's places are the sum of a row for each of its two digits, so none is stored.
         digits = _HASH_BASE + (term_count + HASH_BUCKETS) // _HASH_BASE + 1
@@ -89,7 +92,7 @@ class StemBag(Part):
         found = lexicon.surveys
         sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
         rows, width = found["start"].shape
-        return cls(*sizes, rows, width)
+        return cls(*sizes, rows, width, packed=packed, integers="int64")
 
     @classmethod
     def settings(cls, config: Config) -> set[str]:
