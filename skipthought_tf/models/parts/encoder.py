@@ -130,8 +130,7 @@ class Encoder(keras.Model, Part):
         self.pooling = pooling or AverageMaxPooling(dtype=self.dtype_policy)
         self.dimension = features * (2 if connection == "average-max" else 1)
         if cell or pooling:
-            # Not self(...), since a subclass is not ready to be called yet.
-            self.dimension = Encoder.call(self, tf.constant([[UNKNOWN, UNKNOWN]])).shape[1]
+            self._measure()
         self.built = True
 
     @classmethod
@@ -221,9 +220,12 @@ class Encoder(keras.Model, Part):
         return [self.variant, None]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "pooling" and name in vars(self):
-            del self.pooling  # Or Keras would go on saving the layer that is replaced.
+        replaces_pooling = name == "pooling" and name in vars(self)
+        if replaces_pooling:
+            self._tracker.untrack(self.pooling)  # Or Keras would go on saving it.
         super().__setattr__(name, value)
+        if replaces_pooling:
+            self._measure()
 
     def own_layers(self) -> list[str]:
         kinds = (GRUCell, keras.layers.Conv1D, AverageMaxPooling)
@@ -258,6 +260,10 @@ class Encoder(keras.Model, Part):
 
     def word_table(self) -> keras.Variable:
         return self.embeddings
+
+    def _measure(self) -> None:
+        """Build a user's layers, and find what they give. A subclass may not be callable yet."""
+        self.dimension = Encoder.call(self, tf.constant([[UNKNOWN, UNKNOWN]])).shape[1]
 
     def _embed(self, ids: tf.Tensor) -> tf.Tensor:
         """Look up `ids` so that the table's gradient is sparse."""
