@@ -31,6 +31,21 @@ def test_help_loads_nothing_heavy():
     assert shown.count("usage: skipthought") == len(COMMANDS)
 
 
+def test_the_half_that_uses_a_model_imports_no_tensorflow():
+    package = ROOT / "skipthought_tf"
+    modules = {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        for folder in ("text", "runtime", "search", "tasks")
+        for file in (package / folder).rglob("*.py")
+    }
+    # It trains a Keras model, and is imported only to rank images.
+    modules.remove("skipthought_tf.tasks.protocols.joint_space")
+    modules.remove("skipthought_tf.text.tokenizer")
+    modules.remove("skipthought_tf.text.spellings")
+    script = f"import sys, {', '.join(modules)}; assert 'tensorflow' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_command_hides_the_notice_that_tensorflow_prints_with_onednn():
     script = (
         "import sys; from skipthought_tf.cli.process import prepare_process\n"

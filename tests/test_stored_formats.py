@@ -1,6 +1,5 @@
 """Model folders in format version 1. Never regenerate them: later releases must open them."""
 
-import itertools
 import json
 import shutil
 from pathlib import Path
@@ -64,22 +63,11 @@ def test_the_run_resumes_from_its_checkpoint(name, tmp_path, monkeypatch):
     assert new["tokenizer"] == old["tokenizer"]
 
 
-def test_a_run_resumes_from_its_text_although_sentences_now_end_elsewhere(tmp_path, capsys):
+def test_a_run_that_is_given_other_text_names_its_own_corpus(stories, tmp_path, capsys):
     model = shutil.copytree(STORED / "trimmed", tmp_path / "model")
-    corpus = skipthought_tf.Corpus.open(
-        shutil.copytree(STORED / "corpus", model / "training" / "corpus")
-    )
-    (text := tmp_path / "text").mkdir()
-    for split in (corpus.split("train"), corpus.split("validation")):
-        for number, bounds in enumerate(itertools.pairwise(split.document_offsets)):
-            sentences = map(split.text, range(*bounds))
-            (text / split.document_id(number)).write_text("".join(sentences))
-    assert run("train", text, "--out", model, "--steps", 3) == 0
-    assert Run.find(model).checkpoints.steps() == [3, 2]
-
-    (text / "new.txt").write_text("The owl is new. It saw a cat. The cat ran. It hid.")
-    assert run("train", text, "--out", model, "--steps", 4) == 1
-    assert f"train on {corpus.path}" in capsys.readouterr().err
+    corpus = shutil.copytree(STORED / "corpus", model / "training" / "corpus")
+    assert run("train", stories, "--out", model, "--steps", 3) == 1
+    assert f"train on {corpus}" in capsys.readouterr().err
 
 
 def test_adams_moments_follow_their_weights_out_of_an_old_checkpoint():

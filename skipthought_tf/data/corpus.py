@@ -7,9 +7,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import read_manifest
-from skipthought_tf.text.rules import RELEASED, Rules
+from skipthought_tf.text.rules import Rules
 from skipthought_tf.text.word_lists import words_from_bytes
 
 CORPUS_KIND = "corpus"
@@ -66,7 +67,7 @@ class Corpus:
             raise SkipThoughtError(
                 f"The corpus {path} is damaged: its manifest lacks {', '.join(sorted(missing))}."
             )
-        return cls(Path(path), manifest)
+        return cls(Path(path), migrations.corpus_manifest(manifest))
 
     @property
     def fingerprint(self) -> str:
@@ -76,12 +77,12 @@ class Corpus:
     @property
     def rules(self) -> Rules:
         """The tokenizer's rules that made the words."""
-        return Rules.from_json(self.manifest["rules"]) if "rules" in self.manifest else RELEASED
+        return Rules.from_json(self.manifest["rules"])
 
     @property
     def language(self) -> str:
         """The language that the text was read as."""
-        return self.manifest.get("language") or "en"
+        return self.manifest["language"]
 
     @cached_property
     def words(self) -> list[str]:

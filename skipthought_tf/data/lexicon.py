@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skipthought_tf import migrations
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lessons import Lessons
@@ -100,10 +101,8 @@ class Lexicon:
                 counts = zip(
                     _unpack(stored["counted_words"]), stored["counts"].tolist(), strict=True
                 )
-                vocabulary = Vocabulary(_unpack(stored["vocabulary"]))
-                if "spelling" in stored:  # Format 1 has none.
-                    spelling = json.loads(stored["spelling"].item())
-                    vocabulary = Vocabulary.spelt(vocabulary.words, spelling)
+                spelling = migrations.lexicon_spelling(stored)
+                vocabulary = Vocabulary.spelt(_unpack(stored["vocabulary"]), spelling)
                 lessons = _under(_LESSONS, stored)
                 return cls(
                     vocabulary,

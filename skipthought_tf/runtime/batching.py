@@ -6,15 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 Texts = str | bytes | Iterable[str | bytes]
 
 # A token takes at least a byte, so this also bounds a batch's tokens, its padding included.
 _BYTES_PER_BATCH = 40_000
 _SENTENCES_PER_BATCH = 1024
-# Many ops, the tokenizer's among them, use one core. Several batches at once keep all cores busy.
-_BATCHES_AT_ONCE = min(os.cpu_count() or 1, 16)
+CORES = min(os.cpu_count() or 1, 16)
 
 
 def as_texts(texts: Any) -> list[Any]:
@@ -49,7 +47,7 @@ def as_bytes(texts: Texts, most: int | None = None) -> list[bytes]:
 
 
 def encode_in_batches(
-    encode_batch: Callable[[tf.Tensor], tf.Tensor],
+    encode_batch: Callable[[np.ndarray], Any],
     sentences: Texts,
     dimension: int,
     batch_size: int | None = None,
@@ -60,17 +58,23 @@ def encode_in_batches(
     vectors = np.empty((len(texts), dimension), np.float32)
 
     def fill(rows: np.ndarray) -> int:
-        vectors[rows] = encode_batch(tf.constant([texts[row] for row in rows]))
+        vectors[rows] = encode_batch(np.array([texts[row] for row in rows], object))
         return len(rows)
 
-    batches = list(batches_by_length(list(map(len, texts)), batch_size))
-    if len(batches) == 1:
-        on_batch(fill(batches[0]))
-    else:
-        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-            for size in pool.map(fill, batches):
-                on_batch(size)
+    in_parallel(fill, list(batches_by_length(list(map(len, texts)), batch_size)), on_batch)
     return vectors
+
+
+def in_parallel(
+    work: Callable[[Any], int], batches: Sequence[Any], on_batch: Callable[[int], object]
+) -> None:
+    """Many ops, the tokenizer's among them, use one core. Several batches at once use them all."""
+    if len(batches) == 1:
+        on_batch(work(batches[0]))
+        return
+    with ThreadPoolExecutor(CORES) as pool:
+        for size in pool.map(work, batches):
+            on_batch(size)
 
 
 def batches_by_length(lengths: Sequence[int], most: int | None = None) -> Iterator[np.ndarray]:

@@ -48,6 +48,13 @@ def encode_file(
     if out.suffix.lower() != ".npy":
         raise SkipThoughtError(f"--out must name a .npy file. Received: {out}.")
     ids_path = out.with_suffix(".ids.csv")
+    if any(
+        path.exists() and Path(source).exists() and path.samefile(source)
+        for path in (out, ids_path)
+    ):
+        raise SkipThoughtError(
+            f"Writing {out} and its ids would replace {source}. Name another --out."
+        )
     if options.layout != "auto" or options.document_per == "paragraph" or options.language:
         logger.warning("--layout, --document-per and --language change nothing: a row is one text.")
     rows = itertools.islice(read_rows(source, options), shard.part, None, shard.parts)
@@ -73,8 +80,8 @@ def encode_file(
             count += len(chunk)
             bar.update(len(chunk))
         _write_header(file, count, encoder.dimension)
-    if ids is None and ids_path.exists():
-        logger.warning("%s is from an earlier run: these rows have no ids.", ids_path)
+    if ids is None:
+        ids_path.unlink(missing_ok=True)
     if quoted:
         logger.warning(
             "A spreadsheet would run %d of the ids as formulas, so an apostrophe was put before "

@@ -5,13 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from skipthought_tf import storage
+from skipthought_tf import migrations, storage
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.word_lists import words_from_bytes
 
 MODEL_KIND = "model"
 MODEL_FORMAT = 1
 EXPORT_KIND = "export"
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
+VOCABULARY_FILE = "vocabulary.txt"
 TRAINING = "training"
 
 
@@ -41,7 +44,15 @@ def open_export(model: Path) -> tuple[Path, dict[str, Any]]:
             f"{model} has no export yet. Run `skipthought train` again to finish it, "
             f"or `skipthought export {model}` to export its last checkpoint."
         )
-    return model, storage.read_manifest(model, EXPORT_KIND, EXPORT_FORMAT)
+    return model, migrations.export_manifest(
+        storage.read_manifest(model, EXPORT_KIND, EXPORT_FORMAT)
+    )
+
+
+def read_vocabulary(version: Path, manifest: dict[str, Any]) -> Vocabulary:
+    """An export's words, with its rules."""
+    words = words_from_bytes((version / "assets" / VOCABULARY_FILE).read_bytes())
+    return Vocabulary.spelt(words, manifest["spelling"])
 
 
 @contextmanager

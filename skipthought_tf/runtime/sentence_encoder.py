@@ -3,22 +3,31 @@
 import importlib
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
+import wrapt
 from numpy.typing import ArrayLike
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.runtime.batching import Texts, as_bytes, batches_by_length, encode_in_batches
+from skipthought_tf.runtime.batching import (
+    Texts,
+    as_bytes,
+    as_texts,
+    batches_by_length,
+    encode_in_batches,
+)
 from skipthought_tf.runtime.cosine import unit_rows
-from skipthought_tf.runtime.loading import load_saved_model, refuse_after_fork
-from skipthought_tf.runtime.model_folder import open_export
+from skipthought_tf.runtime.loading import SavedModel, first_process
+from skipthought_tf.runtime.model_folder import open_export, read_vocabulary
+from skipthought_tf.runtime.numpy_model import NumpyModel
 from skipthought_tf.runtime.text_limits import TextLimits, one_job, within_job
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.vocabulary import Vocabulary
 
 _SECONDS_BEFORE_BAR = 3
 # Keywords of sentence-transformers that have one meaningful value here.
@@ -31,8 +40,9 @@ _FIXED_KEYWORDS = {
 
 
 class SentenceEncoder:
-    """Calls an export's serving signature, so that its vectors are those of TF Serving.
+    """Gives an export's vectors, which are those of TF Serving.
 
+    The search preset runs in NumPy. Any other imports TensorFlow when it first has to encode.
     It fits where a sentence-transformers model or LangChain's embeddings are expected. A pickle
     holds its path and no weights.
 
@@ -42,6 +52,7 @@ class SentenceEncoder:
         dimension: The size of a vector.
         fingerprint: A hash of everything that decides the vectors.
         limits: The most `tokens` and `bytes` of a text that it reads.
+        analyser: What makes its tokens of a text.
         classes: The labels that a fine-tuned classifier predicts. Empty for any other model.
     """
 
@@ -53,7 +64,9 @@ class SentenceEncoder:
         self.classes: list[str] = head["config"]["classes"] if head else []
         self.limits = TextLimits.of(self.manifest)
         self._absolute_path = self.path.resolve()
-        self._saved_model = load_saved_model(self.path)
+        self.analyser: Analyser = Vocabulary.spelt((), self.manifest["spelling"]).analyser
+        if "tensorflow" in sys.modules:
+            first_process()
 
     def encode(
         self,
@@ -79,22 +92,29 @@ class SentenceEncoder:
             normalize_embeddings: Whether to scale each vector to length 1.
             convert_to_numpy: If false, the rows come in a list.
             convert_to_tensor: Whether to return a PyTorch tensor.
-            device: "cpu", "cuda" or "cuda:N". By default, TensorFlow chooses.
+            device: "cpu", "cuda" or "cuda:N". By default, the CPU for the search preset, and
+                otherwise TensorFlow chooses.
             prompt: Text to put before each sentence.
             fixed: The other keywords of sentence-transformers, at their default values.
         """
         _check_fixed(fixed)
         if batch_size is not None and batch_size < 1:
             raise SkipThoughtError(f"batch_size must be positive. Received: {batch_size}.")
-        serve, placement = self._signatures["serving_default"], _device_name(device)
-
-        def encode_batch(batch: tf.Tensor) -> tf.Tensor:
-            with tf.device(placement):
-                return serve(sentences=batch)["vectors"]
-
-        texts = self._read(sentences, prompt or "")
-        with progress_bar(total=len(texts), **_bar_options(show_progress_bar)) as bar:
-            vectors = encode_in_batches(encode_batch, texts, self.dimension, batch_size, bar.update)
+        texts, options = as_texts(sentences), _bar_options(show_progress_bar)
+        with one_job(), progress_bar(total=len(texts), **options) as bar:
+            if self.manifest["numpy"] and device in (None, "cpu"):
+                texts = self._encoded(texts, prompt or "")
+                vectors, tokens = self._numpy_model.encode(texts, bar.update)
+                self._count_cuts(texts, tokens)
+            else:
+                serve = self._saved_model.function("serving_default", "vectors", device)
+                vectors = encode_in_batches(
+                    lambda batch: serve(sentences=batch),
+                    self._read(texts, prompt or ""),
+                    self.dimension,
+                    batch_size,
+                    bar.update,
+                )
         if normalize_embeddings:
             vectors = unit_rows(vectors)
         if convert_to_tensor:
@@ -109,9 +129,13 @@ class SentenceEncoder:
         """The cosine of each of the first vectors with the second in the same row."""
         return np.vecdot(unit_rows(embeddings1), unit_rows(embeddings2))
 
-    def get_sentence_embedding_dimension(self) -> int:
+    def get_embedding_dimension(self) -> int:
         """`dimension`, by the name that sentence-transformers gives it."""
         return self.dimension
+
+    # Its other names. Queries and documents are read alike.
+    get_sentence_embedding_dimension = get_embedding_dimension
+    encode_query = encode_document = encode
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         """For LangChain: vectors of length 1, so that every store's distance ranks by cosine."""
@@ -120,6 +144,14 @@ class SentenceEncoder:
     def embed_query(self, text: str) -> list[float]:
         """For LangChain: one text's vector."""
         return self.embed_documents([text])[0]
+
+    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
+        """`embed_documents` in another thread, so that the event loop goes on."""
+        return await importlib.import_module("asyncio").to_thread(self.embed_documents, texts)
+
+    async def aembed_query(self, text: str) -> list[float]:
+        """Likewise, `embed_query`."""
+        return (await self.aembed_documents([text]))[0]
 
     def predict(self, sentences: Texts, second: Texts | None = None) -> np.ndarray:
         """A fine-tuned model's label for each sentence or, given `second`, score for each pair."""
@@ -136,62 +168,65 @@ class SentenceEncoder:
         scores = np.empty(len(firsts), np.float32)
         lengths = [2 * max(map(len, pair)) for pair in zip(firsts, seconds, strict=True)]
         for rows in batches_by_length(lengths):
-            first, other = (tf.constant([side[row] for row in rows]) for side in (firsts, seconds))
-            scores[rows] = serve(first=first, second=other)["scores"]
+            first, other = ([side[row] for row in rows] for side in (firsts, seconds))
+            scores[rows] = serve(first=first, second=other)
         return scores
 
     def predict_proba(self, sentences: Texts) -> np.ndarray:
         """A fine-tuned classifier's probabilities, with a column for each of `classes`."""
         serve, texts = self._predictor(pairs=False), self._read(sentences)
-        return encode_in_batches(
-            lambda batch: serve(sentences=batch)["probabilities"], texts, len(self.classes)
-        )
+        return encode_in_batches(lambda batch: serve(sentences=batch), texts, len(self.classes))
 
     def unknown_word_rate(self, sentences: Iterable[str]) -> float:
         """The share of tokens that are outside the export's vocabulary, from 0 to 1."""
-        unknown, total = 0, 0
-        for batch in self._tokenize(as_bytes(sentences, self.limits.bytes)):
-            ids = batch["ids"].numpy()
-            unknown += int(np.count_nonzero(ids >= self.manifest["vocabulary_size"]))
-            total += int(np.count_nonzero(ids))
-        return unknown / max(total, 1)
+        words, numbers, _ = self.analyser.tokenize(as_texts(sentences))
+        unknown = self._vocabulary.token_ids(words)[numbers] >= len(self._vocabulary)
+        return int(unknown.sum()) / max(len(numbers), 1)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "path": self._absolute_path}
-        state.pop("_saved_model", None)
-        return state
+        loaded = ("_vocabulary", "_numpy_model", "_saved_model")
+        state = {name: value for name, value in vars(self).items() if name not in loaded}
+        return {**state, "path": self._absolute_path}
 
     @cached_property
-    def _saved_model(self) -> Any:
-        # An unpickled encoder loads on first use: a pool hangs if unpickling its task raises.
-        if open_export(self.path)[1]["fingerprint"] != self.fingerprint:
-            raise SkipThoughtError(f"{self.path} no longer holds the model that was pickled.")
-        return load_saved_model(self.path)
+    def _vocabulary(self) -> Vocabulary:
+        return read_vocabulary(self._unchanged_folder(), self.manifest)
 
-    @property
-    def _signatures(self) -> Any:
-        refuse_after_fork()
-        return self._saved_model.signatures
+    @cached_property
+    def _numpy_model(self) -> NumpyModel:
+        return NumpyModel(self._unchanged_folder(), self.manifest["numpy"], self._vocabulary)
+
+    @cached_property
+    def _saved_model(self) -> SavedModel:
+        return SavedModel(self._unchanged_folder())
+
+    def _unchanged_folder(self) -> Path:
+        """Weights are read on first use, which may be much later and in another process."""
+        if open_export(self._absolute_path)[1]["fingerprint"] != self.fingerprint:
+            raise SkipThoughtError(f"{self.path} no longer holds the model that was loaded.")
+        return self._absolute_path
 
     def _read(self, sentences: Texts, prompt: str = "") -> list[bytes]:
         """The texts as the graph takes them. Those that it will cut are counted."""
-        opening = prompt.encode()
-        texts = [opening + text for text in as_bytes(sentences, self.limits.bytes + 1)]
+        texts = self._encoded(sentences, prompt)
         # A text with fewer bytes than the limit on tokens need not be tokenized to be cleared.
-        doubtful = [text for text in texts if self.limits.tokens < len(text) <= self.limits.bytes]
-        with one_job() as cuts:
-            cuts[self.limits] += sum(len(text) > self.limits.bytes for text in texts)
-            for batch in self._tokenize(doubtful):
-                last = batch["tokens"][:, self.limits.tokens - 1 : self.limits.tokens]
-                cuts[self.limits] += int(np.count_nonzero(last != ""))
+        doubtful = [text for text in texts if len(text) > self.limits.tokens]
+        self._count_cuts(doubtful, np.diff(self.analyser.tokenize(doubtful).offsets))
         return texts
 
-    def _tokenize(self, texts: list[bytes]) -> Iterator[dict[str, tf.Tensor]]:
-        for rows in batches_by_length(list(map(len, texts))):
-            yield self._signatures["tokenize"](sentences=tf.constant([texts[row] for row in rows]))
+    def _encoded(self, sentences: Texts, prompt: str) -> list[bytes]:
+        opening = prompt.encode()
+        return [opening + text for text in as_bytes(sentences, self.limits.bytes + 1)]
 
-    def _predictor(self, pairs: bool) -> Callable[..., dict[str, tf.Tensor]]:
-        if "predict" not in self._signatures:
+    def _count_cuts(self, texts: list[bytes], tokens: np.ndarray) -> None:
+        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+        with one_job() as cuts:
+            cuts[self.limits] += int(
+                np.sum((sizes > self.limits.bytes) | (tokens >= self.limits.tokens))
+            )
+
+    def _predictor(self, pairs: bool) -> Callable[..., Any]:
+        if "predict" not in self.manifest["signatures"]:
             raise SkipThoughtError(
                 f"{self.path} gives vectors only. `skipthought finetune` adds predictions."
             )
@@ -199,7 +234,14 @@ class SentenceEncoder:
             raise SkipThoughtError(f"{self.path} classifies sentences: call predict(sentences).")
         if not pairs and not self.classes:
             raise SkipThoughtError(f"{self.path} scores pairs: call predict(first, second).")
-        return self._signatures["predict"]
+        return self._saved_model.function("predict", "scores" if pairs else "probabilities")
+
+
+# LangChain asks for its own class, and importing it here would cost every user a second.
+wrapt.register_post_import_hook(
+    lambda module: module.Embeddings.register(SentenceEncoder),
+    "langchain_core.embeddings.embeddings",
+)
 
 
 def load(model: Path | str) -> SentenceEncoder:
@@ -216,17 +258,6 @@ def _check_fixed(keywords: dict[str, Any]) -> None:
                 f"{name} can only be {_FIXED_KEYWORDS[name]!r} here. Received: {value!r}. "
                 "For smaller vectors, run `skipthought export MODEL --dimension N`."
             )
-
-
-def _device_name(device: str | None) -> str | None:
-    if device is None:
-        return None
-    kind, _, number = str(device).upper().replace("CUDA", "GPU").partition(":")
-    name = f"/device:{kind}:{number or 0}"
-    found = [each.name for each in tf.config.list_logical_devices()]
-    if name not in found:
-        raise SkipThoughtError(f"TensorFlow has no device {device!r}. It has {', '.join(found)}.")
-    return name
 
 
 def _bar_options(shown: bool | None) -> dict[str, Any]:

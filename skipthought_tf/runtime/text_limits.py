@@ -19,8 +19,8 @@ class TextLimits(NamedTuple):
     @classmethod
     def of(cls, manifest: Mapping[str, Any]) -> Self:
         """Those that an export's manifest states."""
-        counts = {step["step"]: step.get("count") for step in manifest["tokenizer"]["steps"]}
-        return cls(counts["keep_first_tokens"], counts["keep_first_bytes"])
+        rules = manifest["spelling"]["rules"]
+        return cls(rules["max_tokens"], rules["max_bytes"])
 
 
 _CUTS: ContextVar[Counter[TextLimits] | None] = ContextVar("cuts", default=None)

@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from skipthought_tf.text.edits import MOST_MARKS
@@ -63,7 +64,7 @@ def _decomposable() -> list[str]:
     return list(filter(unicodedata.decomposition, map(chr, range(LAST_CODE_POINT + 1))))
 
 
-_TABLES = {
+_TABLES: dict[str, Callable[[], dict[str, Any]]] = {
     "decode_entities": lambda: ENTITIES,
     "fold_forms": _plain_forms,
     "compose_accents": _compositions,

@@ -3,11 +3,12 @@
 The ONNX client ships with this file's code, so it imports nothing from the package.
 """
 
+import dataclasses
 import functools
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import re2
 
@@ -42,7 +43,8 @@ class Replace:
         return b"".join([*parts, encoded[end:]]).decode() if parts else text
 
 
-class Respell(NamedTuple):
+@dataclasses.dataclass
+class Respell:
     """Replaces each match of a Python pattern, which is made only if a text is not `settled`."""
 
     settled: Callable[[str], bool]

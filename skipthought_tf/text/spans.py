@@ -40,7 +40,8 @@ def located_tokens(text: str, edits: Iterable[Edit]) -> list[tuple[str, int, int
 
 def _replaced(edit: Replace, encoded: bytes) -> Iterator[Change]:
     for match in edit.compiled.finditer(encoded):
-        yield *match.span(), [match.span(p) if isinstance(p, int) else p for p in edit.pieces]
+        pieces = [match.span(each) if isinstance(each, int) else each for each in edit.pieces]
+        yield match.start(), match.end(), pieces
 
 
 def _respelt(edit: Respell, text: str) -> Iterator[Change]:

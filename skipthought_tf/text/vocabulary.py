@@ -1,5 +1,6 @@
 """The mapping from tokens to ids."""
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -50,11 +51,16 @@ class Vocabulary:
         """Each word's id."""
         return {word: index for index, word in enumerate(self.words)}
 
+    @property
+    def analyser(self) -> Analyser:
+        """What makes tokens of a text for these words."""
+        return Analyser(self.rules, self.language or "en")
+
     @cached_property
     def stems(self) -> list[str]:
         """Each word's stem. Format 1 took its first letters."""
         if self.language:
-            return Analyser(self.rules, self.language).stems(self.words)
+            return self.analyser.stems(self.words)
         return [word[:_RELEASED_STEM_LETTERS] if word.isalpha() else word for word in self.words]
 
     def with_words(self, words: Iterable[str]) -> "Vocabulary":
@@ -73,6 +79,13 @@ class Vocabulary:
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """The ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
         return np.fromiter((self.ids.get(word, UNKNOWN) for word in words), np.int32, len(words))
+
+    def token_ids(self, tokens: Sequence[str]) -> np.ndarray:
+        """The ids that the graph gives: a hashed one for each token outside the vocabulary."""
+        ids = np.fromiter(map(self.ids.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
+        outside = np.flatnonzero(ids < 0)
+        ids[outside] = len(self) + hash_bucket([tokens[at] for at in outside.tolist()])
+        return ids
 
     def save(self, path: Path) -> None:
         """Write one word per line, so that a line's number, from 0, is its id."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.layers.weights import named_weights
 from skipthought_tf.storage import is_scratch, staged_file
@@ -20,12 +21,6 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINTS = "checkpoints"  # In a run folder.
 _KEPT = 2
-_FORMAT_1_PREFIXES = {
-    "encoder.parts.": "backbone.parts.",
-    "encoder.": "backbone.parts.0.encoder.",
-    "bag.": "backbone.parts.1.encoder.",
-    "adam.iterations": "optimizer.iteration.0",
-}
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, OSError)
 
 
@@ -109,25 +104,9 @@ class Checkpoints:
 
 def _load(path: Path, state: Mapping[str, keras.Variable]) -> Progress:
     with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        names = _current_names(list(stored))
+        names = migrations.checkpoint_names(list(stored))
         for name, variable in state.items():
             # A part that is not trained may have been added since, and is set up already.
             if name in names or variable.trainable or name.startswith("optimizer."):
                 variable.assign(stored[names[name]])
         return Progress(**json.loads(stored["progress"].item()))
-
-
-def _current_names(stored: list[str]) -> dict[str, str]:
-    """The stored name for each name in use. Format 1 had no backbone, and only Adam."""
-
-    def current(name: str) -> str:
-        for old, new in _FORMAT_1_PREFIXES.items():
-            if name.startswith(old):
-                return new + name.removeprefix(old)
-        return name
-
-    names = {current(name): name for name in stored}
-    trained = [name.removeprefix("adam.mean.") for name in stored if name.startswith("adam.mean.")]
-    for rank, name in enumerate(sorted(trained, key=current)):
-        names |= {f"optimizer.{kind}.{rank}": f"adam.{kind}.{name}" for kind in ("mean", "square")}
-    return names

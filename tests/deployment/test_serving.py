@@ -80,7 +80,7 @@ def test_the_warm_up_requests_run_and_fit_in_a_batch(default_model, reloaded):
     assert 0 < len(logs) <= 1000
     for log in logs:
         answer = predict(reloaded, log.predict_log.request).outputs["vectors"]
-        assert 0 < len(tf.make_ndarray(answer)) <= batching_parameters().max_batch_size.value
+        assert len(tf.make_ndarray(answer)) == 1  # It fits any max_batch_size.
 
 
 def test_the_grpc_client_speaks_the_prediction_service(reloaded, sentences, vectors):

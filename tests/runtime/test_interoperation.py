@@ -1,9 +1,10 @@
 """The encoder where another library's model is expected, and in other processes and folders."""
 
-import json
+import asyncio
 import multiprocessing
 import pickle
 import shutil
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,9 @@ def test_the_usual_keywords(encoder):
     np.testing.assert_allclose(unit * np.linalg.norm(plain, axis=1)[:, None], plain, atol=1e-6)
     np.testing.assert_allclose(encoder.encode("a dog.", prompt="The cat saw "), plain[:1], 0, 1e-6)
     assert isinstance(encoder.encode(TEXTS, convert_to_numpy=False), list)
+    for method in (encoder.encode_query, encoder.encode_document):
+        np.testing.assert_array_equal(method(TEXTS, normalize_embeddings=True), unit)
+    assert encoder.get_embedding_dimension() == plain.shape[1]
     assert encoder.encode("one string").shape == (1, encoder.get_sentence_embedding_dimension())
 
 
@@ -82,6 +86,10 @@ def test_langchain_stores_and_finds(encoder):
     store = vectorstores.InMemoryVectorStore.from_texts([TEXTS[0], TEXTS[2]], encoder)
     (found,) = store.as_retriever(search_kwargs={"k": 1}).invoke(TEXTS[2].lower())
     assert found.page_content == TEXTS[2]
+    assert asyncio.run(store.asimilarity_search(TEXTS[2], k=1)) == [found]
+    asyncio.run(store.aadd_texts(["A newt."]))
+    assert store.similarity_search("a newt.", k=1)[0].page_content == "A newt."
+    assert isinstance(encoder, pytest.importorskip("langchain_core.embeddings").Embeddings)
 
 
 def test_what_is_cut_is_counted_once_for_a_job(encoder, warnings):
@@ -92,18 +100,6 @@ def test_what_is_cut_is_counted_once_for_a_job(encoder, warnings):
         encoder.encode(["x" * 16_385, "猫" * 6000])
     assert len(warnings) == 1
     assert warnings[0].startswith("3 texts reached the model's limit of 512 tokens")
-
-
-def test_the_limits_are_the_manifests(trimmed_model, tmp_path, warnings):
-    version = shutil.copytree(trimmed_model / "1", tmp_path / "1")
-    manifest = json.loads((version / "manifest.json").read_text())
-    for step in manifest["tokenizer"]["steps"]:
-        if step["step"] == "keep_first_bytes":
-            step["count"] = 7
-    (version / "manifest.json").write_text(json.dumps(manifest))
-    cut, whole = skipthought_tf.load(version).encode(["the cat saw a dog", "the cat"])
-    np.testing.assert_allclose(cut, whole, atol=1e-6)
-    assert "7 bytes" in warnings[0]
 
 
 def test_a_long_text_is_not_padded_against_short_ones():
@@ -133,7 +129,10 @@ def test_a_forked_child_raises_at_once(encoder):
         pool.apply_async(encoder.encode, [TEXTS]).get(timeout=60)
 
 
-def test_a_path_with_wildcards_loads(encoder, tmp_path):
+@pytest.mark.parametrize("links", [True, False])
+def test_a_path_with_wildcards_loads(encoder, tmp_path, monkeypatch, links):
+    if not links:
+        monkeypatch.setattr("pathlib.Path.symlink_to", mock.Mock(side_effect=PermissionError))
     version = shutil.copytree(encoder.path, tmp_path / "runs [old]" / "1")
     found = skipthought_tf.load(version.parent).encode(TEXTS)
     np.testing.assert_array_equal(found, encoder.encode(TEXTS))

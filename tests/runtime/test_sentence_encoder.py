@@ -87,6 +87,16 @@ def test_encode_keeps_ids_as_text(trimmed_model, tmp_path):
     assert (tmp_path / "out.ids.csv").read_text().split() == ["id", "007", "=1+1"]
 
 
+def test_encode_leaves_no_stale_ids_and_spares_its_input(trimmed_model, tmp_path):
+    ids, out = tmp_path / "out.ids.csv", ("--out", tmp_path / "out.npy")
+    ids.write_text("text\nthe cat\n")
+    assert run("encode", trimmed_model, ids, *out) == 1
+    assert ids.read_text() == "text\nthe cat\n"
+    (tmp_path / "in.txt").write_text("the cat\n")
+    assert run("encode", trimmed_model, tmp_path / "in.txt", *out) == 0
+    assert not ids.exists()
+
+
 def test_a_failed_encode_leaves_the_earlier_output(trimmed_model, tmp_path):
     (tmp_path / "out.npy").write_text("earlier")
     assert (

@@ -5,11 +5,15 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING
-
-NO_TERM = 0
-_OPENING_GAIN, _OPENING_TOKENS = 4.0, 16.0
-_SATURATION = 2.0
+from skipthought_tf.text.terms import (
+    FAINT_GAIN,
+    NO_TERM,
+    OPENING_GAIN,
+    OPENING_TOKENS,
+    SATURATION,
+    pair_slot,
+)
+from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING
 
 
 class Weighted(NamedTuple):
@@ -31,6 +35,7 @@ class Terms(keras.layers.Layer):
         n = sum over the term's positions p of 1 + 4 exp(-p / 16)
         weight = rarity * n / (n + 2)
 
+    An occurrence after an odd number of end marks may be boilerplate, and adds a quarter as much.
     A word outside the vocabulary is the term `terms + its hash bucket`, and is the rarest of all.
 
     Args:
@@ -67,13 +72,15 @@ class Terms(keras.layers.Layer):
         is_pair = (_look_up(self.pair_starts, slots) == before) & (positions > 0)
         pairs = tf.where(is_pair, _look_up(self.pairs, slots), NO_TERM)
 
-        gains = 1 + _OPENING_GAIN * tf.exp(-positions / _OPENING_TOKENS)
+        gains = 1 + OPENING_GAIN * tf.exp(-positions / OPENING_TOKENS)
+        marks = tf.gather_nd(tf.cumsum(tf.cast(ids == END, tf.int32), axis=1), places)
+        gains *= tf.where(marks % 2 == 1, FAINT_GAIN, 1.0)
         terms = tf.concat([stems, pairs], 0)
         found = Weighted(tf.tile(rows, [2]), terms, tf.tile(gains, [2]))
         found = found.where(tf.concat([stems != NO_TERM, (pairs != NO_TERM) | (positions == 0)], 0))
         rows, terms, counts = _merged(found, self.count + HASH_BUCKETS)
         rarity = tf.gather(self.rarity.value, tf.minimum(terms, self.count))
-        return Weighted(rows, terms, rarity * counts / (counts + _SATURATION))
+        return Weighted(rows, terms, rarity * counts / (counts + SATURATION))
 
     def emphasised(self, found: Weighted) -> Weighted:
         """The weights for exact matching, which is surer with fewer and more telling terms."""
@@ -96,11 +103,3 @@ def _merged(found: Weighted, span: int) -> Weighted:
     # TFLite cannot divide 64-bit integers, and a row's number is far from the limits of a float.
     rows = tf.round(tf.cast(keys - terms, tf.float32) / span)
     return Weighted(tf.cast(rows, tf.int32), tf.cast(terms, tf.int32), sums)
-
-
-def pair_slot(first: Any, second: Any, slots: int) -> Any:
-    """Where two stems are looked up, for tensors or arrays. It stays within 32 bits.
-
-    With more slots than stems, the slot and the first stem identify the pair.
-    """
-    return (first % 2**18 * 4099 + second) % slots

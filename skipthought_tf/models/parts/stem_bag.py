@@ -18,6 +18,7 @@ from skipthought_tf.models.layers.terms import Terms, Weighted
 from skipthought_tf.models.layers.weights import copied
 from skipthought_tf.models.parts.part import Cost, Part, vectors_in
 from skipthought_tf.models.parts.term_survey import survey_terms
+from skipthought_tf.text.terms import HASH_BASE
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, UNKNOWN, Vocabulary, hash_bucket
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -25,7 +26,6 @@ _LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
 _LEARNT_SHARE = 0.3
 _HASHED_WIDTH = 1615  # With 384 learnt dimensions and the length, pgvector's limit of 2,000.
 _PLACES = 8
-_HASH_BASE = 512
 _SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
 _DECOMPOSED_PASSAGES = 10_000
 _PASSAGES_PER_CALL = 500
@@ -77,7 +77,7 @@ class StemBag(Part):
         self.terms = Terms(vocabulary_size, term_count, slots, integers)
         self.embeddings = self.add_weight((rows, width), "zeros", name="embeddings")
         # A term's places are the sum of a row for each of its two digits, so none is stored.
-        digits = _HASH_BASE + (term_count + HASH_BUCKETS) // _HASH_BASE + 1
+        digits = HASH_BASE + (term_count + HASH_BUCKETS) // HASH_BASE + 1
         self.places = self.add_weight(
             (digits, _PLACES), "zeros", "int32", trainable=False, name="places"
         )
@@ -169,9 +169,9 @@ class StemBag(Part):
         return tf.ensure_shape(product, [None, self.width])
 
     def _hashed(self, found: Weighted, size: tf.Tensor) -> tf.Tensor:
-        high, width = found.terms // _HASH_BASE, self.hashed_width
-        places = tf.gather(self.places.value, found.terms - high * _HASH_BASE)
-        places += tf.gather(self.places.value, _HASH_BASE + high)
+        high, width = found.terms // HASH_BASE, self.hashed_width
+        places = tf.gather(self.places.value, found.terms - high * HASH_BASE)
+        places += tf.gather(self.places.value, HASH_BASE + high)
         # Four stretches of `width` take the place of a remainder and a sign: +, -, +, -.
         places += 4 * width * found.rows[:, tf.newaxis]
         weights = tf.tile(found.weights[:, tf.newaxis], [1, _PLACES])

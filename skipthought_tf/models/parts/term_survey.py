@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from skipthought_tf.models.layers.terms import NO_TERM, pair_slot
+from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabulary
 
 _MOST_PAIRS = 200_000

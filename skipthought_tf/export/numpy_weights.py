@@ -1,0 +1,43 @@
+"""What the NumPy runtime needs to know of a SavedModel, so that no weight is stored twice."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.parts.stem_bag import StemBag
+from skipthought_tf.runtime.numpy_model import VARIABLES_FILE
+
+
+def describe_for_numpy(
+    model: Backbone, variables: Mapping[str, tf.Variable], folder: Path
+) -> dict[str, Any] | None:
+    """The parts' settings, and each weight's place. None if only TensorFlow can run the model."""
+    if any(type(part.encoder) is not StemBag or part.norm is None for part in model.parts):
+        return None
+    stored = (folder / VARIABLES_FILE).read_bytes()
+    weights = {
+        name: _place(np.asarray(variable), stored)
+        for name, variable in variables.items()
+        if not name.startswith("head.")
+    }
+    parts = [
+        {"norm": part.norm, "hashed_width": part.encoder.hashed_width, "share": part.encoder.share}
+        for part in model.parts
+    ]
+    return {"parts": parts, "weights": weights}
+
+
+def _place(values: np.ndarray, stored: bytes) -> dict[str, Any]:
+    """TensorFlow writes a tensor's bytes as they are, and any place that holds them will do."""
+    data = values.tobytes()
+    return {
+        "dtype": values.dtype.str,
+        "shape": values.shape,
+        "offset": stored.index(data),
+        "crc32": zlib.crc32(data),
+    }

@@ -1,0 +1,96 @@
+"""An export of the search preset, run without TensorFlow.
+
+The weights are read from the SavedModel's own file, at the places that the manifest gives.
+"""
+
+import math
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.runtime.batching import CORES, in_parallel
+from skipthought_tf.runtime.stem_bag import StemBag, scale_rows
+from skipthought_tf.text.vocabulary import Vocabulary
+
+VARIABLES_FILE = Path("variables", "variables.data-00000-of-00001")
+
+# Characters. A large share repeats its words more, and they are read once for each share.
+_SMALLEST_SHARE, _LARGEST_SHARE = 200_000, 4_000_000
+_TEXTS_PER_BLOCK = 64  # Their sums fit in a core's cache.
+
+
+class NumpyModel:
+    """Does what `models/backbone.py` does, for a backbone whose parts are all bags of stems."""
+
+    def __init__(
+        self, folder: Path, description: Mapping[str, Any], vocabulary: Vocabulary
+    ) -> None:
+        weights = {
+            name: _read(folder / VARIABLES_FILE, **place)
+            for name, place in description["weights"].items()
+        }
+        self._vocabulary, self._parts = vocabulary, []
+        for number, part in enumerate(description["parts"]):
+            own = _under(f"parts.{number}.", weights)
+            bag = StemBag(_under("encoder.", own), part["hashed_width"], part["share"])
+            self._parts.append((bag, own["centre"], part["norm"]))
+        self._projection = _under("projection.", weights)
+        full = sum(bag.dimension for bag, _, _ in self._parts)
+        self._dimension = len(self._projection["bias"]) if self._projection else full
+
+    def encode(
+        self, texts: Sequence[str | bytes], on_batch: Callable[[int], object] = lambda size: None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's vector, and how many of its tokens were read."""
+        vectors = np.empty((len(texts), self._dimension), np.float32)
+        lengths = np.empty(len(texts), np.int64)
+
+        def fill(rows: slice) -> int:
+            words, numbers, offsets = self._vocabulary.analyser.tokenize(texts[rows])
+            ids, out = self._vocabulary.token_ids(words)[numbers], vectors[rows]
+            lengths[rows] = np.diff(offsets)
+            for start in range(0, len(out), _TEXTS_PER_BLOCK):
+                bounds = offsets[start : start + _TEXTS_PER_BLOCK + 1]
+                block = self._vectors(ids[bounds[0] : bounds[-1]], bounds - bounds[0])
+                out[start : start + len(block)] = block
+            return len(out)
+
+        in_parallel(fill, _shares(texts), on_batch)
+        return vectors, lengths
+
+    def _vectors(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        has_words, parts = np.diff(offsets) > 0, []
+        for bag, centre, norm in self._parts:
+            parts.append(bag(ids, offsets) - centre)
+            scale_rows(parts[-1], norm * has_words)
+        vectors = np.hstack(parts)
+        if self._projection:
+            vectors = vectors @ self._projection["kernel"] + self._projection["bias"]
+            scale_rows(vectors, has_words)
+        return vectors
+
+
+def _shares(texts: Sequence[str | bytes]) -> list[slice]:
+    """Runs of texts of about equal size, as many for each core."""
+    ends = np.cumsum([0, *map(len, texts)])
+    count = CORES * math.ceil(ends[-1] / (CORES * _LARGEST_SHARE))
+    count = max(1, min(count, ends[-1] // _SMALLEST_SHARE))
+    starts = np.searchsorted(ends, np.arange(count) * ends[-1] / count).tolist()
+    return list(map(slice, starts, [*starts[1:], len(texts)]))
+
+
+def _read(file: Path, dtype: str, shape: list[int], offset: int, crc32: int) -> np.ndarray:
+    values = np.fromfile(file, dtype, math.prod(shape), offset=offset)
+    if zlib.crc32(values.data) != crc32:
+        raise SkipThoughtError(
+            f"The export {file.parents[1]} is damaged: its weights have changed."
+        )
+    return values.reshape(shape)
+
+
+def _under(prefix: str, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
