@@ -35,5 +35,5 @@ $(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/pip
 $(VENV)/.installed-dev: setup.cfg constraints.txt | $(BIN)/pip
 	$(INSTALL) uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
-		--editable '.[dev,ann,onnx,tensorboard,tflite]'
+		--editable '.[dev,onnx,tensorboard,tflite]'
 	touch $@ $(VENV)/.installed

@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a prepared corpus")
     parser.add_argument("--sentences", type=int, default=1_000_000, metavar="N")
     parser.add_argument("--queries", type=int, default=1000, metavar="N")
-    parser.add_argument("--approximate", action="store_true", help="also time FAISS")
+    parser.add_argument("--approximate", action="store_true", help="also time the vector index")
     arguments = parser.parse_args()
 
     encoder = skipthought_tf.load(arguments.model)

@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import skipthought_tf
 from skipthought_tf.search.duplicates import group_alike
 from skipthought_tf.tasks.datasets.collection import read_beir
-from skipthought_tf.text.keywords import terms
+from skipthought_tf.text.analyser import Analyser
 
 THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 
@@ -71,9 +71,7 @@ def main() -> None:
             hits = index.duplicates(threshold=threshold)
             groups = [{int(hit.document_id) for hit in group} for group in hits]
             rows["model", threshold] = scores(groups, links)
-    tfidf = TfidfVectorizer(
-        analyzer=lambda text: terms(text, "en"), sublinear_tf=True, dtype=np.float32
-    )
+    tfidf = TfidfVectorizer(analyzer=Analyser().terms, sublinear_tf=True, dtype=np.float32)
     vectors: Any = SparseRows(tfidf.fit_transform(texts))
     for threshold in THRESHOLDS:
         groups = [{row for row, _ in group} for group in group_alike(vectors, threshold)]

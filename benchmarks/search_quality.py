@@ -2,11 +2,10 @@
 
 python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL
 
-Each model is one trained on its collection. With --fts5, SQLite ranks the same terms, as a peer.
+Each model is one trained on its collection.
 """
 
 import argparse
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,7 +20,6 @@ import skipthought_tf
 from skipthought_tf.search.ranking import Mode
 from skipthought_tf.tasks.datasets.collection import Collection, Query, read_beir
 from skipthought_tf.tasks.protocols.document_retrieval import DEPTH, DocumentRetrieval
-from skipthought_tf.text.keywords import terms
 
 Ranker = Callable[[Query], list[int]]
 
@@ -33,23 +31,6 @@ def ask_index(index: skipthought_tf.DocumentIndex, mode: Mode, query: Query) -> 
     else:
         hits = index.like(str(query.own_row), DEPTH, mode=mode)
     return [int(hit.document_id) for hit in hits]
-
-
-def sqlite_ranker(collection: Collection, language: str) -> Ranker:
-    database = sqlite3.connect(":memory:")
-    database.execute("""CREATE VIRTUAL TABLE t USING fts5(terms, tokenize="ascii tokenchars _")""")
-    rows = enumerate(" ".join(terms(text, language)) for text in collection.documents)
-    database.executemany("INSERT INTO t (rowid, terms) VALUES (?, ?)", rows)
-
-    def ask(query: Query) -> list[int]:
-        any_term = " OR ".join(f'"{term}"' for term in terms(query.text, language)) or '""'
-        found = database.execute(
-            "SELECT rowid FROM t(?) WHERE rowid IS NOT ? ORDER BY rank LIMIT ?",
-            (any_term, query.own_row, DEPTH),
-        )
-        return [row for (row,) in found]
-
-    return ask
 
 
 def measure(ranker: Ranker, collection: Collection) -> str:
@@ -67,7 +48,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="FOLDER=MODEL")
     parser.add_argument("--split", choices=["test", "validation"], default="test")
-    parser.add_argument("--fts5", action="store_true")
     arguments = parser.parse_args()
     columns = {}
     for run in arguments.runs:
@@ -77,9 +57,6 @@ def main() -> None:
             documents = pd.Series(collection.documents)
             index = skipthought_tf.DocumentIndex.build(encoder, documents, Path(scratch) / "index")
             rankers: dict[str, Ranker] = {m: partial(ask_index, index, m) for m in get_args(Mode)}
-            if arguments.fts5:
-                language = encoder.manifest.get("language") or "en"
-                rankers["FTS5"] = sqlite_ranker(collection, language)
             columns[Path(folder).name] = {n: measure(r, collection) for n, r in rankers.items()}
     print(pd.DataFrame(columns).to_string())
 

@@ -21,7 +21,7 @@ from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder
 from .runtime.sentence_encoder import load as load
 from .runtime.sentence_vectorizer import SentenceVectorizer as SentenceVectorizer
 from .search.index import DocumentIndex as DocumentIndex
-from .search.search_index import SearchIndex as SearchIndex
+from .search.index import SearchIndex as SearchIndex
 from .tasks.evaluation import evaluate as evaluate
 from .text.readers.options import ReadingOptions as ReadingOptions
 from .text.word_vectors import read_word_vectors as read_word_vectors

@@ -90,7 +90,7 @@ def staged_file(target: Path) -> Iterator[Path]:
     with exclusive(target):
         try:
             yield staging
-            _flush(staging)
+            flush(staging)
             staging.replace(target)
         finally:
             staging.unlink(missing_ok=True)
@@ -116,7 +116,7 @@ def staged_folder(target: Path, kind: str) -> Iterator[Path]:
             yield staging
             for path in staging.rglob("*"):
                 if path.is_file():
-                    _flush(path)
+                    flush(path)
             if target.exists():
                 target.rename(replaced)
             staging.rename(target)
@@ -135,11 +135,10 @@ def check_replaceable(target: Path, kind: str) -> None:
             "Name a new or empty folder."
         )
     manifest = json.loads((target / MANIFEST).read_bytes())
-    # "folders" are those whose files change, as a database's do.
-    listed = {MANIFEST, *manifest.get("files", {}), *manifest.get("folders", [])}
+    listed = {MANIFEST, *manifest.get("files", {})}
     for path in target.rglob("*"):
         name = path.relative_to(target)
-        is_listed = name.as_posix() in listed or name.parts[0] in listed
+        is_listed = name.as_posix() in listed
         is_cache = "__pycache__" in name.parts  # Left by importing the ONNX client.
         if path.is_file() and not (is_listed or is_cache or _is_desktop_file(path)):
             raise SkipThoughtError(
@@ -187,6 +186,7 @@ def remove_empty_folders(folder: Path) -> None:
             path.rmdir()
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())

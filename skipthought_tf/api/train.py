@@ -1,10 +1,11 @@
 """`skipthought train`: text, corpus, `model.fit`, checkpoint, SavedModel, verdict."""
 
 import dataclasses
+import functools
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,12 @@ from skipthought_tf.training.pretraining import follow, lead
 from skipthought_tf.training.run_export import bundle_of
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.run_setup import (
+    is_continuable,
     resolve_config,
     resume_run,
     rules_for,
     start_run,
+    was_trained_on,
 )
 from skipthought_tf.training.teaching.teacher import Teacher
 
@@ -67,6 +70,8 @@ def train(
 ) -> SentenceEncoder | None:
     """Train or resume the model in `out`, export it, and load it.
 
+    On newer text, the search preset trains its next version.
+
     Args:
         data: A path or several, a prepared corpus, a list of texts, a Series or a DataFrame.
         out: The model folder.
@@ -94,7 +99,7 @@ def train(
     with _naming_lost_workers(cluster):
         if not cluster.is_chief:
             for _ in members or [preset]:
-                _follow_chief(inputs, options, cluster)
+                _follow_chief(inputs, cluster)
             return None
         if Run.find(out):
             start_from = None  # A run that has begun needs its parent no more.
@@ -145,8 +150,9 @@ def _naming_lost_workers(cluster: Cluster) -> Iterator[None]:
         ) from error
 
 
-def _follow_chief(inputs: Inputs, options: ReadingOptions, cluster: Cluster) -> None:
-    rules = Rules.from_json(cluster.json_from_chief(None))
+def _follow_chief(inputs: Inputs, cluster: Cluster) -> None:
+    stored_rules, reading = cluster.json_from_chief(None)
+    rules, options = Rules.from_json(stored_rules), ReadingOptions(**reading)
     with tempfile.TemporaryDirectory() as scratch:
         follow(corpus_for(inputs, options, Path(scratch) / "corpus", rules), cluster)
     cluster.any(False)  # Leaving before the chief has exported would look like a crash.
@@ -172,16 +178,33 @@ def _lead(
         config = resolve_config(out, existing, preset, settings, vectors, parent, teacher)
         cluster.check_batch_size(config.batch_size)
         rules = rules_for(existing or parent, config)
-        cluster.json_from_chief(dataclasses.asdict(rules))
+        if existing and not is_continuable(config):
+            options = _as_before(inputs, options, existing)
+        cluster.json_from_chief([dataclasses.asdict(rules), options.given()])
         with _corpus_place(inputs, options, out, existing) as place:
             with _loaded(None if existing else teacher, out) as loaded:
                 corpus = corpus_for(inputs, options, place, rules)
-                if existing:
+                start = functools.partial(
+                    start_run,
+                    config=config,
+                    preset=preset or (existing.origin["preset"] if existing else None),
+                    settings=settings,
+                    vector_file=vectors,
+                    parent=parent,
+                    budget=budget,
+                    reading={**_options_of(corpus).given(), "suffix": _suffix(inputs)},
+                )
+                if existing is None:
+                    run = start(out, corpus=corpus, teacher=loaded)
+                elif is_continuable(config) or was_trained_on(existing, corpus):
                     run = resume_run(existing, config, corpus)
                 else:
-                    run = start_run(
-                        out, config, corpus, preset, settings, vectors, parent, loaded, budget
-                    )
+                    logger.info("The text has changed: training the next version of %s", out)
+                    if not cluster.has_peers and corpus.rules != rules_for(None, config):
+                        shutil.rmtree(place, ignore_errors=True)
+                        corpus = corpus_for(inputs, options, place, rules_for(None, config))
+                    run, corpus = _next_run(existing, corpus, corpus.path == place, start)
+                    existing = None
             step = lead(run, corpus, budget, cluster, on_checkpoint).step
             if run.finished_step() == step and existing and existing.config == config:
                 with suppress(SkipThoughtError):
@@ -192,6 +215,43 @@ def _lead(
         run.mark_finished(step)
         cluster.any(False)
         return version
+
+
+def _next_run(
+    old: Run, corpus: Corpus, is_own: bool, start: Callable[..., Run]
+) -> tuple[Run, Corpus]:
+    """Put a run on new text in the place of the old, once it is ready. The exports stay."""
+    staging = old.folder.with_name(".partial-next")
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        with _loaded(old.teacher, old.folder.parent) as teacher:
+            run = start(staging, corpus=corpus, teacher=teacher)
+        if is_own:
+            corpus.path.rename(run.folder / "corpus")
+        old.folder.rename(staging / "replaced")
+        run.folder.rename(old.folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    corpus = Corpus.open(old.folder / "corpus") if is_own else corpus
+    return dataclasses.replace(run, folder=old.folder), corpus
+
+
+def _as_before(inputs: Inputs, options: ReadingOptions, run: Run) -> ReadingOptions:
+    """A newer export is read as the last was. Another kind of input keeps what suits any."""
+    before = dict(run.origin["data"].get("reading", {}))
+    if not before and storage.stored_kind(run.folder / "corpus"):
+        before = _options_of(Corpus.open(run.folder / "corpus")).given()
+    if before.pop("suffix", _suffix(inputs)) != _suffix(inputs):
+        before = {key: before[key] for key in ("mask", "language") if key in before}
+    return options if _given_corpus(inputs, options) else ReadingOptions(**before | options.given())
+
+
+def _suffix(inputs: Inputs) -> str:
+    return Path(inputs[0]).suffix.lower() if isinstance(inputs, list) and inputs else ""
+
+
+def _options_of(corpus: Corpus) -> ReadingOptions:
+    return ReadingOptions(**corpus.manifest["options"])
 
 
 @contextmanager

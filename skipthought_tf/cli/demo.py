@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api.demo import found_articles, nearest_neighbours, train_demo
+    from skipthought_tf.text.analyser import Analyser
 
     encoder = train_demo(arguments.out)
     print_outcome(encoder.path, encoder.manifest)
@@ -31,6 +32,6 @@ def run(arguments: argparse.Namespace) -> None:
     index = Path(f"{arguments.out}-index")
     for query, hits in found_articles(encoder, index).items():
         print("\nArticles about: ", end="")
-        print_answer(None, query, hits, as_json=False)
+        print_answer(None, query, hits, as_json=False, analyser=Analyser())
     command = shlex.join(["skipthought", "search", str(arguments.out), str(index)])
     print(f"\nAsk your own, one on each line: {command} --queries -")

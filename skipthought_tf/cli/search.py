@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,17 +14,19 @@ from skipthought_tf.cli.reading_options import add_reading_arguments, reading_op
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
-    from skipthought_tf.search.index import DocumentIndex
-    from skipthought_tf.search.search_index import SearchIndex
+    from skipthought_tf.search.index import Index
+
+logger = logging.getLogger(__name__)
 
 _TOP = 10
-_ACTIONS = ("build", "add", "remove", "query", "queries", "like", "duplicates")
 _QUESTIONS = ("query", "queries", "like")
-_ONLY_FOR_DOCUMENTS = ("documents", "add", "remove", "like", "duplicates", "where", "mode")
+_UPDATES = ("build", "sync", "add", "remove")
+_ACTIONS = (*_UPDATES, "reindex", "column-type", "date-column", *_QUESTIONS, "duplicates")
 # Each flag, and those of which it needs one.
 _NEEDS = {
     "limit": ("build",),
     "approximate": ("build",),
+    "force": ("sync",),
     "where": (*_QUESTIONS, "duplicates"),
     "mode": _QUESTIONS,
     "threshold": ("duplicates",),
@@ -31,103 +34,104 @@ _NEEDS = {
 }
 _CONFLICTS = {
     "duplicates": (*_QUESTIONS, "exact"),
-    "build": ("add", "remove"),
-    "add": ("remove",),
+    **{flag: _UPDATES[place + 1 :] for place, flag in enumerate(_UPDATES)},
+    "reindex": ("build",),
     "approximate": ("documents",),
     "csv": ("json",),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.usage = "%(prog)s MODEL INDEX ACTION [OPTION ...]"
+    parser.add_argument("model", type=Path, metavar="MODEL", help="the model's folder")
     parser.add_argument("index", type=Path, metavar="INDEX", help="the index's folder")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
-    build = parser.add_argument_group("building the index")
-    build.add_argument(
-        "--build", nargs="+", metavar="INPUT", help="files or folders of text, or a prepared corpus"
+    add = parser.add_argument_group("to keep the index equal to a folder or an export").add_argument
+    add(
+        "--sync",
+        **several,
+        metavar="INPUT",
+        help="add, change, rename and delete documents; the first time, build the index",
     )
-    build.add_argument(
-        "--documents", action="store_true", help="index whole documents, and not sentences"
-    )
-    build.add_argument(
-        "--limit", type=int, metavar="N", help="index only the first N sentences or documents"
-    )
-    build.add_argument(
-        "--approximate",
-        action="store_true",
-        help="add a FAISS index to sentences (needs the 'ann' extra)",
-    )
+    add("--force", action="store_true", help="go on even if most documents would be deleted")
 
-    query = parser.add_argument_group("searching it")
-    query.add_argument("--query", action="append", metavar="TEXT", help="may repeat")
-    query.add_argument(
+    add = parser.add_argument_group("to change a part of it").add_argument
+    add("--add", **several, metavar="INPUT", help="insert or update; what a row omits is kept")
+    add("--remove", **several, metavar="ID", help="erase documents")
+    add("--reindex", action="store_true", help="encode the stored text with MODEL's newest version")
+
+    add = parser.add_argument_group("to build it anew").add_argument
+    add("--build", **several, metavar="INPUT", help="files or folders, or a prepared corpus")
+    add("--documents", action="store_true", help="index whole documents, and not sentences")
+    add("--limit", type=int, metavar="N", help="index only the first N sentences or documents")
+    add("--approximate", action="store_true", help="search sentences faster, and miss a few")
+
+    add = parser.add_argument_group("to search it").add_argument
+    add("--query", action="append", metavar="TEXT", help="may repeat")
+    add(
         "--queries",
         metavar="FILE",
         help="one query per line or table row; - answers standard input line by line",
     )
-    query.add_argument(
-        "--top",
-        type=int,
-        metavar="K",
-        help=f"hits for each query (default: {_TOP}), or groups of duplicates (default: all)",
-    )
-    query.add_argument("--exact", action="store_true", help="score every vector")
-    query.add_argument(
-        "--json", action="store_true", help="print a line of JSON for each query or group"
-    )
-
-    documents = parser.add_argument_group("for an index of documents")
-    several = functools.partial(documents.add_argument, nargs="+", action="extend")
-    several("--add", metavar="INPUT", help="insert documents, or replace those with the same ids")
-    several("--remove", metavar="ID", help="delete documents")
-    documents.add_argument(
-        "--like", action="append", metavar="ID", help="a stored document as the query; may repeat"
-    )
-    documents.add_argument(
+    add("--like", action="append", metavar="ID", help="a stored document as the query; may repeat")
+    add(
         "--where",
         action="append",
         metavar="COLUMN=VALUE",
         help="a filter; also !=, and >=, <=, > or < for dates and numbers; may repeat",
     )
-    documents.add_argument(
-        "--mode", choices=("hybrid", "keywords", "vectors"), help="what ranks (default: hybrid)"
+    add(
+        "--top",
+        type=int,
+        metavar="K",
+        help=f"hits for each query (default: {_TOP}), or groups of duplicates (default: all)",
     )
-    documents.add_argument(
-        "--duplicates", action="store_true", help="list groups of likely duplicates, best first"
+    add(
+        "--mode",
+        choices=("hybrid", "keywords", "vectors"),
+        help="what ranks (default: hybrid for documents, vectors for sentences)",
     )
-    documents.add_argument(
-        "--threshold", type=float, metavar="T", help="how alike duplicates are (default: 0.7)"
+    add("--exact", action="store_true", help="score every vector")
+    add("--json", action="store_true", help="print a line of JSON for each query or group")
+
+    add = parser.add_argument_group("to list duplicates (with --where, --top, --json)").add_argument
+    add("--duplicates", action="store_true", help="groups of likely duplicates, best first")
+    add("--threshold", type=float, metavar="T", help="how alike they are (default: 0.7)")
+    add("--csv", action="store_true", help="print them as CSV")
+
+    add = parser.add_argument_group("to say what a column holds (remembered)").add_argument
+    add(
+        "--column-type",
+        action="append",
+        metavar="NAME=TYPE",
+        help="text, number, decimal-point, decimal-comma, date, day-first, month-first or boolean",
     )
-    documents.add_argument("--csv", action="store_true", help="print the duplicates as CSV")
+    add("--date-column", metavar="NAME", help="the one that dates a document (default: created)")
     add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     values = vars(arguments).items()
-    given = {flag for flag, value in values if value is not None and value is not False}
+    given = {flag.replace("_", "-") for flag, v in values if v is not None and v is not False}
     _check_flags(given)
-
-    from skipthought_tf.search.index_folder import DOCUMENT_INDEX, SENTENCE_INDEX
-
-    stored = None if arguments.build else storage.stored_kind(arguments.index)
-    needing = [flag for flag in _ONLY_FOR_DOCUMENTS if flag in given]
-    if needing and (stored == SENTENCE_INDEX or (arguments.build and not arguments.documents)):
-        raise SkipThoughtError(
-            f"--{needing[0]} needs an index of documents, and {arguments.index} is one of "
-            "sentences. Build it with --build INPUT --documents."
-        )
     # Results go to stdout, and so does a report if it is the only result.
     is_asking = given & {*_QUESTIONS, "duplicates"}
     report = functools.partial(print, file=sys.stderr if is_asking else sys.stdout)
-    if needing or stored == DOCUMENT_INDEX:
-        _ask_documents(_updated_documents(arguments, report), arguments)
-    else:
-        _answer_queries(_sentences(arguments, report), arguments, exact=arguments.exact)
+    is_first = arguments.sync and storage.stored_kind(arguments.index) is None
+    index = (
+        _built(arguments, report) if arguments.build or is_first else _updated(arguments, report)
+    )
+    if is_asking:
+        _ask(index, arguments)
 
 
 def _check_flags(given: set[str]) -> None:
     if not given & set(_ACTIONS):
-        raise SkipThoughtError("Give --build INPUT to index text, or --query TEXT to search.")
+        raise SkipThoughtError(
+            "Give --sync INPUT to index documents, --build INPUT to index sentences, or "
+            "--query TEXT to search."
+        )
     for flag, others in _NEEDS.items():
         if flag in given and not given & set(others):
             hint = " For fewer hits, use --top." if flag == "limit" else ""
@@ -137,71 +141,87 @@ def _check_flags(given: set[str]) -> None:
             raise SkipThoughtError(f"--{flag} does not go with --{clash[0]}.")
 
 
-def _sentences(arguments: argparse.Namespace, report: Callable[[str], None]) -> "SearchIndex":
-    from skipthought_tf.search.search_index import SearchIndex
+def _built(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Index[Any]":
+    from skipthought_tf.search.index import DocumentIndex, SearchIndex
 
-    if not arguments.build:
-        return SearchIndex(arguments.model, arguments.index)
-    index = SearchIndex.build(
+    index = (DocumentIndex if arguments.documents or arguments.sync else SearchIndex).build(
         arguments.model,
-        _paths(arguments.build),
+        _paths(arguments.build or arguments.sync),
         arguments.index,
         limit=arguments.limit,
-        approximate=arguments.approximate,
+        approximate=arguments.approximate or None,
         options=reading_options(arguments),
+        column_types=_column_types(arguments),
+        date_column=arguments.date_column,
     )
-    report(f"Indexed {len(index):,} sentences in {arguments.index}")
+    report(f"Indexed {_size(index)} in {index.path}")
     return index
 
 
-def _updated_documents(
-    arguments: argparse.Namespace, report: Callable[[str], None]
-) -> "DocumentIndex":
-    from skipthought_tf.search.index import DocumentIndex
+def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Index[Any]":
+    from skipthought_tf.search.index import DocumentIndex, SearchIndex
+    from skipthought_tf.search.settings import SENTENCE_INDEX
 
-    model, path, options = arguments.model, arguments.index, reading_options(arguments)
-    if arguments.build:
-        index = DocumentIndex.build(
-            model, _paths(arguments.build), path, limit=arguments.limit, options=options
+    path, options, types = arguments.index, reading_options(arguments), _column_types(arguments)
+    has_sentences = storage.stored_kind(path) == SENTENCE_INDEX
+    if has_sentences and arguments.documents:
+        raise SkipThoughtError(
+            f"{path} is an index of sentences. To replace it, use --build INPUT --documents."
         )
-        report(f"Indexed {len(index):,} documents in {path}")
-        return index
-    index = DocumentIndex(model, path)
+    model = None if arguments.reindex else arguments.model
+    index = (SearchIndex if has_sentences else DocumentIndex)(model, path)
+    if arguments.reindex:
+        index.reindex(arguments.model)
+        report(f"Reindexed {_size(index)} in {path}")
+    if arguments.sync:
+        done = index.sync(_paths(arguments.sync), options=options, force=arguments.force)
+        report(
+            f"Added {done.new:,}, changed {done.changed:,}, renamed {done.renamed:,}, deleted "
+            f"{done.deleted:,}, kept {done.unchanged:,}: {path} holds {_size(index)}"
+        )
     if arguments.add:
         new, replaced = index.add(_paths(arguments.add), options=options)
-        report(f"Added {new:,} and replaced {replaced:,}: {path} holds {len(index):,} documents")
+        report(f"Added {new:,} and replaced {replaced:,}: {path} holds {_size(index)}")
     if arguments.remove:
-        report(f"Removed {index.remove(arguments.remove):,}: {path} holds {len(index):,} documents")
+        report(f"Removed {index.remove(arguments.remove):,}: {path} holds {_size(index)}")
+    if types or arguments.date_column:
+        index.set_columns(types, date_column=arguments.date_column)
     return index
 
 
-def _ask_documents(index: "DocumentIndex", arguments: argparse.Namespace) -> None:
-    where = arguments.where or ()
+def _ask(index: "Index[Any]", arguments: argparse.Namespace) -> None:
+    from skipthought_tf.cli.queries import query_batches
+
+    where, top = arguments.where or (), _TOP if arguments.top is None else arguments.top
     if arguments.duplicates:
         threshold = {} if arguments.threshold is None else {"threshold": arguments.threshold}
         groups = index.duplicates(arguments.top, where=where, **threshold)
         form = "csv" if arguments.csv else "json" if arguments.json else "table"
         search_output.print_groups(groups, form)
-    ranking = {"where": where, "mode": arguments.mode or "hybrid", "exact": arguments.exact}
+        return
+    if top > _TOP and top > len(index):
+        logger.warning(f"--top is {top:,}, and {index.path} holds only {_size(index)}.")
+    ranking = {"where": where, "mode": arguments.mode, "exact": arguments.exact}
+    show = functools.partial(
+        search_output.print_answer, as_json=arguments.json, analyser=index.analyser
+    )
     for document_id in arguments.like or ():
-        hits = index.like(document_id, _top(arguments), **ranking)
-        search_output.print_answer(document_id, index.get(document_id).text, hits, arguments.json)
-    _answer_queries(index, arguments, **ranking)
-
-
-def _answer_queries(
-    index: "SearchIndex | DocumentIndex", arguments: argparse.Namespace, **ranking: Any
-) -> None:
-    from skipthought_tf.cli.queries import query_batches
-
+        show(document_id, index.get(document_id).text, index.like(document_id, top, **ranking))
     for batch in query_batches(arguments.query, arguments.queries, reading_options(arguments)):
-        found: list[Any] = index.search([text for _, text in batch], _top(arguments), **ranking)
+        found = index.search([text for _, text in batch], top, **ranking)
         for (query_id, text), hits in zip(batch, found, strict=True):
-            search_output.print_answer(query_id, text, hits, arguments.json)
+            show(query_id, text, hits)
 
 
-def _top(arguments: argparse.Namespace) -> int:
-    return _TOP if arguments.top is None else arguments.top
+def _size(index: "Index[Any]") -> str:
+    return f"{len(index):,} {index.UNIT}s"
+
+
+def _column_types(arguments: argparse.Namespace) -> dict[str, str]:
+    pairs = [each.rpartition("=") for each in arguments.column_type or ()]
+    if not all(name for name, _, _ in pairs):
+        raise SkipThoughtError("--column-type takes NAME=TYPE, such as due=day-first.")
+    return {name: type_.strip() for name, _, type_ in pairs}
 
 
 def _paths(inputs: list[str]) -> list[Path | str]:

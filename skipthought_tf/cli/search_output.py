@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
-from skipthought_tf.text.printable import printable
+from skipthought_tf.text.printable import printable, printable_lines
 
 if TYPE_CHECKING:
-    from skipthought_tf.search.index import DocumentHit
-    from skipthought_tf.search.search_index import Hit
+    from skipthought_tf.search.index import DocumentHit, Hit
+    from skipthought_tf.text.analyser import Analyser
 
 _EXCERPT = 200
 _LABEL = 80
@@ -19,7 +19,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n")
 
 
 def print_answer(
-    query_id: str | None, query: str, hits: Sequence["Hit | DocumentHit"], as_json: bool
+    query_id: str | None,
+    query: str,
+    hits: Sequence["Hit | DocumentHit"],
+    as_json: bool,
+    analyser: "Analyser",
 ) -> None:
     """One query's hits. They are flushed, since whoever asked may be waiting on a pipe."""
     if as_json:
@@ -30,7 +34,7 @@ def print_answer(
     for hit in hits:
         if hasattr(hit, "columns"):
             lines[0] = _shortened(lines[0], _EXCERPT)  # It may be a whole document.
-            lines += _document_lines(cast("DocumentHit", hit), query)
+            lines += _document_lines(cast("DocumentHit", hit), query, analyser)
         else:
             lines.append(f"  {hit.score:6.3f}  {hit.text}  [{hit.document_id}]")
     print("\n".join(map(printable, lines)), flush=True)
@@ -58,30 +62,35 @@ def print_groups(groups: Sequence[Sequence["DocumentHit"]], form: str) -> None:
 def _csv_rows(groups: Sequence[Sequence["DocumentHit"]]) -> Iterator[list[str]]:
     from skipthought_tf.text.readers.tables import spreadsheet_safe
 
+    def safe(cell: str | list[str]) -> str:
+        return spreadsheet_safe(printable_lines(_joined(cell)))
+
     names = list(dict.fromkeys(name for group in groups for hit in group for name in hit.columns))
-    yield ["group", "score", "document_id", "title", "text", *map(spreadsheet_safe, names)]
+    yield ["group", "score", "document_id", "title", "text", *map(safe, names)]
     for number, group in enumerate(groups, start=1):
         for hit in group:
             cells = [hit.document_id, hit.title, hit.text, *(hit.columns.get(n, "") for n in names)]
-            yield [str(number), f"{hit.score:.4f}", *map(spreadsheet_safe, cells)]
+            yield [str(number), f"{hit.score:.4f}", *map(safe, cells)]
 
 
-def _document_lines(hit: "DocumentHit", query: str) -> list[str]:
-    columns = ", ".join(f"{name}={value}" for name, value in hit.columns.items() if value)
-    details = [_excerpt(hit.text.removeprefix(hit.title), query), columns]
+def _document_lines(hit: "DocumentHit", query: str, analyser: "Analyser") -> list[str]:
+    columns = ", ".join(f"{name}={_joined(cell)}" for name, cell in hit.columns.items() if cell)
+    details = [_excerpt(hit.text.removeprefix(hit.title), query, analyser), columns]
     heading = f"  {hit.score:6.3f}  [{hit.document_id}]  {_shortened(hit.title, _EXCERPT)}"
     return [heading.rstrip(), *(f"{'':10}{_shortened(d, _EXCERPT)}" for d in details if d.strip())]
 
 
-def _excerpt(passage: str, query: str) -> str:
+def _excerpt(passage: str, query: str, analyser: "Analyser") -> str:
     """The passage from its sentence that shares most with the query. Long terms count more."""
-    from skipthought_tf.text.keywords import terms
-
-    if len(passage) <= _EXCERPT:
+    if len(passage := analyser.visible(passage)) <= _EXCERPT:
         return passage
-    wanted, sentences = set(terms(query, "en")), _SENTENCE_END.split(passage)
-    shared = [sum(map(len, wanted.intersection(terms(each, "en")))) for each in sentences]
+    wanted, sentences = set(analyser.terms(query)), _SENTENCE_END.split(passage)
+    shared = [sum(map(len, wanted.intersection(terms))) for terms in analyser.terms_of(sentences)]
     return " ".join(sentences[shared.index(max(shared)) :])
+
+
+def _joined(cell: str | list[str]) -> str:
+    return cell if isinstance(cell, str) else "; ".join(cell)
 
 
 def _shortened(text: str, width: int) -> str:

@@ -1,143 +1,201 @@
-"""A document's other columns: how they are stored, and filters on them.
+"""The types of an index's columns. Each is settled by the first values that it gets."""
 
-Each is stored three times, as text, as a number and as a date, the last two where the value reads
-as one. Names are stored in hexadecimal and values are quoted, so neither is ever read as SQL.
-"""
-
+import dataclasses
+import itertools
 import logging
-import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import pyarrow as pa
-
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers.columns import column_key
+from skipthought_tf.search import values
+from skipthought_tf.search.values import COMMA, DAY_FIRST, MONTH_FIRST, POINT
+from skipthought_tf.text.readers.columns import usual_column
+from skipthought_tf.text.readers.records import Number
 
 logger = logging.getLogger(__name__)
 
-# Conditions such as "status=open" or "created>=2024-01-01", or each column's wanted value(s).
-Where: TypeAlias = str | Iterable[str] | Mapping[str, Any]
+Cell: TypeAlias = str | list[str]
 
-_TYPES = {"text": pa.string(), "number": pa.float64(), "date": pa.float64()}
-_JIRA_DATE = "%d/%b/%y %I:%M %p"
-_SIGN = re.compile("!=|>=|<=|[=><]")
+# What a user may call a column, and the kind and form that it stands for.
+TYPES = {
+    **{kind: (kind, None) for kind in ("text", "number", "date", "boolean")},
+    **{form: ("number", form) for form in (POINT, COMMA)},
+    **{form: ("date", form) for form in (DAY_FIRST, MONTH_FIRST)},
+}
+SEPARATOR = "\x1f"
 
-
-def stored_values(columns: Mapping[str, str]) -> dict[str, Any]:
-    """The fields of a row that hold these columns."""
-    values: dict[str, Any] = {}
-    for name, text in columns.items():
-        values[_field("text", name)] = text.strip()
-        if reading := _number_or_date(text):
-            values[_field(reading[0], name)] = reading[1]
-    return values
-
-
-def stored_fields(names: Iterable[str]) -> list[pa.Field]:
-    """The fields that a table needs for columns of these names."""
-    return [pa.field(_field(kind, name), type_) for name in names for kind, type_ in _TYPES.items()]
+_READERS: dict[str, Callable[[str], values.Readings]] = {
+    "boolean": values.booleans,
+    "number": values.numbers,
+    "date": values.dates,
+}
+_NO_VALUE = {"", "-", "--", "---", "?", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n"}
+_LONGEST_TYPED = 64
+_SURVEYED, _SAMPLED = 20_000, 100
+_CODE = re.compile(r"0\d+|\d{16,}")
 
 
-def text_fields(schema: pa.Schema) -> dict[str, str]:
-    """Each column's name, and the field that holds it as written."""
-    fields = (field for field in schema.names if field.startswith("text_"))
-    return {bytes.fromhex(field.removeprefix("text_")).decode(): field for field in fields}
+@dataclass(frozen=True)
+class Column:
+    """A column's name and type. Its values are stored as written and, if typed, as floats.
 
-
-def among(field: str, values: Iterable[str]) -> str:
-    """SQL that is true where the field holds one of these texts."""
-    quoted = (value.encode(errors="replace").decode().replace("'", "''") for value in values)
-    return f"{field} IN (" + ", ".join(f"'{value}'" for value in quoted) + ")"
-
-
-def build_filter(where: Where, schema: pa.Schema, count: Callable[[str], int]) -> str | None:
-    """SQL for every condition, except that of one column's equalities any will do.
-
-    `count` gives the number of documents that meet some SQL.
+    Attributes:
+        number: Names its fields, so that a user's name is never read as SQL.
+        kind: "text", "number", "date" or "boolean". None until it has had a value.
+        form: How to read a value such as 1.200 or 01/02/2024, once another has shown it.
+        is_list: Whether a document may have several values.
+        is_code: Whether numbers are equal only as written, as 007 or version 1.10 is.
     """
-    fields = {"id": "id", "title": "title", **text_fields(schema)}
-    wanted, tests = defaultdict(list), []
-    for typed, sign, value in _conditions(where, fields):
-        name = _find_column(typed, fields)
-        if sign == "=":
-            wanted[fields[name]].append(value)
-        elif sign == "!=":
-            tests.append(f"NOT {_holds(fields[name], [value])}")
-        else:
-            tests.append(_range(name, sign, value, schema, count))
-    return " AND ".join(tests + [_holds(*each) for each in wanted.items()]) or None
+
+    name: str
+    number: int
+    kind: str | None = None
+    form: str | None = None
+    is_list: bool = False
+    is_code: bool = False
+
+    @property
+    def text_field(self) -> str:
+        """Holds a value as written, or several between separators."""
+        return f"text_{self.number}"
+
+    @property
+    def value_field(self) -> str | None:
+        """Holds a typed value as a float."""
+        return f"value_{self.number}" if self.kind in _READERS else None
+
+    def readings(self, text: str) -> values.Readings:
+        """What a text can mean in this column."""
+        return _READERS[self.kind](text) if self.kind and len(text) <= _LONGEST_TYPED else {}
+
+    def value(self, text: str | None) -> float | None:
+        """What it does mean, if that is clear."""
+        return values.chosen(self.readings(text), self.form) if text else None
+
+    def stored(self, cells: Iterable[Cell | None]) -> dict[str, list[Any]]:
+        """The fields that hold these cells."""
+        texts = [SEPARATOR.join(["", *c, ""]) if isinstance(c, list) else c for c in cells]
+        if not self.value_field:
+            return {self.text_field: texts}
+        read = {text: self.value(text) for text in set(texts)}
+        return {self.text_field: texts, self.value_field: [read[text] for text in texts]}
+
+    def shown(self, cell: Cell) -> Cell:
+        """A cell as a hit has it: in a column of lists, always a list."""
+        return list(filter(None, [cell])) if self.is_list and isinstance(cell, str) else cell
+
+    def unclear(self, text: str) -> SkipThoughtError:
+        """The error for a value that has two readings."""
+        one, other = self.readings(text)
+        return SkipThoughtError(
+            f"{text!r} in the column {self.name!r} can be read in two ways. Say which, once, with "
+            f"--column-type {f'{self.name}={one}'!r} or {f'{self.name}={other}'!r}."
+        )
 
 
-def _conditions(where: Where, names: Iterable[str]) -> Iterable[tuple[str, str, str]]:
-    if isinstance(where, Mapping):
-        for name, value in where.items():
-            values = value if isinstance(value, list | tuple | set) else [value]
-            if not values:
-                raise SkipThoughtError(f"The filter on {name!r} allows no value.")
-            yield from ((name, "=", "" if each is None else str(each).strip()) for each in values)
-        return
-    known = set(map(column_key, names))
-    for condition in [where] if isinstance(where, str) else where:
-        splits = [
-            (condition[: sign.start()], sign[0], condition[sign.end() :].strip())
-            for sign in _SIGN.finditer(condition)
-        ]
-        if not splits:
+def settled(
+    columns: Sequence[Column],
+    rows: Iterable[Mapping[str, Cell]],
+    types: Mapping[str, str],
+    date_column: str,
+) -> list[Column]:
+    """The columns after these rows: with new ones, the types asked for, and those that show."""
+    seen, lists = _survey(rows)
+    by_name = {column.name: column for column in columns}
+    for name in seen:
+        by_name.setdefault(name, Column(name, len(by_name)))
+    asked = {_named(by_name, name): _type(type_) for name, type_ in types.items()}
+    shown, doubtful = {}, {}
+    for name, column in by_name.items():
+        texts = [text for text in seen.get(name, ()) if text.lower() not in _NO_VALUE]
+        column = dataclasses.replace(column, is_list=column.is_list or name in lists)
+        if name in asked:
+            column = dataclasses.replace(column, kind=asked[name][0], form=asked[name][1])
+        elif column.kind is None and texts:
+            kind = _kind(texts, is_dated=bool(usual_column([name], [date_column])))
+            column = dataclasses.replace(column, kind=kind)
+        if column.value_field:
+            column, shown[name], doubtful[name] = _examined(column, texts)
+        by_name[name] = column
+    for name, forms in shown.items():
+        column, doubt = by_name[name], doubtful[name]
+        if column.form and doubt and forms - {column.form} and name not in asked:
             raise SkipThoughtError(
-                f"A filter is COLUMN=VALUE, or the like with !=, >=, <=, > or <. "
-                f"Received: {condition!r}."
+                f"The index reads {name!r} as {column.form}, and this input has it otherwise, so "
+                f"{doubt!r} would be misread. Write the column as before, or use --build."
             )
-        # A column's name may itself hold a sign.
-        yield next((split for split in splits if column_key(split[0]) in known), splits[0])
+        if doubt and not forms:  # The columns of one file are written alike.
+            forms = {f for each in shown.values() for f in each if TYPES[f][0] == column.kind}
+        if column.form is None and len(forms) == 1:
+            by_name[name] = dataclasses.replace(column, form=next(iter(forms)))
+        elif column.form is None and doubt:
+            logger.warning("%s Until then it cannot be filtered.", column.unclear(doubt))
+    return list(by_name.values())
 
 
-def _find_column(typed: str, names: Iterable[str]) -> str:
-    spellings = {**{column_key(name): name for name in names}, **{name: name for name in names}}
-    if name := spellings.get(typed, spellings.get(column_key(typed))):
-        return name
-    raise SkipThoughtError(f"The index has no column {typed!r}. It has: {', '.join(names)}.")
+def spelt_for(columns: Sequence[Column], cells: dict[str, Cell]) -> dict[str, Cell]:
+    """Cells as they are stored: among decimal commas, a program's 1.125 must not read as 1125."""
+    numbers = ((column.name, cells.get(column.name)) for column in columns if column.form == COMMA)
+    return cells | {name: n.replace(".", ",") for name, n in numbers if isinstance(n, Number)}
 
 
-def _holds(field: str, values: list[str]) -> str:
-    # A document that was added without the column holds a null, which counts as blank.
-    return among(f"coalesce({field}, '')", values)
+def is_blank(text: str) -> bool:
+    """Whether a text only stands for the lack of a value."""
+    return text.lower() in _NO_VALUE
 
 
-def _range(name: str, sign: str, bound: str, schema: pa.Schema, count: Callable[[str], int]) -> str:
-    if not (reading := _number_or_date(bound)):
-        raise SkipThoughtError(
-            f"{name}{sign} needs a number, or a date such as 2024-01-31. Received: {bound!r}."
+def _survey(rows: Iterable[Mapping[str, Cell]]) -> tuple[dict[str, dict[str, None]], set[str]]:
+    """Each column's distinct values, as many as it takes to tell its type, and those with lists."""
+    seen: dict[str, dict[str, None]] = defaultdict(dict)
+    lists = set()
+    for row in rows:
+        for name, cell in row.items():
+            found = seen[name]
+            if isinstance(cell, list):
+                lists.add(name)
+            elif len(found) < _SURVEYED:
+                found[cell if len(cell) <= _LONGEST_TYPED else cell[: _LONGEST_TYPED + 1]] = None
+    return seen, lists
+
+
+def _kind(texts: list[str], is_dated: bool) -> str:
+    """The type of at least half of the values."""
+    sample = texts[:: len(texts) // _SAMPLED + 1]
+    for kind in ("date", "number") if is_dated else _READERS:
+        misses = (text for text in sample if not _READERS[kind](text))
+        allowed = 0 if kind == "boolean" else len(sample) // 2
+        if next(itertools.islice(misses, allowed, None), None) is None:
+            return kind
+    return "text"
+
+
+def _examined(column: Column, texts: list[str]) -> tuple[Column, set[str], str | None]:
+    """The column, the forms that its values show, and a value that could be in either."""
+    read = {t: {POINT: float(t)} if isinstance(t, Number) else column.readings(t) for t in texts}
+    if unread := [text for text in texts if not read[text]]:
+        logger.warning(
+            f"The column {column.name!r} holds {column.kind}s, and {unread[0]!r} is none. It is "
+            "kept as text, and no range includes it."
         )
-    kind, limit = reading
-    field = _field(kind, name)
-    if field not in schema.names or not (read := count(f"{field} IS NOT NULL")):
-        raise SkipThoughtError(
-            f"The column {name!r} holds no {kind}s. Numbers are read in the form 1234.5, and "
-            "dates in the form 2024-01-31, with or without a time."
-        )
-    if unread := count(f"{_field('text', name)} != ''") - read:
-        logger.warning("The filter leaves out %d documents whose %r is no %s.", unread, name, kind)
-    if kind == "date" and sign in ("<=", ">"):
-        with suppress(ValueError):  # A date without a time means its whole day.
-            limit = datetime.combine(date.fromisoformat(bound), time.max, UTC).timestamp()
-    return f"{field} {sign} {limit!r}"
+    clear = {text: each for text, each in read.items() if len(each) == 1}
+    forms = {f for each in clear.values() for f in each if f and TYPES[f][0] == column.kind}
+    if column.kind == "number":
+        fractions = [v for each in clear.values() for v in each.values() if not v.is_integer()]
+        is_code = len(set(fractions)) < len(fractions) or any(map(_CODE.fullmatch, texts))
+        column = dataclasses.replace(column, is_code=column.is_code or is_code)
+    return column, forms, next((text for text in texts if len(read[text]) > 1), None)
 
 
-def _number_or_date(text: str) -> tuple[str, float] | None:
-    """A date is in seconds since 1970, and in UTC unless it names a zone."""
-    with suppress(ValueError):
-        return ("number", number) if math.isfinite(number := float(text)) else None
-    for read in (datetime.fromisoformat, lambda text: datetime.strptime(text, _JIRA_DATE)):
-        with suppress(ValueError):
-            moment = read(text.strip())
-            return "date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return None
+def _named(names: Collection[str], name: str) -> str:
+    if (found := usual_column(names, [name])) is None:
+        raise SkipThoughtError(f"The index has no column {name!r}. It has: {', '.join(names)}.")
+    return found
 
 
-def _field(kind: str, name: str) -> str:
-    return f"{kind}_{name.encode(errors='replace').hex()}"
+def _type(name: str) -> tuple[str, str | None]:
+    if name not in TYPES:
+        raise SkipThoughtError(f"A column's type is one of {', '.join(TYPES)}. Received: {name!r}.")
+    return TYPES[name]

@@ -1,11 +1,14 @@
 """Groups of documents that say much the same."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.search.table import PassageTable, vectors_of
+from skipthought_tf.runtime.cosine import unit_rows
+from skipthought_tf.runtime.neighbours import Leaders
+from skipthought_tf.search.table import ROW, PassageTable, vectors_of
 
 DEFAULT_THRESHOLD = 0.7
 
@@ -17,27 +20,35 @@ Group = list[tuple[int, float]]
 
 def find_duplicates(table: PassageTable, where: str | None, threshold: float) -> list[Group]:
     """`group_alike` for stored documents, each named by the row of its first passage."""
-    first_rows = table.first_rows(where)
+    first_rows = table.per_document(ROW, where)
     places = {document_id: place for place, document_id in enumerate(first_rows)}
     vectors = np.zeros((len(places), table.width), np.float32)
-    for passages in table.scan(["id", "vector"], where):
-        for document_id, vector in zip(
-            passages["id"].to_pylist(), vectors_of(passages), strict=True
-        ):
-            vectors[places[document_id]] += vector
+    # The mean is the whole collection's, so that a filter changes no score. The extra 1 leaves
+    # something of a collection that holds nothing but copies of one text.
+    total, count = np.zeros(table.width), 1
+    for ids, block in _document_vectors(table):
+        total, count = total + block.sum(axis=0), count + int(block.any(axis=1).sum())
+        chosen = [row for row, document_id in enumerate(ids) if document_id in places]
+        vectors[[places[ids[row]] for row in chosen]] = block[chosen]
+    # Without what they all share, one threshold suits any model.
+    for start in range(0, len(vectors), _BLOCK):
+        block = vectors[start : start + _BLOCK]
+        block[:] = unit_rows(block - total / count) * block.any(axis=1, keepdims=True)
     rows = list(first_rows.values())
-    groups = group_alike(centred(vectors), threshold)
+    groups = group_alike(vectors, threshold)
     return [[(rows[place], score) for place, score in group] for group in groups]
 
 
-def centred(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors without what they all share, in place, so that one threshold suits any model."""
-    filled = vectors.any(axis=1, keepdims=True)
-    _normalise(vectors)
-    # The extra 1 leaves something of a collection that holds nothing but copies of one text.
-    np.subtract(vectors, vectors.sum(axis=0) / (filled.sum() + 1), out=vectors, where=filled)
-    _normalise(vectors)
-    return vectors
+def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Ids, and for each the direction of the sum of its passages' vectors."""
+    missing = Counter(name for batch in table.scan(["id"]) for name in batch["id"].to_pylist())
+    sums: dict[str, np.ndarray] = {}
+    for batch in table.scan(["id", "vector"]):
+        for name, vector in zip(batch["id"].to_pylist(), vectors_of(batch), strict=True):
+            sums[name] = sums.get(name, 0) + vector
+            missing[name] -= 1
+        if whole := [name for name in sums if not missing[name]]:
+            yield whole, unit_rows([sums.pop(name) for name in whole])
 
 
 def group_alike(vectors: np.ndarray, threshold: float) -> list[Group]:
@@ -67,23 +78,15 @@ def _links(vectors: np.ndarray, floor: float) -> Iterator[tuple[float, int, int]
     """(cosine, row, closest earlier row), from one block of the square matrix at a time."""
     starts = range(0, len(vectors), _BLOCK)
     blocks = len(starts) * (len(starts) + 1) // 2
+    closest = Leaders(len(vectors), 1)
     with progress_bar(total=blocks, desc="Comparing", unit=" blocks", delay=2) as bar:
         for start in starts:
             later = vectors[start : start + _BLOCK]
-            best, partners = np.full(len(later), -1.0), np.zeros(len(later), int)
             for earlier in range(0, start + 1, _BLOCK):
                 cosines = later @ vectors[earlier : earlier + _BLOCK].T
                 if earlier == start:
-                    cosines[~np.tri(len(later), k=-1, dtype=bool)] = -1
-                highest = cosines.max(axis=1)
-                better = highest > best
-                best[better] = highest[better]
-                partners[better] = earlier + cosines.argmax(axis=1)[better]
+                    cosines[~np.tri(len(later), k=-1, dtype=bool)] = -np.inf
+                closest.offer(earlier + np.arange(cosines.shape[1]), cosines, start)
                 bar.update()
-            for row in np.flatnonzero(best >= floor):
-                yield min(float(best[row]), 1.0), start + int(row), int(partners[row])
-
-
-def _normalise(vectors: np.ndarray) -> None:
-    lengths = np.sqrt(np.vecdot(vectors, vectors))[:, None]
-    np.divide(vectors, lengths, out=vectors, where=lengths > 0)
+    for row in np.flatnonzero(closest.scores >= floor):
+        yield min(float(closest.scores[row, 0]), 1.0), int(row), int(closest.rows[row, 0])

@@ -1,37 +1,41 @@
-"""A collection of documents on disk, which can be searched while it changes."""
+"""A collection on disk, which can be searched while it changes."""
 
-import dataclasses
-import itertools
 import logging
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
 
-import pyarrow as pa
+import numpy as np
 
-from skipthought_tf import storage
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import as_texts
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search import index_folder, intake
-from skipthought_tf.search.columns import Where, among, build_filter
+from skipthought_tf.search import changes, ranking, writing
+from skipthought_tf.search.columns import Cell
 from skipthought_tf.search.duplicates import DEFAULT_THRESHOLD, find_duplicates
-from skipthought_tf.search.index_folder import DOCUMENT_INDEX
-from skipthought_tf.search.passages import passage_size, reads, split_passages
-from skipthought_tf.search.ranking import Mode, Query, rank
-from skipthought_tf.search.table import DATABASE, PassageTable, connect, vectors_of
-from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
+from skipthought_tf.search.filters import Where, build_filter
+from skipthought_tf.search.folder import IndexFolder, Snapshot
+from skipthought_tf.search.identity import as_written, path_id
+from skipthought_tf.search.intake import Intake
+from skipthought_tf.search.passages import passage_size, reads, split_passages, unit_vectors
+from skipthought_tf.search.ranking import Mode, Query
+from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings
+from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
+from skipthought_tf.search.versions import Model, Versions, loaded
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
 logger = logging.getLogger(__name__)
 
-DOCUMENT_INDEX_FORMAT = 1
-_CHUNKS_PER_FILE = 8  # A query pays for each file that its candidates lie in.
-# These describe the collection, and so hold for what is added later. The rest describe a file.
-_REMEMBERED_OPTIONS = ("text_column", "id_column", "document_per", "mask", "language")
+
+class Hit(NamedTuple):
+    """An indexed sentence, the id of its document, and its score."""
+
+    text: str
+    document_id: str
+    score: float
 
 
 class DocumentHit(NamedTuple):
@@ -41,122 +45,182 @@ class DocumentHit(NamedTuple):
     document_id: str
     score: float
     title: str
-    columns: dict[str, str]
+    columns: dict[str, Cell]
 
 
 class Added(NamedTuple):
-    """How many documents were new, and how many took the place of one with the same id."""
+    """How many documents were new, and how many had the id of a stored one."""
 
     new: int
     replaced: int
 
 
-class DocumentIndex:
-    """Opens an index that `DocumentIndex.build` or `skipthought search --documents` wrote.
+class Synced(NamedTuple):
+    """How many documents a sync treated in each way."""
+
+    new: int
+    changed: int
+    renamed: int
+    deleted: int
+    unchanged: int
+
+
+_AnyHit = TypeVar("_AnyHit", Hit, DocumentHit)
+
+
+class Index(Generic[_AnyHit]):
+    """What `DocumentIndex` and `SearchIndex` share, which is all but what counts as a hit.
 
     Every call sees the latest whole update, from whichever process. Threads may share the object.
 
     Args:
-        model: The model that built it, or that model's folder. Any other is refused.
+        model: A loaded model or its folder, among whose versions the index finds its own. Any
+            other model is refused. None stands for the folder that the index was built from.
         path: The index's folder.
     """
 
-    def __init__(self, model: SentenceEncoder | Path | str, path: Path | str) -> None:
+    UNIT: ClassVar[str]  # What a hit is, and what `len` counts.
+    _KIND: ClassVar[str]
+
+    def __init__(self, model: Model | None, path: Path | str) -> None:
         self.path = Path(path)
-        self._folder = self.path.resolve()
-        storage.read_manifest(self.path, DOCUMENT_INDEX, DOCUMENT_INDEX_FORMAT)
-        self._encoder = index_folder.loaded(model)
-        self._database = connect(self._folder)
-        with self._open():
-            pass
+        self._folder = IndexFolder(self.path)
+        self._versions = Versions(model, self._folder)
+        if (settings := self._folder.settings()).kind != self._KIND:
+            other = SearchIndex if settings.kind == SENTENCE_INDEX else DocumentIndex
+            raise SkipThoughtError(f"{path} is a {settings.kind}. Open it as a {other.__name__}.")
+        self._versions.check(settings)
 
     @classmethod
     def build(
         cls,
-        model: SentenceEncoder | Path | str,
+        model: Model,
         inputs: Inputs,
         out: Path | str,
         *,
         limit: int | None = None,
+        approximate: bool | None = None,
         options: ReadingOptions = DEFAULT_OPTIONS,
+        column_types: Mapping[str, str] | None = None,
+        date_column: str | None = None,
     ) -> Self:
-        """Encode documents as they are read, into an index that appears only when it is whole.
+        """Make an index, which appears or replaces another only when it is whole.
 
         Args:
             model: A loaded model, or its folder.
-            inputs: Files or folders, or texts, records, a Series or a DataFrame.
+            inputs: Files, folders or prepared corpora, or texts, records, a Series or a DataFrame.
             out: A new or empty folder, or an index to replace.
-            limit: The most documents to index.
-            options: How to read them. The keywords' language is by default the model's.
+            limit: The most documents to index, or sentences.
+            approximate: Whether a large index scans short codes, and may miss a hit. By default
+                one of documents does, and one of sentences does not.
+            options: How to read. What is unset is as for the replaced index, or for the model.
+            column_types: As for `set_columns`,
+            date_column: and so is this.
         """
-        index_folder.check_positive(limit=limit)
-        inputs, encoder = resolve_inputs(inputs), index_folder.loaded(model)
-        language = options.language or encoder.manifest.get("language") or "en"
-        documents = itertools.islice(intake.whole_documents(inputs, options), limit)
-        # A new name each time tells an open reader that the index was built again.
-        name = f"passages-{uuid.uuid4().hex[:8]}"
-        with index_folder.staged_index(Path(out), DOCUMENT_INDEX) as folder, _explained(Path(out)):
-            table = PassageTable.create(connect(folder), name, encoder.dimension)
-            chunks = intake.encoded_chunks(documents, encoder, language, table)
-            while some := list(itertools.islice(chunks, _CHUNKS_PER_FILE)):
-                table.append(pa.concat_tables(some, promote_options="default"))
-            if not table.count():
-                raise SkipThoughtError(f"No text was found in {describe_inputs(inputs)}.")
-            table.create_indexes()
-            reading = {key: getattr(options, key) for key in _REMEMBERED_OPTIONS}
-            fields = {
-                "model_fingerprint": encoder.fingerprint,
-                "reading": {**reading, "language": language},
-                "table": name,
-                "folders": [DATABASE],
-            }
-            storage.write_manifest(folder, DOCUMENT_INDEX, DOCUMENT_INDEX_FORMAT, fields, files=())
-        return cls(encoder, out)
+        _check_positive(limit=limit)
+        intake, encoder = Intake(inputs, options), loaded(model)
+        is_coded = cls._KIND == DOCUMENT_INDEX if approximate is None else approximate
+        settings, folder = Settings(cls._KIND, has_vector_index=is_coded), IndexFolder(Path(out))
+        writing.build(encoder, intake, folder, settings, limit, column_types or {}, date_column)
+        index = cls(None, out)
+        index._versions = Versions(model, index._folder)
+        index._versions.use(encoder)
+        return index
 
     def __len__(self) -> int:
-        with self._open() as (table, _):
-            return table.count()
+        count = PassageTable.count if self._KIND == DOCUMENT_INDEX else PassageTable.count_passages
+        return self._folder.read(lambda index: count(index.table))
 
-    def get(self, document_id: str) -> DocumentHit:
+    @property
+    def analyser(self) -> Analyser:
+        """What turns its texts and queries into keywords."""
+        return self._folder.read(lambda index: index.analyser)
+
+    def ids(self) -> list[str]:
+        """Every document's id, sorted."""
+        return sorted(self._folder.read(lambda index: index.table.per_document(ROW)))
+
+    def get(self, document_id: Any) -> DocumentHit:
         """A stored document as a hit, with its first passage and a score of 1."""
-        with self._open() as (table, _):
-            self._check_stored(table, [str(document_id)])
-            (row,) = table.first_rows(among("id", [str(document_id)])).values()
-            return _hit(table.take([row])[0], 1.0)
+
+        def answer(index: Snapshot) -> DocumentHit:
+            where = among("id", self._stored(index, [document_id]))
+            (passage,) = index.table.take(list(index.table.per_document(ROW, where).values()))
+            return _document_hit(index, passage, 1.0)
+
+        return self._folder.read(answer)
 
     def add(self, inputs: Inputs, *, options: ReadingOptions = DEFAULT_OPTIONS) -> Added:
-        """Insert documents, or replace those with the same ids: all of them or, on failure, none.
+        """Insert documents, and update those whose ids are stored: all or, on failure, none.
 
-        Columns, masking and language that `options` leaves unset are those of the build.
+        What a row does not mention is kept, so an id and a status make a valid update.
         """
-        inputs = resolve_inputs(inputs)
-        with self._update() as (table, remembered):
-            options = _completed(options, remembered)
-            documents = intake.whole_documents(inputs, options)
-            language = remembered["language"]
-            chunks = list(intake.encoded_chunks(documents, self._encoder, language, table))
-            if not chunks:
-                return Added(0, 0)
-            rows = pa.concat_tables(chunks, promote_options="default")
-            ids = rows["id"].unique().to_pylist()
-            stored = table.passage_counts(ids)
-            if clash := next(filter(intake.position_test(inputs, options), stored), None):
-                raise SkipThoughtError(
-                    f"These documents have no ids, and their positions, such as {clash!r}, would "
-                    "replace stored ones. Name their id column with --id-column or, from Python, "
-                    "pass a Series whose index holds the ids."
-                )
-            table.replace(rows, stored)
-        return Added(len(ids) - len(stored), len(stored))
+        intake = Intake(inputs, options)
+        with self._folder.updating() as index, intake.read(index, is_whole=False) as entries:
+            found = changes.to_add(entries, index.table)
+            writing.apply(index, found, self._versions)
+        return Added(len(found.new), len(found.changed) + found.unchanged)
 
-    def remove(self, ids: str | Iterable[str]) -> int:
-        """Delete documents, and return their number. If an id is unknown, none is deleted."""
-        ids = list(dict.fromkeys(map(str, [ids] if isinstance(ids, str | int) else ids)))
-        with self._update() as (table, _):
-            self._check_stored(table, ids)
-            if ids:
-                table.remove(ids)
-        return len(ids)
+    def sync(
+        self, inputs: Inputs, *, options: ReadingOptions = DEFAULT_OPTIONS, force: bool = False
+    ) -> Synced:
+        """Make the index equal to a folder or a full export. Only new text is encoded.
+
+        Args:
+            inputs: All that the index should hold.
+            options: What differs from how the index was read. It is remembered.
+            force: Whether to go on when the inputs are empty, or most documents would be lost.
+        """
+        intake = Intake(inputs, options)
+        with self._folder.updating() as index, intake.read(index, is_whole=True) as entries:
+            found, stored = changes.to_sync(entries, index.table), index.table.count()
+            # In another folder, a file with the same name is not the same file.
+            lost = len(found.deleted) + len(found.changed) * intake.is_elsewhere
+            if not force and not (found.written or found.unchanged):
+                raise SkipThoughtError(
+                    f"No text was found in {intake.name}, so nothing was changed. To empty the "
+                    "index, add --force."
+                )
+            if not force and 2 * lost > stored:
+                raise SkipThoughtError(
+                    f"A sync with {intake.name} would delete {lost:,} of the {stored:,} documents "
+                    f"in {self.path}, so nothing was changed. If it is only a part, use --add. "
+                    "To go on, add --force."
+                )
+            writing.apply(index, found, self._versions)
+        kinds = (found.new, found.changed, found.renamed, found.deleted)
+        return Synced._make([*(len(each) for each in kinds), found.unchanged])
+
+    def remove(self, ids: Any) -> int:
+        """Erase one document or several, and return their number. If one is unknown, none goes."""
+        is_several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
+        with self._folder.updating() as index:
+            stored = self._stored(index, list(ids) if is_several else [ids])
+            writing.apply(index, changes.Changes(deleted=stored), self._versions)
+        return len(stored)
+
+    def reindex(self, model: Model | None = None) -> None:
+        """Encode the stored text with the model's newest version, or with another model.
+
+        Until that is done, readers get the old version's answers.
+        """
+        with self._folder.updating() as index:
+            encoder = loaded(model) if model else self._versions.newest(index.settings)
+            writing.reindex(index, self._folder, encoder)
+        self._versions.use(encoder)
+
+    def set_columns(
+        self, types: Mapping[str, str] | None = None, *, date_column: str | None = None
+    ) -> None:
+        """Say what the values leave unclear.
+
+        Args:
+            types: For each column, "text", "number", "decimal-point", "decimal-comma", "date",
+                "day-first", "month-first" or "boolean".
+            date_column: The one that dates a document, if it is not `created`.
+        """
+        with self._folder.updating() as index:
+            writing.set_columns(index, (), types, date_column)
 
     def search(
         self,
@@ -164,56 +228,58 @@ class DocumentIndex:
         top: int = 10,
         *,
         where: Where = (),
-        mode: Mode = "hybrid",
+        mode: Mode | None = None,
         exact: bool = False,
-    ) -> list[list[DocumentHit]]:
-        """Each query's best documents, best first. A bare string is one query.
+    ) -> list[list[_AnyHit]]:
+        """Each query's best hits, best first. A bare string is one query.
 
         Args:
             queries: Texts of any length. A blank one has no hits.
             top: The most hits for each query.
             where: Conditions such as "status=open" and "created>=2024-01-01", or a dict of
                 each column's wanted value or values.
-            mode: Whether to rank by "keywords" (BM25), by "vectors" (cosine), or by both.
+            mode: Whether to rank by "keywords" (BM25), by "vectors" (cosine), or by both, as
+                "hybrid". By default documents are ranked by both, and sentences by vectors.
             exact: Whether to score every vector, and not only those that the index proposes.
         """
-        _check_ranking(top, mode)
-        texts, size = as_texts(queries), passage_size(self._encoder)
-        with self._open() as (table, reading):
-            chosen = build_filter(where, table.schema, table.count)
-            found = []
-            for text in texts:
-                vectors = intake.unit_vectors(self._encoder, list(split_passages(text, size)))
-                keywords = intake.keywords(text, reading["language"])
-                query = Query(unit_rows(vectors.sum(axis=0))[0], keywords, reads(self._encoder))
-                found.append([_hit(*each) for each in rank(table, query, top, chosen, mode, exact)])
-            if not any(found):
-                _explain_filter(table, chosen)
-            return found
+        texts, mode = as_texts(queries), self._checked(top, mode)
+
+        def answer(index: Snapshot) -> list[list[_AnyHit]]:
+            chosen = build_filter(where, index)
+            encoder = None if mode == "keywords" else self._versions.current(index.settings)
+            vectors = self._vectors(texts, encoder) if encoder else np.zeros((len(texts), 1))
+            asked = [
+                Query(vector, " ".join(index.analyser.terms(text)), len(text), reads(encoder))
+                for text, vector in zip(texts, vectors, strict=True)
+            ]
+            return self._ranked(index, asked, top, chosen, mode, exact)
+
+        return self._folder.read(answer)
 
     def like(
         self,
-        document_id: str,
+        document_id: Any,
         top: int = 10,
         *,
         where: Where = (),
-        mode: Mode = "hybrid",
+        mode: Mode | None = None,
         exact: bool = False,
-    ) -> list[DocumentHit]:
+    ) -> list[_AnyHit]:
         """A stored document's neighbours, without itself. The other arguments are `search`'s."""
-        _check_ranking(top, mode)
-        document_id = str(document_id)
-        with self._open() as (table, _):
-            self._check_stored(table, [document_id])
-            passages = table.rows_of(document_id)
-            vector = unit_rows(vectors_of(passages).sum(axis=0))[0]
-            keywords = " ".join(passages["keywords"].to_pylist())
-            own = frozenset(passages["_rowid"].to_pylist())
-            query = Query(vector, keywords, reads(self._encoder), own)
-            chosen = build_filter(where, table.schema, table.count)
-            if not (ranked := rank(table, query, top, chosen, mode, exact)):
-                _explain_filter(table, chosen)
-            return [_hit(*each) for each in ranked]
+        mode = self._checked(top, mode)
+
+        def answer(index: Snapshot) -> list[_AnyHit]:
+            ids = self._stored(index, [document_id])
+            batches = list(index.table.passages_of(ids, ["vector", "text"]))
+            vector = unit_rows(sum(vectors_of(batch).sum(axis=0) for batch in batches))[0]
+            text = "\n\n".join(text for batch in batches for text in batch["text"].to_pylist())
+            own = frozenset(row for batch in batches for row in batch[ROW].to_pylist())
+            encoder = self._versions.current(index.settings) if mode == "hybrid" else None
+            terms = " ".join(index.analyser.terms(text))
+            query = Query(vector, terms, len(text), reads(encoder), own)
+            return self._ranked(index, [query], top, build_filter(where, index), mode, exact)[0]
+
+        return self._folder.read(answer)
 
     def duplicates(
         self, top: int | None = None, *, threshold: float = DEFAULT_THRESHOLD, where: Where = ()
@@ -226,82 +292,104 @@ class DocumentIndex:
                 collection's mean vector is taken away. A `score` is that to the closest member.
             where: As for `search`. Only these documents are compared.
         """
-        index_folder.check_positive(top=top)
+        _check_positive(top=top)
         if not 0 < threshold <= 1:
             raise SkipThoughtError(
                 f"threshold must be above 0 and at most 1. Received: {threshold}."
             )
-        with self._open() as (table, _):
-            chosen = build_filter(where, table.schema, table.count)
-            if not (groups := find_duplicates(table, chosen, threshold)[:top]):
-                _explain_filter(table, chosen)
-            passages = iter(table.take([row for group in groups for row, _ in group]))
-            return [[_hit(next(passages), score) for _, score in group] for group in groups]
 
-    @contextmanager
-    def _open(self) -> Iterator[tuple[PassageTable, dict[str, Any]]]:
-        """The table as it now stands, and the options that it was built with."""
-        manifest = storage.read_manifest(self._folder, DOCUMENT_INDEX, DOCUMENT_INDEX_FORMAT)
-        index_folder.check_manifest(self.path, manifest, self._encoder, "table", "reading")
-        with _explained(self.path):
-            yield PassageTable(self._database, manifest["table"]), manifest["reading"]
+        def answer(index: Snapshot) -> list[list[DocumentHit]]:
+            chosen = build_filter(where, index)
+            if not (groups := find_duplicates(index.table, chosen, threshold)[:top]):
+                _explain_filter(index, chosen)
+            passages = iter(index.table.take([row for group in groups for row, _ in group]))
+            return [[_document_hit(index, next(passages), s) for _, s in group] for group in groups]
 
-    @contextmanager
-    def _update(self) -> Iterator[tuple[PassageTable, dict[str, Any]]]:
-        with storage.exclusive(self._folder, self.path), self._open() as (table, reading):
-            before = table.version
-            yield table, reading
-            try:
-                with _explained(self.path):
-                    if table.is_untidy(before):
-                        logger.info("Merging recent updates into the index")
-                        table.tidy()
-            except SkipThoughtError as error:
-                logger.warning("The update is stored, but merging it has to wait. %s", error)
+        return self._folder.read(answer)
 
-    def _check_stored(self, table: PassageTable, ids: list[str]) -> None:
-        stored = table.passage_counts(ids)
-        if unknown := [each for each in ids if each not in stored]:
+    def _ranked(
+        self,
+        index: Snapshot,
+        queries: list[Query],
+        top: int,
+        where: str | None,
+        mode: Mode,
+        exact: bool,
+    ) -> list[list[_AnyHit]]:
+        exact = exact or not index.settings.has_vector_index
+        by_document = self._KIND == DOCUMENT_INDEX
+        found = ranking.rank(index.table, queries, top, where, mode, exact, by_document)
+        if not any(found):
+            _explain_filter(index, where)
+        return [[self._hit(index, *each) for each in hits] for hits in found]
+
+    def _stored(self, index: Snapshot, names: list[Any]) -> list[str]:
+        """The distinct ids that these name. A file may also be named by any path to it."""
+        spellings = [(name, path_id(name, index.root) or name) for name in map(as_written, names)]
+        batches = index.table.passages_of({each for pair in spellings for each in pair}, ["id"])
+        stored = {each for batch in batches for each in batch["id"].to_pylist()}
+        if unknown := [pair[0] for pair in spellings if stored.isdisjoint(pair)]:
             others = f", nor {len(unknown) - 1:,} more of these" if unknown[1:] else ""
             raise SkipThoughtError(
                 f"{self.path} has no document with the id {unknown[0]!r}{others}."
             )
+        return list(dict.fromkeys(name if name in stored else path for name, path in spellings))
+
+    def _checked(self, top: int, mode: Mode | None) -> Mode:
+        _check_positive(top=top)
+        if mode is not None and mode not in get_args(Mode):
+            raise SkipThoughtError(
+                f"mode is one of {', '.join(get_args(Mode))}. Received: {mode!r}."
+            )
+        return mode or ("hybrid" if self._KIND == DOCUMENT_INDEX else "vectors")
+
+    def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
+        raise NotImplementedError
+
+    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> _AnyHit:
+        raise NotImplementedError
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """LanceDB reports a full disk or a damaged file with the place in its own source."""
-    try:
-        yield
-    except SkipThoughtError:
-        raise
-    except (RuntimeError, ValueError, OSError) as error:
-        cause = first_line(error).partition(", /")[0]
-        raise SkipThoughtError(
-            f"The {DOCUMENT_INDEX} {path} could not be used: {cause}."
-        ) from error
+class DocumentIndex(Index[DocumentHit]):
+    """An index whose hits are documents, as `skipthought search --documents` builds it."""
+
+    UNIT, _KIND = "document", DOCUMENT_INDEX
+
+    def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
+        split = [list(split_passages(text, passage_size(encoder))) for text in texts]
+        sums = np.zeros((len(texts), encoder.dimension), np.float32)
+        owners = np.repeat(np.arange(len(texts)), list(map(len, split)))
+        np.add.at(sums, owners, unit_vectors(encoder, [each for some in split for each in some]))
+        return unit_rows(sums)
+
+    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> DocumentHit:
+        return _document_hit(index, passage, score)
 
 
-def _hit(passage: dict[str, Any], score: float) -> DocumentHit:
-    return DocumentHit(passage["text"], passage["id"], score, passage["title"], passage["columns"])
+class SearchIndex(Index[Hit]):
+    """An index whose hits are sentences. Queries share a pass over it, so give many at once."""
+
+    UNIT, _KIND = "sentence", SENTENCE_INDEX
+
+    def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
+        return unit_vectors(encoder, texts)
+
+    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> Hit:
+        return Hit(passage["text"], passage["id"], score)
 
 
-def _explain_filter(table: PassageTable, where: str | None) -> None:
-    if where and not table.count(where):
-        logger.warning("No document meets the filter. Values must match exactly, in case too.")
+def _document_hit(index: Snapshot, passage: dict[str, Any], score: float) -> DocumentHit:
+    cells = passage["columns"]
+    shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
+    return DocumentHit(passage["text"], passage["id"], score, passage["title"], shown)
 
 
-def _check_ranking(top: int, mode: str) -> None:
-    index_folder.check_positive(top=top)
-    if mode not in get_args(Mode):
-        raise SkipThoughtError(f"mode is one of {', '.join(get_args(Mode))}. Received: {mode!r}.")
+def _explain_filter(index: Snapshot, where: str | None) -> None:
+    if where and not index.table.count(where):
+        logger.warning("No document meets the filter. Text must match exactly, in case too.")
 
 
-def _completed(options: ReadingOptions, remembered: dict[str, Any]) -> ReadingOptions:
-    if options.language not in (None, remembered["language"]):
-        raise SkipThoughtError(
-            f"The index's keywords are in the language {remembered['language']!r}. "
-            f"To change it to {options.language!r}, build the index again."
-        )
-    unset = [key for key in remembered if getattr(options, key) == getattr(DEFAULT_OPTIONS, key)]
-    return dataclasses.replace(options, **{key: remembered[key] for key in unset})
+def _check_positive(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise SkipThoughtError(f"{name} must be positive. Received: {count}.")

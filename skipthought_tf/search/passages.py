@@ -2,9 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
+
+from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.runtime.text_limits import one_job
+from skipthought_tf.text.sentences import break_if_too_long, split_document
 
 _CHARACTERS_FOR_SENTENCE_MODELS = 500
 # A model may read much more, but one vector of a whole book is near none of its pages.
@@ -40,6 +46,18 @@ def _next_cut(text: str, start: int, stop: int, size: int) -> int:
     return start + share
 
 
-def reads(encoder: SentenceEncoder) -> str:
+def split_sentences(text: str, layout: Any, language: str) -> list[str]:
+    """The passages of an index of sentences."""
+    sentences = (each for paragraph in split_document(text, layout, language) for each in paragraph)
+    return [piece for sentence in sentences for piece in break_if_too_long(sentence)]
+
+
+def unit_vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
+    """The vectors, without a progress bar of their own."""
+    with one_job():
+        return unit_rows(encoder.encode(texts))
+
+
+def reads(encoder: SentenceEncoder | None) -> str:
     """What a model is made for: "sentences" or "documents"."""
-    return encoder.manifest.get("reads", "sentences")
+    return encoder.manifest.get("reads", "sentences") if encoder else "sentences"

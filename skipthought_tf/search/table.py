@@ -1,41 +1,49 @@
-"""The LanceDB table behind a document index. It has a row for each passage."""
+"""The Lance table behind an index. It has a row for each passage."""
 
 import itertools
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import lancedb
+import lance
 import numpy as np
 import pyarrow as pa
-from lancedb.index import FTS, BTree, IvfRq
-from lancedb.query import MatchQuery
+from lance.query import MatchQuery
 
-from skipthought_tf.search.columns import among, stored_fields, text_fields
+from skipthought_tf.search.columns import Column
+from skipthought_tf.search.document import Document
 
-DATABASE = "database"
+ROW = "_rowid"
 
 _IDS_PER_QUERY = 2000
-# Below this, scoring every vector is as quick as an index.
-_ROWS_FOR_VECTOR_INDEX = 4096
+# Below this, scoring every vector is as quick as an index, and indexing all text anew is instant.
+_FEW_ROWS = 4096
 _ROWS_PER_PARTITION = 32_768
 _BITS_PER_CODE = 2048
-# Rows outside the indexes are scanned by every query, and each update leaves a small file.
-_MOST_UNINDEXED_ROWS = 2000
-_VERSIONS_BETWEEN_TIDYING = 64
-_ROWS_PER_FILE = 8192
-_LONGEST_READ = timedelta(minutes=10)
-_TERMS_AS_GIVEN = FTS(
-    base_tokenizer="whitespace",
-    max_token_length=None,
-    lower_case=False,
-    stem=False,
-    remove_stop_words=False,
-    ascii_folding=False,
-)
+# Erasing a row rewrites its file, and a query pays for each file that its candidates lie in.
+_ROWS_PER_FILE = 2048
+_MOST_SEGMENTS = 8
+_TERMS_AS_GIVEN: dict[str, Any] = {
+    "base_tokenizer": "whitespace",
+    "max_token_length": None,
+    "lower_case": False,
+    "stem": False,
+    "remove_stop_words": False,
+    "ascii_folding": False,
+}
+_DOCUMENT_FIELDS = ("id", "title", "parts", "columns")
+
+
+class Passage(NamedTuple):
+    """A row to store. Only a document's first passage carries its whole text."""
+
+    document: Document
+    number: int
+    text: str
 
 
 class Candidates(NamedTuple):
@@ -46,175 +54,205 @@ class Candidates(NamedTuple):
     cosines: np.ndarray
 
 
-def connect(index: Path) -> lancedb.DBConnection:
-    """The database in an index's folder. It keeps the indexes that it has read in memory."""
-    return lancedb.connect(index.resolve() / DATABASE)
-
-
 class PassageTable:
-    """One version of the table. What other processes commit later does not change it."""
+    """One version of the table. Threads may share it as long as none changes it."""
 
-    def __init__(self, database: lancedb.DBConnection, name: str) -> None:
-        self._table: Any = database.open_table(name)
-        self.schema: pa.Schema = self._table.schema
-        self.width: int = self.schema.field("vector").type.list_size
+    def __init__(self, path: Path, version: int) -> None:
+        self.path = path
+        self._data: Any = lance.dataset(path, version, commit_lock=_already_locked)
+        self.width: int = self._data.schema.field("vector").type.list_size
+        self._unread: dict[Column, Counter[str]] = {}
+        self._has_deletions = False
 
     @classmethod
-    def create(cls, database: lancedb.DBConnection, name: str, dimension: int) -> Self:
+    def create(cls, path: Path, dimension: int, precision: type[np.floating]) -> Self:
         """An empty table."""
         width = math.ceil(dimension / 8) * 8  # The vector index packs eight dimensions in a byte.
-        texts = [(field, pa.string()) for field in ("key", "id", "title", "text", "keywords")]
-        fields = [*texts, ("passage", pa.int32()), ("vector", pa.list_(pa.float16(), width))]
-        database.create_table(name, schema=pa.schema(fields))
-        return cls(database, name)
+        schema = {
+            **dict.fromkeys((*_DOCUMENT_FIELDS, "text", "keywords"), pa.string()),
+            **dict.fromkeys(("passage", "digest", "text_digest"), pa.int64()),
+            "vector": pa.list_(pa.from_numpy_dtype(precision), width),
+        }
+        empty = pa.schema(schema).empty_table()
+        return cls(path, lance.write_dataset(empty, path, commit_lock=_already_locked).version)
+
+    @property
+    def version(self) -> int:
+        """It grows with each change."""
+        return self._data.version
+
+    def files(self) -> list[Path]:
+        """All that this version needs."""
+        tracked = self._data.tracked_files(min_version=self.version).read_all()
+        return [self.path / name for name in tracked["path"].to_pylist()]
 
     def count(self, where: str | None = None) -> int:
         """The number of documents."""
-        return self._table.count_rows(f"passage = 0 AND {where or 'true'}")
+        return self._data.count_rows(_first_passages(where))
 
-    def passage_counts(self, ids: Iterable[str]) -> Counter[str]:
-        """For those of these documents that are stored."""
-        counts: Counter[str] = Counter()
-        ids = iter(ids)
-        while some := list(itertools.islice(ids, _IDS_PER_QUERY)):
-            for batch in self.scan(["id"], among("id", some)):
-                counts.update(batch["id"].to_pylist())
-        return counts
+    def count_passages(self) -> int:
+        """The number of rows."""
+        return self._data.count_rows()
 
-    def scan(self, fields: Sequence[str], where: str | None) -> Iterator[pa.RecordBatch]:
-        """Every row that meets some SQL."""
-        query = self._table.search().where(where or "passage >= 0")
-        return query.select(list(fields)).limit(None).to_batches()
+    def scan(self, fields: Sequence[str], where: str | None = None) -> Iterator[pa.RecordBatch]:
+        """Every row that meets some SQL, with its `ROW`."""
+        ahead = {"fragment_readahead": 2, "batch_readahead": 2, "io_buffer_size": 1 << 26}
+        return self._data.to_batches(list(fields), where, with_row_id=True, **ahead)
 
-    def first_rows(self, where: str | None) -> dict[str, int]:
-        """Each document's id, and the row of its first passage."""
-        query = self._table.search().where(f"passage = 0 AND {where or 'true'}")
-        found = query.select(["id"]).with_row_id(True).limit(None).to_arrow()
-        return dict(zip(found["id"].to_pylist(), found["_rowid"].to_pylist(), strict=True))
+    def per_document(self, field: str, where: str | None = None) -> dict[str, Any]:
+        """Each document's id, and a field of its first passage, such as `digest` or `ROW`."""
+        fields = list({"id", field} - {ROW})
+        found = self._data.to_table(fields, _first_passages(where), with_row_id=True)
+        return dict(zip(found["id"].to_pylist(), found[field].to_pylist(), strict=True))
 
-    def rows_of(self, document_id: str) -> pa.Table:
-        """The `_rowid`, `vector` and `keywords` of a document's passages."""
-        query = self._table.search().where(among("id", [document_id])).with_row_id(True)
-        return query.select(["vector", "keywords"]).limit(None).to_arrow()
+    def passages_of(self, ids: Iterable[str], fields: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """The rows of those of these documents that are stored."""
+        for where in _among_ids(ids):
+            yield from self.scan(fields, where)
+
+    def documents(self, ids: Iterable[str] | None = None) -> Iterator[Document]:
+        """All documents, or those of these that are stored."""
+        for where in [None] if ids is None else _among_ids(ids):
+            for batch in self.scan(_DOCUMENT_FIELDS, _first_passages(where)):
+                for row in batch.to_pylist():
+                    parts, columns = json.loads(row["parts"]), json.loads(row["columns"])
+                    yield Document(row["id"], row["title"], parts, columns)
 
     def take(self, rows: Sequence[int]) -> list[dict[str, Any]]:
-        """What a hit shows of these rows, in their order."""
+        """The `id`, `title`, `text` and `columns` of these rows, in their order."""
         if not rows:
             return []
-        columns = text_fields(self.schema)
-        query = self._table.take_row_ids(list(rows), with_row_id=True)
-        found = query.select(["id", "title", "text", *columns.values()]).to_list()
-        for row in found:
-            row["columns"] = {name: row[f] for name, f in columns.items() if row[f] is not None}
-        by_row = {row["_rowid"]: row for row in found}
-        return [by_row[row] for row in rows]
+        where = f"{ROW} IN ({', '.join(map(str, set(rows)))})"
+        found = self._data.to_table(["id", "title", "text", "columns"], where, with_row_id=True)
+        by_row = {row[ROW]: row for row in found.to_pylist()}
+        return [{**by_row[row], "columns": json.loads(by_row[row]["columns"])} for row in rows]
+
+    def unread(self, column: Column) -> Counter[str]:
+        """The texts in a typed column that have no value, and how many documents hold each."""
+        if column not in self._unread:
+            where = f"{column.text_field} != '' AND {column.value_field} IS NULL"
+            self._unread[column] = Counter(self.per_document(column.text_field, where).values())
+        return self._unread[column]
 
     def nearest(self, vector: np.ndarray, where: str | None, depth: int, exact: bool) -> Candidates:
         """The passages with the highest cosines, as far as the index's short codes can tell."""
-        query = self._table.search(self._padded(vector), vector_column_name="vector")
+        query = {"column": "vector", "q": self.padded(vector), "k": depth, "metric": "cosine"}
         # Neighbours that share a rare word lie in any partition, so all are searched.
-        query = query.distance_type("cosine").search_effort(1)
-        query = query.bypass_vector_index() if exact else query
-        found = self._candidates(query, "_distance", vector, where, depth)
+        query |= {"use_index": not exact, "search_effort": 1.0}
+        found = self._candidates("_distance", vector, where, nearest=query)
         return found._replace(scores=found.cosines)
 
     def matching(
         self, keywords: str, vector: np.ndarray, where: str | None, depth: int
     ) -> Candidates:
         """The passages with the highest BM25 scores."""
-        query = self._table.search(MatchQuery(keywords, "keywords"))  # type: ignore[call-arg]
-        return self._candidates(query, "_score", vector, where, depth)
+        query = MatchQuery(keywords, "keywords")
+        return self._candidates("_score", vector, where, full_text_query=query, limit=depth)
 
     def _candidates(
-        self, query: Any, score: str, vector: np.ndarray, where: str | None, depth: int
+        self, score: str, vector: np.ndarray, where: str | None, **query: Any
     ) -> Candidates:
-        query = query.where(where, prefilter=True) if where else query
-        found = query.select(["vector", score]).with_row_id(True).limit(depth).to_arrow()
-        cosines = vectors_of(found) @ self._padded(vector)
-        return Candidates(found["_rowid"].to_pylist(), found[score].to_numpy(), cosines)
-
-    def add_columns(self, names: Iterable[str]) -> None:
-        """Make room for those that are new. No stored row is rewritten."""
-        if new := [field for field in stored_fields(names) if field.name not in self.schema.names]:
-            self._table.add_columns(new)
-            self.schema = self._table.schema
-
-    def as_rows(self, passages: Sequence[dict[str, Any]], vectors: np.ndarray) -> pa.Table:
-        """Passages in the table's form. A vector of zeros has no cosine, and is stored as null."""
-        place = self.schema.get_field_index("vector")
-        keyed = [{**each, "key": _key(each["id"], each["passage"])} for each in passages]
-        values = self._padded(vectors).astype(np.float16).ravel()
-        blank = pa.array(~vectors.any(axis=1))
-        column = pa.FixedSizeListArray.from_arrays(values, self.width, mask=blank)
-        rows = pa.Table.from_pylist(keyed, self.schema.remove(place))
-        return rows.add_column(place, self.schema.field(place), column)
-
-    def append(self, rows: pa.Table) -> None:
-        """Add documents that are not stored yet."""
-        self._table.add(rows, on_bad_vectors="null")
-
-    def replace(self, rows: pa.Table, stored: Counter[str]) -> None:
-        """Add documents in one commit, in place of the `stored` passages with their ids."""
-        # Deleting within a merge would read the whole table. So the passages that a shorter
-        # document no longer has are blanked, which hides them from every search, and then deleted.
-        new = Counter(rows["id"].to_pylist())
-        spare = [_key(name, n) for name in stored for n in range(new[name], stored[name])]
-        blanks = pa.Table.from_pylist([{"key": key} for key in spare], self.schema)
-        merge = self._table.merge_insert("key").when_matched_update_all()
-        merge = merge.when_not_matched_insert_all()
-        merge.execute(pa.concat_tables([rows, blanks]), on_bad_vectors="null")
-        if spare:
-            self._table.delete("id IS NULL")
-
-    def remove(self, ids: Iterable[str]) -> None:
-        """Delete documents in one commit."""
-        self._table.delete(among("id", ids))
-
-    def create_indexes(self) -> None:
-        """Create those that the table lacks and is large enough for."""
-        rows = self._table.count_rows()
-        wanted: dict[str, Any] = {"key": BTree(), "id": BTree(), "keywords": _TERMS_AS_GIVEN}
-        if rows >= _ROWS_FOR_VECTOR_INDEX:
-            # Every partition is searched, so the partitions need little training.
-            wanted["vector"] = IvfRq(
-                distance_type="cosine",
-                num_partitions=max(2, rows // _ROWS_PER_PARTITION),
-                num_bits=int(np.clip(_BITS_PER_CODE // self.width, 1, 8)),
-                max_iterations=10,
-                target_partition_size=_ROWS_PER_PARTITION,
-            )
-        present = {index.columns[0] for index in self._table.list_indices()}
-        for field in wanted.keys() - present:
-            self._table.create_index(field, config=wanted[field])
-
-    @property
-    def version(self) -> int:
-        """It grows with each commit."""
-        return self._table.version
-
-    def is_untidy(self, since_version: int) -> bool:
-        """Whether the updates since that version have made it time to call `tidy`."""
-        if self.version // _VERSIONS_BETWEEN_TIDYING > since_version // _VERSIONS_BETWEEN_TIDYING:
-            return True
-        unindexed = (index.num_unindexed_rows for index in self._table.list_indices())
-        return max(unindexed) >= _MOST_UNINDEXED_ROWS
-
-    def tidy(self) -> None:
-        """Index new rows, join small files, and delete the versions that nobody can be reading."""
-        now = datetime.now()
-        made = sorted(version["timestamp"] for version in self._table.list_versions())
-        # A version may be in use for some time after the next one appears, however old it is.
-        oldest_needed = max((t for t in made if t < now - _LONGEST_READ), default=made[0])
-        self._table.optimize(
-            cleanup_older_than=now - oldest_needed + _LONGEST_READ,
-            delete_unverified=True,  # What a killed update left. The caller is the only writer.
-            compaction_options={"target_rows_per_fragment": _ROWS_PER_FILE},
+        found = self._data.to_table(
+            ["vector", score], where, prefilter=True, with_row_id=True, **query
         )
-        self.create_indexes()
+        cosines = vectors_of(found) @ self.padded(vector)
+        return Candidates(found[ROW].to_pylist(), found[score].to_numpy(), cosines)
 
-    def _padded(self, vectors: np.ndarray) -> np.ndarray:
+    def padded(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors at the table's width."""
         padding = [(0, 0)] * (vectors.ndim - 1) + [(0, self.width - vectors.shape[-1])]
         return np.pad(vectors, padding)
+
+    def set_columns(self, before: Sequence[Column], after: Sequence[Column]) -> None:
+        """Make room for new columns, and read anew the values of those whose type has changed."""
+        if new := after[len(before) :]:
+            texts = [pa.field(each.text_field, pa.string()) for each in new]
+            typed = [pa.field(each.value_field, pa.float64()) for each in new if each.value_field]
+            self._data.add_columns(texts + typed)
+        for old, column in zip(before, after, strict=False):
+            if (old.kind, old.form) != (column.kind, column.form):
+                if old.value_field:
+                    self._data.drop_columns([old.value_field])
+                if column.value_field:
+                    self._add_values(column)
+
+    def _add_values(self, column: Column) -> None:
+        schema = pa.schema({column.value_field: pa.float64()})
+
+        @lance.batch_udf(output_schema=schema)
+        def read(batch: pa.RecordBatch) -> pa.RecordBatch:
+            fields = column.stored(batch[column.text_field].to_pylist())
+            return pa.RecordBatch.from_pydict(fields, schema)
+
+        self._data.add_columns(read if self.count_passages() else schema, [column.text_field])
+
+    def append(
+        self,
+        passages: Sequence[Passage],
+        keywords: Sequence[str],
+        vectors: np.ndarray,
+        columns: Sequence[Column],
+    ) -> None:
+        """Add rows. A vector of zeros has no cosine, and is stored as null."""
+        schema, documents = self._data.schema, [each.document for each in passages]
+        firsts = [None if each.number else each.document for each in passages]
+        values = pa.array(self.padded(vectors).ravel()).cast(schema.field("vector").type.value_type)
+        blank = pa.array(~vectors.any(axis=1))
+        fields = {
+            "id": [each.id for each in documents],
+            "title": [each.title for each in documents],
+            "columns": [_json(each.columns) for each in documents],
+            "parts": [each and _json(each.parts) for each in firsts],
+            "digest": [each and each.digest for each in firsts],
+            "text_digest": [each and each.text_digest for each in firsts],
+            "passage": [each.number for each in passages],
+            "text": [each.text for each in passages],
+            "keywords": keywords,
+            "vector": pa.FixedSizeListArray.from_arrays(values, self.width, mask=blank),
+        }
+        for column in columns:
+            fields |= column.stored(each.columns.get(column.name) for each in documents)
+        rows = pa.Table.from_pydict(fields, schema)
+        self._data.insert(rows, max_rows_per_file=_ROWS_PER_FILE, commit_lock=_already_locked)
+
+    def delete(self, ids: Iterable[str]) -> None:
+        """Hide documents. `finish` erases them."""
+        for where in _among_ids(ids):
+            self._data.delete(where)
+            self._has_deletions = True
+
+    def finish(self, with_vector_index: bool) -> None:
+        """Index every row, and leave nothing of a deleted one in this version's files."""
+        data, rows = self._data, self.count_passages()
+        segments = {index.name: len(index.segments) for index in data.describe_indices()}
+        is_split = max(segments.values(), default=_MOST_SEGMENTS) >= _MOST_SEGMENTS
+        with_vector_index = with_vector_index and rows >= _FEW_ROWS
+        if self._has_deletions or is_split or rows < _FEW_ROWS:
+            # They hold words and ids. Making them anew takes no longer than editing them.
+            for name in segments.keys() - ({"vector"} if with_vector_index else set()):
+                data.drop_index(name)
+            # Half of a full file, or one that lost a row would count as small for ever.
+            data.optimize.compact_files(
+                target_rows_per_fragment=_ROWS_PER_FILE // 2, materialize_deletions_threshold=0.0
+            )
+            if with_vector_index and "vector" in segments:
+                data.optimize.optimize_indices(num_indices_to_merge=segments["vector"])
+            data.create_scalar_index("id", "BTREE", "id")
+            data.create_scalar_index("keywords", "INVERTED", "keywords", **_TERMS_AS_GIVEN)
+        else:
+            data.optimize.optimize_indices(num_indices_to_merge=0)
+        if with_vector_index and "vector" not in segments:
+            # Every partition is searched, so the partitions need little training.
+            data.create_index(
+                "vector",
+                "IVF_RQ",
+                "vector",
+                metric="cosine",
+                num_partitions=max(2, rows // _ROWS_PER_PARTITION),
+                num_bits=int(np.clip(_BITS_PER_CODE // self.width, 1, 8)),
+                max_iters=10,
+                target_partition_size=_ROWS_PER_PARTITION,
+            )
 
 
 def vectors_of(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
@@ -227,5 +265,30 @@ def vectors_of(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
     return vectors
 
 
-def _key(document_id: str, passage: int) -> str:
-    return f"{passage}:{document_id}"
+def quoted(text: str) -> str:
+    """A text as a literal of SQL."""
+    return "'" + text.encode(errors="replace").decode().replace("'", "''") + "'"
+
+
+def among(field: str, texts: Iterable[str]) -> str:
+    """SQL that is true where the field holds one of these texts."""
+    return f"{field} IN ({', '.join(map(quoted, texts))})"
+
+
+def _among_ids(ids: Iterable[str]) -> Iterator[str]:
+    ids = iter(ids)
+    while some := list(itertools.islice(ids, _IDS_PER_QUERY)):
+        yield among("id", some)
+
+
+def _first_passages(where: str | None) -> str:
+    return f"passage = 0 AND ({where})" if where else "passage = 0"
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _already_locked(_version: int) -> nullcontext[None]:
+    """The index has one writer. Told so, Lance commits without the hard links that exFAT lacks."""
+    return nullcontext()

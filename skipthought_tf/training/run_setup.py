@@ -73,10 +73,11 @@ def resolve_config(
         raise SkipThoughtError(f"encoder={config.encoder} reads no word vectors: omit --vectors.")
     if config.tensorboard:
         import_extra("tensorboard", "tensorboard")
-    if parent and not all(part.continues for part in part_shares(config)):
+    if parent and not is_continuable(config):
         raise SkipThoughtError(
             f"encoder={config.encoder} takes its terms from one corpus, so --from cannot carry it "
-            "to another. Train it anew on all the text, which takes a few minutes."
+            f"to another. Train on all the text with --out {parent.folder.parent}, and no --from: "
+            "that makes its next version."
         )
     if earlier is None:
         return config
@@ -96,6 +97,16 @@ def resolve_config(
     return config
 
 
+def is_continuable(config: Config) -> bool:
+    """Whether a model's weights can start a run on other text."""
+    return all(part.continues for part in part_shares(config))
+
+
+def was_trained_on(run: Run, corpus: Corpus) -> bool:
+    """Whether this is the run's own text."""
+    return run.origin["data"]["corpus_fingerprint"] == corpus.fingerprint
+
+
 def rules_for(earlier: Run | None, config: Config) -> Rules:
     """How to tokenize raw text: a model that exists keeps its own rules."""
     return earlier.lexicon.vocabulary.rules if earlier else TOKENIZERS[config.tokenizer]
@@ -104,7 +115,7 @@ def rules_for(earlier: Run | None, config: Config) -> Rules:
 def resume_run(existing: Run, config: Config, corpus: Corpus) -> Run:
     """The same run with its adjustable settings brought up to date."""
     before, now = existing.origin["data"], _describe(corpus)
-    if before["corpus_fingerprint"] != corpus.fingerprint:
+    if not was_trained_on(existing, corpus):
         own = existing.folder / "corpus"
         remedy = f" To go on with the old text, train on {own}." if own.is_dir() else ""
         raise SkipThoughtError(
@@ -129,6 +140,7 @@ def start_run(
     parent: Run | None,
     teacher: Teacher | None,
     budget: Budget,
+    reading: Mapping[str, Any],
 ) -> Run:
     """Choose the words and their vectors, say what the run will cost, and store it."""
     check_corpus(config, corpus)
@@ -157,7 +169,12 @@ def start_run(
     origin: dict[str, Any] = {
         "preset": preset or (parent.origin["preset"] if parent else "default"),
         "vectors_signature": _signature(vector_file) if vector_file else None,
-        "data": {**_describe(corpus), "word_vectors": vectors_name, **taught_by},
+        "data": {
+            **_describe(corpus),
+            "word_vectors": vectors_name,
+            "reading": reading,
+            **taught_by,
+        },
         "teacher": teacher and teacher.name,
     }
     run = Run(out / TRAINING, config, origin)

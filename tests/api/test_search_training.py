@@ -116,3 +116,26 @@ def test_the_default_preset_suggests_it_for_many_short_documents(tmp_path, capsy
     tickets(700).to_csv(path := tmp_path / "tickets.csv")
     assert run("train", path, "--text-column", "body", "--out", tmp_path / "model") == 1
     assert "--preset search finds them" in capsys.readouterr().err
+
+
+def test_newer_text_makes_the_next_version_and_the_index_follows_when_told(
+    encoder, tmp_path, capsys
+):
+    model, path = shutil.copytree(encoder.path.parent, tmp_path / "model"), tmp_path / "index"
+    reader = st.DocumentIndex.build(st.load(model), tickets(40), path)
+    before = reader.search("catberry", mode="vectors")
+    newer = st.train(tickets(560), model, steps=5)
+    assert (newer.path.name, newer.manifest["card"]["training"]["preset"]) == ("2", "search")
+    assert newer.manifest["card"]["data"]["documents"] == 560  # Titles alone count, as before.
+    assert st.train(tickets(560), model, steps=5).path == newer.path
+    assert run("search", model, path, "--remove", "39") == 0
+    assert "answers from version 1" in capsys.readouterr().err
+    assert st.DocumentIndex(newer, path).search("catberry", 1, mode="vectors")[0] == before[0][:1]
+    shutil.rmtree(model / "1")
+    assert run("search", model, path, "--query", "catberry") == 1
+    assert "--reindex" in capsys.readouterr().err
+    assert run("search", model, path, "--reindex") == 0
+    (hit,) = reader.search("catberry", 1, mode="vectors")[0]
+    cosine = newer.similarity(newer.encode("catberry"), newer.encode(hit.text))
+    assert hit.score == pytest.approx(cosine.item(), abs=1e-3)
+    assert hit.score != pytest.approx(before[0][0].score, abs=1e-3)

@@ -24,7 +24,7 @@ TICKETS = """id,title,body,status,created
 def search(trimmed_model, tmp_path, capsys, monkeypatch):
     """Runs the command on a new index of the tickets, and returns what it printed."""
     encoder = skipthought_tf.load(trimmed_model)
-    monkeypatch.setattr("skipthought_tf.search.index_folder.load", lambda path: encoder)
+    monkeypatch.setattr("skipthought_tf.search.versions.load", lambda path: encoder)
     monkeypatch.chdir(tmp_path)
 
     def search(*flags, status=0):
@@ -58,8 +58,22 @@ def test_queries_likes_and_updates(search, tmp_path):
     assert (
         json.loads(search("--query", "cat owl", "--mode", "keywords", "--json").out)["hits"] == []
     )
-    assert "holds 2 documents" in search("--build", "tickets.csv").err
-    assert "--like needs an index of documents" in search("--like", "007", status=1).err
+    (tmp_path / "empty.csv").write_text("id,title,body\n")
+    assert "Add --documents" in search("--build", "tickets.csv", status=1).err
+    assert "--force" in search("--sync", "empty.csv", status=1).err
+    assert search("--sync", "tickets.csv").out == (
+        "Added 2, changed 1, renamed 0, deleted 1, kept 0: index holds 3 documents\n"
+    )
+    assert "holds only 3 documents" in search("--query", "cat", "--top", 10**10).err
+
+
+def test_the_advice_on_an_unclear_date_works(search, tmp_path):
+    (tmp_path / "due.csv").write_text("id,due\n007,01/02/2024\n008,03/01/2024\n")
+    search("--add", "due.csv")
+    question = ("--query", "owl", "--where", "due>=2024-02", "--json")
+    assert "--column-type 'due=day-first'" in search(*question, status=1).err
+    answer = json.loads(search(*question, "--column-type", "due=day-first").out)
+    assert [hit["document_id"] for hit in answer["hits"]] == ["007"]
 
 
 def test_duplicates_in_each_form(search):
@@ -69,7 +83,9 @@ def test_duplicates_in_each_form(search):
         ["1", "1.000", "009"],
     ]
     assert "\x1b" not in table
-    rows = list(csv.DictReader(io.StringIO(search("--duplicates", "--csv").out)))
+    written = search("--duplicates", "--csv").out
+    assert "\x1b" not in written
+    rows = list(csv.DictReader(io.StringIO(written)))
     assert [(row["document_id"], row["title"][:3], row["status"]) for row in rows] == [
         ("008", "'=O", "closed"),
         ("009", "'=O", "open"),
@@ -85,7 +101,8 @@ def test_duplicates_in_each_form(search):
         ("--add a --where b=c", "--where needs --query"),
         ("--query a --csv", "--csv needs --duplicates"),
         ("--build a --documents --approximate", "--approximate does not go with --documents"),
-        ("--build a --query b --where c=d", "--where needs an index of documents"),
+        ("--add a --force", "--force needs --sync"),
+        ("--sync a --remove b", "--sync does not go with --remove"),
     ],
 )
 def test_a_flag_that_cannot_apply_is_refused(flags, message, tmp_path, capsys):
@@ -98,7 +115,7 @@ def test_standard_input_is_answered_before_it_ends(search, monkeypatch):
     answers = queue.Queue()
     monkeypatch.setattr(
         "skipthought_tf.cli.search_output.print_answer",
-        lambda query_id, query, hits, as_json: answers.put(hits[0].document_id),
+        lambda query_id, query, hits, **_: answers.put(hits[0].document_id),
     )
     with os.fdopen(reading) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)

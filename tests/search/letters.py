@@ -1,11 +1,14 @@
-"""A model for stored indexes, which no release can change and which needs no training."""
+"""A model for indexes, which no release can change and which needs no training, and some data."""
 
 import string
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from lance.file import LanceFileReader
 
 from skipthought_tf.runtime.text_limits import TextLimits
+from tests.support import NOUNS
 
 
 class LetterCounts:
@@ -14,7 +17,68 @@ class LetterCounts:
 
     def __init__(self, **manifest):
         self.manifest = manifest
+        self.encoded = []
 
     def encode(self, sentences):
+        self.encoded += sentences
         counts = [[text.lower().count(c) for c in string.ascii_lowercase] for text in sentences]
         return np.array(counts, np.float32).reshape(-1, self.dimension)
+
+
+MODEL = LetterCounts()
+TICKETS = pd.DataFrame(
+    [
+        ["7", "Printer jams", "The printer jams on thick paper.", "open", "2024-01-05", "3"],
+        [
+            "8",
+            "Login fails",
+            "I cannot log in with my password.",
+            "closed",
+            "2024-01-31 18:00",
+            "10",
+        ],
+        [
+            "9",
+            "Paper jam",
+            "Thick paper gets stuck in the printer.",
+            "closed",
+            "01/Mar/24 3:05 PM",
+            "-2.5",
+        ],
+        ["10", "Dark mode", "", "open", "", "high"],
+    ],
+    columns=["id", "title", "body", "status", "created", "priority"],
+)
+
+
+def ids(hits):
+    return [hit.document_id for hit in hits]
+
+
+def random_texts(count, seed=0):
+    draw = np.random.default_rng(seed)
+    return [" ".join(draw.choice(NOUNS, draw.integers(3, 12))) for _ in range(count)]
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def on_disk(folder):
+    """Every file's bytes, and what it decodes to, since Lance compresses."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    decoded = [
+        LanceFileReader(str(path)).read_all().to_table().to_pylist()
+        for path in files
+        if path.suffix == ".lance" and not path.name.endswith("_invert.lance")
+    ]
+    return repr(decoded) + "".join(path.read_bytes().decode("latin-1") for path in files)
+
+
+def keyword_count(folder):
+    """How many distinct terms the keyword index holds. Its dictionary is an automaton."""
+    parts = folder.glob("tables/*/_indices/*/*_invert.lance")
+    return sum(LanceFileReader(str(path)).metadata().num_rows for path in parts)

@@ -1,7 +1,4 @@
 import json
-import shutil
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +6,11 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import skipthought_tf
 from skipthought_tf import SearchIndex, SkipThoughtError
-from skipthought_tf.search import neighbours
+from skipthought_tf.search import table
 from skipthought_tf.text.readers.documents import read_sentences
 from tests.search.letters import LetterCounts
 from tests.support import run
 
-STORED = Path(__file__).parents[1] / "fixtures" / "index-v1"
 QUERIES = ["The cat saw a dog.", "An old owl", "wolf"]
 
 
@@ -25,12 +21,13 @@ def encoder(trimmed_model):
 
 @pytest.fixture(scope="module")
 def index(encoder, stories, tmp_path_factory):
-    return SearchIndex.build(encoder, stories, tmp_path_factory.mktemp("search") / "index")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "_ROWS_PER_FILE", 70)
+        return SearchIndex.build(encoder, stories, tmp_path_factory.mktemp("search") / "index")
 
 
 @pytest.mark.parametrize("top", [1, 10, 5000])
-def test_hits_are_the_highest_cosines_across_blocks(index, encoder, stories, top, monkeypatch):
-    monkeypatch.setattr(neighbours, "_ROWS_PER_BLOCK", 7)
+def test_hits_are_the_highest_cosines_across_blocks(index, encoder, stories, top):
     rows = list(read_sentences([stories]))
     cosines = cosine_similarity(encoder.encode(QUERIES), encoder.encode([t for _, t in rows]))
     for hits, expected in zip(index.search(QUERIES, top), cosines, strict=True):
@@ -66,8 +63,8 @@ def test_a_limit_stops_the_reading(tmp_path):
     assert len(SearchIndex.build(LetterCounts(), inputs, tmp_path / "index", limit=2)) == 2
 
 
-def test_approximate_search_finds_most_hits_with_exact_scores(stories, tmp_path):
-    pytest.importorskip("faiss")
+def test_approximate_search_finds_most_hits_with_exact_scores(stories, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "_FEW_ROWS", 512)
     index = SearchIndex.build(LetterCounts(), stories, tmp_path / "index", approximate=True)
     queries = [text for _, text in read_sentences([stories])][::20]
     rough, exact = (
@@ -75,34 +72,20 @@ def test_approximate_search_finds_most_hits_with_exact_scores(stories, tmp_path)
         for each in (False, True)
     )
     assert np.isclose(rough, exact, atol=1e-5).mean() > 0.9
-    assert len(index.search("cat", 800)[0]) < len(index.search("cat", 800, exact=True)[0]) == 800
+    assert list(index.path.glob("tables/*/_indices/*/index.idx"))
 
 
-def test_the_missing_extra_is_named(stories, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "faiss", None)
-    with pytest.raises(SkipThoughtError, match="'ann' extra"):
-        SearchIndex.build(LetterCounts(), stories, tmp_path / "index", approximate=True)
-
-
-def test_the_first_format_still_opens():
-    (hits,) = SearchIndex(LetterCounts(), STORED).search("Silent.", 2)
-    assert [hit[:2] for hit in hits] == [("Listen!", "a.txt"), ("It is late.", "a.txt")]
-    assert [hit.score for hit in hits] == pytest.approx([1, 7 / 72**0.5])
+def test_sentences_take_updates_and_filters(tmp_path):
+    records = [{"id": "a", "text": "The owl slept. Listen!", "shelf": 1}]
+    index = SearchIndex.build(LetterCounts(), records, tmp_path / "index")
+    index.add([{"id": "b", "text": "Silent. It is late.", "shelf": 2}])
+    assert [hit.text for hit in index.search("enlist", 1, where="shelf<2")[0]] == ["Listen!"]
+    assert (index.remove("a"), len(index), index.ids()) == (1, 2, ["b"])
 
 
 def test_another_model_is_refused(index):
     with pytest.raises(SkipThoughtError, match="built with another model"):
         SearchIndex(LetterCounts(), index.path)
-
-
-def test_a_cut_or_newer_index_is_refused(tmp_path):
-    copy = shutil.copytree(STORED, tmp_path / "index")
-    (copy / "vectors.f32").write_bytes(b"")
-    with pytest.raises(SkipThoughtError, match=r"damaged: vectors\.f32"):
-        SearchIndex(LetterCounts(), copy)
-    (copy / "manifest.json").write_text('{"kind": "search index", "format_version": 2}')
-    with pytest.raises(SkipThoughtError, match="newer than this release"):
-        SearchIndex(LetterCounts(), copy)
 
 
 def test_a_failed_build_leaves_what_was_there(stories, tmp_path):

@@ -48,20 +48,15 @@ def read_documents(
     inputs: Inputs,
     options: ReadingOptions = DEFAULT_OPTIONS,
     tally: Counter[str] | None = None,
-    *,
-    titled: bool = False,
 ) -> Iterator[Document]:
-    """Stream documents. What is passed over is counted in `tally`, or else logged.
-
-    With `titled`, a table's title opens the text, even if its column is not named.
-    """
+    """Stream documents. What is passed over is counted in `tally`, or else logged."""
     counts: Counter[str] = Counter() if tally is None else tally
     for source in find_sources(inputs, counts):
         with skipping(source, counts, is_logged=tally is None):
             if format_of(source, options) in TEXT_FORMATS:
                 documents = text_documents(source, options, counts)
             else:
-                documents = _grouped(_rows(source, options, counts, titled), counts)
+                documents = _grouped(_rows(source, options, counts), counts)
             for each in documents:
                 if each.text.strip():
                     name = each.id.encode(errors="replace").decode()  # It may be a file's name.
@@ -214,9 +209,7 @@ def sampled(
     return head, words, itertools.chain(head, records)
 
 
-def _rows(
-    source: Source, options: ReadingOptions, tally: Counter[str], titled: bool = False
-) -> _Rows:
+def _rows(source: Source, options: ReadingOptions, tally: Counter[str]) -> _Rows:
     """Each record's own id, if it has one, and the record as a document."""
     head, words, records = sampled(records_of(source, options), options)
     if not head:
@@ -225,7 +218,7 @@ def _rows(
     texts = columns.find_text_columns(words, options.text_columns, where)
     title = columns.usual_column(words, [*columns.TITLE_COLUMNS, *texts[: len(texts) > 1]])
     prose = [c for c in words if words[c] >= columns.PROSE_WORDS or c == title]
-    unread = [c for c in prose if c not in texts and not (titled and c == title)]
+    unread = [c for c in prose if c not in texts]
     if unread and not options.text_column:
         tally.update(f"unread:{column}" for column in unread)
         logger.info("%s: reading %r, not %s. Repeat --text-column to join.", where, *texts, unread)
@@ -244,7 +237,6 @@ def _rows(
             nulls.add(row_id)
         text = "\n\n".join(filter(None, (values.get(column) for column in texts)))
         heading = values.get(title or "", "").strip()
-        text = f"{heading}\n\n{text}".rstrip() if titled and heading not in text else text
         others = {column: value for column, value in values.items() if column not in texts}
         yield row_id or None, Document(name, text, heading, others)
 

@@ -34,6 +34,7 @@ class Entry(NamedTuple):
         named_by: What its id is: a value of its own, its file's path, or only its position.
         parts: Its text below the title, with one part for each text column.
         source: The number of its file among the inputs.
+        sentences: Its sentences, if they are known already.
     """
 
     id: str
@@ -42,6 +43,12 @@ class Entry(NamedTuple):
     parts: Sequence[str | None]
     columns: dict[str, str]
     source: int = 0
+    sentences: Sequence[str] | None = None
+
+    @property
+    def has_text(self) -> bool:
+        """Whether it could make a document."""
+        return bool(self.title) or any(part and not part.isspace() for part in self.parts)
 
 
 class Layout(NamedTuple):

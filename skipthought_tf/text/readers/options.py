@@ -58,6 +58,12 @@ class ReadingOptions:
         named = self.text_column
         return (named,) if isinstance(named, str) else () if named is None else tuple(named)
 
+    def given(self) -> dict[str, Any]:
+        """The options that are not left to be detected."""
+        return {
+            f.name: value for f in fields(self) if (value := getattr(self, f.name)) != f.default
+        }
+
     def stored(self) -> dict[str, Any]:
         """The options for a manifest. Newer ones appear only if set, so old signatures hold."""
         return {

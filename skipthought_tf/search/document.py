@@ -1,0 +1,95 @@
+"""A stored document, and how an update's row is laid over one."""
+
+import ast
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.search.columns import Cell
+from skipthought_tf.text.readers.entries import Entry
+from skipthought_tf.text.readers.records import Several
+
+
+class Document(NamedTuple):
+    """Everything that an index keeps of a file or a row. Passages and vectors follow from it.
+
+    Attributes:
+        parts: The text below the title, with one part for each text column.
+        passages: Its passages, if they are given and not to be cut from the text.
+    """
+
+    id: str
+    title: str
+    parts: Sequence[str]
+    columns: dict[str, Cell]
+    passages: Sequence[str] | None = None
+
+    @property
+    def text(self) -> str:
+        """The whole text, which the title opens."""
+        body = "\n\n".join(filter(None, self.parts))
+        opens = body == self.title or body.startswith(f"{self.title}\n")
+        return body if opens or not self.title else f"{self.title}\n\n{body}".rstrip()
+
+    @property
+    def text_digest(self) -> int:
+        """Equal for documents with the same text."""
+        return _digest(self.text)
+
+    @property
+    def digest(self) -> int:
+        """Equal for documents that differ at most in their ids and their blank columns."""
+        filled = [f"{name}\0{cell}" for name, cell in sorted(self.columns.items()) if cell]
+        return _digest("\0".join([self.title, *self.parts, "", *filled]))
+
+
+def updated(stored: Document | None, entry: Entry) -> Document:
+    """The document after an entry. What the entry does not mention is kept."""
+    columns = {name: cell_of(text) for name, text in entry.columns.items()}
+    if stored is None:
+        parts = [part or "" for part in entry.parts]
+        return Document(entry.id, entry.title or "", parts, columns, entry.sentences)
+    if not entry.has_text:  # Blank cells alone never leave a document without text.
+        return stored._replace(columns=stored.columns | columns)
+    given = [part for part in entry.parts if part is not None]
+    if len(given) == len(entry.parts) > 0:
+        parts = given
+    elif not given:
+        parts = list(stored.parts)
+    elif len(stored.parts) == len(entry.parts):
+        pairs = zip(stored.parts, entry.parts, strict=True)
+        parts = [old if new is None else new for old, new in pairs]
+    else:
+        raise SkipThoughtError(
+            f"The text of {entry.id!r} is not stored column by column, so a part of it cannot be "
+            "replaced. Give all of its text columns, or --sync the full export once."
+        )
+    title = stored.title if entry.title is None else entry.title
+    return Document(entry.id, title, parts, stored.columns | columns, entry.sentences)
+
+
+def cell_of(text: str) -> Cell:
+    """A value as it is stored. A list of one is that one, since exports write it so."""
+    if isinstance(text, Several):
+        items = [item.strip() for item in text.items]
+    elif text.startswith(("['", '["', "[]")) and (written := _written_list(text)) is not None:
+        items = written
+    else:
+        return text if len(stripped := text.strip()) == len(text) else stripped
+    return items if len(items) > 1 else "".join(items)
+
+
+def _written_list(text: str) -> list[str] | None:
+    """A list as JSON or pandas writes it into a cell."""
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        found = ast.literal_eval(text)
+        if isinstance(found, list) and all(isinstance(item, str) for item in found):
+            return [item.encode(errors="replace").decode() for item in found]
+    return None
+
+
+def _digest(text: str) -> int:
+    hashed = hashlib.blake2b(text.encode(errors="replace"), digest_size=8)
+    return int.from_bytes(hashed.digest(), signed=True)

@@ -1,0 +1,211 @@
+"""An index on disk. Its manifest names one version of a table, and every file of that version.
+
+Replacing the manifest is the only commit. Files that it does not list are then deleted, which
+erases removed text after an update, and undoes an update that failed or was killed.
+"""
+
+import dataclasses
+import json
+import logging
+import tempfile
+import threading
+import uuid
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import rmtree
+from typing import Any, TypeVar
+
+from skipthought_tf import storage
+from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.search import migrations
+from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, Settings
+from skipthought_tf.search.table import PassageTable
+from skipthought_tf.text.analyser import Analyser
+
+logger = logging.getLogger(__name__)
+
+_TABLES = "tables"
+_Answer = TypeVar("_Answer")
+
+
+@dataclass
+class Snapshot:
+    """One whole state of an index. Only a writer's own is ever changed."""
+
+    folder: Path
+    settings: Settings
+    table: PassageTable
+
+    @property
+    def analyser(self) -> Analyser:
+        """What makes its keywords."""
+        if self.settings.analyser is None:
+            return migrations.FirstAnalyser(language=self.settings.language)
+        return Analyser.from_json(self.settings.analyser)
+
+    @property
+    def root(self) -> Path | None:
+        """The folder from which files are named."""
+        return None if self.settings.root is None else (self.folder / self.settings.root).resolve()
+
+
+class IndexFolder:
+    """Gives readers the latest state, and one writer at a time the right to make the next."""
+
+    def __init__(self, path: Path) -> None:
+        self.shown, self.path = path, path.resolve()
+        self._latest: tuple[bytes, Snapshot] | None = None
+        self._opening = threading.Lock()
+
+    def settings(self) -> Settings:
+        """Those of the latest state."""
+        return self._retried(lambda: self._described()[1])
+
+    def read(self, question: Callable[[Snapshot], _Answer]) -> _Answer:
+        """Answer from one state. If a writer erases it meanwhile, start again on the next."""
+        return self._retried(lambda: question(self._snapshot()))
+
+    @contextmanager
+    def updating(self) -> Iterator[Snapshot]:
+        """Yield a state to change, which becomes the latest if the block succeeds."""
+        with self._writing():
+            manifest, settings = self._described()
+            if migrations.is_old(manifest):
+                logger.info("Upgrading %s to the current format", self.shown)
+                table = migrations.copied(self.path, manifest, settings, new_table(self.path))
+            else:
+                table = PassageTable(self.path / manifest["table"], manifest["version"])
+            draft = Snapshot(self.path, settings, table)
+            yield draft
+            _commit(self.path, draft)
+
+    def replace(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
+        """Store a whole new state, which `make` writes into the folder that it is given."""
+        if storage.stored_kind(self.path) in KINDS:
+            with self._writing():
+                _commit(self.path, make(self.path))
+            return
+        with _explained(self.shown), storage.staged_folder(self.shown, kind) as staging:
+            _commit(staging, make(staging))
+            _sweep(staging)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with storage.exclusive(self.path, self.shown), _explained(self.shown):
+            if self._stamp() and json.loads(self._stamp())["format_version"] > INDEX_FORMAT:
+                self._described()  # Raises, so that a later release's files are not swept.
+            _sweep(self.path)
+            try:
+                yield
+            finally:
+                self._latest = None
+                _sweep(self.path)
+
+    def _retried(self, attempt: Callable[[], _Answer]) -> _Answer:
+        while True:
+            before = self._stamp()
+            try:
+                with _explained(self.shown):
+                    return attempt()
+            except SkipThoughtError:
+                if self._stamp() == before:
+                    raise
+
+    def _stamp(self) -> bytes:
+        try:
+            return (self.path / storage.MANIFEST).read_bytes()
+        except OSError:
+            return b""
+
+    def _snapshot(self) -> Snapshot:
+        with self._opening:
+            stamp, latest = self._stamp(), self._latest
+            if latest is None or latest[0] != stamp:
+                latest = self._latest = stamp, self._opened()
+            return latest[1]
+
+    def _opened(self) -> Snapshot:
+        manifest, settings = self._described()
+        if not migrations.is_old(manifest):
+            table = PassageTable(self.path / manifest["table"], manifest["version"])
+            return Snapshot(self.path, settings, table)
+        logger.warning(
+            f"{self.shown} has an earlier format, so a temporary copy is made to search it. "
+            "Its next update, or --reindex, upgrades it."
+        )
+        scratch = Path(tempfile.mkdtemp(prefix="skipthought-"))
+        try:
+            table = migrations.copied(self.path, manifest, settings, new_table(scratch))
+        except BaseException:
+            rmtree(scratch, ignore_errors=True)
+            raise
+        weakref.finalize(table, rmtree, scratch, ignore_errors=True)
+        return Snapshot(self.path, settings, table)
+
+    def _described(self) -> tuple[dict[str, Any], Settings]:
+        kind = str(storage.stored_kind(self.path))
+        place = self.shown if self.shown.resolve() == self.path else self.path
+        manifest = storage.read_manifest(
+            place, kind if kind in KINDS else DOCUMENT_INDEX, INDEX_FORMAT
+        )
+        try:
+            if migrations.is_old(manifest):
+                return manifest, migrations.settings_of(manifest)
+            _ = manifest["table"], manifest["version"]
+            return manifest, Settings.from_json(manifest)
+        except (KeyError, TypeError) as error:
+            raise SkipThoughtError(
+                f"The {kind} {self.shown} is damaged: its manifest lacks {error}."
+            ) from error
+
+
+def new_table(folder: Path) -> Path:
+    """A place for a table beside the one in use."""
+    return folder / _TABLES / uuid.uuid4().hex[:8]
+
+
+def _commit(folder: Path, state: Snapshot) -> None:
+    files, listed = state.table.files(), _listed(folder)
+    for file in files:
+        if file.relative_to(folder).as_posix() not in listed:
+            storage.flush(file)
+    fields = {
+        **dataclasses.asdict(state.settings),
+        "table": state.table.path.relative_to(folder).as_posix(),
+        "version": state.table.version,
+    }
+    storage.write_manifest(folder, state.settings.kind, INDEX_FORMAT, fields, files)
+
+
+def _sweep(folder: Path) -> None:
+    """Delete what earlier states and unfinished updates left. A user's own files stay."""
+    if not (listed := _listed(folder)):
+        return
+    for name in (_TABLES, *migrations.OLD_NAMES):
+        if name not in listed:
+            for path in [folder / name, *(folder / name).rglob("*")]:
+                if path.is_file() and path.relative_to(folder).as_posix() not in listed:
+                    path.unlink()
+            storage.remove_empty_folders(folder / name)
+
+
+def _listed(folder: Path) -> set[str]:
+    if not (folder / storage.MANIFEST).exists():
+        return set()
+    manifest = json.loads((folder / storage.MANIFEST).read_bytes())
+    return {*manifest.get("files", ()), *manifest.get("folders", ())}
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Lance reports a full disk or a damaged file with the place in its own source."""
+    try:
+        yield
+    except (SkipThoughtError, BrokenPipeError):
+        raise
+    except (RuntimeError, ValueError, OSError) as error:
+        cause = first_line(error).partition(", /")[0]
+        raise SkipThoughtError(f"The index {path} could not be used: {cause}.") from error

@@ -1,0 +1,153 @@
+"""Indexes of format 1, copied into the current table with their own vectors and keywords."""
+
+import itertools
+import json
+import operator
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import lance
+import numpy as np
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.search.columns import Cell, settled
+from skipthought_tf.search.document import Document, cell_of
+from skipthought_tf.search.settings import INDEX_FORMAT, SENTENCE_INDEX, Settings
+from skipthought_tf.search.table import Passage, PassageTable, vectors_of
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.readers.columns import TITLE_COLUMNS, usual_column
+from skipthought_tf.text.readers.entries import Layout
+
+OLD_NAMES = ("database", "vectors.f32", "sentences.jsonl", "offsets.i64", "cells.faiss")
+
+_ROWS_PER_CHUNK = 8192
+_UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar")
+_UNSPACED_RUN = r"(?V1)[\w&&[" + "".join(rf"\p{{scx={each}}}" for each in _UNSPACED_SCRIPTS) + "]]+"
+
+
+class FirstAnalyser(Analyser):
+    """The keywords of format 1, which an index keeps until it is encoded anew."""
+
+    def terms(self, text: str) -> list[str]:
+        """The stems of the words and, where a script sets no spaces, characters and their pairs."""
+        import regex
+
+        text = unicodedata.normalize("NFKC", text).lower()
+        found = self.stems(regex.findall(r"\w+", regex.sub(_UNSPACED_RUN, " ", text)))
+        for run in regex.findall(_UNSPACED_RUN, text):
+            found += [*run, *map(operator.add, run, run[1:])]
+        return found
+
+    def terms_of(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        """Each text's `terms`."""
+        return map(self.terms, texts)
+
+
+def is_old(manifest: Mapping[str, Any]) -> bool:
+    """Whether an index needs `copied`."""
+    return manifest["format_version"] < INDEX_FORMAT
+
+
+def settings_of(manifest: Mapping[str, Any]) -> Settings:
+    """As far as the manifest tells. Its root is unknown, so it is set where no file can be."""
+    settings = Settings(manifest["kind"], manifest["model_fingerprint"], root=".", has_threads=True)
+    if settings.kind == SENTENCE_INDEX:
+        settings.analyser = Analyser().to_json()
+        settings.has_vector_index = "cells.faiss" in manifest["files"]
+        return settings
+    reading = manifest["reading"]
+    settings.language = reading["language"]
+    settings.reading = {key: value for key, value in reading.items() if value is not None}
+    named = reading["text_column"] or []
+    texts = [name.strip().lower() for name in ([named] if isinstance(named, str) else named)]
+    title = usual_column(texts, [*TITLE_COLUMNS, *texts[: len(texts) > 1]])
+    key = (reading["id_column"] or "").strip().lower() or None
+    settings.layouts = [Layout(key, title, [name for name in texts if name != title])]
+    return settings
+
+
+def copied(folder: Path, manifest: Mapping[str, Any], settings: Settings, to: Path) -> PassageTable:
+    """Write the index as a current table, and complete `settings` with its columns."""
+    copy = _sentences if settings.kind == SENTENCE_INDEX else _documents
+    table = copy(folder, manifest, settings, to)
+    table.finish(settings.has_vector_index)
+    return table
+
+
+def _documents(
+    folder: Path, manifest: Mapping[str, Any], settings: Settings, to: Path
+) -> PassageTable:
+    old = lance.dataset(folder / "database" / f"{manifest['table']}.lance")
+    fields = [field for field in old.schema.names if field.startswith("text_")]
+    names = {field: bytes.fromhex(field.removeprefix("text_")).decode() for field in fields}
+
+    def columns_of(row: Mapping[str, Any]) -> dict[str, Cell]:
+        return {name: cell_of(row[f]) for f, name in names.items() if row[f] is not None}
+
+    firsts = old.to_batches(fields, "passage = 0") if fields else ()
+    rows = (columns_of(row) for batch in firsts for row in batch.to_pylist())
+    settings.columns = settled([], rows, {}, settings.date_column)
+    table = PassageTable.create(to, old.schema.field("vector").type.list_size, np.float16)
+    table.set_columns([], settings.columns)
+    # An update may have left a document's passages apart, and blank rows without an id.
+    places: dict[str, list[tuple[int, int]]] = {}
+    for place, row in enumerate(old.to_table(["id", "passage"]).to_pylist()):
+        if row["id"] is not None:
+            places.setdefault(row["id"], []).append((row["passage"], place))
+    for chunk in _chunks([[place for _, place in sorted(each)] for each in places.values()]):
+        found = old.take(chunk, ["id", "title", "text", "keywords", "vector", *fields])
+        passages = []
+        stored = found.drop_columns("vector").to_pylist()
+        for name, group in itertools.groupby(stored, operator.itemgetter("id")):
+            first, *_ = own = list(group)
+            text, title = "\n\n".join(row["text"] for row in own), first["title"]
+            body = "" if text == title else text.removeprefix(f"{title}\n\n")
+            document = Document(name, title, [body], columns_of(first))
+            passages += [Passage(document, n, row["text"]) for n, row in enumerate(own)]
+        table.append(passages, found["keywords"].to_pylist(), vectors_of(found), settings.columns)
+    return table
+
+
+def _sentences(
+    folder: Path, manifest: Mapping[str, Any], settings: Settings, to: Path
+) -> PassageTable:
+    shape = manifest["sentences"], manifest["dimension"]
+    places: dict[str, list[int]] = {}
+    texts = []
+    with (folder / "sentences.jsonl").open("rb") as lines:
+        for place, line in enumerate(lines):
+            try:
+                record = json.loads(line)
+                places.setdefault(record["document_id"], []).append(place)
+                texts.append(record["text"])
+            except (ValueError, KeyError, TypeError) as error:
+                raise SkipThoughtError(
+                    f"The index {folder} is damaged: see line {place + 1:,} of sentences.jsonl."
+                ) from error
+
+    def passages() -> Iterator[tuple[int, Passage]]:
+        for name, own in places.items():
+            document = Document(name, "", ["\n\n".join(texts[place] for place in own)], {})
+            for number, place in enumerate(own):
+                yield place, Passage(document, number, texts[place])
+
+    table, rest = PassageTable.create(to, shape[1], np.float32), passages()
+    while chunk := dict(itertools.islice(rest, _ROWS_PER_CHUNK)):
+        vectors = np.memmap(folder / "vectors.f32", "<f4", "r", shape=shape)[list(chunk)]
+        terms = Analyser().terms_of([texts[place] for place in chunk])
+        table.append(list(chunk.values()), list(map(" ".join, terms)), vectors, [])
+    return table
+
+
+def _chunks(groups: list[list[int]]) -> Iterator[list[int]]:
+    """Whole groups at a time."""
+    chunk: list[int] = []
+    for group in groups:
+        chunk += group
+        if len(chunk) >= _ROWS_PER_CHUNK:
+            yield chunk
+            chunk = []
+    if chunk:
+        yield chunk

@@ -1,0 +1,56 @@
+"""What an index's manifest says: its model, how it reads, and its columns."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from skipthought_tf.search.columns import Column
+from skipthought_tf.text.readers.entries import Layout
+
+SENTENCE_INDEX = "search index"
+DOCUMENT_INDEX = "document index"
+KINDS = (DOCUMENT_INDEX, SENTENCE_INDEX)
+INDEX_FORMAT = 2
+
+
+@dataclass
+class Settings:
+    """Paths are relative to the index, so that a project can be moved whole.
+
+    Attributes:
+        kind: Whether a hit is a document, or one of its sentences.
+        model_fingerprint: That of the version whose vectors are stored.
+        model_path: Where that version was.
+        language: The keywords'.
+        analyser: The rules that make the keywords. None stands for those of format 1.
+        reading: The reading options that were given, to the index or to its model.
+        suffix: The extension of the input that they were given for.
+        layouts: Which columns held the ids, titles and texts.
+        has_threads: Whether several rows with one id make a document.
+        root: The folder from which files are named, if any were.
+        date_column: The column that dates a document, if there is one of that name.
+        has_vector_index: Whether a large table gets short codes of its vectors.
+    """
+
+    kind: str
+    model_fingerprint: str = ""
+    model_path: str | None = None
+    language: str = "en"
+    analyser: dict[str, Any] | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    suffix: str = ""
+    layouts: list[Layout] = field(default_factory=list)
+    has_threads: bool = False
+    root: str | None = None
+    columns: list[Column] = field(default_factory=list)
+    date_column: str = "created"
+    has_vector_index: bool = True
+
+    @classmethod
+    def from_json(cls, manifest: Mapping[str, Any]) -> Self:
+        """The settings in a manifest."""
+        stored = {each.name: manifest[each.name] for each in dataclasses.fields(cls)}
+        stored["layouts"] = [Layout(*each) for each in stored["layouts"]]
+        stored["columns"] = [Column(**each) for each in stored["columns"]]
+        return cls(**stored)

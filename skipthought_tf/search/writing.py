@@ -1,0 +1,214 @@
+"""Building an index, changing it and encoding it anew."""
+
+import itertools
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skipthought_tf import storage
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.model_folder import TRAINING
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.search import identity
+from skipthought_tf.search.changes import Changes, warn_of_textless
+from skipthought_tf.search.columns import settled, spelt_for
+from skipthought_tf.search.document import Document, updated
+from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
+from skipthought_tf.search.intake import Intake
+from skipthought_tf.search.passages import (
+    passage_size,
+    split_passages,
+    split_sentences,
+    unit_vectors,
+)
+from skipthought_tf.search.settings import DOCUMENT_INDEX, KINDS, SENTENCE_INDEX, Settings
+from skipthought_tf.search.table import Passage, PassageTable, vectors_of
+from skipthought_tf.search.versions import Versions
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.readers.columns import usual_column
+from skipthought_tf.text.readers.options import ReadingOptions
+
+logger = logging.getLogger(__name__)
+
+_PASSAGES_PER_CHUNK = 8192
+# A model may have learnt from the lines of some file, which says nothing of an index's documents.
+_MODELS_OPTIONS = ("text_column", "id_column", "mask", "encoding", "format", "header")
+
+
+def build(
+    encoder: SentenceEncoder,
+    intake: Intake,
+    folder: IndexFolder,
+    settings: Settings,
+    limit: int | None,
+    types: Mapping[str, str],
+    date_column: str | None,
+) -> None:
+    """Store the inputs in place of whatever index the folder holds."""
+    _inherit(settings, folder, encoder)
+    settings.language = intake.asked.language or settings.language
+
+    def make(place: Path) -> Snapshot:
+        index = Snapshot(folder.path, settings, _empty_table(place, folder, settings, encoder))
+        with intake.read(index, is_whole=True, is_new=True, limit=limit) as entries:
+            textless, unnamed = [], []
+
+            def surveyed() -> Iterator[Document]:
+                for entry in entries:
+                    if not entry.has_text:
+                        textless.append(entry.id)
+                        continue
+                    if entry.named_by == "position" and entry.columns and ":" in entry.id:
+                        unnamed.append(entry.id)
+                    yield updated(None, entry)
+
+            set_columns(index, surveyed(), types, date_column)
+            warn_of_textless(textless)
+            _append(index, encoder, (updated(None, each) for each in entries if each.has_text))
+        if not index.table.count_passages():
+            raise SkipThoughtError(f"No text was found in {intake.name}.")
+        if unnamed and "id_column" not in settings.reading:
+            logger.warning(
+                f"{len(unnamed):,} rows have no id, and are known by file and line, as "
+                f"{unnamed[0]!r} is. To update them by id, build with --id-column."
+            )
+        index.table.finish(settings.has_vector_index)
+        return index
+
+    folder.replace(settings.kind, make)
+
+
+def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
+    """Write and delete documents. A passage that is stored already keeps its vector."""
+    if not (changes.written or changes.erased):
+        return
+    table, before = index.table, PassageTable(index.table.path, index.table.version)
+    table.delete(changes.erased)
+    if written := changes.written:
+        set_columns(index, written)
+        earlier = {each.id: each.id for each in changes.changed}
+        earlier |= {each.id: name for name, each in changes.renamed.items()}
+        _append(index, versions.current(index.settings), written, before, earlier)
+    table.finish(index.settings.has_vector_index)
+
+
+def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> None:
+    """Encode the stored text into a new table, with the model and the current rules for words."""
+    old = index.table
+    index.table = _empty_table(folder.path, folder, index.settings, encoder)
+    index.table.set_columns([], index.settings.columns)
+    _append(index, encoder, old.documents())
+    index.table.finish(index.settings.has_vector_index)
+
+
+def set_columns(
+    index: Snapshot,
+    documents: Iterable[Document],
+    types: Mapping[str, str] | None = None,
+    date_column: str | None = None,
+) -> None:
+    """Give the table the columns of these documents, and the types that the user asked for."""
+    settings, before = index.settings, index.settings.columns
+    settings.date_column = date_column or settings.date_column
+    types = {date_column: "date", **(types or {})} if date_column else dict(types or {})
+    if date_column and any(
+        c.kind == "date" and usual_column([c.name], [date_column]) for c in before
+    ):
+        types = {name: type_ for name, type_ in types.items() if type_ != "date"}
+    rows = (document.columns for document in documents)
+    settings.columns = settled(before, rows, types, settings.date_column)
+    index.table.set_columns(before, settings.columns)
+
+
+def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) -> None:
+    """A new index reads as the one that it replaces did, or else as its model did."""
+    settings.language = encoder.manifest.get("language") or "en"
+    reading = _models_reading(encoder)
+    settings.suffix = reading.get("suffix", "")
+    settings.reading = {key: reading[key] for key in _MODELS_OPTIONS if key in reading}
+    if (kind := storage.stored_kind(folder.path)) not in KINDS:
+        return
+    if (kind, settings.kind) == (DOCUMENT_INDEX, SENTENCE_INDEX):
+        raise SkipThoughtError(
+            f"{folder.shown} is an index of documents, and would be replaced by one of sentences. "
+            "Add --documents to build it again, or name another folder."
+        )
+    try:
+        old = folder.settings()
+    except SkipThoughtError:
+        logger.warning(f"Replacing {folder.shown}, which cannot be read.")
+        return
+    logger.warning(f"Replacing {folder.shown}. It answers as before until the new index is whole.")
+    settings.reading = (settings.reading if old.suffix == settings.suffix else {}) | old.reading
+    settings.suffix, settings.date_column = old.suffix, old.date_column
+    settings.language = old.reading.get("language", settings.language)
+    if reading.get("mask"):
+        settings.reading["mask"] = True
+
+
+def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
+    """An export's card has the options. For an earlier one, the corpus beside it may."""
+    if (reading := encoder.manifest.get("card", {}).get("data", {}).get("reading")) is not None:
+        return reading
+    if storage.stored_kind(corpus := encoder.path.parent / TRAINING / "corpus"):
+        return ReadingOptions(
+            **json.loads((corpus / storage.MANIFEST).read_bytes())["options"]
+        ).given()
+    return {}
+
+
+def _empty_table(
+    place: Path, folder: IndexFolder, settings: Settings, encoder: SentenceEncoder
+) -> PassageTable:
+    settings.model_fingerprint = encoder.fingerprint
+    settings.analyser = Analyser(language=settings.language).to_json()
+    settings.model_path = identity.relative(encoder.path.resolve(), folder.path)
+    precision = np.float32 if settings.kind == SENTENCE_INDEX else np.float16
+    return PassageTable.create(new_table(place), encoder.dimension, precision)
+
+
+def _append(
+    index: Snapshot,
+    encoder: SentenceEncoder,
+    documents: Iterable[Document],
+    before: PassageTable | None = None,
+    earlier: Mapping[str, str] | None = None,
+) -> None:
+    """`earlier` gives the id under which `before` holds a document's last state."""
+    table, passages = index.table, _passages(documents, index.settings, encoder)
+    with progress_bar(desc="Indexing", unit=" passages", unit_scale=True, delay=1) as bar:
+        while chunk := list(itertools.islice(passages, _PASSAGES_PER_CHUNK)):
+            known: dict[str, np.ndarray] = {}
+            if before and earlier:
+                ids = {earlier[each.document.id] for each in chunk if each.document.id in earlier}
+                for batch in before.passages_of(ids, ["text", "vector"]):
+                    known.update(zip(batch["text"].to_pylist(), vectors_of(batch), strict=True))
+            vectors = np.zeros((len(chunk), table.width), np.float32)
+            if new := [row for row, each in enumerate(chunk) if each.text not in known]:
+                encoded = unit_vectors(encoder, [chunk[row].text for row in new])
+                vectors[new, : encoder.dimension] = encoded
+            for row, each in enumerate(chunk if known else ()):
+                vectors[row] = known.get(each.text, vectors[row])
+            terms = index.analyser.terms_of([each.text for each in chunk])
+            table.append(chunk, list(map(" ".join, terms)), vectors, index.settings.columns)
+            bar.update(len(chunk))
+
+
+def _passages(
+    documents: Iterable[Document], settings: Settings, encoder: SentenceEncoder
+) -> Iterator[Passage]:
+    size, layout = passage_size(encoder), settings.reading.get("layout", "auto")
+    for given in documents:
+        document = given._replace(columns=spelt_for(settings.columns, given.columns))
+        texts: Iterable[str]
+        if settings.kind == SENTENCE_INDEX:
+            texts = document.passages or split_sentences(document.text, layout, settings.language)
+        else:
+            texts = split_passages(document.text, size)
+        for number, text in enumerate(texts):
+            yield Passage(document, number, text)

@@ -1,0 +1,52 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from skipthought_tf import DocumentIndex, SearchIndex, SkipThoughtError
+from tests.search.letters import MODEL, ids, on_disk
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return lambda name: shutil.copytree(FIXTURES / name, tmp_path / name)
+
+
+def test_documents_of_format_1_open_unchanged_and_take_updates(copy):
+    index = DocumentIndex(MODEL, copy("document-index-v1"))
+    before = on_disk(index.path)
+    (hit,) = index.search("Silent.", 1, mode="vectors", where="created>=2024-02-01")[0]
+    assert hit == ("Listen!", "b", pytest.approx(1, abs=1e-3), "", {"created": "2024-02-03"})
+    assert on_disk(index.path) == before
+    assert index.add([{"id": "a", "text": "It was early_bird."}]) == (0, 1)
+    assert index.add([{"id": "b", "status": "open"}]) == (0, 1)
+    assert index.get("b")[::4] == ("Listen!", {"created": "2024-02-03", "status": "open"})
+    assert ("late" in before, " late" in on_disk(index.path)) == (True, False)
+    # It keeps its own rules for words until it is encoded anew.
+    assert list(map(ids, index.search(["early_bird", "bird"], mode="keywords"))) == [["a"], []]
+    index.reindex()
+    assert ids(index.search("bird", mode="keywords")[0]) == ["a"]
+
+
+def test_sentences_of_format_1_open_and_take_updates(copy):
+    index = SearchIndex(MODEL, copy("index-v1"))
+    for _ in range(2):
+        (hits,) = index.search("Silent.", 2)
+        assert [hit[:2] for hit in hits] == [("Listen!", "a.txt"), ("It is late.", "a.txt")]
+        assert [hit.score for hit in hits] == pytest.approx([1, 7 / 72**0.5])
+        index.add([{"id": "new", "text": "Buzz."}])
+    assert len(index) == 4
+    assert {path.name for path in index.path.glob("[!.]*")} == {"manifest.json", "tables"}
+
+
+def test_a_failed_update_leaves_format_1_as_it_was(copy):
+    index = SearchIndex(MODEL, copy("index-v1"))
+    before = set(index.path.rglob("*"))
+    with pytest.raises(SkipThoughtError, match="no document"):
+        index.remove("absent")
+    assert set(index.path.rglob("*")) == before
+    (index.path / "vectors.f32").write_bytes(b"")
+    with pytest.raises(SkipThoughtError, match=r"damaged: vectors\.f32"):
+        SearchIndex(MODEL, index.path)
