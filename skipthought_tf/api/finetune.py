@@ -124,7 +124,7 @@ def _train(
     chosen, steps = fine_tune(model, data, validate, schedule, state)
     write_back(working.model, bundle.model)
     fine_tuned = head_fitting.answer(head, bundle, examples, parts.test)
-    return head, {
+    record = {
         "predicts": ", ".join(head.classes)
         or f"a pair's score, from {head.grades[0]:g} to {head.grades[-1]:g}",
         "training_rows": len(parts.train),
@@ -134,6 +134,10 @@ def _train(
         "chosen_step": chosen,
         **compare(frozen, fine_tuned, metric),
     }
+    if head.classes:
+        commonest = np.bincount(examples.targets[parts.train]).argmax()
+        record["majority_class"] = 100 * float(np.mean(examples.targets[parts.test] == commonest))
+    return head, record
 
 
 def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dict[str, Any]:

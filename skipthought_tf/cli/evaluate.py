@@ -1,6 +1,7 @@
 """`skipthought evaluate`."""
 
 import argparse
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,10 @@ from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
     from skipthought_tf.text.readers.options import ReadingOptions
+
+_REPORT_START = re.compile(
+    rb'(?s){\s*"format_version": \d+,\s*"model"|<!doctype.*<title>Sentence encoder evaluation<'
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--labelled",
         type=Path,
         metavar="FILE",
-        help="a CSV of labelled sentences, or of scored pairs (two --text-column flags)",
+        help="a table of labelled texts, or of scored pairs",
     )
     own.add_argument("--label-column", metavar="NAME", help="its label or score column")
     own.add_argument(
@@ -80,10 +85,7 @@ def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf import storage, tasks
     from skipthought_tf.training.baselines import model_baselines
 
-    # A mistake in these should not come to light only after minutes of work.
-    for target in (arguments.json, arguments.html):
-        if target and target.is_dir():
-            raise SkipThoughtError(f"{target} is a folder; name a file to write.")
+    _check_outputs(arguments)  # Now, and not after minutes of work.
     reading = _reading_of_documents(arguments)
     labelled = None
     if arguments.labelled:
@@ -128,6 +130,30 @@ def run(arguments: argparse.Namespace) -> None:
     finally:
         # The scores are shown even if a file cannot be written.
         print(report.to_text())
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    """Refuse to write over an input, or over any file in an input folder but an earlier report."""
+    names = ("model", "data", "retrieval", "pairs", "labelled", "held_out", "flickr8k", "vectors")
+    given = [*(getattr(arguments, name) for name in names), *(arguments.coco or ())]
+    inputs = [Path(each) for each in given if each and Path(each).exists()]
+    targets = [target.resolve() for target in (arguments.json, arguments.html) if target]
+    if len(set(targets)) < len(targets):
+        raise SkipThoughtError("--json and --html name the same file.")
+    for target in filter(Path.exists, targets):
+        if target.is_dir():
+            raise SkipThoughtError(f"{target} is a folder; name a file to write.")
+        for source in inputs:
+            is_inside = any(map(source.samefile, target.parents))
+            if source.samefile(target) or (is_inside and not _is_report(target)):
+                raise SkipThoughtError(
+                    f"The report would overwrite {target}, which is input. Name another file."
+                )
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_REPORT_START.match(file.read(400)))
 
 
 def _reading_of_documents(arguments: argparse.Namespace) -> "ReadingOptions":

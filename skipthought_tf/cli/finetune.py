@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from skipthought_tf.cli.label_options import add_label_arguments
+from skipthought_tf.cli.reading_options import add_header_argument
 
 _FLAGS = (
     *("validation", "test", "text_column", "label_column", "encoding", "header"),
@@ -38,7 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the documents whose ids FILE links, as id,duplicate_of; --text-column is then theirs",
     )
     data.add_argument("--id-column", metavar="NAME", help="the collection's column of ids")
-    add_label_arguments(data)
+    data.add_argument(
+        "--text-column",
+        action="append",
+        metavar="NAME",
+        help="the text column; repeat it for a pair, or to join the parts of a labelled text",
+    )
+    data.add_argument("--label-column", metavar="NAME", help="the label or score column")
+    add_header_argument(data)
+    data.add_argument("--encoding", metavar="NAME", help="the files' encoding (default: detected)")
 
     training = parser.add_argument_group("training (it stops early by itself)")
     training.add_argument("--minutes", type=float, metavar="M", help="the most time, in total")

@@ -181,7 +181,7 @@ class Report:
         if self.unknown_word_rates:
             rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
             remarks.append(f"Unknown words: {', '.join(rates)}.")
-        remarks += filter(None, map(self.protocols.get, ("next_sentence", "retrieval")))
+        remarks += filter(None, map(self.protocols.get, ("labelled", "next_sentence", "retrieval")))
         wrapper = textwrap.TextWrapper(_TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
         return "\n".join([*lines, "", *map(wrapper.fill, remarks)])
 

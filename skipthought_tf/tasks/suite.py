@@ -76,7 +76,7 @@ class Suite:
         variants: Some of the same with added features.
         retrieval: The task that ranks documents, which are too many to hold the vectors of.
         hashes: The SHA-256 of each input.
-        irregular: For each task whose files differ from the standard ones, how they do.
+        irregular: For each task whose files are missing or differ from the standard ones, how.
     """
 
     split: Split = "test"
@@ -98,7 +98,9 @@ class Suite:
             raise SkipThoughtError("--pairs needs the documents that it names: --retrieval INPUT.")
         names = _choose_tasks(sources, tasks)
         if files := {name: self._files_of(name) for name in names if name in BENCHMARKS}:
-            folder = Path(sources.data or download.fetch([*itertools.chain(*files.values())]))
+            folder = Path(sources.data or download.cache_folder())
+            if not sources.data:
+                files = self._downloaded(files, are_named=tasks is not None)
             if not folder.is_dir():
                 raise SkipThoughtError(f"The benchmark folder {folder} does not exist.")
             for name, needed in files.items():
@@ -116,6 +118,21 @@ class Suite:
 
     def _files_of(self, name: str) -> list[BenchmarkFile]:
         return [file for file in BENCHMARKS[name] if self.split == "test" or file.part != "test"]
+
+    def _downloaded(
+        self, files: dict[str, list[BenchmarkFile]], are_named: bool
+    ) -> dict[str, list[BenchmarkFile]]:
+        """The tasks whose files could be had. One that was asked for by name must be."""
+        problems = download.fetch([*itertools.chain(*files.values())])
+        failed = {
+            name: problems[f.path] for name in files for f in files[name] if f.path in problems
+        }
+        if failed and (are_named or len(failed) == len(files)):
+            raise SkipThoughtError(next(iter(failed.values())))
+        for name, problem in failed.items():
+            self.irregular[name] = [f"{name} is not scored. {problem}"]
+            _logger.warning("Warning: %s", *self.irregular[name])
+        return {name: each for name, each in files.items() if name not in failed}
 
     def _add_benchmark(self, name: str, folder: Path, files: list[BenchmarkFile]) -> None:
         contents = [file.format.read(folder / file.path) for file in files]

@@ -3,6 +3,7 @@ import json
 import random
 import shutil
 import signal
+import statistics
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from skipthought_tf.tasks.protocols.folds import Fold
 from skipthought_tf.tasks.protocols.probing import Classification
 from skipthought_tf.tasks.representations import EncodedSentences
 from skipthought_tf.training.finetuning import fine_tuning, head_fitting
+from skipthought_tf.training.finetuning.comparison import summary
 from skipthought_tf.training.finetuning.known_pairs import read_training_data
 from skipthought_tf.training.loop import Loop
 from tests.support import NOUNS, VERBS, run, write_vectors
@@ -64,6 +66,9 @@ def test_the_export_earns_the_reported_score_and_beats_the_frozen_probe(classifi
     accuracy = 100 * np.mean(predicted == np.array(parts.examples.labels)[parts.test])
     assert accuracy == pytest.approx(record["fine_tuned"])
     assert record["fine_tuned"] > record["frozen"] + 10
+    labels = np.array(parts.examples.labels)
+    majority = 100 * np.mean(labels[parts.test] == statistics.mode(labels[parts.train]))
+    assert f"majority class  {majority:.1f}" in summary(classifier.path)
     assert "scores" not in classifier.manifest["card"]
 
 

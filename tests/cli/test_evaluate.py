@@ -36,6 +36,21 @@ def test_the_report_is_printed_and_stored(evaluate, tmp_path, capsys):
     assert "instead of the standard 500" in printed.err
 
 
+def test_a_report_replaces_an_earlier_one_but_no_input(evaluate, tmp_path, capsys):
+    for _ in range(2):
+        assert evaluate("--data eval --tasks stsb --json eval/r.json --html eval/r.html") == 0
+    (tmp_path / "p.csv").write_text("id,duplicate_of\n")
+    (tmp_path / "link.csv").symlink_to("p.csv")
+    for options in (
+        "--retrieval eval --pairs p.csv --json eval/../p.csv",
+        "--labelled p.csv --html link.csv",
+        "--data eval --json eval/TREC/TREC_10.label",
+    ):
+        assert evaluate(options) == 1
+        assert "which is input" in capsys.readouterr().err
+    assert (tmp_path / "p.csv").read_text() == "id,duplicate_of\n"
+
+
 def test_own_files_alone_need_no_benchmarks(evaluate, tmp_path):
     rows = [f"{team} {team} n{number},{team},x" for number in range(20) for team in ("a", "b")]
     (tmp_path / "tickets.csv").write_text("\n".join(["subject,team,day", *rows]))
@@ -86,6 +101,7 @@ def test_own_documents_are_scored_by_their_duplicates(evaluate, tmp_path):
     [
         ("--data nowhere", "nowhere does not exist"),
         ("--data eval --json eval", "is a folder"),
+        ("--data eval --json r --html ./r", "the same file"),
         ("--data eval --label-column team", "need --labelled"),
         ("--retrieval eval", "with --pairs"),
         ("--retrieval eval --text-column title", "only --language"),

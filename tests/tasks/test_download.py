@@ -1,6 +1,7 @@
 """The download path, against a loopback server."""
 
 import functools
+import hashlib
 import shutil
 import socket
 import threading
@@ -10,8 +11,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import check_data
-from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS
+from skipthought_tf.tasks import PAPER_TASKS, check_data
+from skipthought_tf.tasks.datasets import download
+from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, CHECKSUMS
 from tests.tasks.toy_data import ROWS
 
 
@@ -72,6 +74,35 @@ def test_a_cut_download_is_refused_and_not_kept(requested, benchmarks):
         check_data(tasks=["trec"])
     path.write_text(whole)
     assert check_data(tasks=["trec"]) == []
+
+
+def test_a_changed_file_of_the_right_length_is_refused(requested, benchmarks, monkeypatch):
+    path = benchmarks / "TREC/TREC_10.label"
+    whole = path.read_bytes()
+    monkeypatch.setitem(CHECKSUMS, BENCHMARKS["trec"][1].url, hashlib.sha256(whole).hexdigest())
+    path.write_bytes(whole.upper())
+    with pytest.raises(SkipThoughtError, match="does not match the known hash"):
+        check_data(tasks=["trec"])
+    path.write_bytes(whole)
+    assert check_data(tasks=["trec"]) == []
+
+
+def test_the_checksums_are_those_of_the_real_files(shared_data):
+    files = [file for files in BENCHMARKS.values() for file in files if file.sha256]
+    found = [hashlib.sha256((shared_data / "eval" / f.path).read_bytes()) for f in files]
+    assert sorted(each.hexdigest() for each in found) == sorted(CHECKSUMS.values())
+
+
+def test_a_silent_server_costs_only_its_own_task_unless_that_is_named(requested, monkeypatch):
+    assert check_data(tasks=PAPER_TASKS) == []
+    monkeypatch.setattr(download, "_SILENT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/stsb.tar.gz"
+        monkeypatch.setitem(BENCHMARKS, "stsb", [replace(f, url=url) for f in BENCHMARKS["stsb"]])
+        (note,) = check_data()
+        assert note.startswith("stsb is not scored") and "timed out" in note
+        with pytest.raises(SkipThoughtError, match="timed out"):
+            check_data(tasks=["trec", "stsb"])
 
 
 @pytest.mark.parametrize("content", [None, b"not an archive"])

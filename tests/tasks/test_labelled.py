@@ -56,6 +56,15 @@ def test_columns_can_be_named_or_left_over(read):
 
 
 @pytest.mark.parametrize(
+    ("names", "labels"), [(["ask", "body"], ["x", "y"]), (["title", "body"], ["0", "1"])]
+)
+def test_the_parts_of_a_labelled_text_are_joined(read, names, labels):
+    table = "{},{},day,category\na,b,1,{}\nc,,2,{}\n".format(*names, *labels)
+    assert read(table, text_columns=names) == LabelledSentences(["a\n\nb", "c"], labels)
+    assert read(table, text_columns=[*names, "day"]).texts == ["a\n\nb\n\n1", "c\n\n2"]
+
+
+@pytest.mark.parametrize(
     ("table", "options", "message"),
     [
         ("ask,reply,label\na,b,c\n", {}, "ask, reply.*--text-column"),

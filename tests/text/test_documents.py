@@ -221,6 +221,62 @@ def test_markup_is_read_as_its_text(saved, name, content):
     assert sentences == ["Lifts", "A & B are out.", "Walk", "Wait"]
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('<html><head><title/><script src="a.js" /></head><body><p>Kept.</p></body>', "Kept."),
+        ("<main>One</main><details><summary>two</summary>three</details>", "One\n\ntwo\n\nthree"),
+        ("<p><label>Name</label><x-tag>H<sub>2</sub>O</x-tag><img>end", "Name H2O end"),
+    ],
+)
+def test_a_page_is_neither_emptied_nor_glued(saved, content, expected):
+    assert texts(saved("a.xhtml", content)) == {"a.xhtml": expected}
+
+
+@pytest.mark.parametrize("size", [2, 16])
+def test_binary_ids_stay_distinct_and_binary_prose_stays_text(saved, size):
+    ids = [number.to_bytes(size) for number in range(1000)]
+    prose = ("The café is shut. " * 5).encode("cp1252")
+    found = texts(saved("a.parquet", pd.DataFrame({"id": ids, "text": prose}).to_parquet()))
+    assert list(found) == [each.hex() for each in ids]
+    assert found[ids[0].hex()].startswith("The caf\ufffd is shut.")
+
+
+def test_json_numbers_keep_their_spelling(saved):
+    content = "".join(f'{{"id": {key}, "text": "Go."}}\n' for key in ("1.1", "1.10", "2.0"))
+    assert list(texts(saved("a.jsonl", content))) == ["1.1", "1.10", "2"]
+
+
+@pytest.mark.parametrize(
+    ("index", "ids"),
+    [
+        (pd.Index(["T-1", "T-9"]), ["T-1", "T-9"]),
+        (pd.Index([5, 3], name="key"), ["5", "3"]),
+        (pd.RangeIndex(7, 9, name="id"), ["7", "8"]),
+        (pd.Index([0, 0]), ["a.parquet:1", "a.parquet:2"]),
+        (pd.Index(["May", "May"], name="month"), ["a.parquet:1", "a.parquet:2"]),
+    ],
+)
+def test_the_index_that_pandas_stored_gives_the_ids(saved, index, ids):
+    frame = pd.DataFrame({"text": ["It is late.", "It is early."]}, index)
+    assert list(texts(saved("a.parquet", frame.to_parquet()))) == ids
+
+
+def test_a_workbook_gives_its_visible_sheets_of_one_table_by_their_true_rows(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    book.active["B4"], book.active["B5"], book.active["B6"] = "Text", "In May.", "Late in May."
+    sheets = {"June": ["text", "In June."], "Notes": ["Read me"], "Old": ["text", *["Old."] * 9]}
+    for name, cells in sheets.items():
+        sheet = book.create_sheet(name)
+        for cell in cells:
+            sheet.append([cell])
+    book["Old"].sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    expected = {"a.xlsx:5": "In May.", "a.xlsx:6": "Late in May.", "a.xlsx:8": "In June."}
+    assert texts(tmp_path / "a.xlsx") == expected
+    assert "not read: Old" in caplog.text and "'Notes' is not read" in caplog.text
+
+
 def test_no_text_is_lost_to_tags_that_are_never_closed(saved):
     path = saved("a.html", "<div><font>A li<b>ne." * 500 + "</html><p>The end.")
     assert [text for _, text in read_rows(path)] == ["A line."] * 500 + ["The end."]

@@ -80,6 +80,11 @@ class BenchmarkFile:
     url: str
     member: str | None = None
 
+    @property
+    def sha256(self) -> str | None:
+        """The checksum of what `url` serves, if it is known."""
+        return CHECKSUMS.get(self.url)
+
 
 def read_lines(path: Path) -> list[str]:
     """The lines of a benchmark's file. `str.splitlines` would also break at U+0085."""
@@ -122,6 +127,21 @@ _SICK_HOME = "https://alt.qcri.org/semeval2014/task1/data/uploads"
 _TREC_HOME = "http://cogcomp.org/Data/QA/QC"
 _SST_HOME = "https://raw.githubusercontent.com/PrincetonML/SIF/master/data"
 _STS_ARCHIVE = "http://ixa2.si.ehu.es/stswiki/images/4/48/Stsbenchmark.tar.gz"
+# As TensorFlow Datasets records them for these addresses. It has none for the other sets.
+CHECKSUMS = {
+    f"{_TREC_HOME}/train_5500.label": (
+        "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3"
+    ),
+    f"{_TREC_HOME}/TREC_10.label": (
+        "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"
+    ),
+    f"{_SENTEVAL_HOME}/msr_paraphrase_train.txt": (
+        "60a9b09084528f0673eedee2b69cb941920f0b8cd0eeccefc464a98768457f89"
+    ),
+    f"{_SENTEVAL_HOME}/msr_paraphrase_test.txt": (
+        "a04e271090879aaba6423d65b94950c089298587d9c084bf9cd7439bd785f784"
+    ),
+}
 
 
 def _sick(name: str, part: Part, rows: int) -> BenchmarkFile:

@@ -13,39 +13,55 @@ from skipthought_tf.tasks.datasets.benchmarks import BenchmarkFile
 
 _logger = logging.getLogger(__name__)
 
+_SILENT_SECONDS = 20  # After which a server counts as down.
 _REMEDY = "Get the benchmarks another way, and name their folder with --data."
 
 
-def fetch(files: Sequence[BenchmarkFile]) -> Path:
-    """Download whichever of `files` the cache lacks, and return the cache's folder."""
+def cache_folder() -> Path:
+    """Beside TensorFlow Datasets' own downloads."""
     data_dir = os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"
-    cache = Path(data_dir).expanduser() / "skipthought"
+    return Path(data_dir).expanduser() / "skipthought"
+
+
+def fetch(files: Sequence[BenchmarkFile]) -> dict[str, str]:
+    """Download whichever of `files` the cache lacks. Returns, by path, why any is still missing."""
+    cache, problems = cache_folder(), {}
     missing = [file for file in files if not (cache / file.path).is_file()]
     for url in dict.fromkeys(file.url for file in missing):
         wanted = [file for file in missing if file.url == url]
         # Only checked files are kept, so one bad download cannot spoil the next attempt.
         with tempfile.TemporaryDirectory() as scratch:
-            downloaded = _download(url, Path(scratch), extract=wanted[0].member is not None)
-            for file in wanted:
-                source = downloaded / file.member if file.member else downloaded
-                _check(file, source)
-                with staged_file(cache / file.path) as staging:
-                    shutil.copyfile(source, staging)
-    return cache
+            try:
+                downloaded = _download(wanted[0], Path(scratch))
+                for file in wanted:
+                    source = downloaded / file.member if file.member else downloaded
+                    _check(file, source)
+                    with staged_file(cache / file.path) as staging:
+                        shutil.copyfile(source, staging)
+            except SkipThoughtError as error:
+                problems |= dict.fromkeys((file.path for file in wanted), str(error))
+    return problems
 
 
-def _download(url: str, folder: Path, *, extract: bool) -> Path:
-    import tensorflow_datasets as tfds
+def _download(file: BenchmarkFile, folder: Path) -> Path:
+    """The file or, if it is in an archive, the folder that this unpacks to."""
+    import pooch
 
-    _logger.info("Downloading %s", url)
-    tfds.display_progress_bar(_logger.isEnabledFor(logging.INFO))
-    # Unlike a dataset builder, a download manager contacts no address but the one it is given.
-    manager = tfds.download.DownloadManager(download_dir=folder)
+    _logger.info("Downloading %s", file.url)
+    pooch.get_logger().setLevel(logging.WARNING)
+    unpack = pooch.Unzip if file.url.endswith(".zip") else pooch.Untar
     try:
-        path = manager.download(url)
-        return Path(manager.extract(path) if extract else path)
+        pooch.retrieve(
+            file.url,
+            file.sha256,
+            "download",
+            folder,
+            processor=unpack(extract_dir="unpacked") if file.member else None,
+            downloader=pooch.HTTPDownloader(timeout=_SILENT_SECONDS),
+        )
     except Exception as error:  # Its network, checksum and archive errors share no base class.
-        raise SkipThoughtError(f"Could not download {url}: {error}\n{_REMEDY}") from error
+        raise SkipThoughtError(f"Could not download {file.url}: {error}\n{_REMEDY}") from error
+    return folder / ("unpacked" if file.member else "download")
 
 
 def _check(file: BenchmarkFile, source: Path) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers.columns import (
     ID_COLUMNS,
+    TITLE_COLUMNS,
     find_text_columns,
     mean_words,
     named_column,
@@ -99,7 +100,7 @@ def read_labelled(
     encoding: str | None = None,
     header: bool | None = None,
 ) -> Examples:
-    """Read a table of labelled sentences (one text column) or scored pairs (two).
+    """Read a table of labelled texts or of scored pairs.
 
     Columns are found by their usual names (`text` and `label`; `sentence1`, `sentence2` and
     `score`) unless named. Labels stay text, so `007` and `NA` are classes like any other. Rows
@@ -116,6 +117,11 @@ def examples_in(
     """The same, for what `read_table` returned from `path`."""
     columns = _choose_columns(path, table, text_columns, label_column)
     table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
+    if len(columns) > 2 and not _is_pair(table):
+        _logger.info("%s: joining %s, and reading %r as classes.", path, columns[:-1], columns[-1])
+        joined = ["\n\n".join(filter(None, row[:-1])) for row in table.itertuples(index=False)]
+        columns = [columns[0], columns[-1]]
+        table = table[columns].assign(**{columns[0]: joined})
     complete = table[(table != "").all(axis=1)]
     kept = complete.drop_duplicates()
     if len(kept) < len(table):
@@ -152,20 +158,17 @@ def _choose_columns(
     """Return the text columns, followed by the label column."""
     texts = [named_column(table, name, path, "--text-column") for name in text_columns]
     labels = [named_column(table, label_column, path, "--label-column")] if label_column else []
-    if len(texts) > 2 or len(set(texts + labels)) < len(texts + labels):
-        raise SkipThoughtError(
-            "Name one or two text columns and a different label column, "
-            f"not {', '.join(texts + labels)}."
-        )
+    if len(set(texts + labels)) < len(texts + labels):
+        raise SkipThoughtError(f"Name each column only once, not {', '.join(texts + labels)}.")
 
-    def present(names: Sequence[str]) -> list[str]:
+    def present(names: Iterable[str]) -> list[str]:
         return [column for name in names if (column := usual_column(table, [name]))]
 
     texts = texts or pair_columns(table, (), path)
     if not labels:
-        usual = _SCORE_NAMES if len(texts) == 2 else _LABEL_NAMES
+        usual = dict.fromkeys(_SCORE_NAMES + _LABEL_NAMES if len(texts) == 2 else _LABEL_NAMES)
         labels = [name for name in present(usual) if name not in texts]
-        labels = labels[:1] if labels[:1] == [usual[0]] else labels
+        labels = labels[:1] if labels[:1] == [*usual][:1] else labels
     rest = [name for name in table if name not in [*texts, *labels, *present(ID_COLUMNS)]]
     if not texts:
         words = {name: mean_words(table[name][:_SAMPLED_ROWS]) for name in rest or table}
@@ -181,6 +184,23 @@ def _choose_columns(
     return texts + labels
 
 
+def _is_pair(table: pd.DataFrame) -> bool:
+    """Whether the text columns are two texts that the last column scores, not parts of one."""
+    *texts, label = table
+    if len(texts) > 2:
+        return False
+    if pair_columns(table, (), "") or usual_column([label], _SCORE_NAMES[:3]):
+        return True
+    labels = table[label][table[label] != ""]
+    return not usual_column(texts, TITLE_COLUMNS) and _as_numbers(labels).notna().mean() >= 0.5
+
+
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    # Spreadsheets in many languages write 3,5 for 3.5; but 1,000 could be either, so it is refused.
+    decimals = cells.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
+    return pd.to_numeric(decimals, errors="coerce").astype(float)
+
+
 def _warn_of_spellings(path: str, labels: pd.Series) -> None:
     distinct = labels.drop_duplicates()
     keys = distinct.str.casefold().str.replace(r"[\s_]+|(?<=\w)-|(?<=\d)\.0+$", "", regex=True)
@@ -193,9 +213,7 @@ def _warn_of_spellings(path: str, labels: pd.Series) -> None:
 
 
 def _parse_scores(path: str, cells: pd.Series) -> list[float]:
-    # Spreadsheets in many languages write 3,5 for 3.5; but 1,000 could be either, so it is refused.
-    decimals = cells.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
-    scores = pd.to_numeric(decimals, errors="coerce").astype(float)
+    scores = _as_numbers(cells)
     wrong = cells[~np.isfinite(scores)]
     if len(wrong):
         raise SkipThoughtError(

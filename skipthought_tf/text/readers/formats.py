@@ -25,7 +25,24 @@ _NOT_READ = {
     "an image": "svg png jpg jpeg gif webp ico eps",
     "markup or code": "xml rss css js yaml yml toml ini ics vcf",
 }
-_BLOCKS = "p div li dt dd tr pre blockquote section article title caption h1 h2 h3 h4 h5 h6"
+_HIDDEN = ["script", "style", "noscript", "template", "svg"]
+_BLOCKS = (
+    "address article aside blockquote caption center dd details dialog div dl dt fieldset "
+    "figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol p pre "
+    "section summary table title tr ul"
+)
+# Only these may stand inside a word. Any other element parts the words on its two sides.
+_INLINE = (
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q rb ruby s samp "
+    "small span strike strong sub sup time tt u var wbr"
+)
+_MARKS = (
+    {"br": "\u2028"} | dict.fromkeys(_BLOCKS.split(), "\u2029") | dict.fromkeys(_INLINE.split())
+)
+# XHTML closes these with a slash. To an HTML parser, each would hold the rest of the page.
+_SELF_CLOSED = re.compile(
+    r"<(script|style|title|textarea|iframe|noscript|noframes|template|select)(?:\s[^<>]*)?/>", re.I
+)
 
 
 def detect_format(location: str) -> str:
@@ -42,11 +59,11 @@ def strip_markup(source: str, file_format: str) -> str:
     if file_format == "markdown":
         source = re.sub(r"\A---\n(?:\w+:.*\n)(?:.+\n)*?---\n", "", source)  # Front matter.
         source = MarkdownIt().enable(["table", "strikethrough"]).render(source)
-    page = LexborHTMLParser(source)
-    page.strip_tags(["script", "style", "noscript", "template", "svg"])
+    page = LexborHTMLParser(_SELF_CLOSED.sub("", source))
+    page.strip_tags(_HIDDEN)
     # Line feeds in the source are only spaces, so the breaks are marked with other characters.
-    for tags, mark in ((_BLOCKS, "\u2029"), ("br", "\u2028"), ("td th option button", " ")):
-        for node in page.css(tags.replace(" ", ",")):
+    for node in page.css("html *"):
+        if mark := _MARKS.get(node.tag or "", " "):
             node.insert_before(mark)
             node.insert_after(mark)
     blocks = (

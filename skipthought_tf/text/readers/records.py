@@ -2,8 +2,10 @@
 
 import json
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, Self
@@ -23,6 +25,10 @@ logger = logging.getLogger(__name__)
 
 Record = tuple[int, dict[str, str]]  # Its line or row number, and its values by lower-case name.
 _Values = Iterator[tuple[int, Any]]
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffd]")
+_LONGEST_BINARY_ID = 64
+_UNNAMED_INDEX = "__index_level_0__"
+_MOST_ROWS_ABOVE_HEADER = 20
 
 
 class Several(str):
@@ -96,8 +102,13 @@ def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return _tidy(value)
     if isinstance(value, bytes):
-        return _tidy(value.decode(errors="replace"))
+        text = value.decode(errors="replace")
+        # Prose can spare a damaged letter. An id or a hash cannot, since it would equal others.
+        spare = len(text) // 10 if len(value) > _LONGEST_BINARY_ID else 0
+        return value.hex() if len(_NOT_TEXT.findall(text)) > spare else _tidy(text)
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -138,13 +149,18 @@ def _json(location: str, options: ReadingOptions) -> _Values:
 
 def _parse(text: str, name: str, start: int) -> Any:
     try:
-        # Numbers keep their spelling, so that a long id is not rounded.
-        return json.loads(text, strict=False, parse_int=str)
+        # Numbers keep their spelling, so that a long id is not rounded and 1.10 is not 1.1.
+        return json.loads(text, strict=False, parse_int=str, parse_float=_spelt)
     except json.JSONDecodeError as error:
         raise SkipThoughtError(
             f"{name}, line {start + error.lineno - 1}: not valid JSON ({error.msg}, column "
             f"{error.colno}). Mend the line, or read the file as plain text with --format text."
         ) from error
+
+
+def _spelt(number: str) -> str:
+    """pandas writes 7.0 for 7 in a column that has a null."""
+    return number.removesuffix(".0") if number.endswith(".0") else Number(number)
 
 
 def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
@@ -181,25 +197,72 @@ def _parquet(location: str, _: ReadingOptions) -> _Values:
 
     with open_bytes(location) as (_head, stream):
         try:
-            batches = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False).iter_batches(64)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
+            file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            ids = iter(_stored_ids(file))
+            rows = (row for batch in file.iter_batches(64) for row in batch.to_pylist())
+            for number, row in enumerate(rows, start=1):
+                if _UNNAMED_INDEX in row:
+                    row.setdefault("index", row.pop(_UNNAMED_INDEX))
+                yield number, row | next(ids, {})
         except pa.ArrowException as error:
             raise SkipThoughtError(f"{location} is damaged, or is not Parquet: {error}") from error
 
 
-def _sheet(location: str, _: ReadingOptions) -> _Values:
-    from python_calamine import CalamineError, load_workbook
+def _stored_ids(file: Any) -> Iterable[dict[str, Any]]:
+    """The index that pandas stored, as each row's id. Bare numbers are only positions."""
+    stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    if len(stored) != 1:
+        return ()
+    index = file.read([], use_pandas_metadata=True).to_pandas().index
+    if index.name is None and pd.api.types.is_numeric_dtype(index):
+        return ()
+    names = [] if index.name is None else [str(index.name)]
+    if index.is_unique and not usual_column([*file.schema_arrow.names, *names], ID_COLUMNS):
+        names.append("id")
+    return (dict.fromkeys(names, label) for label in index)
+
+
+def _sheet(location: str, options: ReadingOptions) -> _Values:
+    """The largest visible sheet, and any that continues it under the same column names."""
+    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     with open_bytes(location) as (_head, stream):
         try:
             book = load_workbook(stream)
-            sheets = [s for s in map(book.get_sheet_by_name, book.sheet_names) if s.height]
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
         except CalamineError as error:
             raise SkipThoughtError(f"{location} is damaged, or is no workbook: {error}") from error
-    sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
-    for unread in sheets[1:]:
-        logger.warning("%s: only the largest sheet is read, not %r.", location, unread.name)
-    return enumerate(sheets[0].to_python() if sheets else [], start=1)
+    if hidden := [name for name in book.sheet_names if name not in shown]:
+        logger.warning("%s: hidden sheets are not read: %s.", location, ", ".join(hidden))
+    if not sheets:
+        return
+
+    def rows_of(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+        return enumerate((list(map(_as_text, r)) for r in sheet.to_python()), sheet.start[0] + 1)
+
+    largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    records = list(name_cells(rows_of(largest), location, options))
+    names, above = {name for name in (records[0][1] if records else ()) if not name.isdigit()}, 0
+    for sheet in sheets:
+        top = islice(rows_of(sheet), _MOST_ROWS_ABOVE_HEADER) if sheet is not largest else ()
+        if sheet is largest:
+            found: Iterable[Record] = records
+        elif names and any(
+            {cell.strip().lower() for cell in row} - {""} == names for _, row in top
+        ):
+            found = name_cells(rows_of(sheet), location, replace(options, header=True))
+        else:
+            logger.warning(
+                "%s: the sheet %r is not read, since its columns are not those of %r.",
+                location,
+                sheet.name,
+                largest.name,
+            )
+            continue
+        # A row's number may become its id, so the numbers run on from sheet to sheet.
+        yield from ((above + number, values) for number, values in found)
+        above += sheet.start[0] + sheet.height
 
 
 def _tfds(location: str, _: ReadingOptions) -> _Values:

@@ -46,6 +46,8 @@ def summary(version: Path) -> str:
         f"  gain            {shown('gain', '+')} "
         f"(95% interval {shown('gain_low', '+')} to {shown('gain_high', '+')})",
     ]
+    if "majority_class" in record:
+        lines.insert(2, f"  majority class  {shown('majority_class')}")
     if record["chosen_step"] == 0:
         lines.append("No step beat the frozen encoder on validation, so it is kept as it was.")
     elif "validation_gain" in record:
