@@ -13,16 +13,17 @@ from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.text.rules import TOKENIZERS
-from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.vocabulary import SPECIAL_WORDS, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 from skipthought_tf.training.teaching.audition import earned_trust
-from skipthought_tf.training.teaching.syllabus import Excerpt, count_excerpts, syllabus
+from skipthought_tf.training.teaching.syllabus import Excerpt, count_excerpts, roles_for, syllabus
 from skipthought_tf.training.teaching.teacher import Teacher
-from skipthought_tf.training.teaching.words import word_vectors, words_to_ask
 
 logger = logging.getLogger(__name__)
 
 _WORDS_SHARE = 0.25  # Of the teacher's time.
+_WORDS_PER_CALL = 2048
+_MOST_WORDS = 30 * _WORDS_PER_CALL
 _WHITENING = 0.25
 _FITTED_ROWS = 50_000
 
@@ -63,10 +64,10 @@ def teach(
     """Both are in one space of the student's `embedding_dimension`."""
     logger.info(f"Asking the teacher {teacher.identity}")
     searches = TOKENIZERS[config.tokenizer].reads_documents
-    trust = earned_trust(teacher, corpus, config) if searches else 1.0
-    asked = words_to_ask(teacher, corpus, vocabulary, 0 if searches else config.expansion_size)
+    trust = earned_trust(teacher, corpus, config)
+    asked = _words_to_ask(teacher, corpus, vocabulary, 0 if searches else config.expansion_size)
     until = teacher.seconds + _WORDS_SHARE * seconds
-    words = word_vectors(teacher, asked, config, until)
+    words = _word_vectors(teacher, asked, config, until)
     excerpts, roles, targets = _answers(teacher, corpus, config, seconds)
     logger.info(
         f"The teacher encoded {len(words.words):,} of {len(asked):,} words and a sample of "
@@ -86,6 +87,30 @@ def teach(
         teacher.seconds,
     )
     return WordVectors(words.words, normalize(centred @ axes)), lessons
+
+
+def _words_to_ask(teacher: Teacher, corpus: Corpus, vocabulary: Vocabulary, more: int) -> list[str]:
+    """The vocabulary, then `more` words for expansion: the teacher's, the corpus's, and pieces."""
+    own = vocabulary.words[len(SPECIAL_WORDS) :]
+    words, pieces = teacher.known_words() if more else ([], [])
+    return list(dict.fromkeys([*own, *words, *corpus.words, *pieces]))[
+        : min(len(own) + more, _MOST_WORDS)
+    ]
+
+
+def _word_vectors(teacher: Teacher, words: list[str], config: Config, until: float) -> WordVectors:
+    """Vectors for as many of the words as it encodes before its `seconds` reach `until`."""
+    groups = []
+    with progress_bar(total=len(words), desc="Teacher, words", unit=" words") as bar:
+        for start in range(0, len(words), _WORDS_PER_CALL):
+            groups.append(
+                teacher.encode(words[start : start + _WORDS_PER_CALL], roles_for(config)[0])
+            )
+            bar.update(len(groups[-1]))
+            if teacher.seconds >= until:
+                break
+    vectors = np.concatenate(groups).astype(np.float32)
+    return WordVectors(words[: len(vectors)], vectors)
 
 
 def _answers(

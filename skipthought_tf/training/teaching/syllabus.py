@@ -33,9 +33,10 @@ class Excerpt(NamedTuple):
         return self.split.tokens[self.split.offsets[self.first] : self.split.offsets[self.stop]]
 
 
-def short_role(config: Config) -> Role:
-    """To a model that searches documents, a word or a sentence is a query."""
-    return "encode_query" if TOKENIZERS[config.tokenizer].reads_documents else "encode"
+def roles_for(config: Config) -> tuple[Role, Role]:
+    """For short texts, which to a model that searches are queries, and for passages."""
+    searches = TOKENIZERS[config.tokenizer].reads_documents
+    return ("encode_query", "encode_document") if searches else ("encode", "encode")
 
 
 def syllabus(corpus: Corpus, config: Config) -> Iterator[tuple[Role, list[Excerpt]]]:
@@ -43,7 +44,7 @@ def syllabus(corpus: Corpus, config: Config) -> Iterator[tuple[Role, list[Excerp
 
     They are sentences and, for a model that reads documents, the documents' openings in turn.
     """
-    sentences = _in_groups(_sentences(corpus, config), _SENTENCES_PER_CALL, short_role(config))
+    sentences = _in_groups(_sentences(corpus, config), _SENTENCES_PER_CALL, roles_for(config)[0])
     if not TOKENIZERS[config.tokenizer].reads_documents:
         return sentences
     documents = _in_groups(openings(corpus, config), _OPENINGS_PER_CALL, "encode_document")
@@ -61,11 +62,29 @@ def openings(corpus: Corpus, config: Config) -> Iterator[Excerpt]:
     """The first sentences of each document, in random order."""
     splits = _splits(corpus, config)
     for which, row in _shuffled([len(split.document_offsets) - 1 for split in splits]):
-        split = splits[which]
-        first, end = map(int, split.document_offsets[row : row + 2])
-        ends = split.offsets[first + 1 : end + 1] - split.offsets[first]
-        count = max(1, int(np.searchsorted(ends, _OPENING_TOKENS, side="right")))
-        yield Excerpt(split, first, first + count, held_out=which > 0)
+        yield _passage(splits[which], int(splits[which].document_offsets[row]), which > 0)
+
+
+def passages(corpus: Corpus, config: Config) -> Iterator[Excerpt]:
+    """Openings for a model that reads documents. For another, whose corpus may be a few books,
+    stretches as long from anywhere, which do not overlap."""
+    if TOKENIZERS[config.tokenizer].reads_documents:
+        yield from openings(corpus, config)
+        return
+    splits, taken = _splits(corpus, config), set[tuple[int, int]]()
+    for which, row in _shuffled(list(map(len, splits))):
+        passage = _passage(splits[which], row, which > 0)
+        rows = {(which, each) for each in range(passage.first, passage.stop)}
+        if not rows & taken:
+            taken |= rows
+            yield passage
+
+
+def _passage(split: Split, first: int, held_out: bool) -> Excerpt:
+    end = split.document_offsets[np.searchsorted(split.document_offsets, first, side="right")]
+    ends = split.offsets[first + 1 : min(end, first + _OPENING_TOKENS) + 1] - split.offsets[first]
+    count = max(1, int(np.searchsorted(ends, _OPENING_TOKENS, side="right")))
+    return Excerpt(split, first, first + count, held_out)
 
 
 def _sentences(corpus: Corpus, config: Config) -> Iterator[Excerpt]:

@@ -82,8 +82,8 @@ class Teacher:
                 np.savez(staging, allow_pickle=False, vectors=vectors, seconds=seconds)
         return vectors
 
-    def known_words(self) -> list[str]:
-        """The words of its own vocabulary."""
+    def known_words(self) -> tuple[list[str], list[str]]:
+        """The words of its own vocabulary, and its pieces that may be words."""
         return self._ask(transformer.known_words)
 
     def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:

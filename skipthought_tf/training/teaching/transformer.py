@@ -4,6 +4,7 @@ import functools
 import gc
 import logging
 import os
+import re
 import tempfile
 import threading
 import warnings
@@ -23,6 +24,7 @@ Role = Literal["encode", "encode_query", "encode_document"]
 
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _PROBES = ["It was late.", "The printer jams whenever the second tray is more than half full."]
+_E5 = re.compile(r"(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)", re.IGNORECASE)
 _LEAST_AGREEMENT = 0.95
 _CHARACTERS_PER_CORE = 1000  # In a batch. Larger ones fall out of the cache.
 
@@ -77,13 +79,23 @@ def encode(name: str, texts: list[str], role: Role) -> np.ndarray:
     return getattr(_load(name), role)(texts, batch_size=size, normalize_embeddings=True)
 
 
-def known_words(name: str) -> list[str]:
-    """The entries of its tokenizer that look like words."""
+def known_words(name: str) -> tuple[list[str], list[str]]:
+    """Its tokenizer's whole words, and its pieces that may be words or only their beginnings.
+
+    WordPiece keeps real words whole and marks the fragments. SentencePiece and BPE mark where a
+    word starts, so theirs cannot be told from words.
+    """
     tokenizer = _load(name).tokenizer
-    entries = (
-        tokenizer.decode([i]).strip().lower() for i in sorted(tokenizer.get_vocab().values())
+    entries = tokenizer.get_vocab()
+    pieces = {i: tokenizer.decode([i]).strip() for i in sorted(entries.values())}
+    pieces = {i: piece for i, piece in pieces.items() if piece.isalpha()}
+    alone = tokenizer([f" {piece}" for piece in pieces.values()], add_special_tokens=False)
+    starts = (
+        p for (i, p), ids in zip(pieces.items(), alone["input_ids"], strict=True) if ids == [i]
     )
-    return list(dict.fromkeys(filter(str.isalpha, entries)))
+    words = list(dict.fromkeys(map(str.lower, starts)))
+    marks_fragments = any(re.match(r"##\w", entry) for entry in entries)
+    return (words, []) if marks_fragments else ([], words)
 
 
 @functools.cache
@@ -97,7 +109,8 @@ def _load(name: str) -> Any:
         import_extra(module, "teacher")
     import_extra("transformers", "teacher").logging.disable_progress_bar()
     try:
-        return library.SentenceTransformer(name, device="cpu", trust_remote_code=False)
+        model = library.SentenceTransformer(name, device="cpu", trust_remote_code=False)
+        has_pooling = library.util.is_sentence_transformer_model(name)
     except Exception as error:  # The hub, its HTTP client and each model have their own.
         if "trust_remote_code" in str(error):
             raise SkipThoughtError(
@@ -109,6 +122,24 @@ def _load(name: str) -> Any:
             "of a sentence-transformers model or, with a network, the name of one on "
             "huggingface.co, such as sentence-transformers/all-MiniLM-L6-v2."
         ) from None
+    config = getattr(model.transformers_model, "config", None)
+    if not has_pooling or "Classification" in str(getattr(config, "architectures", "")):
+        raise SkipThoughtError(
+            f"The teacher {name} is not a sentence-transformers model, so the mean of its states "
+            "would be a poor sentence vector. Choose one such as sentence-transformers/"
+            "all-MiniLM-L6-v2, or give it its pooling and save it with that library."
+        )
+    _set_prompts(model, name)
+    return model.float()  # ONNX Runtime takes no half precision, and a CPU gains nothing by it.
+
+
+def _set_prompts(model: Any, name: str) -> None:
+    # The library adds an empty "document" prompt, which would hide a saved "passage" one.
+    model.prompts = {k: p for k, p in model.prompts.items() if p or k == model.default_prompt_name}
+    # The E5 models need prefixes, which they state only in their documentation.
+    if not model.prompts and _E5.search(Path(name).name):
+        model.prompts = {"query": "query: ", "passage": "passage: "}
+        model.default_prompt_name = "query"
 
 
 def _in_int8(transformer: Any, example: dict[str, Any]) -> Any:

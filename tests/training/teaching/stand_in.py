@@ -29,7 +29,7 @@ class StandIn:
         return None
 
     def known_words(self):
-        return list(SYNONYMS)
+        return list(SYNONYMS), ["grif", "uni"]
 
     def encode(self, texts, role):
         if self.fails_after is not None and len(self.shown) >= self.fails_after:

@@ -1,4 +1,4 @@
-"""How far a search model heeds its teacher."""
+"""How far a model heeds its teacher."""
 
 import numpy as np
 import pytest
@@ -42,3 +42,18 @@ def test_one_to_whom_all_texts_are_alike_changes_nothing_and_is_named(
     np.testing.assert_allclose(
         start_of(collection, vectors, lessons), start_of(collection), atol=1e-4
     )
+
+
+def test_the_default_preset_tests_its_teacher_on_passages_of_one_book(
+    tmp_path, monkeypatch, caplog
+):
+    book = " ".join(f"So a{n // 20} met b{n // 20} at c{n}." for n in range(2000))
+    corpus, config = st.prepare_corpus([book], tmp_path / "corpus"), st.preset(teacher_texts=9)
+    stand_in, student = StandIn(monkeypatch, 256), (corpus, st.make_vocabulary(corpus, config))
+    vectors, lessons = st.ask_teacher("any", *student, config)
+    assert lessons.trust > 0.5 and "Warning" not in caplog.text
+    # Pieces that may be fragments come after every word of the corpus.
+    assert vectors.words[-2:] == ["grif", "uni"] and set(corpus.words) < set(vectors.words)
+    stand_in.meaning = lambda word: np.ones(256)
+    assert st.ask_teacher("any", *student, config)[1].trust < 0.01
+    assert "0% of its weight" in caplog.text

@@ -1,4 +1,4 @@
-"""The real teacher against sentence-transformers itself. These download two small models."""
+"""The real teacher against sentence-transformers itself. These download small models."""
 
 import importlib.util
 import json
@@ -28,8 +28,9 @@ from sentence_transformers import SentenceTransformer
 name, folder, texts, roles = json.load(sys.stdin)
 plain, changed = SentenceTransformer(name), SentenceTransformer(name)
 changed[1] = type(changed[1])(384, pooling_mode="cls")
-changed.prompts = {"query": "A question about music: ", "document": "From a cookery book: "}
-changed.save(folder)
+changed.prompts = {"query": "A question about music: ", "passage": "From a cookery book: "}
+changed.half().save(folder)
+changed.float()
 print(json.dumps([
     {role: getattr(model, role)(texts, normalize_embeddings=True).tolist() for role in roles}
     for model in (plain, changed)
@@ -53,12 +54,12 @@ def cosines(first, second):
 def test_its_int8_vectors_are_the_librarys(reference, caplog):
     with Teacher(MINILM) as teacher:
         assert cosines(teacher.encode(TEXTS), reference[1]["encode"]).min() > 0.97
-        assert {"owl", "printer"} < set(teacher.known_words())
+        assert {"owl", "printer"} < set(teacher.known_words()[0])
     assert (teacher.identity.name, len(teacher.identity.revision)) == (MINILM, 40)
     assert "float32" not in caplog.text
 
 
-def test_a_folder_keeps_its_pooling_and_prompts(reference):
+def test_a_folder_in_half_precision_keeps_its_pooling_and_prompts(reference, caplog):
     folder, plain, changed = reference
     with Teacher(str(folder)) as teacher:
         for role in ROLES:
@@ -67,6 +68,29 @@ def test_a_folder_keeps_its_pooling_and_prompts(reference):
             assert cosines(found, changed[role]).min() > 0.97
             assert all(cosines(found, each).min() < 0.97 for each in others)
     assert str(teacher.identity) == "changed"
+    assert "float32" not in caplog.text
+
+
+def test_e5_gets_the_prefixes_that_it_does_not_save():
+    with Teacher("intfloat/e5-small-v2") as teacher:
+        plain, query, document = (teacher.encode(["owl"], role) for role in ROLES)
+    np.testing.assert_array_equal(plain, query)
+    assert cosines(query, document) < 0.95
+
+
+def test_a_sentencepiece_teacher_offers_no_endings_and_claims_no_words():
+    with Teacher("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2") as teacher:
+        words, pieces = teacher.known_words()
+    assert words == [] and "printer" in pieces and "ization" not in pieces
+
+
+def test_a_classifier_is_refused():
+    classifier = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    with (
+        pytest.raises(st.SkipThoughtError, match="not a sentence-transformers"),
+        Teacher(classifier),
+    ):
+        pass
 
 
 def test_code_in_a_models_folder_is_not_run(tmp_path):
