@@ -82,14 +82,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import skipthought_tf
-    from skipthought_tf import storage, tasks
+    from skipthought_tf import storage
+    from skipthought_tf.tasks.datasets.labelled import read_labelled
     from skipthought_tf.training.baselines import model_baselines
 
     _check_outputs(arguments)  # Now, and not after minutes of work.
     reading = _reading_of_documents(arguments)
     labelled = None
     if arguments.labelled:
-        labelled = tasks.read_labelled(
+        labelled = read_labelled(
             arguments.labelled,
             text_columns=arguments.text_column or (),
             label_column=arguments.label_column,
@@ -103,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
     baselines = (
         {} if arguments.no_baselines else model_baselines(arguments.model, arguments.vectors)
     )
-    report = tasks.evaluate(
+    report = skipthought_tf.evaluate(
         encoder,
         arguments.data,
         tasks=arguments.tasks,

@@ -188,9 +188,36 @@ class Report:
     def to_html(self) -> str:
         """One self-contained page, with plots."""
         # Imported here because Matplotlib is slow to load.
-        from skipthought_tf.tasks.report_page import render
+        from skipthought_tf.tasks import report_page as page
 
-        return render(self)
+        plots = {}
+        for task in self.protocols:
+            metric = page.headline_metric(self.estimates[MODEL][task])
+            each = {name: e[task][metric] for name, e in self.estimates.items() if task in e}
+            is_comparable = metric in self.differences.get(task, {})
+            plots[f"The {task} scores from the table"] = page.plot_scores(
+                f"{task}: {metric}", each, self.published[task][metric] if is_comparable else None
+            )
+        if self.model and self.model.curves:
+            plots["Training and validation loss against the step"] = page.plot_losses(self.model)
+        rates = {task: f"{rate:.1%}" for task, rate in self.unknown_word_rates.items()}
+        protocols = [(task, text, rates.get(task, "")) for task, text in self.protocols.items()]
+        facts = [
+            ("skipthought-tf", self.version),
+            ("model fingerprint", self.fingerprint or "none"),
+            ("split", self.split + ", sampled" * self.quick),
+            ("seed", self.seed),
+            *((f"SHA-256 of {name}", digest) for name, digest in self.data_hashes.items()),
+        ]
+        origin = [self.model.describe()] if self.model else []
+        key = "Bars are 95% intervals. A dashed line across them is a published score."
+        sections = [
+            page.Section("Scores", [*origin, *self.notes, self.legend], self.table()),
+            page.Section("Plots", [key], figures=plots),
+            page.Section("Protocols", table=[("task", "protocol", "unknown words"), *protocols]),
+            page.Section("Provenance", table=[("what", "value"), *facts]),
+        ]
+        return page.render("Sentence encoder evaluation", sections)
 
     def _baseline_cell(self, name: str, task: str, metric: str) -> str:
         if task not in self.estimates[name]:

@@ -25,9 +25,13 @@ from skipthought_tf.tasks.protocols.document_retrieval import DocumentRetrieval
 from skipthought_tf.tasks.protocols.folds import Fold, cross_validation, subsample
 from skipthought_tf.tasks.protocols.image_ranking import ImageRanking, JointSpaceFeatures
 from skipthought_tf.tasks.protocols.next_sentence import NextSentence
-from skipthought_tf.tasks.protocols.probing import Classification, ProbeTask, Relatedness
-from skipthought_tf.tasks.protocols.similarity import CosineSimilarity
-from skipthought_tf.tasks.protocols.task import Task
+from skipthought_tf.tasks.protocols.probing import (
+    Classification,
+    CosineSimilarity,
+    ProbeTask,
+    Relatedness,
+)
+from skipthought_tf.tasks.representations import Task
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions

@@ -11,9 +11,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import PAPER_TASKS, check_data
 from skipthought_tf.tasks.datasets import download
 from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, CHECKSUMS
+from skipthought_tf.tasks.evaluation import check_data
+from skipthought_tf.tasks.suite import PAPER_TASKS
 from tests.tasks.toy_data import ROWS
 
 

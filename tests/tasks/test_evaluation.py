@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import PAPER_TASKS, ScoredPairs, check_data, evaluate
 from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS, concatenate
+from skipthought_tf.tasks.datasets.labelled import ScoredPairs
+from skipthought_tf.tasks.evaluation import check_data, evaluate
 from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.tasks.suite import PAPER_TASKS
 from tests.tasks.toy_data import BagOfWords, Constant, pair, write_benchmarks
 
 

@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import check_data, evaluate
 from skipthought_tf.tasks.datasets.captions import read_coco
+from skipthought_tf.tasks.evaluation import check_data, evaluate
 from skipthought_tf.tasks.protocols.image_ranking import ranking_outcome, ranks
 from skipthought_tf.tasks.protocols.joint_space import MARGIN, ranking_loss
 from tests.tasks.toy_data import BagOfWords, write_flickr8k

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.tasks import LabelledSentences, ScoredPairs, read_labelled
+from skipthought_tf.tasks.datasets.labelled import LabelledSentences, ScoredPairs, read_labelled
 
 
 @pytest.fixture

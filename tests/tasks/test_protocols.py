@@ -5,8 +5,10 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from skipthought_tf.tasks import LabelledSentences, evaluate, metrics
+from skipthought_tf.tasks import metrics
 from skipthought_tf.tasks.baselines import AveragedVectors, TfIdf
+from skipthought_tf.tasks.datasets.labelled import LabelledSentences
+from skipthought_tf.tasks.evaluation import evaluate
 from skipthought_tf.tasks.protocols.added_features import NaiveBayesFeatures, pair_statistics
 from skipthought_tf.tasks.protocols.folds import Fold, cross_validation, subsample
 from skipthought_tf.tasks.protocols.probing import Classification

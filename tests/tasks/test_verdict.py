@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skipthought_tf.tasks import judge
 from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.representations import EncodedSentences
+from skipthought_tf.tasks.verdict import judge
 from tests.tasks.toy_data import BagOfWords, Constant, chained_documents
 
 

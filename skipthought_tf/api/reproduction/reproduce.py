@@ -11,15 +11,14 @@ from typing import Any
 from skipthought_tf import storage
 from skipthought_tf.api.export import export_model
 from skipthought_tf.api.reproduction.curve import Curve
-from skipthought_tf.api.reproduction.page import page
-from skipthought_tf.api.reproduction.table import format_table
+from skipthought_tf.api.reproduction.table import format_page, format_table
 from skipthought_tf.api.train import corpus_for, train
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.presets import COMBINED, preset
 from skipthought_tf.runtime.model_folder import open_export, versions
 from skipthought_tf.runtime.sentence_encoder import load
-from skipthought_tf.tasks import check_data, evaluate
+from skipthought_tf.tasks.evaluation import check_data, evaluate
 from skipthought_tf.tasks.published import PUBLISHED
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.readers.options import ReadingOptions
@@ -84,7 +83,10 @@ def reproduce(inputs: Inputs, options: ReadingOptions, job: Reproduction) -> str
                 results[row]["curve"] = curve.ending_in(results[row])
             table = format_table(results)
             storage.write_json(out / "results.json", results)
-            for name, text in (("results.md", table + "\n"), ("results.html", page(results))):
+            for name, text in (
+                ("results.md", table + "\n"),
+                ("results.html", format_page(results)),
+            ):
                 with storage.staged_file(out / name) as staging:
                     staging.write_text(text, encoding="utf-8")
     return table

@@ -1,4 +1,4 @@
-from skipthought_tf.api.reproduction.page import plot_curves
+from skipthought_tf.tasks.report_page import plot_curves
 
 
 def test_a_panel_marks_the_untrained_and_the_published_score_beside_the_curve():
