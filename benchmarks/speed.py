@@ -1,6 +1,6 @@
 """Measure this package's commands beside stock Keras, PyTorch and MiniLM, and print the tables.
 
-python benchmarks/run.py BOOKS
+python benchmarks/speed.py BOOKS
 
 BOOKS is a folder of at least 30 .txt files. Each measurement has a process of its own. Linux only.
 """
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from workload import DECODER_UNITS, WORDS
+from contestants import DECODER_UNITS, WORDS
 
 from skipthought_tf import Corpus, preset
 from skipthought_tf.training.build import model_cost
@@ -55,10 +55,15 @@ def command(*arguments: Any) -> Cost:
     return cost
 
 
-def script(name: str, *arguments: Any, **variables: str) -> dict[str, Any]:
-    """Run a script of this folder, and return the JSON that it prints."""
+def measure(name: str, *arguments: Any, **variables: str) -> dict[str, Any]:
+    """Run a function of `contestants.py`, and return its figures."""
     print(name, file=sys.stderr)
-    line = [sys.executable, str(Path(__file__).with_name(name)), *map(str, arguments)]
+    line = [
+        sys.executable,
+        str(Path(__file__).with_name("contestants.py")),
+        name,
+        *map(str, arguments),
+    ]
     environment = {**os.environ, **_ALLOCATOR, "TF_CPP_MIN_LOG_LEVEL": "3", **variables}
     measured = json.loads(subprocess.check_output(line, env=environment))
     print(measured, file=sys.stderr)
@@ -66,8 +71,8 @@ def script(name: str, *arguments: Any, **variables: str) -> dict[str, Any]:
 
 
 def at_its_best(name: str, *arguments: Any) -> dict[str, float]:
-    """Each of a TensorFlow script's rates, with oneDNN or without."""
-    off, on = (script(name, *arguments, TF_ENABLE_ONEDNN_OPTS=switch) for switch in "01")
+    """Each of a TensorFlow contestant's rates, with oneDNN or without."""
+    off, on = (measure(name, *arguments, TF_ENABLE_ONEDNN_OPTS=switch) for switch in "01")
     return {key: max(off[key], on[key]) for key in off}
 
 
@@ -128,11 +133,11 @@ def main(books: Path, work: Path) -> None:
     lines = [write_lines(corpora[1], work / f"{count}.txt", count) for count in counts]
     encoding = [command("encode", model, path, "--out", work / "vectors.npy") for path in lines]
     batches = work / "batches.npz"
-    own = script("in_process.py", corpora[1], model, batches)
-    stock = at_its_best("stock_keras.py", batches)
-    torch = script("packed_pytorch.py", batches)
-    minilms = script("minilm_speed.py", lines[0])
-    flops = at_its_best("products.py")["flops"]
+    own = measure("this_package", corpora[1], model, batches)
+    stock = at_its_best("stock_keras", batches)
+    torch = measure("packed_pytorch", batches)
+    minilms = measure("minilm", lines[0])
+    flops = at_its_best("products")["flops"]
 
     # The limits: every real word through every matrix once, at the machine's best rate.
     sizes = model_cost(preset("bi-T-skip"), WORDS)

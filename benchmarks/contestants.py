@@ -1,0 +1,185 @@
+"""What `speed.py` measures in a process of its own, since PyTorch and TensorFlow can crash in one.
+
+python benchmarks/contestants.py FUNCTION ARGUMENT... prints the function's figures as JSON.
+"""
+
+import functools
+import json
+import os
+import sys
+import time
+import timeit
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+WORDS, EMBEDDING, ENCODER_UNITS, DECODER_UNITS = 20_003, 300, 300, 600
+BATCH_SIZE, LENGTH = 128, 30
+SHORT_SENTENCE = "She closed the door and waited for an answer."
+
+
+def rate(work: Callable[[Any], Any], batches: Sequence[Any], size: int) -> float:
+    """Sentences per second over all batches but the first, which warms up."""
+    work(batches[0])
+    start = time.perf_counter()
+    for batch in batches[1:]:
+        work(batch)
+    return size * (len(batches) - 1) / (time.perf_counter() - start)
+
+
+def latency(call: Callable[[], Any], repeats: int = 300) -> dict[str, float]:
+    """The median and 99th percentile of a call, in milliseconds, after a warm-up."""
+    times = []
+    for _ in range(20 + repeats):
+        start = time.perf_counter()
+        call()
+        times.append(1000 * (time.perf_counter() - start))
+    return {f"p{q}": float(np.percentile(times[20:], q)) for q in (50, 99)}
+
+
+def this_package(corpus_path: str, model: str, batches_path: str) -> dict[str, float]:
+    """What no command reports: latency and the input pipeline. Also writes the peers' batches."""
+    import skipthought_tf as st
+
+    corpus, config = st.Corpus.open(corpus_path), st.preset("bi-T-skip")
+    dataset = st.make_dataset(corpus, st.make_vocabulary(corpus, config), config).repeat()
+    batches = list(dataset.take(48).as_numpy_iterator())
+    ids = np.stack([batch["ids"] for batch in batches])
+    targets = np.stack([batch["targets"][:, 0] for batch in batches])
+    np.savez(batches_path, ids=ids, targets=targets)
+
+    iterator, encoder = iter(dataset), st.load(model)
+    return {
+        "words": float((ids > 0).sum(axis=2).mean()),
+        "target_words": float((targets > 0).sum(axis=2).mean()),
+        "pipeline": rate(lambda _: next(iterator), range(1000), BATCH_SIZE),
+        **latency(lambda: encoder.encode([SHORT_SENTENCE])),
+    }
+
+
+def stock_keras(batches_path: str) -> dict[str, float]:
+    """bi-T-skip from stock parts: padded batches, `layers.GRU`, a dense softmax, stock Adam."""
+    import keras
+    from keras import layers, ops
+
+    ids, previous = (keras.Input((LENGTH,), dtype="int32") for _ in range(2))
+    embedding = layers.Embedding(WORDS, EMBEDDING)
+    mask = ops.not_equal(ids, 0)
+    gru = layers.Bidirectional(layers.GRU(ENCODER_UNITS, return_sequences=True))
+    states = gru(embedding(ids), mask=mask)
+    kept = ops.expand_dims(ops.cast(mask, "float32"), -1)
+    average = ops.sum(states * kept, axis=1) / ops.sum(kept, axis=1)
+    vectors = ops.concatenate([average, ops.max(states + 2 * (kept - 1), axis=1)], axis=1)
+
+    # Stock Keras has no conditional GRU; the same equations come from repeating the vector.
+    inputs = ops.concatenate([embedding(previous), layers.RepeatVector(LENGTH)(vectors)], axis=2)
+    logits = layers.Dense(WORDS)(layers.GRU(DECODER_UNITS, return_sequences=True)(inputs))
+    encoder, model = keras.Model(ids, vectors), keras.Model([ids, previous], logits)
+
+    data = np.load(batches_path)
+    ids, targets = data["ids"], data["targets"]
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(keras.optimizers.Adam(clipvalue=1.0), loss)
+
+    def train(step: int) -> None:
+        previous = np.pad(targets[step][:, :-1], [(0, 0), (1, 0)])
+        model.train_on_batch([ids[step], previous], targets[step], (targets[step] > 0) * 1.0)
+
+    return {
+        "train": rate(train, range(5), BATCH_SIZE),
+        "encode": rate(encoder.predict_on_batch, ids, BATCH_SIZE),
+    }
+
+
+def packed_pytorch(batches_path: str) -> dict[str, float]:
+    """bi-T-skip with packed sequences, so that no product is spent on padding here either."""
+    import torch
+    from torch import nn
+    from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+    embedding, output = nn.Embedding(WORDS, EMBEDDING), nn.Linear(DECODER_UNITS, WORDS)
+    encoder = nn.GRU(EMBEDDING, ENCODER_UNITS, bidirectional=True)
+    decoder = nn.GRU(EMBEDDING + 4 * ENCODER_UNITS, DECODER_UNITS)
+    weights = list(nn.ModuleList([embedding, encoder, decoder, output]).parameters())
+    optimizer, data = torch.optim.Adam(weights, fused=True), np.load(batches_path)
+    all_ids, all_targets = (torch.from_numpy(data[name]).long() for name in ("ids", "targets"))
+
+    def pack(values: torch.Tensor, ids: torch.Tensor) -> Any:
+        return pack_padded_sequence(values, (ids > 0).sum(1), True, enforce_sorted=False)
+
+    def encode(ids: torch.Tensor) -> torch.Tensor:
+        mask = (ids > 0)[:, :, None]
+        packed = encoder(pack(embedding(ids), ids))[0]
+        states = pad_packed_sequence(packed, batch_first=True, total_length=ids.shape[1])[0]
+        return torch.cat([states.sum(1) / mask.sum(1), states.masked_fill(~mask, -2).amax(1)], 1)
+
+    def train(step: int) -> None:
+        optimizer.zero_grad()
+        targets = all_targets[step]
+        vectors = encode(all_ids[step])[:, None].expand(-1, targets.shape[1], -1)
+        previous = embedding(nn.functional.pad(targets[:, :-1], (1, 0)))
+        states = decoder(pack(torch.cat([previous, vectors], 2), targets))[0]
+        nn.functional.cross_entropy(output(states.data), pack(targets, targets).data).backward()
+        nn.utils.clip_grad_value_(weights, 1.0)
+        optimizer.step()
+
+    training = rate(train, range(6), BATCH_SIZE)
+    with torch.inference_mode():
+        return {"train": training, "encode": rate(encode, list(all_ids), BATCH_SIZE)}
+
+
+def minilm(path: str) -> dict[str, dict[str, float]]:
+    """all-MiniLM-L6-v2 on a file's sentences, in float32 PyTorch and in int8 under ONNX Runtime."""
+    from minilm import MINILM_BATCH, Int8MiniLM, MiniLM
+
+    # Sorted by length, as sentence-transformers does.
+    lines = sorted(Path(path).read_text("utf-8").split("\n")[:2048], key=len)
+
+    def batches(size: int) -> list[list[str]]:
+        return [lines[start : start + size] for start in range(0, len(lines), size)]
+
+    exact, shared, each = MiniLM(), Int8MiniLM(), Int8MiniLM(threads=1)
+    with ThreadPoolExecutor(os.cpu_count()) as cores:
+        # The best of: all cores on each batch, and a batch on each core.
+        int8 = max(
+            rate(work, [batches(size)[:2], batches(size)], len(lines))
+            for size in (8, MINILM_BATCH)
+            for work in (
+                lambda every: list(map(shared.token_states, every)),
+                lambda every: list(cores.map(each.token_states, every)),
+            )
+        )
+    float32 = rate(exact.mean_states, [lines[:MINILM_BATCH], *batches(MINILM_BATCH)], MINILM_BATCH)
+    return {
+        "float32 PyTorch": {
+            "encode": float32,
+            **latency(lambda: exact.mean_states([SHORT_SENTENCE])),
+        },
+        "int8 ONNX Runtime": {"encode": int8, **latency(lambda: shared.vector_of(SHORT_SENTENCE))},
+    }
+
+
+def products() -> dict[str, float]:
+    """The fastest of TensorFlow's products: a square, and the full softmax's three."""
+    import tensorflow as tf
+
+    def flops(multiply: Callable[..., Any], rows: int, inner: int, columns: int) -> float:
+        left, right = tf.random.normal([rows, inner]), tf.random.normal([inner, columns])
+        seconds = timeit.repeat(functools.partial(multiply, left, right), number=1, repeat=4)
+        return 2 * rows * inner * columns / min(seconds)
+
+    n, ways = 2048, (tf.matmul, tf.function(tf.matmul, jit_compile=True))
+    shapes = (
+        (n, n, n),
+        (n, DECODER_UNITS, WORDS),
+        (n, WORDS, DECODER_UNITS),
+        (WORDS, n, DECODER_UNITS),
+    )
+    return {"flops": max(flops(way, *shape) for way in ways for shape in shapes)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
