@@ -1,4 +1,4 @@
-"""What `speed.py` measures in a process of its own, since PyTorch and TensorFlow can crash in one.
+"""What `run.py` measures in a process of its own, since PyTorch and TensorFlow can crash in one.
 
 python benchmarks/contestants.py FUNCTION ARGUMENT... prints the function's figures as JSON.
 """

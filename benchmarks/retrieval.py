@@ -26,7 +26,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     peers = {}
     if arguments.minilm:
-        from minilm_int8 import Int8MiniLM
+        from minilm import Int8MiniLM
 
         peers["all-MiniLM-L6-v2, int8"] = Int8MiniLM(arguments.minilm)
 

@@ -35,7 +35,7 @@ def search_preset(model: Path, texts: list[str]) -> float:
 
 
 def minilm(texts: list[str]) -> float:
-    from minilm_int8 import Int8MiniLM
+    from minilm import Int8MiniLM
 
     peer = Int8MiniLM()
     some = texts[:: -(-len(texts) // MINILM_TEXTS)]

@@ -5,15 +5,17 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.deployment.postgres import postgres_server
-from tests.support import run
+from tests.support import NOUNS, run
 from tests.tasks.toy_data import write_benchmarks
 from tests.tickets import write_tickets
 
@@ -24,6 +26,7 @@ FOLLOWED_IN_FULL = ("pgvector.md", "tickets.md")
 DERIVING_COMMAND = re.compile(
     r"^skipthought ((?:export|finetune) saved_models/books .*)", re.MULTILINE
 )
+NOTHING = r"None|nan|[][, ]*"
 OPTIONAL_IMPORT = re.compile(r"^(?:from|import) (bertopic|mteb)\b", re.MULTILINE)
 
 
@@ -79,11 +82,15 @@ def test_the_examples_run(page, readers_files):
     for block in blocks(page, "sh"):
         for line in DERIVING_COMMAND.findall(block):
             assert run(*shlex.split(line, comments=True)) == 0
-    namespace = {}
-    for block in blocks(page, "python"):
-        if not OPTIONAL_IMPORT.search(block):
-            exec(compile(block, str(page), "exec"), namespace)
-    assert len(namespace) > 1
+    shown = {}
+    namespace = {"print": lambda value, *_: shown.setdefault(sys._getframe(1).f_lineno, value)}
+    source = "".join(each for each in blocks(page, "python") if not OPTIONAL_IMPORT.search(each))
+    exec(compile(source, str(page), "exec"), namespace)
+    # A search that finds nothing, or a vector of zeros, raises no error.
+    assert len(shown) == source.count("print(")
+    assert [value for value in shown.values() if re.fullmatch(NOTHING, str(value))] == []
+    arrays = [each for each in [*namespace.values(), *shown.values()] if type(each) is np.ndarray]
+    assert all(np.isfinite(each).all() and each.any() for each in arrays if each.dtype.kind == "f")
 
 
 def test_a_ticket_export_goes_all_the_way(tickets):
@@ -143,10 +150,18 @@ def test_mteb_scores_the_model(readers_files):
     page = recipe("mteb")
     from mteb.mocks import mock_tasks
 
-    tasks = [mock_tasks.MockSTSTask(), mock_tasks.MockRetrievalTask()]
+    pairs = mock_tasks.MockSTSTask()
+    pairs.load_data()
+    first, second = ([f"The {noun} {verb} us." for noun in NOUNS] for verb in ("saw", "chased"))
+    scores = [number % 2 for number in range(len(NOUNS))]
+    table = {"sentence1": first, "sentence2": [*second[:9], *second[:8:-1]], "score": scores}
+    pairs.dataset["test"] = pairs.dataset["test"].from_dict(table)
+    tasks = [pairs, mock_tasks.MockRetrievalTask()]
     result = page["mteb"].evaluate(page["model"], tasks, cache=None, co2_tracker=False)
     assert result.model_revision == page["model"].encoder.fingerprint
-    assert [-1 <= task.get_score() <= 1 for task in result.task_results] == [True, True]
+    vectors = (page["model"].encoder.encode(table[f"sentence{n}"]) for n in (1, 2))
+    expected = spearmanr(cosine_similarity(*vectors).diagonal(), scores).statistic
+    assert result.task_results[0].get_score() == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""What a task is, and what it scores: a way to turn sentences into the rows of a matrix."""
+"""What every task scores: a way to turn sentences into the rows of a matrix."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeAlias
@@ -9,7 +9,6 @@ from sklearn.preprocessing import normalize
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.tasks.metrics import Outcome
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Vectorizer: TypeAlias = Callable[[Sequence[str]], Matrix]
@@ -27,20 +26,6 @@ class Representation(Protocol):
     """Vectors for a fixed set of sentences. Whatever it learns comes from `training` alone."""
 
     def fit(self, training: Sequence[str]) -> Vectorizer: ...
-
-
-class Task(Protocol):
-    """Examples, already split, and the protocol that scores a representation on them."""
-
-    @property
-    def protocol(self) -> str:
-        """One sentence for the report."""
-
-    @property
-    def sentences(self) -> Sequence[str]:
-        """Every sentence that `run` needs a vector for."""
-
-    def run(self, representation: Representation) -> Outcome: ...
 
 
 class EncodedSentences:

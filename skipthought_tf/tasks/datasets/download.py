@@ -25,7 +25,7 @@ def cache_folder() -> Path:
 
 def fetch(files: Sequence[BenchmarkFile]) -> dict[str, str]:
     """Download whichever of `files` the cache lacks. Returns, by path, why any is still missing."""
-    cache, problems = cache_folder(), {}
+    cache, problems = cache_folder(), dict[str, str]()
     missing = [file for file in files if not (cache / file.path).is_file()]
     for url in dict.fromkeys(file.url for file in missing):
         wanted = [file for file in missing if file.url == url]

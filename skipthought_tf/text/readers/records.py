@@ -262,7 +262,7 @@ def _sheet(location: str, options: ReadingOptions) -> _Values:
             continue
         # A row's number may become its id, so the numbers run on from sheet to sheet.
         yield from ((above + number, values) for number, values in found)
-        above += sheet.start[0] + sheet.height
+        above += sheet.total_height + 1
 
 
 def _tfds(location: str, _: ReadingOptions) -> _Values:

@@ -1,6 +1,6 @@
 """Measure this package's commands beside stock Keras, PyTorch and MiniLM, and print the tables.
 
-python benchmarks/speed.py BOOKS
+python benchmarks/run.py BOOKS
 
 BOOKS is a folder of at least 30 .txt files. Each measurement has a process of its own. Linux only.
 """
