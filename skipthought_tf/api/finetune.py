@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skipthought_tf import storage
+from skipthought_tf import migrations, storage
 from skipthought_tf.api import Model, export_path
 from skipthought_tf.api.export import is_current, store
 from skipthought_tf.data.batches import SAMPLE_SIZE
@@ -63,8 +63,28 @@ def finetune(
 ) -> SentenceEncoder:
     """Adapt a model to labelled sentences, scored pairs or known pairs, or carry on doing so.
 
-    `validation` and `test` have the columns of `data`, and are cut from it unless given. With a
-    `collection`, `data` links its ids, and the options that name columns describe the collection.
+    Args:
+        model: Any export. It is not changed.
+        data: A table, as a file or a DataFrame, or a folder in BEIR's layout.
+        out: The new model's folder.
+        validation: The rows that stop training,
+        test: and those that only score it. By default, each is a tenth of `data`.
+        text_column: The text's column, or several: a pair, or parts to join.
+        label_column: The label's or score's. "" says that all pairs are positive.
+        encoding: The files' encoding, if it is not detected.
+        header: Whether their first row names the columns.
+        collection: The documents whose ids `data` links,
+        id_column: and their column of ids. `text_column` is then theirs too.
+        minutes: A cap on the time,
+        epochs: and on the epochs, over all runs.
+        learning_rate: Adam's.
+        batch_size: Rows in a step.
+        seed: For the split, the batches and dropout.
+
+    Example:
+        >>> tuned = st.finetune("model", "labelled.csv", "tuned", epochs=1)
+        >>> tuned.predict(["Did you see the cat?"])[0] in tuned.classes
+        True
     """
     schedule = Schedule(learning_rate, batch_size, epochs, minutes, seed)
     options = ReadingOptions(text_column, id_column, encoding, header=header)
@@ -163,10 +183,7 @@ def _contents(parts: Parts | Known) -> list[Any]:
 def _open_state(out: Path, identity: dict[str, Any]) -> Path:
     """The run folder. One that holds another model is refused."""
     state = out / TRAINING
-    if (nested := state / "fine-tuning").is_dir():  # Where format 1 kept it.
-        for path in sorted(nested.iterdir(), key=lambda path: path.name == storage.MANIFEST):
-            path.replace(state / path.name)
-        nested.rmdir()
+    migrations.unnest_fine_tuning(state)
     if not is_fine_tuned(out):
         if versions(out) or Run.find(out):
             raise SkipThoughtError(f"{out} already holds a model. Name a new folder with --out.")

@@ -25,6 +25,17 @@ def generate(
     """The sentence that the decoder expects at `offset` from each of `sentences`.
 
     It decodes from the run's checkpoint, since an export holds no decoder.
+
+    Args:
+        model: A model that `train` made with a decoder.
+        sentences: One or several.
+        offset: 1 for the next sentence, -1 for the previous.
+        temperature: 0 decodes greedily, as the paper does. Above 0 it samples,
+        seed: with this seed.
+
+    Example:
+        >>> len(st.generate("model", ["The cat saw a dog.", "The owl met a hen."]))
+        2
     """
     if not 0 <= temperature < math.inf or seed < 0:
         raise SkipThoughtError(

@@ -65,6 +65,11 @@ def evaluate(
         pairs: A table of `id,duplicate_of`, which says what each query should find.
         reading: How to read `held_out`, and the documents that `pairs` names.
         language: The ISO 639-1 code for stems and sentences; by default the model's, or English.
+
+    Example:
+        >>> report = st.evaluate(st.load("model"), labelled="labelled.csv", quick=True)
+        >>> list(report.scores["labelled"])
+        ['accuracy']
     """
     if not callable(getattr(encoder, "encode", None)) or isinstance(encoder, str):
         raise SkipThoughtError(

@@ -1,14 +1,14 @@
-"""What every task scores: a way to turn sentences into the rows of a matrix."""
+"""What a task is, and what it scores: a way to turn sentences into the rows of a matrix."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.tasks.metrics import Outcome
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Vectorizer: TypeAlias = Callable[[Sequence[str]], Matrix]
@@ -26,6 +26,20 @@ class Representation(Protocol):
     """Vectors for a fixed set of sentences. Whatever it learns comes from `training` alone."""
 
     def fit(self, training: Sequence[str]) -> Vectorizer: ...
+
+
+class Task(Protocol):
+    """Examples, already split, and the protocol that scores a representation on them."""
+
+    @property
+    def protocol(self) -> str:
+        """One sentence for the report."""
+
+    @property
+    def sentences(self) -> Sequence[str]:
+        """Every sentence that `run` needs a vector for."""
+
+    def run(self, representation: Representation) -> Outcome: ...
 
 
 class EncodedSentences:
@@ -46,12 +60,6 @@ class EncodedSentences:
 
     def fit(self, training: Sequence[str]) -> Vectorizer:
         return lambda sentences: self._vectors[[self._rows[sentence] for sentence in sentences]]
-
-
-def unit_rows(vectors: Matrix) -> Matrix:
-    """Scale each row to length one, so that products are cosines. A zero row stays zero."""
-    # Dividing by the largest entry first keeps the squares inside float32's range.
-    return normalize(normalize(vectors, norm="max"))
 
 
 def encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:

@@ -27,11 +27,11 @@ from skipthought_tf.tasks.protocols.image_ranking import ImageRanking, JointSpac
 from skipthought_tf.tasks.protocols.next_sentence import NextSentence
 from skipthought_tf.tasks.protocols.probing import (
     Classification,
+    CosineSimilarity,
     ProbeTask,
     Relatedness,
 )
-from skipthought_tf.tasks.protocols.similarity import CosineSimilarity
-from skipthought_tf.tasks.protocols.task import Task
+from skipthought_tf.tasks.representations import Task
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions

@@ -23,6 +23,10 @@ def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dic
     Both come from the training run where the model has one. Otherwise they use the export's
     own embeddings, and their names say so. A model with layers of your own has only the given
     `vectors`.
+
+    Example:
+        >>> list(st.model_baselines("model"))
+        ['averaged vectors', 'untrained']
     """
     version, manifest = open_export(Path(model))
     run = Run.find(version.parent) if "training" in manifest["card"] else None

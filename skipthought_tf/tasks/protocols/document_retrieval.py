@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.cosine import unit_rows
+from skipthought_tf.runtime.neighbours import NOTHING, Leaders
 from skipthought_tf.tasks.baselines import MODEL, check_names
 from skipthought_tf.tasks.bm25 import BM25, DEFAULT_LANGUAGE, bm25_scores
 from skipthought_tf.tasks.datasets.collection import Collection
 from skipthought_tf.tasks.metrics import Outcome
-from skipthought_tf.tasks.representations import Encoder, encode_checked, unit_rows
+from skipthought_tf.tasks.representations import Encoder, encode_checked
 
 DEPTH = 10
 _TEXTS_PER_BLOCK = 2048
-_NOTHING = -1
 DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
@@ -28,7 +29,7 @@ class DocumentRetrieval:
         self.queries = [query.text for query in collection.queries]
         self._order = np.random.default_rng(seed).permutation(len(collection.documents))
         self._own_rows = np.array(
-            [_NOTHING if query.own_row is None else query.own_row for query in collection.queries]
+            [NOTHING if query.own_row is None else query.own_row for query in collection.queries]
         )
 
     @property
@@ -75,7 +76,7 @@ class DocumentRetrieval:
         self, encoder: Encoder, name: str = MODEL, quiet: bool = False
     ) -> np.ndarray:
         """Documents pass through a block at a time, so memory does not grow with their number."""
-        leaders = _Leaders(self._own_rows)
+        leaders = Leaders(len(self.queries), DEPTH)
         total = len(self.queries) + len(self._order)
         with progress_bar(
             total=total, desc=f"Searching ({name})", unit=" texts", quiet=quiet
@@ -93,35 +94,22 @@ class DocumentRetrieval:
                 rows = self._order[block]
                 documents = encode([self.collection.documents[row] for row in rows.tolist()])
                 for part, vectors in queries:
-                    leaders.offer(part, rows, vectors @ documents.T)
+                    self._offer(leaders, part, rows, vectors @ documents.T)
         return leaders.rows
 
     def _rank_by_keywords(self) -> np.ndarray:
-        leaders = _Leaders(self._own_rows)
+        leaders = Leaders(len(self.queries), DEPTH)
         rows = progress_bar(self._order.tolist(), desc=f"Searching ({BM25})", unit=" texts")
         documents = (self.collection.documents[row] for row in rows)
         for query, scores in enumerate(bm25_scores(self.queries, documents, self._language)):
-            leaders.offer(slice(query, query + 1), self._order, scores[None])
+            self._offer(leaders, slice(query, query + 1), self._order, scores[None])
         return leaders.rows
 
-
-class _Leaders:
-    """Each query's best documents so far, best first. A score of minus infinity never leads."""
-
-    def __init__(self, own_rows: np.ndarray) -> None:
-        self._own_rows = own_rows
-        self._scores = np.full((len(own_rows), DEPTH), -np.inf, np.float32)
-        self.rows = np.full(self._scores.shape, _NOTHING)
-
-    def offer(self, queries: slice, rows: np.ndarray, scores: np.ndarray) -> None:
+    def _offer(
+        self, leaders: Leaders, queries: slice, rows: np.ndarray, scores: np.ndarray
+    ) -> None:
         others = np.where(self._own_rows[queries, None] == rows, -np.inf, scores)
-        scores = np.hstack([self._scores[queries], others])
-        rows = np.hstack([self.rows[queries], np.broadcast_to(rows, others.shape)])
-        best = np.argpartition(-scores, DEPTH - 1, axis=1)[:, :DEPTH]
-        within = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
-        best = np.take_along_axis(best, within, axis=1)
-        self._scores[queries] = kept = np.take_along_axis(scores, best, axis=1)
-        self.rows[queries] = np.where(kept > -np.inf, np.take_along_axis(rows, best, 1), _NOTHING)
+        leaders.offer(rows, others, queries.start)
 
 
 def _blocks(count: int) -> list[slice]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.tasks.datasets.captions import CaptionedImages
 from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.metrics import ROUNDING_ERROR, Outcome
 from skipthought_tf.tasks.protocols.added_features import RowFeatures
 from skipthought_tf.tasks.protocols.probing import pair_features
-from skipthought_tf.tasks.representations import Matrix, Representation, unit_rows
+from skipthought_tf.tasks.representations import Matrix, Representation
 
 _RECALL_AT = (1, 5, 10)
 _MOST_SPARSE_COLUMNS = 2400
@@ -134,4 +135,4 @@ def _fit_input(training: Matrix) -> Callable[[Matrix], np.ndarray]:
         frequencies = (training != 0).sum(axis=0)
         columns = np.argsort(-frequencies, kind="stable")[:_MOST_SPARSE_COLUMNS]
     centre = training[:, columns].mean(axis=0)
-    return lambda rows: unit_rows(rows[:, columns] - centre).astype(np.float32)
+    return lambda rows: unit_rows(rows[:, columns] - centre)

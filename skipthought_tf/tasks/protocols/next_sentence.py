@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.extmath import safe_sparse_dot
 
+from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.tasks.metrics import ROUNDING_ERROR, Outcome
-from skipthought_tf.tasks.representations import Representation, unit_rows
+from skipthought_tf.tasks.representations import Representation
 
 CANDIDATES = 100
 _SENTENCE_BUDGET = 6000  # Roughly the most sentences to encode, two for each query.

@@ -1,4 +1,4 @@
-"""Tasks that fit a linear probe on frozen sentence vectors."""
+"""Tasks on frozen sentence vectors: a linear probe, or the cosine alone."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.tasks import metrics
 from skipthought_tf.tasks.datasets.labelled import Examples, ScoredPairs
 from skipthought_tf.tasks.protocols.added_features import AddedFeatures
@@ -147,6 +148,32 @@ class Relatedness(ProbeTask):
 
     def _outcome(self, truth: np.ndarray, log_probabilities: np.ndarray) -> metrics.Outcome:
         return metrics.correlation(truth, np.exp(log_probabilities) @ self._grades, mse=True)
+
+
+@dataclass(frozen=True)
+class CosineSimilarity:
+    """Correlates the cosines of the `test` pairs with their scores.
+
+    The `background` pairs are never encoded. They give TF-IDF its document frequencies.
+    """
+
+    examples: Examples
+    test: np.ndarray
+    background: np.ndarray
+
+    @property
+    def protocol(self) -> str:
+        return f"Correlation of the cosine with the score, on {len(self.test):,} pairs."
+
+    @property
+    def sentences(self) -> list[str]:
+        return self.examples.texts_of(self.test)
+
+    def run(self, representation: Representation) -> metrics.Outcome:
+        vectorize = representation.fit(self.examples.texts_of(self.background))
+        vectors = unit_rows(vectorize(self.sentences), np.float64)
+        cosines = (vectors[0::2] * vectors[1::2]).sum(axis=1)
+        return metrics.correlation(self.examples.targets[self.test], cosines)
 
 
 def pair_features(vectors: Matrix) -> list[Matrix]:

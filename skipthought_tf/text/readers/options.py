@@ -23,6 +23,11 @@ class ReadingOptions:
         mask: Whether to replace e-mail addresses and long numbers by placeholders.
         language: An ISO 639-1 code, for the sentence rules. Without one, they are English.
         header: Whether a table's first row holds the names of its columns.
+
+    Example:
+        >>> options = st.ReadingOptions(text_column=["title", "body"], language="en")
+        >>> st.prepare_corpus("tickets.csv", "tickets-corpus", options).language
+        'en'
     """
 
     text_column: str | Sequence[str] | None = None

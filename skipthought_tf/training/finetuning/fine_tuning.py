@@ -69,6 +69,6 @@ def fine_tune(
         loop.progress.seconds = 0.0  # The minutes are for training, which has not begun.
         loop.save()
     progress = loop.run(data)
-    # A checkpoint of format 1 does not say what its own step scored.
+    # A step that has no score cannot be chosen.
     step = progress.best_step if progress.last_loss is None else progress.chosen(_PATIENCE)[0]
     return loop.restore(step).step, progress.step

@@ -43,6 +43,10 @@ def ask_teacher(
         vocabulary: and are kept in these ids.
         config: The student's settings.
         minutes: The teacher stops after this long.
+
+    Example:
+        >>> name = "sentence-transformers/all-MiniLM-L6-v2"
+        >>> vectors, lessons = st.ask_teacher(name, corpus, vocabulary, config)  # doctest: +SKIP
     """
     check_student(config)
     with Teacher(str(name)) as teacher:
