@@ -25,6 +25,10 @@ class Config:
     """Settings, checked when made. The defaults are Tang et al.'s bi-T-skip.
 
     docs/training.md explains each one.
+
+    Example:
+        >>> st.Config(layer_norm=True).updated({"context": 2}).offsets
+        (1, 2)
     """
 
     # What is predicted

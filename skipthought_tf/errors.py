@@ -5,7 +5,13 @@ from types import ModuleType
 
 
 class SkipThoughtError(ValueError):
-    """A problem that the user can fix. The message names the cause and, if known, the remedy."""
+    """A problem that the user can fix. The message names the cause and, if known, the remedy.
+
+    Example:
+        >>> st.preset(batch_size=0)
+        Traceback (most recent call last):
+        skipthought_tf.errors.SkipThoughtError: batch_size must be a whole number above 0...
+    """
 
 
 def first_line(error: Exception) -> str:

@@ -72,7 +72,14 @@ COMBINED = {
 
 
 def preset(name: str = "default", **settings: Any) -> Config:
-    """The named settings, with any changes: `preset("bi-T-skip", softmax="sampled")`."""
+    """The named settings, with any changes.
+
+    Example:
+        >>> small = {"embedding_dimension": 8, "encoder_units": 8, "decoder_units": 8}
+        >>> config = st.preset("bi-T-skip", embeddings="random", **small)
+        >>> config.connection
+        'average-max'
+    """
     if name in COMBINED:
         uni, bi = COMBINED[name]
         raise SkipThoughtError(f"{name} is two models, {uni} and {bi}, joined at export.")

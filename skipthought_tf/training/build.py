@@ -43,6 +43,11 @@ def build_model(
     Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
     word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
     With a teacher's `vectors` and `lessons`, it learns from them too.
+
+    Example:
+        >>> model = st.build_model(config, vocabulary, corpus)
+        >>> model.compile(st.build_optimizer(config))
+        >>> history = model.fit(batches.take(2), shuffle=False, verbose=0)
     """
     check_settings(config, taught=bool(lessons))
     if corpus is None:
@@ -59,7 +64,12 @@ def initial_model(config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) 
 
 
 def build_optimizer(config: Config) -> keras.Optimizer:
-    """By default Adam: exact with the full softmax, as in the papers, and otherwise lazy."""
+    """By default Adam: exact with the full softmax, as in the papers, and otherwise lazy.
+
+    Example:
+        >>> st.build_optimizer(st.preset("bi-T-skip", softmax="sampled")).lazy
+        True
+    """
     if config.optimizer == "adam":
         exact = config.decodes and config.softmax == "full"
         return Adam(config.learning_rate, config.decay_steps, lazy=not exact)
@@ -80,6 +90,10 @@ def set_word_vectors(
     """Start the embeddings from pretrained vectors. Words that have none keep their random rows.
 
     If `scale` is not 0, both kinds of row are rescaled so that it is their root mean square.
+
+    Example:
+        >>> encoder = st.Encoder(len(vocabulary), embedding_dimension=8)
+        >>> st.set_word_vectors(encoder, vocabulary, st.read_word_vectors("vectors.txt"))
     """
     encoder.load_vectors(vocabulary, vectors, scale)
 
@@ -95,6 +109,11 @@ def make_dataset(
 
     One pass is one epoch. Each pass over "train" has a new order. A model that was built with
     `lessons` needs them here too.
+
+    Example:
+        >>> batches = st.make_dataset(corpus, vocabulary, config)
+        >>> {name: spec.shape.as_list() for name, spec in batches.element_spec.items()}
+        {'ids': [128, 30], 'targets': [128, 1, 30]}
     """
     batches = with_lessons(make_examples(corpus, vocabulary, config, split), lessons, split)
     return read_epochs(batches, config.seed if split == "train" else None)
