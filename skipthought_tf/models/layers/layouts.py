@@ -7,6 +7,8 @@ Neither calls our own cells and pooling, but computes the same function faster. 
 a subclass too, is called.
 """
 
+import re
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -148,7 +150,9 @@ class Padded:
         states = tf.where(self.mask[:, :, tf.newaxis], states, tf.zeros((), states.dtype))
         # An empty sentence shows one step, so that no layer divides by zero.
         shown = self.mask | (tf.range(tf.shape(states)[1]) == 0)
-        pooled = pooling(states, mask=shown, training=training)
+        with warnings.catch_warnings():  # It ends the time axis, so it is right to end the mask.
+            warnings.filterwarnings("ignore", f"Layer '{re.escape(pooling.name)}' .* mask")
+            pooled = pooling(states, mask=shown, training=training)
         return tf.where(self.mask[:, :1], pooled, tf.zeros((), pooled.dtype))
 
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
