@@ -5,7 +5,7 @@ import itertools
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -102,18 +102,20 @@ def settled(
     types: Mapping[str, str],
     date_column: str,
 ) -> list[Column]:
-    """The columns after these rows: with new ones, the types asked for, and those that show."""
+    """The columns after these rows, with the types that the user gave or else those that show."""
     seen, lists = _survey(rows)
     by_name = {column.name: column for column in columns}
     for name in seen:
         by_name.setdefault(name, Column(name, len(by_name)))
-    asked = {_named(by_name, name): _type(type_) for name, type_ in types.items()}
+    asked = {usual_column(by_name, [name]): _type(type_) for name, type_ in types.items()}
     shown, doubtful = {}, {}
     for name, column in by_name.items():
         texts = [text for text in seen.get(name, ()) if text.lower() not in _NO_VALUE]
         column = dataclasses.replace(column, is_list=column.is_list or name in lists)
         if name in asked:
-            column = dataclasses.replace(column, kind=asked[name][0], form=asked[name][1])
+            kind, form = asked[name]
+            form = form or (column.form if kind == column.kind else None)
+            column = dataclasses.replace(column, kind=kind, form=form)
         elif column.kind is None and texts:
             kind = _kind(texts, is_dated=bool(usual_column([name], [date_column])))
             column = dataclasses.replace(column, kind=kind)
@@ -122,10 +124,10 @@ def settled(
         by_name[name] = column
     for name, forms in shown.items():
         column, doubt = by_name[name], doubtful[name]
-        if column.form and doubt and forms - {column.form} and name not in asked:
+        if column.form and doubt and forms - {column.form} and column in columns:
             raise SkipThoughtError(
                 f"The index reads {name!r} as {column.form}, and this input has it otherwise, so "
-                f"{doubt!r} would be misread. Write the column as before, or use --build."
+                f"{doubt!r} would be misread. Write the column as before."
             )
         if doubt and not forms:  # The columns of one file are written alike.
             forms = {f for each in shown.values() for f in each if TYPES[f][0] == column.kind}
@@ -189,10 +191,12 @@ def _examined(column: Column, texts: list[str]) -> tuple[Column, set[str], str |
     return column, forms, next((text for text in texts if len(read[text]) > 1), None)
 
 
-def _named(names: Collection[str], name: str) -> str:
-    if (found := usual_column(names, [name])) is None:
-        raise SkipThoughtError(f"The index has no column {name!r}. It has: {', '.join(names)}.")
-    return found
+def find_column(columns: Sequence[Column], name: str) -> Column:
+    """The column of that name, whatever its case and separators."""
+    by_name = {column.name: column for column in columns}
+    if (found := usual_column(by_name, [name])) is None:
+        raise SkipThoughtError(f"The index has no column {name!r}. It has: {', '.join(by_name)}.")
+    return by_name[found]
 
 
 def _type(name: str) -> tuple[str, str | None]:

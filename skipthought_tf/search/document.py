@@ -51,8 +51,11 @@ def updated(stored: Document | None, entry: Entry) -> Document:
     if stored is None:
         parts = [part or "" for part in entry.parts]
         return Document(entry.id, entry.title or "", parts, columns, entry.sentences)
+    # A record or a list of records that is now empty has no fields left.
+    emptied = tuple(f"{name}." for name, cell in columns.items() if not cell)
+    columns = {n: cell for n, cell in stored.columns.items() if not n.startswith(emptied)} | columns
     if not entry.has_text:  # Blank cells alone never leave a document without text.
-        return stored._replace(columns=stored.columns | columns)
+        return stored._replace(columns=columns)
     given = [part for part in entry.parts if part is not None]
     if len(given) == len(entry.parts) > 0:
         parts = given
@@ -67,7 +70,7 @@ def updated(stored: Document | None, entry: Entry) -> Document:
             "replaced. Give all of its text columns, or --sync the full export once."
         )
     title = stored.title if entry.title is None else entry.title
-    return Document(entry.id, title, parts, stored.columns | columns, entry.sentences)
+    return Document(entry.id, title, parts, columns, entry.sentences)
 
 
 def cell_of(text: str) -> Cell:

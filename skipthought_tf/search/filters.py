@@ -49,7 +49,15 @@ def _fields(index: Snapshot) -> dict[str, Column | str]:
         fields["path"] = "path"
     for layout in settings.layouts:
         fields |= {name: to for name, to in ((layout.id, "id"), (layout.title, "title")) if name}
-    return fields | {column.name: column for column in settings.columns}
+    fields |= {column.name: column for column in settings.columns}
+    # Labels that are records, as GitHub's are, answer by their names. An empty list has none.
+    for column in settings.columns:
+        outer, _, inner = column.name.rpartition(".")
+        own = fields.get(outer)
+        is_free = own is None or (isinstance(own, Column) and not (own.kind or own.is_list))
+        if outer and inner == "name" and is_free:
+            fields[outer] = column
+    return fields
 
 
 def _conditions(where: Where, names: Iterable[str]) -> Iterator[tuple[str, str, str]]:

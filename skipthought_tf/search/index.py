@@ -220,7 +220,7 @@ class Index(Generic[_AnyHit]):
             date_column: The one that dates a document, if it is not `created`.
         """
         with self._folder.updating() as index:
-            writing.set_columns(index, (), types, date_column)
+            writing.retype(index, types or {}, date_column)
 
     def search(
         self,

@@ -29,6 +29,7 @@ class Settings:
         layouts: Which columns held the ids, titles and texts.
         has_threads: Whether several rows with one id make a document.
         root: The folder from which files are named, if any were.
+        column_types: Those that the user gave, which outlast a rebuild.
         date_column: The column that dates a document, if there is one of that name.
         has_vector_index: Whether a large table gets short codes of its vectors.
     """
@@ -44,6 +45,7 @@ class Settings:
     has_threads: bool = False
     root: str | None = None
     columns: list[Column] = field(default_factory=list)
+    column_types: dict[str, str] = field(default_factory=dict)
     date_column: str = "created"
     has_vector_index: bool = True
 

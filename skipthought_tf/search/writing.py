@@ -16,7 +16,7 @@ from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search import identity
 from skipthought_tf.search.changes import Changes, warn_of_textless
-from skipthought_tf.search.columns import settled, spelt_for
+from skipthought_tf.search.columns import Cell, find_column, settled, spelt_for
 from skipthought_tf.search.document import Document, updated
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
 from skipthought_tf.search.intake import Intake
@@ -30,7 +30,7 @@ from skipthought_tf.search.settings import DOCUMENT_INDEX, KINDS, SENTENCE_INDEX
 from skipthought_tf.search.table import Passage, PassageTable, vectors_of
 from skipthought_tf.search.versions import Versions
 from skipthought_tf.text.analyser import Analyser
-from skipthought_tf.text.readers.columns import usual_column
+from skipthought_tf.text.readers.columns import column_key
 from skipthought_tf.text.readers.options import ReadingOptions
 
 logger = logging.getLogger(__name__)
@@ -52,22 +52,25 @@ def build(
     """Store the inputs in place of whatever index the folder holds."""
     _inherit(settings, folder, encoder)
     settings.language = intake.asked.language or settings.language
+    named = _note_types(settings, types, date_column)
 
     def make(place: Path) -> Snapshot:
         index = Snapshot(folder.path, settings, _empty_table(place, folder, settings, encoder))
         with intake.read(index, is_whole=True, is_new=True, limit=limit) as entries:
             textless, unnamed = [], []
 
-            def surveyed() -> Iterator[Document]:
+            def surveyed() -> Iterator[dict[str, Cell]]:
                 for entry in entries:
                     if not entry.has_text:
                         textless.append(entry.id)
                         continue
                     if entry.named_by == "position" and entry.columns and ":" in entry.id:
                         unnamed.append(entry.id)
-                    yield updated(None, entry)
+                    yield updated(None, entry).columns
 
-            set_columns(index, surveyed(), types, date_column)
+            _settle_columns(index, surveyed())
+            for name in named:
+                find_column(settings.columns, name)
             warn_of_textless(textless)
             _append(index, encoder, (updated(None, each) for each in entries if each.has_text))
         if not index.table.count_passages():
@@ -90,7 +93,7 @@ def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
     table, before = index.table, PassageTable(index.table.path, index.table.version)
     table.delete(changes.erased)
     if written := changes.written:
-        set_columns(index, written)
+        _settle_columns(index, (each.columns for each in written))
         earlier = {each.id: each.id for each in changes.changed}
         earlier |= {each.id: name for name, each in changes.renamed.items()}
         _append(index, versions.current(index.settings), written, before, earlier)
@@ -106,22 +109,33 @@ def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> N
     index.table.finish(index.settings.has_vector_index)
 
 
-def set_columns(
-    index: Snapshot,
-    documents: Iterable[Document],
-    types: Mapping[str, str] | None = None,
-    date_column: str | None = None,
-) -> None:
-    """Give the table the columns of these documents, and the types that the user asked for."""
-    settings, before = index.settings, index.settings.columns
+def retype(index: Snapshot, types: Mapping[str, str], date_column: str | None) -> None:
+    """Give stored columns the types that the user names."""
+    before = index.settings.column_types
+    names = _note_types(index.settings, types, date_column)
+    columns = [find_column(index.settings.columns, name) for name in names]
+    if index.settings.column_types != before:
+        cells = (
+            {column.name: text}
+            for column in columns
+            for text in index.table.per_document(column.text_field).values()
+            if text
+        )
+        _settle_columns(index, cells)
+
+
+def _note_types(settings: Settings, types: Mapping[str, str], date_column: str | None) -> list[str]:
+    """Remember what the user said, and return the columns that it names."""
+    given = {column_key(name): type_ for name, type_ in types.items()}
+    dated = {column_key(date_column): "date"} if date_column else {}
+    settings.column_types = dated | settings.column_types | given
     settings.date_column = date_column or settings.date_column
-    types = {date_column: "date", **(types or {})} if date_column else dict(types or {})
-    if date_column and any(
-        c.kind == "date" and usual_column([c.name], [date_column]) for c in before
-    ):
-        types = {name: type_ for name, type_ in types.items() if type_ != "date"}
-    rows = (document.columns for document in documents)
-    settings.columns = settled(before, rows, types, settings.date_column)
+    return [*types, *filter(None, [date_column])]
+
+
+def _settle_columns(index: Snapshot, rows: Iterable[Mapping[str, Cell]]) -> None:
+    settings, before = index.settings, index.settings.columns
+    settings.columns = settled(before, rows, settings.column_types, settings.date_column)
     index.table.set_columns(before, settings.columns)
 
 
@@ -146,6 +160,7 @@ def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) 
     logger.warning(f"Replacing {folder.shown}. It answers as before until the new index is whole.")
     settings.reading = (settings.reading if old.suffix == settings.suffix else {}) | old.reading
     settings.suffix, settings.date_column = old.suffix, old.date_column
+    settings.column_types = old.column_types
     settings.language = old.reading.get("language", settings.language)
     if reading.get("mask"):
         settings.reading["mask"] = True

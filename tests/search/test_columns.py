@@ -124,3 +124,21 @@ def test_masking_spares_dates(build):
     masking = {"options": ReadingOptions(mask=True), "date_column": "Opened"}
     index = build(masking, opened=["2024-01-31 10:00", "01.02.2024"], phone=["5551234567", ""])
     assert kept(index, "opened<2024-02") == kept(index, "phone=LONG_NUMBER") == "0"
+
+
+def test_labels_that_are_records_answer_by_name(build):
+    index = build(labels=[[{"name": "a", "hue": 1}, {"name": "b", "hue": 2}], []])
+    assert (kept(index, "labels=b"), kept(index, "labels!=b")) == ("0", "1")
+    index.add([{"id": 0, "labels": []}])
+    assert kept(index, "labels=b") == ""
+
+
+def test_a_type_that_was_given_outlasts_a_repeat_and_a_rebuild(build):
+    index = build(due=["13/01/2024", "01/02/2024", "soon", "later", "never"])
+    for _ in range(2):
+        index.set_columns({"due": "date"})
+        assert kept(index, "due=2024-02-01") == "1"
+    index.set_columns({"due": "month-first"})
+    assert kept(build(due=["01/02/2024"]), "due=2024-01-02") == "0"
+    with pytest.raises(SkipThoughtError, match="no column 'dew'"):
+        index.set_columns({"dew": "date"})

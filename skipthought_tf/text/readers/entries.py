@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _UNIQUE_IDS = (
     *("document_id", "doc_id", "ticket_id", "ticket_number", "ticket", "id"),
     *("issue_key", "issue_id", "bug_id", *columns.ID_COLUMNS),
 )
+_ISSUE_KEY = re.compile(r"[A-Z][A-Z0-9]+-\d+")
 
 
 class Entry(NamedTuple):
@@ -227,7 +229,10 @@ class EntryReader:
                 f"share a {shared!r}, build the index with --id-column {shared!r}."
             )
         index = source.frame.index.name if source.frame is not None else None
-        return own or shared or (usual_column(words, [str(index)]) if index else None)
+        # Jira translates the names of its columns.
+        keys = [c for c in unique if all(_ISSUE_KEY.fullmatch(row[c]) for _, row in head)]
+        named = usual_column(words, [str(index)]) if index else None
+        return own or shared or named or (keys[0] if keys and source.frame is None else None)
 
 
 def _fit(layout: Layout, present: Collection[str]) -> tuple[int, int]:
