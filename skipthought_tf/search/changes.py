@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.search.document import Document, updated
+from skipthought_tf.search.document import Document, digest_as_written, updated
 from skipthought_tf.search.table import PassageTable
 from skipthought_tf.text.readers.entries import Entry
 
@@ -76,6 +76,10 @@ def to_sync(entries: Iterable[Entry], table: PassageTable) -> Changes:
     unclaimed, changes = dict(digests), Changes()
     unmatched, textless = [], []
     for entry in entries:
+        if unclaimed.get(entry.id) == digest_as_written(entry):  # Nearly every one.
+            changes.unchanged += 1
+            del unclaimed[entry.id]
+            continue
         if not entry.has_text:
             textless.append(entry.id)
             continue

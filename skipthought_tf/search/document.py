@@ -1,10 +1,11 @@
 """A stored document, and how an update's row is laid over one."""
 
 import ast
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+
+import farmhash
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.columns import Cell
@@ -36,13 +37,12 @@ class Document(NamedTuple):
     @property
     def text_digest(self) -> int:
         """Equal for documents with the same text."""
-        return _digest(self.text)
+        return farmhash.fingerprint64(self.text)
 
     @property
     def digest(self) -> int:
         """Equal for documents that differ at most in their ids and their blank columns."""
-        filled = [f"{name}\0{cell}" for name, cell in sorted(self.columns.items()) if cell]
-        return _digest("\0".join([self.title, *self.parts, "", *filled]))
+        return _digest_of(self.title, self.parts, self.columns)
 
 
 def updated(stored: Document | None, entry: Entry) -> Document:
@@ -73,6 +73,14 @@ def updated(stored: Document | None, entry: Entry) -> Document:
     return Document(entry.id, title, parts, columns, entry.sentences)
 
 
+def digest_as_written(entry: Entry) -> int:
+    """Cheap to get, and nearly always the `digest` of the entry's document.
+
+    If it is that of a stored document, the entry has nothing new.
+    """
+    return _digest_of(entry.title or "", entry.parts, entry.columns)
+
+
 def cell_of(text: str) -> Cell:
     """A value as it is stored. A list of one is that one, since exports write it so."""
     if isinstance(text, Several):
@@ -93,6 +101,11 @@ def _written_list(text: str) -> list[str] | None:
     return None
 
 
-def _digest(text: str) -> int:
-    hashed = hashlib.blake2b(text.encode(errors="replace"), digest_size=8)
-    return int.from_bytes(hashed.digest(), signed=True)
+def _digest_of(title: str, parts: Sequence[str | None], columns: Mapping[str, Cell]) -> int:
+    pieces = [title]
+    for part in parts:
+        pieces.append(part or "")
+    for name in sorted(columns):
+        if cell := columns[name]:
+            pieces += ("", name, str(cell))
+    return farmhash.fingerprint64("\0".join(pieces))

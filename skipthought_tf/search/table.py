@@ -62,7 +62,7 @@ class PassageTable:
         self._data: Any = lance.dataset(path, version, commit_lock=_already_locked)
         self.width: int = self._data.schema.field("vector").type.list_size
         self._unread: dict[Column, Counter[str]] = {}
-        self._has_deletions = False
+        self._has_deletions = self._has_lost_a_file = False
 
     @classmethod
     def create(cls, path: Path, dimension: int, precision: type[np.floating]) -> Self:
@@ -70,7 +70,8 @@ class PassageTable:
         width = math.ceil(dimension / 8) * 8  # The vector index packs eight dimensions in a byte.
         schema = {
             **dict.fromkeys((*_DOCUMENT_FIELDS, "text", "keywords"), pa.string()),
-            **dict.fromkeys(("passage", "digest", "text_digest"), pa.int64()),
+            **dict.fromkeys(("digest", "text_digest"), pa.uint64()),
+            "passage": pa.int32(),
             "vector": pa.list_(pa.from_numpy_dtype(precision), width),
         }
         empty = pa.schema(schema).empty_table()
@@ -217,9 +218,11 @@ class PassageTable:
 
     def delete(self, ids: Iterable[str]) -> None:
         """Hide documents. `finish` erases them."""
+        files = len(self._data.get_fragments())
         for where in _among_ids(ids):
             self._data.delete(where)
             self._has_deletions = True
+        self._has_lost_a_file |= len(self._data.get_fragments()) < files
 
     def finish(self, with_vector_index: bool) -> None:
         """Index every row, and leave nothing of a deleted one in this version's files."""
@@ -236,7 +239,9 @@ class PassageTable:
                 target_rows_per_fragment=_ROWS_PER_FILE // 2, materialize_deletions_threshold=0.0
             )
             if with_vector_index and "vector" in segments:
-                data.optimize.optimize_indices(num_indices_to_merge=segments["vector"])
+                # Compaction drops the codes of deleted rows, except where a whole file went.
+                merged = segments["vector"] if is_split or self._has_lost_a_file else 0
+                data.optimize.optimize_indices(num_indices_to_merge=merged)
             data.create_scalar_index("id", "BTREE", "id")
             data.create_scalar_index("keywords", "INVERTED", "keywords", **_TERMS_AS_GIVEN)
         else:

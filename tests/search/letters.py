@@ -82,3 +82,9 @@ def keyword_count(folder):
     """How many distinct terms the keyword index holds. Its dictionary is an automaton."""
     parts = folder.glob("tables/*/_indices/*/*_invert.lance")
     return sum(LanceFileReader(str(path)).metadata().num_rows for path in parts)
+
+
+def code_count(folder):
+    """How many vectors the vector index holds a code of."""
+    parts = folder.glob("tables/*/_indices/*/auxiliary.idx")
+    return sum(LanceFileReader(str(path)).metadata().num_rows for path in parts)

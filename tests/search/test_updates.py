@@ -10,6 +10,7 @@ from tests.search.letters import (
     MODEL,
     TICKETS,
     LetterCounts,
+    code_count,
     ids,
     keyword_count,
     on_disk,
@@ -231,3 +232,4 @@ def test_removed_text_is_gone_from_the_disk(action, is_alone_in_its_file, tmp_pa
         keyword_count(index.path) == len({w for row in rows for w in row["text"].split()}) < before
     )
     assert len(index.search("cat", 400, mode="vectors")[0]) == len(index)
+    assert code_count(index.path) == len(index)

@@ -34,15 +34,15 @@ def read_delimited(lines: Iterator[str], name: str, options: ReadingOptions) -> 
     fits = {delimiter: _fit(sample, delimiter, options) for delimiter in delimiters}
     delimiter = max(fits, key=lambda delimiter: fits[delimiter][:2])
     *_, width, dialect = fits[delimiter]
-    parsed, raw = tee(chain(sample, (f"{line}\n" for line in lines)))
+    parsed: Iterator[str] = chain(sample, (f"{line}\n" for line in lines))
+    parsed, raw = tee(parsed) if delimiter == "\t" and width > 1 else (parsed, None)
     # Strict, because a lenient reader lets one stray quote swallow the rows below it.
     reader, line = csv.reader(parsed, strict=True, **dialect), 1
     try:
         for row in reader:
-            source = list(islice(raw, reader.line_num + 1 - line))
-            is_rows = delimiter == "\t" and len(source) > 1 and width > 1
-            spanned = [text[:-1].split("\t") for text in source] if is_rows else []
-            if is_rows and all(len(cells) == width for cells in spanned if any(cells)):
+            source = list(islice(raw, reader.line_num + 1 - line)) if raw else ()
+            spanned = [text[:-1].split("\t") for text in source] if len(source) > 1 else ()
+            if spanned and all(len(cells) == width for cells in spanned if any(cells)):
                 # Each line is a whole row, so the quotation marks around them were only text.
                 yield from ((n, cells) for n, cells in enumerate(spanned, line) if any(cells))
             else:  # With one column, a delimiter is only punctuation.
@@ -76,7 +76,7 @@ def name_cells(
     blank_lines: list[int] = []
     for line, row in chain(head, rows):
         if len(row) == len(names) > 1 and row[0].strip() and row != header:  # Nearly every row.
-            yield line, dict(zip(names, row, strict=False))
+            yield line, dict(zip(names, row))  # noqa: B905 (the keyword doubles its time)
             continue
         if _extent(row) > len(names):
             raise SkipThoughtError(
