@@ -46,6 +46,7 @@ def test_ties_count_against_the_match():
 
 def test_a_joint_space_is_learnt_and_added_to_sick(benchmarks, monkeypatch):
     monkeypatch.setattr("skipthought_tf.tasks.protocols.joint_space.DIMENSION", 64)
+    monkeypatch.setattr("skipthought_tf.tasks.protocols.joint_space._PATIENCE", 1)
     write_flickr8k(benchmarks.parent / "flickr8k")
     report = evaluate(BagOfWords(), benchmarks, tasks=["sick", "flickr8k"])
     for estimates in report.estimates.values():

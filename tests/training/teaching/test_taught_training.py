@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.tasks.verdict import Verdict
+from skipthought_tf.training import run_export
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.teaching import teacher as teacher_module
 from tests.support import NOUNS, TINY, run, tiny_arguments
@@ -16,8 +18,15 @@ from tests.training.teaching.stand_in import StandIn
 SETTINGS = {**TINY, "decoder_units": st.Config.decoder_units, "embedding_dimension": 20}
 
 
+def skip_the_verdict(patch):
+    """It takes a third of a tiny run, and knows nothing of teachers."""
+    patch.setattr(run_export, "run_baselines", lambda run: {})
+    patch.setattr(run_export, "judge", lambda *arguments: Verdict("too little text", 0, 1))
+
+
 @pytest.fixture
 def stand_in(monkeypatch):
+    skip_the_verdict(monkeypatch)
     return StandIn(monkeypatch)
 
 
@@ -28,6 +37,7 @@ def taught(corpus, tmp_path_factory):
     (home / "private-place").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         StandIn(patch)
+        skip_the_verdict(patch)
         st.train(corpus, home / "model", teacher=home / "private-place", steps=6, **SETTINGS)
     return home / "model"
 
@@ -49,8 +59,11 @@ def test_the_export_has_only_the_teachers_name_and_revision(taught):
 
 
 def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
-    taught, corpus, stand_in, tmp_path
+    taught, corpus, stand_in, tmp_path, monkeypatch
 ):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
     def train(**more):
         return st.train(corpus, tmp_path / "model", **SETTINGS, **more)
 
@@ -58,7 +71,9 @@ def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
     with pytest.raises(KeyboardInterrupt):
         train(teacher="stand-in", steps=2)
     stand_in.fails_after = None
-    train(teacher="stand-in", steps=2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run_export.Bundle, "served", interrupt)  # After training, before the export.
+        train(teacher="stand-in", steps=2)
     resumed = train(steps=6)
     lexicon = Run.find(tmp_path / "model").lexicon
     assert len(stand_in.shown) == len(lexicon.vectors.words) + len(lexicon.lessons)
@@ -77,7 +92,9 @@ def test_the_teacher_has_half_of_the_minutes_and_they_count(
     assert encoder.manifest["card"]["training"]["steps"] == 3
 
 
-def test_it_goes_on_to_new_text_without_the_teacher(taught, corpus, tmp_path):
+@pytest.mark.slow
+def test_it_goes_on_to_new_text_without_the_teacher(taught, corpus, tmp_path, monkeypatch):
+    skip_the_verdict(monkeypatch)
     encoder = st.train(corpus, tmp_path / "model", start_from=taught, steps=1)
     assert nearest(encoder, "griffin", NOUNS) == "cat"
     assert "stand-in" in encoder.manifest["card"]["data"]["teacher"]
