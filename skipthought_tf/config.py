@@ -16,6 +16,7 @@ SHARED_SETTINGS = {
     *("objective", "encoder", "tokenizer", "unit", "max_length", "vocabulary_size", *SIDE_PARTS),
     *("optimizer", "batch_size", "learning_rate", "clip_value", "clip_norm", "patience", "seed"),
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard", "layout", "xla"),
+    "min_documents",
 }
 TEACHER_SETTINGS = {"teacher_weight", "teacher_texts"}
 
@@ -41,6 +42,7 @@ class Config:
     # Words
     tokenizer: str = "sentences"
     vocabulary_size: int = 20_000
+    min_documents: int = 2
     embeddings: Literal["pretrained", "random"] = "pretrained"
     embedding_dimension: int = 300
     embedding_scale: float = 0.0

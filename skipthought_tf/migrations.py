@@ -32,9 +32,9 @@ def export_manifest(stored: Manifest) -> Manifest:
     return {"numpy": None, **stored}
 
 
-def run_settings(stored: Manifest) -> dict[str, Any]:
-    """Before format 3, a vocabulary held words of one document too."""
-    return {"min_documents": 1, **stored["config"]}
+def min_documents(stored: Mapping[str, Any]) -> int:
+    """Of a run's origin or a card's settings. Before format 3, a vocabulary took any word."""
+    return stored.get("min_documents", 1)
 
 
 def lexicon_spelling(stored: Mapping[str, Any]) -> dict[str, Any]:

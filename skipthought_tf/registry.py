@@ -36,7 +36,7 @@ _OTHER_SAVED_CLASSES = (
     "models.layers.average_max_pooling.AverageMaxPooling",
     "models.layers.cells.ConditionalGRUCell",
     "models.layers.cells.GRUCell",
-    "text.tokenizer.Tokenizer",
+    "models.tokenizer.Tokenizer",
     "training.objectives.adam.Adam",
     "training.objectives.distillation.Distillation",
 )

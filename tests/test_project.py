@@ -40,8 +40,6 @@ def test_the_half_that_uses_a_model_imports_no_tensorflow():
     }
     # It trains a Keras model, and is imported only to rank images.
     modules.remove("skipthought_tf.tasks.protocols.joint_space")
-    modules.remove("skipthought_tf.text.tokenizer")
-    modules.remove("skipthought_tf.text.spellings")
     script = f"import sys, {', '.join(modules)}; assert 'tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -69,11 +69,10 @@ def export_model(
     if format == "savedmodel":
         out = Path(out) if out else _home(paths[0])
         with claim(out):
-            bundle, texts = derive()
-            return store(bundle, out, texts)
+            return publish(derive(), out)
     _check_runtime(format, int8)
     out = _conversion_folder(paths[0], out, format)
-    publish_conversion(derive()[0], format, out)
+    publish_conversion(derive(), format, out)
     return out
 
 
@@ -92,8 +91,7 @@ def _derive(
     dimension: int | None,
     sample_text: Inputs | None,
     int8: bool,
-) -> tuple[Bundle, list[str]]:
-    """The changed models, and a sample of their text."""
+) -> Bundle:
     if len(models) > 1:
         bundle, sample = combined_bundle(models)
     else:
@@ -113,7 +111,7 @@ def _derive(
         bundle = project(bundle, dimension, sample)
     if int8 or bundle.is_int8:
         bundle = rounded(bundle, sample)
-    return bundle, sample
+    return bundle
 
 
 def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
@@ -156,7 +154,7 @@ def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
 
 
 def store(bundle: Bundle, out: Path, sample: Sequence[str]) -> Path:
-    """Publish into a claimed folder. A new one keeps the sample, for a later `--dimension`."""
+    """Publish into a claimed folder that holds training state, and keep the sample with that."""
     version = publish(bundle, out)
     if sample and not read_sample(version):
         write_sample(out, sample)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import keras
 
-from skipthought_tf.api.export import store
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.parts.own_encoder import OwnEncoder
 from skipthought_tf.models.parts.part import Part
+from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.runtime.model_folder import claim
-from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.objectives.objective import Objective
 
@@ -63,7 +63,7 @@ def export_encoder(
         encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
     bundle = Bundle.served(encoder)
     with claim(Path(out)):
-        return store(bundle, Path(out), encoder.sample())
+        return publish(bundle, Path(out))
 
 
 def _as_part(

@@ -1,5 +1,6 @@
 """From a corpus to a vocabulary, a sample and the tf.data pipeline."""
 
+import itertools
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Batches
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.vocabulary import Vocabulary
 
@@ -17,10 +19,22 @@ _SAMPLED_UNITS = 20  # Of a document.
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
-    """The most frequent words of the text that is trained on."""
+    """The most frequent words of the text that is trained on.
+
+    An export lists them, so a word that fewer than `config.min_documents` hold is left out.
+    """
     rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
-    seen = int(np.count_nonzero(corpus.counts)) if config.hold_out else len(corpus.words)
-    return Vocabulary(corpus.words[: min(seen, config.vocabulary_size)], rules, corpus.language)
+    usable = corpus.holders >= config.min_documents
+    if config.hold_out:
+        usable &= corpus.counts > 0
+    if not usable.any():
+        raise SkipThoughtError(
+            f"There is too little text: no word is in {config.min_documents} documents. With --set "
+            "min_documents=1 the model takes every word, and anyone can read them in its exports."
+        )
+    words = itertools.islice(itertools.compress(corpus.words, usable), config.vocabulary_size)
+    vocabulary = Vocabulary(words, rules, corpus.language)
+    return vocabulary.with_endings() if rules.reads_documents else vocabulary
 
 
 def draw_sample(corpus: Corpus, config: Config) -> list[str]:

@@ -1,5 +1,6 @@
 """A prepared corpus on disk. Its arrays are memory-mapped, so its size does not matter."""
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ CORPUS_KIND = "corpus"
 FORMAT_VERSION = 3
 SPLITS = ("train", "validation")
 UNITS = ("sentence", "paragraph")
+_FEW_DOCUMENTS = 10
+_TOKENS_PER_BLOCK = 4_000_000
 
 # A file's extension gives the type of the raw array in it.
 DTYPES = {".i32": "<i4", ".i64": "<i8", ".txt": "u1"}
@@ -93,6 +96,26 @@ class Corpus:
     def counts(self) -> np.ndarray:
         """How often each of `words` occurs in the training split."""
         return _map(self.path / "counts.i64")
+
+    @cached_property
+    def holders(self) -> np.ndarray:
+        """How many documents hold each of `words`. Among few documents, each occurrence counts."""
+        holders = np.zeros(size := len(self.words), np.int64)
+        for split in map(self.split, SPLITS):
+            bounds = split.offsets[split.document_offsets]
+            firsts = np.unique(bounds[:-1] // _TOKENS_PER_BLOCK, return_index=True)[1]
+            for first, last in itertools.pairwise([*firsts, len(bounds) - 1]):
+                tokens = split.tokens[bounds[first] : bounds[last]]
+                if self.manifest["documents"] >= _FEW_DOCUMENTS:
+                    starts = np.arange(last - first) * size
+                    keys = np.sort(np.repeat(starts, np.diff(bounds[first : last + 1])) + tokens)
+                    tokens = keys[np.diff(keys, prepend=-1) > 0] % size
+                holders += np.bincount(tokens, minlength=size)
+        return holders
+
+    def shared_words(self, min_documents: int) -> list[str]:
+        """Those of `words` that a model may list. A rarer one may be a name or a password."""
+        return list(itertools.compress(self.words, self.holders >= min_documents))
 
     def split(
         self,

@@ -157,6 +157,7 @@ def learn_vectors(corpus: Corpus, config: Config) -> WordVectors:
         deterministic=config.deterministic,
         min_count=1 if tokens < _SMALL_CORPUS_TOKENS else 5,
     )
+    vectors = vectors.only(set(corpus.shared_words(config.min_documents)))
     kept = config.vocabulary_size + config.expansion_size
     return WordVectors(vectors.words[:kept], vectors.vectors[:kept])
 

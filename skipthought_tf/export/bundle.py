@@ -12,22 +12,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export.int8 import Int8Table, int8_tables
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.layers.task_head import TaskHead
 from skipthought_tf.models.layers.weights import named_weights, seeded
+from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.loading import without_wildcards
-from skipthought_tf.runtime.model_folder import open_export
-from skipthought_tf.text.rules import RELEASED
-from skipthought_tf.text.tokenizer import Tokenizer
-from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.text.word_lists import words_from_bytes
+from skipthought_tf.runtime.model_folder import open_export, read_vocabulary
 
 logger = logging.getLogger(__name__)
-
-VOCABULARY_FILE = "vocabulary.txt"
 
 
 @dataclass(frozen=True)
@@ -76,6 +72,17 @@ class Bundle:
         """Whether its word tables are stored in int8."""
         return "word_tables" in self.card
 
+    def warn_of_rare_words(self, folder: Path) -> None:
+        """Say so if an export of it lists words that only one document holds."""
+        cards = self.card.get("members", [self.card])
+        if any(
+            migrations.min_documents(card["settings"]) < 2 for card in cards if "settings" in card
+        ):
+            logger.warning(
+                f"Warning: {folder} lists words that only one document holds, such as names and "
+                "passwords. A model trained anew, with min_documents at its default, does not."
+            )
+
     def stored(self) -> tuple[dict[str, tf.Variable], dict[str, Int8Table]]:
         """The variables that an export holds, by name, and the int8 tables that some make up."""
         variables = {name: weight.value for name, weight in self.weights().items()}
@@ -119,21 +126,22 @@ class Bundle:
 def combine(bundles: Sequence[Bundle]) -> Bundle:
     """A model whose vector is the concatenation of the members' full-size vectors."""
     tokenizers = [bundle.model.tokenizer for bundle in bundles]
-    rules = [each.vocabulary.rules for each in tokenizers]
-    unfolded = {dataclasses.replace(each, fold_forms=False) for each in rules}
-    if len(unfolded) > 1 or len({each.append_end for each in tokenizers}) > 1:
+    rules = {each.vocabulary.rules for each in tokenizers}
+    # Rules for sentences differ from release to release only in rare spellings.
+    kinds = {r if r.reads_documents else (r.lowercase, r.max_tokens) for r in rules}
+    if len(kinds) > 1 or len({each.append_end for each in tokenizers}) > 1:
         raise SkipThoughtError(
             "These models cannot be combined: they differ in letter case, in the end mark or in "
-            "reading whole documents, and an export has one tokenizer."
+            "how they read whole documents, and an export has one tokenizer."
         )
-    if len(set(rules)) > 1:
+    if len(rules) > 1 or len({each.vocabulary.ending_pattern for each in tokenizers}) > 1:
         logger.warning(
-            "Warning: the combined model keeps the older member's tokenizer, which leaves "
-            "ligatures and full-width letters as they are."
+            "Warning: the combined model keeps the older member's tokenizer, or the first's, so "
+            "the other reads some rare words differently."
         )
     if any(bundle.head for bundle in bundles):
         logger.warning("Warning: a combined model gives vectors only. It has no `predict`.")
-    oldest = min(tokenizers, key=lambda each: each.vocabulary.rules.fold_forms)
+    oldest = min(tokenizers, key=lambda each: len(each.vocabulary.rules.word_steps()))
     vocabulary = oldest.vocabulary.with_words(w for t in tokenizers for w in t.vocabulary.words)
     parts = [part for bundle in bundles for part in bundle.model.grown(vocabulary).parts]
     card = {"members": [bundle.card for bundle in bundles]}
@@ -141,13 +149,8 @@ def combine(bundles: Sequence[Bundle]) -> Bundle:
 
 
 def _unweighted_backbone(path: Path, manifest: dict[str, Any]) -> Backbone:
-    words = words_from_bytes((path / "assets" / VOCABULARY_FILE).read_bytes())
-    if "spelling" in manifest:
-        vocabulary = Vocabulary.spelt(words, manifest["spelling"])
-    else:
-        lowercase = manifest["tokenizer"]["lowercase"]
-        vocabulary = Vocabulary(words, dataclasses.replace(RELEASED, lowercase=lowercase))
-    # By their fields, since format 1 gave the containers other class names.
+    vocabulary = read_vocabulary(path, manifest)
+    # By their fields, which every format has.
     stored = manifest["architecture"]["config"]
     parts = [
         Scaled(keras.saving.deserialize_keras_object(part["encoder"]), part["norm"])

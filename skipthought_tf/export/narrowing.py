@@ -6,18 +6,18 @@ copy keeps the optimizer's state and the checkpoints small.
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.layers.weights import named_weights
-from skipthought_tf.text.analyser import tokenize_texts
 
 
 def narrow(model: Backbone, texts: Sequence[str]) -> Backbone:
     """A thawed copy, which gives `texts` the same vectors."""
     words = model.vocabulary
-    tokens = {token for text in tokenize_texts(texts, words.rules) for token in text}
-    narrowed = model.grown(words.with_words(word for word in words.words if word in tokens))
+    used = np.unique(words.training_ids(words.analyser.tokenize(texts).words))
+    narrowed = model.grown(words.with_words(words.words[each] for each in used))
     return narrowed.with_parts(lambda part: part.thawed())
 
 

@@ -12,13 +12,20 @@ import tensorflow as tf
 from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export import verification
-from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
+from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
+from skipthought_tf.export.numpy_weights import describe_for_numpy
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.warmup import write_warmup_requests
 from skipthought_tf.models.parts.own_encoder import without_cudnn
 from skipthought_tf.runtime.model_card import model_card
-from skipthought_tf.runtime.model_folder import EXPORT_FORMAT, EXPORT_KIND, next_version, versions
+from skipthought_tf.runtime.model_folder import (
+    EXPORT_FORMAT,
+    EXPORT_KIND,
+    VOCABULARY_FILE,
+    next_version,
+    versions,
+)
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)
@@ -37,6 +44,7 @@ def publish(bundle: Bundle, model: Path) -> Path:
         with reading(bundle.model, tables):
             signatures = _save(bundle, list(variables.values()), folder)
         manifest = {**describe(bundle), "weights": list(variables), "signatures": signatures}
+        manifest["numpy"] = describe_for_numpy(bundle.model, variables, folder)
         extras = folder / "assets.extra"
         extras.mkdir()
         write_warmup_requests(extras)
@@ -44,6 +52,7 @@ def publish(bundle: Bundle, model: Path) -> Path:
         storage.write_manifest(folder, EXPORT_KIND, EXPORT_FORMAT, manifest)
         verification.verify(folder, bundle)
     _warn_of_what_it_outdates(version, manifest)
+    bundle.warn_of_rare_words(version)
     return version
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.layers.task_head import TaskHead
-from skipthought_tf.text.tokenizer import Tokenizer
+from skipthought_tf.models.tokenizer import Tokenizer
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")
 IDS = tf.TensorSpec([None, None], tf.int32, name="ids")
@@ -51,7 +51,7 @@ def servable(
         call.get_concrete_function(SENTENCES, training=training)
 
     root = tf.train.Checkpoint()
-    root.table = to_ids.table
+    root.table, root.root_table = to_ids.table, to_ids.root_table
     root.variables = variables
     if bundle.model.own_layers():
         root.other_state = _other_state(bundle, join, variables)

@@ -15,15 +15,21 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.parts.own_encoder import tolerance
 from skipthought_tf.runtime.loading import without_wildcards
+from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS
 
-_PROBES = ("", "It was late, and she didn’t answer.", "Error E4012 again")
+_PROBES = (
+    "",
+    "It was late, and she didn’t answer.",
+    "Error E4012 again",
+    "<p>C++ reads HTTPServer 4.7.2 at the caf&eacute; in 東京 👍</p>\n- [x] Done\n-- \nAnn",
+)
 _SCRIPT = Path(__file__).with_name("session_check.py")
 
 
 def verify(folder: Path, bundle: Bundle) -> None:
-    """Require finite vectors from a session in a fresh process, equal to the Keras model's
-    and to those of the very object that was trained."""
+    """Require finite vectors from a session in a fresh process, equal to the Keras model's,
+    to the NumPy runtime's and to those of the very object that was trained."""
     sentences = list(_PROBES)
     for model in filter(None, (bundle.model, bundle.trained)):
         words = model.vocabulary.words[len(SPECIAL_WORDS) :]
@@ -33,6 +39,8 @@ def verify(folder: Path, bundle: Bundle) -> None:
     if not np.isfinite(served).all():
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
     _compare(served, bundle.model, sentences, "its Keras model")
+    if (encoder := load(folder)).manifest["numpy"]:
+        _require_close(served, encoder.encode(sentences), 1e-4, sentences, "its NumPy runtime")
     if bundle.trained:
         shared = ~_gained_words(bundle.trained, bundle.model, sentences)
         texts = list(itertools.compress(sentences, shared))
@@ -43,8 +51,14 @@ def _compare(served: np.ndarray, model: Backbone, sentences: list[str], name: st
     # Eagerly, since a trace could go wrong as the export's did. A recent GPU rounds products.
     with tf.device("CPU"):
         expected = model(tf.constant(sentences)).numpy()
+    _require_close(served, expected, tolerance(model), sentences, name)
+
+
+def _require_close(
+    served: np.ndarray, expected: np.ndarray, share: float, sentences: list[str], name: str
+) -> None:
     errors, lengths = (np.linalg.norm(each, axis=1) for each in (served - expected, expected))
-    if (wrong := ~(errors <= tolerance(model) * lengths + 1e-5)).any():
+    if (wrong := ~(errors <= share * lengths + 1e-5)).any():
         raise SkipThoughtError(
             f"The export disagrees with {name}, so it is not published. For "
             f"{sentences[wrong.argmax()][:60]!r}, a vector of length {lengths[wrong][0]:.3g} "

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf import registry
+from skipthought_tf import migrations, registry
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
@@ -20,8 +20,7 @@ from skipthought_tf.models.layers.weights import copied, weight_values
 from skipthought_tf.models.parts.own_encoder import OwnEncoder
 from skipthought_tf.models.parts.part import Part
 from skipthought_tf.models.parts.word_mapping import can_map
-from skipthought_tf.text.rules import RELEASED
-from skipthought_tf.text.tokenizer import Tokenizer, as_tensor
+from skipthought_tf.models.tokenizer import Tokenizer, as_tensor
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -237,7 +236,7 @@ class Backbone(keras.Model):
             )
             return backbone, {}
         backbone, fit = backbone.expanded(lexicon.vectors, config.expansion_size)
-        if self.vocabulary.language is None:  # Format 1 weighs added words by their counts.
+        if migrations.counts_added_words(self.vocabulary):
             counted = dataclasses.replace(lexicon, vocabulary=backbone.vocabulary)
             for part in backbone.parts:
                 if not part.encoder.learns:
@@ -265,10 +264,8 @@ class Backbone(keras.Model):
             self.tokenizer.append_end,
             parts,
             self.dimension,
+            *migrations.fingerprinted_spelling(vocabulary),
         ]
-        # Format 1 hashed no rules, and its models keep their fingerprints.
-        if vocabulary.language or dataclasses.replace(rules, lowercase=True) != RELEASED:
-            facts.append(vocabulary.spelling())
         digest = hashlib.sha256(json.dumps(facts).encode())
         for value in weight_values(self).values():
             stored = value.astype(np.int32) if value.dtype == np.int64 else value

@@ -133,6 +133,7 @@ RELEASED = Rules(
     ),
 )
 
+_DOTTED_I = (r"i\x{307}", "i")  # What lower-casing makes of İ.
 _EMOJI = (
     r"\x{231A}-\x{23FF}\x{2600}-\x{2775}\x{2794}-\x{27BF}\x{2B05}-\x{2B55}\x{1F300}-\x{1F3FA}"
     r"\x{1F400}-\x{1FAFF}"
@@ -142,7 +143,9 @@ _FLAG_HALF = r"\x{1F1E6}-\x{1F1FF}"
 _LOOSE_MARKS = r"[\x{300}-\x{36F}\x{591}-\x{5BD}\x{5C1}\x{5C2}\x{640}\x{64B}-\x{652}]+"
 _PART = r"([a-z0-9\x{C0}-\x{52F}]+)"  # Latin, Greek and Cyrillic.
 
-SENTENCES = dataclasses.replace(RELEASED, fold_forms=True)
+SENTENCES = dataclasses.replace(
+    RELEASED, fold_forms=True, splitting=(_DOTTED_I, *RELEASED.splitting)
+)
 DOCUMENTS = Rules(
     markup=MARKUP,
     entities=True,

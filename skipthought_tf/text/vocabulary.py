@@ -1,6 +1,8 @@
 """The mapping from tokens to ids."""
 
 import itertools
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +12,7 @@ import farmhash
 import numpy as np
 
 from skipthought_tf.text.analyser import Analyser
-from skipthought_tf.text.rules import END_MARK, RELEASED, Rules
+from skipthought_tf.text.rules import END_MARK, SENTENCES, Rules
 from skipthought_tf.text.word_lists import words_to_bytes
 
 PADDING, UNKNOWN, END = 0, 1, 2
@@ -18,27 +20,35 @@ PADDING, UNKNOWN, END = 0, 1, 2
 SPECIAL_WORDS = ("<pad>", "<unk>", END_MARK)
 HASH_FACTORS = (251, 241)  # Coprime, so the two remainders tell all buckets apart.
 HASH_BUCKETS = HASH_FACTORS[0] * HASH_FACTORS[1]
-_RELEASED_STEM_LETTERS = 4
+_STEM_LETTERS = 4
+_MOST_ENDINGS = 80
 
 
 class Vocabulary:
     """Words by id: padding, the unknown word, the end of a sentence, then the real words.
 
-    A token outside it has the id `len(vocabulary) + hash_bucket(token)`. An encoder reads all
-    of those as the unknown word, unless it hashes words.
+    A token outside it loses its ending, if it has one, and takes the id of a word with that root.
+    Failing that, its id is `len(vocabulary) + hash_bucket(root)`. An encoder reads all of those
+    as the unknown word, unless it hashes words.
 
     Args:
         words: The real words.
         rules: The tokenizer's rules that made them.
-        language: Whose stemmer applies. None for a model of format 1, which had no stemmer.
+        language: Whose stemmer applies. With None, a stem is a word's first letters.
+        endings: They stand in for the stemmer, which no graph can run.
     """
 
     def __init__(
-        self, words: Iterable[str], rules: Rules = RELEASED, language: str | None = None
+        self,
+        words: Iterable[str],
+        rules: Rules = SENTENCES,
+        language: str | None = "en",
+        endings: Iterable[str] = (),
     ) -> None:
         self.words = list(dict.fromkeys([*SPECIAL_WORDS, *words]))
         self.rules = rules
         self.language = language
+        self.endings = list(endings)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -58,38 +68,76 @@ class Vocabulary:
 
     @cached_property
     def stems(self) -> list[str]:
-        """Each word's stem. Format 1 took its first letters."""
+        """Each word's stem."""
         if self.language:
             return self.analyser.stems(self.words)
-        return [word[:_RELEASED_STEM_LETTERS] if word.isalpha() else word for word in self.words]
+        return [word[:_STEM_LETTERS] if word.isalpha() else word for word in self.words]
+
+    @property
+    def ending_pattern(self) -> str | None:
+        """Its group is the root of a word that has one of the endings, in RE2 and in Python."""
+        return f"^([^0-9]{{4,}}?)(?:{'|'.join(self.endings)})$" if self.endings else None
+
+    @cached_property
+    def root_ids(self) -> dict[str, int]:
+        """For each root, the id of its most frequent word."""
+        roots = self._roots(self.words) if self.endings else []
+        return dict(zip(reversed(roots), reversed(range(len(roots))), strict=True))
+
+    def with_endings(self) -> "Vocabulary":
+        """With the endings that the stemmer most often takes off these words."""
+        pairs = zip(self.words, self.stems, strict=True)
+        endings = Counter(word[len(stem) :] for word, stem in pairs if word.startswith(stem))
+        common = [ending for ending, _ in endings.most_common() if ending.isalpha()]
+        return Vocabulary(self.words, self.rules, self.language, common[:_MOST_ENDINGS])
 
     def with_words(self, words: Iterable[str]) -> "Vocabulary":
         """Other words under the same rules."""
-        return Vocabulary(words, self.rules, self.language)
+        return Vocabulary(words, self.rules, self.language, self.endings)
 
     def spelling(self) -> dict[str, Any]:
-        """Everything but the words, as JSON values."""
-        return {"rules": self.rules.to_json(), "language": self.language}
+        """Everything but the words, as JSON values. A fingerprint covers it."""
+        endings = {"endings": self.endings} if self.endings else {}
+        return {"rules": self.rules.to_json(), "language": self.language, **endings}
 
     @classmethod
     def spelt(cls, words: Iterable[str], spelling: Mapping[str, Any]) -> "Vocabulary":
         """Words under a stored `spelling`."""
-        return cls(words, Rules.from_json(spelling["rules"]), spelling["language"])
+        rules = Rules.from_json(spelling["rules"])
+        return cls(words, rules, spelling["language"], spelling.get("endings", ()))
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """The ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
         return np.fromiter((self.ids.get(word, UNKNOWN) for word in words), np.int32, len(words))
 
     def token_ids(self, tokens: Sequence[str]) -> np.ndarray:
-        """The ids that the graph gives: a hashed one for each token outside the vocabulary."""
-        ids = np.fromiter(map(self.ids.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
+        """The ids that the graph gives."""
+        ids = _found(tokens, self.ids)
         outside = np.flatnonzero(ids < 0)
-        ids[outside] = len(self) + hash_bucket([tokens[at] for at in outside.tolist()])
+        if len(outside):
+            roots = self._roots([tokens[at] for at in outside.tolist()])
+            found = _found(roots, self.root_ids)
+            ids[outside] = np.where(found < 0, len(self) + hash_bucket(roots), found)
         return ids
+
+    def training_ids(self, tokens: Sequence[str]) -> np.ndarray:
+        """`token_ids`, with `UNKNOWN` in place of the hashed ones."""
+        ids = self.token_ids(tokens)
+        return np.where(ids < len(self), ids, UNKNOWN)
 
     def save(self, path: Path) -> None:
         """Write one word per line, so that a line's number, from 0, is its id."""
         path.write_bytes(words_to_bytes(self.words))
+
+    def _roots(self, words: list[str]) -> list[str]:
+        if self.ending_pattern is None:
+            return words
+        matches = map(re.compile(self.ending_pattern).match, words)
+        return [match[1] if match else word for word, match in zip(words, matches, strict=True)]
+
+
+def _found(keys: Sequence[str], ids: Mapping[str, int]) -> np.ndarray:
+    return np.fromiter(map(ids.get, keys, itertools.repeat(-1)), np.int32, len(keys))
 
 
 def hash_bucket(tokens: Sequence[str]) -> np.ndarray:

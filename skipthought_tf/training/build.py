@@ -129,7 +129,9 @@ def make_examples(
     corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
 ) -> Examples:
     """One split's examples for the objective, in a vocabulary's ids."""
-    return _objective(config).examples.of(corpus, split, vocabulary.lookup(corpus.words), config)
+    return _objective(config).examples.of(
+        corpus, split, vocabulary.training_ids(corpus.words), config
+    )
 
 
 def make_lexicon(

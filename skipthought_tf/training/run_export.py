@@ -1,13 +1,12 @@
 """A run's checkpoint as a bundle, with a card that says where it came from and how good it is."""
 
-import dataclasses
 import logging
 import math
 from typing import Any
 
 import numpy as np
 
-from skipthought_tf import storage
+from skipthought_tf import migrations, storage
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.documents import documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
@@ -46,7 +45,7 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     bundle = bundle.changed(
         data=run.origin["data"],
         training=training,
-        settings=dataclasses.asdict(run.config),
+        settings=vars(run.config) | {"min_documents": migrations.min_documents(run.origin)},
         published_row=_published_row(run),
     )
     if "expansion" in bundle.card:
@@ -83,7 +82,7 @@ def _published_row(run: Run) -> str | None:
     """The row of Table 2 with this architecture and this kind of embeddings, if there is one."""
     name = run.origin["preset"]
     if name not in PRESETS or set(fixed_differences(PRESETS[name], run.config)) - {
-        *("embeddings", "embedding_dimension", "seed")
+        *("embeddings", "embedding_dimension", "min_documents", "seed")
     }:
         return None
     kind = "glove" if "glove" in run.origin["data"]["word_vectors"].lower() else "word2vec"

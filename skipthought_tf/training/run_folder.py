@@ -20,7 +20,7 @@ from skipthought_tf.training.sample import read_sample
 
 RUN_KIND = "training run"
 FINE_TUNING_KIND = "fine-tuning run"
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 
 # These leave the meaning of the weights alone, so they may change when a run resumes.
 _ADJUSTABLE = {

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from skipthought_tf import migrations
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import draw_sample, make_vocabulary
 from skipthought_tf.data.corpus import Corpus
@@ -41,6 +42,7 @@ _SHORT_DOCUMENT = 50  # Sentences, on average.
 _NEW_TEXT_MAY_CHANGE = {
     "seed",
     "vocabulary_size",
+    "min_documents",
     "unit",
     "train_embeddings",
     "embedding_scale",
@@ -167,6 +169,7 @@ def start_run(
     if lexicon.vectors and not vectors:
         vectors_name = "word2vec trained on the corpus"
     origin: dict[str, Any] = {
+        "min_documents": config.min_documents,
         "preset": preset or (parent.origin["preset"] if parent else "default"),
         "vectors_signature": _signature(vector_file) if vector_file else None,
         "data": {
@@ -180,6 +183,7 @@ def start_run(
     run = Run(out / TRAINING, config, origin)
     if parent:
         origin["data"] |= {k: v for k, v in parent.origin["data"].items() if k == "teacher"}
+        origin["min_documents"] = min(config.min_documents, migrations.min_documents(parent.origin))
         origin["data"]["continued_from_corpus"] = parent.origin["data"]["corpus_fingerprint"]
         lexicon.counts.update(parent.lexicon.counts)
         run.checkpoints.save(continued(config, lexicon, parent), Progress())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.prepare import prepare_corpus
 from skipthought_tf.errors import SkipThoughtError
 
 # Written by the first release. Never write it again: later ones must keep opening it.
@@ -42,3 +43,14 @@ def test_a_newer_corpus_is_refused(copy):
     (copy / "manifest.json").write_text(json.dumps({**manifest, "format_version": 99}))
     with pytest.raises(SkipThoughtError, match="newer"):
         Corpus.open(copy)
+
+
+@pytest.mark.parametrize(
+    ("documents", "shared"), [(9, {"the", "owl", "ant"}), (10, {"the", "owl"})]
+)
+def test_a_shared_word_is_in_two_documents_or_among_few_occurs_twice(
+    documents, shared, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("skipthought_tf.data.corpus._TOKENS_PER_BLOCK", 5)
+    texts = ["the ant ant owl", "the owl", *(f"the w{n}" for n in range(documents - 2))]
+    assert set(prepare_corpus(texts, tmp_path / "corpus").shared_words(2)) == shared

@@ -10,7 +10,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable.client_files import write_client_files
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.parts.hashed_bag import HashedBag
-from skipthought_tf.text.tokenizer import Tokenizer
+from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import PADDING, Vocabulary
 from tests.support import NOUNS
 from tests.text.hard_texts import RULES, TEXTS
@@ -22,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:A text passed")
 @pytest.fixture(scope="module", params=RULES)
 def both(request, tmp_path_factory):
     vocabulary = Vocabulary([*NOUNS, "the", "n't", "οδος", "ệ", "東"], RULES[request.param])
+    vocabulary.endings = ["s", "ing"] if request.param == "documents" else []
     tokenizer = Tokenizer(vocabulary, append_end=not vocabulary.rules.lowercase)
     folder = tmp_path_factory.mktemp("client")
     write_client_files(Bundle(Backbone(tokenizer, [Scaled(HashedBag(len(vocabulary), 2))])), folder)
@@ -36,7 +37,9 @@ def assert_same_ids(both, texts):
 
 
 @given(texts=st.lists(TEXTS, min_size=1, max_size=8))
-@example(texts=[b"", "東é ".encode() * 9000, b"a" + "é".encode() * 9000])
+@example(
+    texts=[b"", b"bears bearing zebras a1aas", "東é ".encode() * 9000, b"a" + "é".encode() * 9000]
+)
 def test_any_text_gets_the_graphs_ids(both, texts):
     assert_same_ids(both, texts)
 

@@ -16,9 +16,9 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable import conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.runtime.model_folder import versions
 from skipthought_tf.text.rules import RELEASED
-from skipthought_tf.text.tokenizer import Tokenizer
 from skipthought_tf.text.vocabulary import END, Vocabulary
 from tests.numpy_reference import randomise
 from tests.support import NOUNS, run

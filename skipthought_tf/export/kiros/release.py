@@ -17,7 +17,7 @@ from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.layers.cells import GRUCell
 from skipthought_tf.models.layers.weights import seeded
 from skipthought_tf.models.parts.encoder import Encoder
-from skipthought_tf.text.tokenizer import Tokenizer
+from skipthought_tf.models.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -33,7 +33,7 @@ def choose_words(
         rows['"'] = rows["``"]
     words = ('"' if word == "``" else word for word in rows)
     kept = itertools.islice(_whole_tokens(list(dict.fromkeys(words))), limit)
-    vocabulary = Vocabulary(kept, _RULES)
+    vocabulary = Vocabulary(kept, _RULES, language=None)
 
     rows[SPECIAL_WORDS[PADDING]] = rows[SPECIAL_WORDS[UNKNOWN]] = rows["UNK"]
     rows.setdefault(SPECIAL_WORDS[END], rows["UNK"])

@@ -7,7 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from skipthought_tf import storage
-from skipthought_tf.export.bundle import VOCABULARY_FILE, Bundle
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.runtime.model_folder import VOCABULARY_FILE
 from skipthought_tf.text import edits
 from skipthought_tf.text.characters import LAST_CODE_POINT, TABLE_NAMES, character_table
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING
@@ -52,10 +53,13 @@ def _tables() -> dict[str, Any]:
 def _describe_ids(bundle: Bundle) -> dict[str, Any]:
     return {
         "known_token": f"its line number in {VOCABULARY_FILE}, from 0; lines end at U+000A only",
-        "other_token": "vocabulary_size + hash % hash_buckets",
-        "hash": "FarmHash Fingerprint64 of the token's UTF-8 bytes, as an unsigned integer",
+        "root": "the group of ending_pattern, if that is not null and matches, or else the token",
+        "other_token": "its root's entry in root_ids, or vocabulary_size + hash % hash_buckets",
+        "hash": "FarmHash Fingerprint64 of the root's UTF-8 bytes, as an unsigned integer",
         "vocabulary_size": len(bundle.model.vocabulary),
         "hash_buckets": HASH_BUCKETS,
+        "ending_pattern": bundle.model.vocabulary.ending_pattern,
+        "root_ids": bundle.model.vocabulary.root_ids,
         "append": [END] if bundle.model.tokenizer.append_end else [],
         "padding": PADDING,
         "shape": "[batch, time], padded on the right, with at least one column",

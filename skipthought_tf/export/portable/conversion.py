@@ -19,7 +19,7 @@ from skipthought_tf.text.vocabulary import END, HASH_BUCKETS
 logger = logging.getLogger(__name__)
 
 CONVERSION_KIND = "conversion"
-CONVERSION_FORMAT = 1
+CONVERSION_FORMAT = 2
 _LOWEST_COSINE = {"float": 0.9999, "int8": 0.99}
 _NORM_TOLERANCE = 0.1
 # Up and down, because a runtime plans its memory again whenever the length changes.
@@ -49,6 +49,7 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
         if client := RUNTIMES[runtime].client:
             (folder / client).write_text(client_source(client), encoding="utf-8")
         storage.write_manifest(folder, CONVERSION_KIND, CONVERSION_FORMAT, manifest)
+    bundle.warn_of_rare_words(out)
 
 
 def _write_models(bundle: Bundle, runtime: str, folder: Path) -> dict[str, Any]:

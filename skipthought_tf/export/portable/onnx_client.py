@@ -9,6 +9,7 @@ The exported copy of this file imports nothing from skipthought-tf, so take it a
 """
 
 import json
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -43,13 +44,16 @@ class Tokenizer:
             text = edit(text)
         tokens = text.encode().split()
         _warn_if_over(len(tokens), self._most_tokens, "tokens")
-        size, buckets = self._rule["vocabulary_size"], self._rule["hash_buckets"]
-        return [
-            self._known[token]
-            if token in self._known
-            else size + farmhash.fingerprint64(token) % buckets
-            for token in tokens[: self._most_tokens]
-        ] + self._rule["append"]
+        return [*map(self._id, tokens[: self._most_tokens]), *self._rule["append"]]
+
+    def _id(self, token: bytes) -> int:
+        if token in self._known:
+            return self._known[token]
+        rule, root = self._rule, token.decode()
+        if rule["ending_pattern"] and (match := re.match(rule["ending_pattern"], root)):
+            root = match[1]
+        hashed = rule["vocabulary_size"] + farmhash.fingerprint64(root) % rule["hash_buckets"]
+        return rule["root_ids"].get(root, hashed)
 
 
 class Encoder:

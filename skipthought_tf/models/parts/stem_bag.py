@@ -19,7 +19,7 @@ from skipthought_tf.models.layers.weights import copied
 from skipthought_tf.models.parts.part import Cost, Part, vectors_in
 from skipthought_tf.models.parts.term_survey import survey_terms
 from skipthought_tf.text.terms import HASH_BASE
-from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, UNKNOWN, Vocabulary, hash_bucket
+from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
 _LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
@@ -112,7 +112,10 @@ class StemBag(Part):
 
     @classmethod
     def survey(cls, config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
-        splits, ids = list(map(corpus.split, config.learnt_splits)), vocabulary.lookup(corpus.words)
+        splits, ids = (
+            list(map(corpus.split, config.learnt_splits)),
+            vocabulary.training_ids(corpus.words),
+        )
         passages = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
         tables = survey_terms(vocabulary, passages)
         terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
@@ -183,10 +186,9 @@ class StemBag(Part):
 
     def grown(self, old: Vocabulary, new: Vocabulary) -> Self:
         copy = super().grown(old, new)
-        added = old.lookup(new.words) == UNKNOWN
-        added[UNKNOWN] = False
-        hashed = self.term_count + hash_bucket(new.words)
-        copy.terms.stems.assign(np.where(added, hashed, copy.terms.stems.numpy()))
+        ids, stems = old.token_ids(new.words), self.terms.stems.numpy()
+        hashed = self.term_count + ids - len(old)
+        copy.terms.stems.assign(np.where(ids < len(old), stems.take(ids, mode="clip"), hashed))
         return copy
 
     def add_words(

@@ -69,7 +69,8 @@ def teach(
     logger.info(f"Asking the teacher {teacher.identity}")
     searches = TOKENIZERS[config.tokenizer].reads_documents
     trust = earned_trust(teacher, corpus, config)
-    asked = _words_to_ask(teacher, corpus, vocabulary, 0 if searches else config.expansion_size)
+    shared = corpus.shared_words(config.min_documents)
+    asked = _words_to_ask(teacher, shared, vocabulary, 0 if searches else config.expansion_size)
     until = teacher.seconds + _WORDS_SHARE * seconds
     words = _word_vectors(teacher, asked, config, until)
     excerpts, roles, targets = _answers(teacher, corpus, config, seconds)
@@ -83,7 +84,7 @@ def teach(
     axes = _axes(targets[:_FITTED_ROWS], config.embedding_dimension)
     tokens = [excerpt.tokens()[: config.max_length] for excerpt in excerpts]
     lessons = Lessons(
-        vocabulary.lookup(corpus.words)[np.concatenate(tokens)],
+        vocabulary.training_ids(corpus.words)[np.concatenate(tokens)],
         np.array(list(map(len, tokens))),
         normalize(targets @ axes, copy=False).astype(np.float16),
         np.array([excerpt.held_out for excerpt in excerpts]),
@@ -93,11 +94,13 @@ def teach(
     return WordVectors(words.words, normalize(centred @ axes)), lessons
 
 
-def _words_to_ask(teacher: Teacher, corpus: Corpus, vocabulary: Vocabulary, more: int) -> list[str]:
+def _words_to_ask(
+    teacher: Teacher, shared: list[str], vocabulary: Vocabulary, more: int
+) -> list[str]:
     """The vocabulary, then `more` words for expansion: the teacher's, the corpus's, and pieces."""
     own = vocabulary.words[len(SPECIAL_WORDS) :]
     words, pieces = teacher.known_words() if more else ([], [])
-    return list(dict.fromkeys([*own, *words, *corpus.words, *pieces]))[
+    return list(dict.fromkeys([*own, *words, *shared, *pieces]))[
         : min(len(own) + more, _MOST_WORDS)
     ]
 

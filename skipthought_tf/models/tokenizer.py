@@ -8,8 +8,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from skipthought_tf.models.spellings import compose_accents, decode_entities, translate
 from skipthought_tf.text.rules import DEFAULT_RULES, Rewrites, Rules
-from skipthought_tf.text.spellings import compose_accents, decode_entities, translate
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING, Vocabulary
 
 _OUTSIDE = -1
@@ -44,6 +44,11 @@ class Tokenizer(keras.layers.Layer):
                 str(file), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
             )
         self.table = tf.lookup.StaticHashTable(entries, _OUTSIDE)
+        self.root_table = None
+        if roots := vocabulary.root_ids:
+            ids = tf.constant(list(roots.values()), tf.int64)
+            entries = tf.lookup.KeyValueTensorInitializer(list(roots), ids)
+            self.root_table = tf.lookup.StaticHashTable(entries, _OUTSIDE)
         self.supports_jit = False
         self.built = True
 
@@ -53,16 +58,25 @@ class Tokenizer(keras.layers.Layer):
     def read(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
         """The tokens, and their ids."""
         tokens = _traced_tokenize(self.vocabulary.rules)(texts)
-        found = tf.cast(self.table.lookup(tokens.values), tf.int32)
-        buckets = tf.strings.to_hash_bucket_fast(tokens.values, HASH_BUCKETS)
-        hashed = len(self.vocabulary) + tf.cast(buckets, tf.int32)
-        found = tf.where(found == _OUTSIDE, hashed, found)
+        found = tf.cast(self._look_up(tokens.values), tf.int32)
         # A spare column takes the end mark, and keeps the time axis from being empty.
         ids = tf.pad(tokens.with_values(found).to_tensor(PADDING), [[0, 0], [0, 1]])
         if self.append_end:
             lengths = tf.cast(tokens.row_lengths(), tf.int32)
             ids += tf.one_hot(lengths, tf.shape(ids)[1], END, 0)
         return tokens, ids
+
+    def _look_up(self, tokens: tf.Tensor) -> tf.Tensor:
+        ids = self.table.lookup(tokens)
+        outside = tf.where(ids == _OUTSIDE)
+        roots = tf.gather_nd(tokens, outside)
+        if pattern := self.vocabulary.ending_pattern:
+            roots = tf.strings.regex_replace(roots, pattern, r"\1")
+        others = len(self.vocabulary) + tf.strings.to_hash_bucket_fast(roots, HASH_BUCKETS)
+        if self.root_table is not None:
+            found = self.root_table.lookup(roots)
+            others = tf.where(found == _OUTSIDE, others, found)
+        return tf.tensor_scatter_nd_update(ids, outside, others)
 
     def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor((texts.shape[0], None), "int32")

@@ -8,10 +8,10 @@ import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from skipthought_tf.models.tokenizer import tokenize
 from skipthought_tf.text.analyser import Analyser, tokenize_texts
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
 from skipthought_tf.text.rules import DEFAULT_RULES, RELEASED, TOKENIZERS
-from skipthought_tf.text.tokenizer import tokenize
 from tests.text.hard_texts import RULES, TEXTS, every_character
 
 # Random Unicode alone would hardly ever meet the rules, which are about these.
@@ -38,6 +38,7 @@ def tokens(text, **options):
         (["co\u00adop", "\ufeffcoop", "\x1b[32mcoop\x1b[0m"], "coop"),
         (["Café Việt ᾄ", "Cafe\u0301 Vie\u0323\u0302t α\u0313\u0301\u0345"], "café việt ᾄ"),
         (["Привет, हिन्दी"], "привет , हिन्दी"),
+        (["İzmir", "IZMIR"], "izmir"),
         (["你好。OK"], "你 好 。 ok"),
         (["", " \t\n", "\0", "\ud800"], ""),
     ],
