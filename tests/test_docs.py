@@ -98,6 +98,8 @@ def test_a_ticket_export_goes_all_the_way(tickets):
     assert json.loads(Path("scores.json").read_text())["scores"]["retrieval"]["ndcg10"] > 70
     assert len(page["index"]) == len(tickets) + 10 - 1
     assert [hit.document_id for hit in page["index"].like("T-210", 1)] == ["T-209"]
+    pages = type(page["index"])("saved_models/handbook", "pages")
+    assert pages.search("password", 1)[0][0].document_id.startswith("login/")
     areas = tickets.title.str.split().str[0]
     assert adjusted_rand_score(areas, page["tickets"].topic) > 0.9
 

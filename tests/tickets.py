@@ -36,4 +36,8 @@ def write_tickets(folder, count=200):
     tickets[count - 5 :].assign(status="open").to_csv(folder / "today.csv", index=False)
     pairs = "".join(f"T-{number},T-{number - 1}\n" for number in range(10, count + 1, 10))
     (folder / "duplicates.csv").write_text("id,duplicate_of\n" + pairs)
+    for ticket in tickets[:30].itertuples():
+        page = folder / "handbook" / ticket.title.split()[0].lower() / f"{ticket.id}.md"
+        page.parent.mkdir(parents=True, exist_ok=True)
+        page.write_text(f"# {ticket.title}\n\n{ticket.body}\n")
     return tickets[:count]

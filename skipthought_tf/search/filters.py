@@ -125,9 +125,11 @@ def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot
             f"dates, say so with --column-type {f'{name}=number'!r} or {f'{name}=date'!r}."
         )
     if not (span := _span(field, text)):
+        is_date = field.kind == "number" and values.dates(text)
+        hint = f" If they stand for dates, add --column-type {f'{name}=date'!r}." if is_date else ""
         raise SkipThoughtError(
             f"The column {name!r} holds {field.kind}s, so {sign} needs "
-            f"{_EXPECTED[str(field.kind)]}. Received: {text!r}."
+            f"{_EXPECTED[str(field.kind)]}. Received: {text!r}.{hint}"
         )
     if unread := _unread(field, index):
         logger.warning(

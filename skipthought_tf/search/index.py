@@ -69,15 +69,7 @@ _AnyHit = TypeVar("_AnyHit", Hit, DocumentHit)
 
 
 class Index(Generic[_AnyHit]):
-    """What `DocumentIndex` and `SearchIndex` share, which is all but what counts as a hit.
-
-    Every call sees the latest whole update, from whichever process. Threads may share the object.
-
-    Args:
-        model: A loaded model or its folder, among whose versions the index finds its own. Any
-            other model is refused. None stands for the folder that the index was built from.
-        path: The index's folder.
-    """
+    """What `DocumentIndex` and `SearchIndex` share, which is all but what counts as a hit."""
 
     UNIT: ClassVar[str]  # What a hit is, and what `len` counts.
     _KIND: ClassVar[str]
@@ -351,7 +343,23 @@ class Index(Generic[_AnyHit]):
 
 
 class DocumentIndex(Index[DocumentHit]):
-    """An index whose hits are documents, as `skipthought search --documents` builds it."""
+    """An index whose hits are documents, as `skipthought search --sync` builds it.
+
+    Every call sees the latest whole update, from whichever process. Threads may share the object.
+
+    Args:
+        model: A loaded model or its folder, among whose versions the index finds its own. Any
+            other model is refused. None stands for the folder that the index was built from.
+        path: The index's folder.
+
+    Example:
+        >>> rows = [{"id": 1, "text": "The printer jams.", "status": "open"}]
+        >>> index = st.DocumentIndex.build("model", rows, "index")
+        >>> index.add([{"id": 1, "status": "closed"}])
+        Added(new=0, replaced=1)
+        >>> index.search("jam", where="status=closed")[0][0].text
+        'The printer jams.'
+    """
 
     UNIT, _KIND = "document", DOCUMENT_INDEX
 
@@ -367,7 +375,15 @@ class DocumentIndex(Index[DocumentHit]):
 
 
 class SearchIndex(Index[Hit]):
-    """An index whose hits are sentences. Queries share a pass over it, so give many at once."""
+    """An index whose hits are sentences. Queries share a pass over it, so give many at once.
+
+    Its arguments and methods are those of `DocumentIndex`.
+
+    Example:
+        >>> index = st.SearchIndex.build("model", ["The owl slept. A cat ran."], "sentences")
+        >>> index.search("A cat ran.", top=1)[0][0].text
+        'A cat ran.'
+    """
 
     UNIT, _KIND = "sentence", SENTENCE_INDEX
 

@@ -97,6 +97,8 @@ class Intake:
                 logger.warning("Left out: %s.", ", ".join(skipped))
             if root and found.has_files:
                 settings.root = identity.relative(root, index.folder)
+            elif is_whole:
+                settings.root, self.is_elsewhere = None, False
             if is_whole:
                 settings.reading = preferred | options.given()
                 settings.suffix, settings.layouts = self.suffix, reader.layouts or settings.layouts

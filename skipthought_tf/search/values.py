@@ -6,6 +6,7 @@ which shows its column's form; `12` and `2024-01-31` read alike in every form, u
 
 import functools
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
@@ -16,7 +17,7 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 Readings: TypeAlias = dict[str | None, float]
 
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_AROUND_NUMBER = re.compile(r"[$€£¥₹%]|(?<=\d)[ '’\u00a0\u202f](?=\d{3}(?!\d))|^'")
+_AROUND_NUMBER = re.compile(r"[$€£¥₹%]|(?<=\d)[ '’](?=\d{3}(?!\d))|^'")
 _NUMBERS = {
     form: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}})"
@@ -35,6 +36,8 @@ _YEAR_LAST = re.compile(r"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)(\d\d?)([./-]) ?(\d\d
 _WORDED = re.compile(r"\D{0,24}\d{1,4}\D{1,20}(?:\d\d?[月월]\s?)?\d{1,4}\D{0,4}")
 _LANGUAGES = "en es de fr pt it nl pl cs sv da fi tr ru uk ja zh ko"
 _EPOCH = re.compile(r"(\d{10})(\d{3})?(\.\d+)?")
+_SERIAL = re.compile(r"[2-6]\d{4}([.,]\d+)?")  # A spreadsheet's count of days.
+_SERIAL_OF_1970 = 25_569
 _DAY = timedelta(days=1).total_seconds()
 _INSTANT = 1e-4
 
@@ -48,8 +51,8 @@ def numbers(text: str) -> Readings:
     """Currency signs, a percent sign and marks between thousands are passed over."""
     if text.isascii() and text.isdigit():
         return {None: float(text)} if len(text) < 300 else {}
-    text = _AROUND_NUMBER.sub("", text).strip().replace("\u2212", "-")
-    text = f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text
+    text = _AROUND_NUMBER.sub("", unicodedata.normalize("NFKC", text)).strip()
+    text = re.sub(r"^\u2212(.*)|^\((.*)\)$|^(.*)-$", r"-\1\2\3", text)  # Negatives, as in accounts.
     found: Readings = {}
     for form, mark, group in ((POINT, ".", ","), (COMMA, ",", ".")):
         if len(text) < 300 and _NUMBERS[form].fullmatch(text):
@@ -59,6 +62,9 @@ def numbers(text: str) -> Readings:
 
 def dates(text: str) -> Readings:
     """Seconds since 1970, in UTC unless the text names a zone."""
+    text = unicodedata.normalize("NFKC", text)
+    if _SERIAL.fullmatch(text):
+        return {None: float(round((float(text.replace(",", ".")) - _SERIAL_OF_1970) * _DAY))}
     if epoch := _EPOCH.fullmatch(text):
         return {None: float(text) / (1000 if epoch[2] else 1)}
     with suppress(ValueError):

@@ -38,6 +38,7 @@ def kept(index, where):
         "2021-09-30 17:20:00 UTC",
         "2021年9月30日 17:20",
         "1633022400000",
+        "44469.7222222",
     ],
 )
 def test_a_date_as_it_is_written(text):
@@ -59,6 +60,13 @@ def test_a_number_in_either_form(cents, group, has_comma):
     text = text.translate(str.maketrans(".,", ",.")) if has_comma else text
     form = values.COMMA if has_comma else values.POINT
     assert values.numbers(text) == {form: cents / 100}
+
+
+@pytest.mark.parametrize(
+    "text", ["-2.5", "\u22122.5", "(2.50)", "2.5-", "-$2.50", "\uff0d\uff12.5"]
+)
+def test_a_negative_number(text):
+    assert values.numbers(text) == {values.POINT: -2.5}
 
 
 @given(st.text("0123456789/.,-: TZe+", max_size=24))

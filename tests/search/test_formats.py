@@ -20,6 +20,8 @@ def test_documents_of_format_1_open_unchanged_and_take_updates(copy):
     (hit,) = index.search("Silent.", 1, mode="vectors", where="created>=2024-02-01")[0]
     assert hit == ("Listen!", "b", pytest.approx(1, abs=1e-3), "", {"created": "2024-02-03"})
     assert on_disk(index.path) == before
+    assert index.add([{"id": "b", "status": "open until next week"}]) == (0, 1)
+    assert index.get("b").text == "Listen!"
     assert index.add([{"id": "a", "text": "It was early_bird."}]) == (0, 1)
     assert index.add([{"id": "b", "status": "open"}]) == (0, 1)
     assert index.get("b")[::4] == ("Listen!", {"created": "2024-02-03", "status": "open"})
@@ -50,3 +52,15 @@ def test_a_failed_update_leaves_format_1_as_it_was(copy):
     (index.path / "vectors.f32").write_bytes(b"")
     with pytest.raises(SkipThoughtError, match=r"damaged: vectors\.f32"):
         SearchIndex(MODEL, index.path)
+
+
+def test_format_2_opens_and_takes_updates(copy):
+    index = DocumentIndex(MODEL, copy("document-index-v2"))
+    where = ["created>=2024-02", "price>1000", "labels=y"]
+    (hit,) = index.search("Hark silent.", mode="vectors", where=where)[0]
+    columns = {"created": "13/02/2024", "price": "1.200,5", "labels": ["x", "y"]}
+    assert hit == ("Hark\n\nListen!", "b", pytest.approx(1, abs=1e-3), "Hark", columns)
+    assert ids(index.search("bird", mode="keywords")[0]) == ["a"]
+    same = {"id": "b", "title": "Hark", "body": "Listen!", **columns}
+    assert index.sync([same, same | {"id": "c", "created": "01/03/2024"}]) == (1, 0, 0, 1, 1)
+    assert ids(index.search("listen", where="created=2024-03-01")[0]) == ["c"]

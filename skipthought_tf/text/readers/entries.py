@@ -26,6 +26,7 @@ _UNIQUE_IDS = (
     *("document_id", "doc_id", "ticket_id", "ticket_number", "ticket", "id"),
     *("issue_key", "issue_id", "bug_id", *columns.ID_COLUMNS),
 )
+_PLAIN_TEXT = ("body", "description", "content")
 _ISSUE_KEY = re.compile(r"[A-Z][A-Z0-9]+-\d+")
 
 
@@ -186,7 +187,10 @@ class EntryReader:
             if count >= columns.PROSE_WORDS or usual_column([column], columns.TEXT_COLUMNS)
         }
         if not any(column in words for column in texts):
-            if "text" in new or (prose and not texts and not known.title):
+            # Where the index's text column is unknown, a full row or a plain name shows it.
+            is_full = self.is_whole or ({*self.ordinary} <= words.keys() and "comment" not in prose)
+            is_plain = is_full or usual_column(prose, _PLAIN_TEXT)
+            if "text" in new or (prose and is_plain and not texts and not known.title):
                 texts = columns.find_text_columns(prose, (), where)
             elif prose and not self.is_whole:
                 logger.warning(
