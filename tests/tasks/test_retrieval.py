@@ -156,6 +156,14 @@ def test_duplicates_of_one_document_find_each_other(duplicates):
     assert "'lost'" in collection.problems[1]
 
 
+def test_a_cell_may_list_several_duplicates(duplicates):
+    collection = duplicates('Issue id,Duplicate id\n007,"7, NA"')
+    assert ([query.gains for query in collection.queries], collection.problems) == (
+        [{1: 1, 2: 1}],
+        [],
+    )
+
+
 @pytest.mark.parametrize(
     ("pairs", "message"),
     [

@@ -1,6 +1,7 @@
 """Documents, queries and which of the former answer the latter; from BEIR's layout or id pairs."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -139,8 +140,15 @@ def read_duplicates(
     if columns != PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
         raise SkipThoughtError(f"{pairs} has no header. Make id,duplicate_of its first line.")
 
-    stripped = table[columns].map(str.strip).itertuples(index=False)
-    links = [(first, second) for first, second in stripped if first and second not in ("", first)]
+    def named(cell: str) -> list[str]:
+        """A tracker lists several duplicates in one cell."""
+        return [cell] if cell in documents else [*map(str.strip, re.split(r"[,;\n]", cell))]
+
+    by_row = [
+        [(first, second) for second in named(cell) if first and second not in ("", first)]
+        for first, cell in table[columns].map(str.strip).itertuples(index=False)
+    ]
+    links = [link for row in by_row for link in row]
     clusters = DisjointSet(name for link in links for name in link)
     for link in links:
         clusters.merge(*link)
@@ -155,8 +163,8 @@ def read_duplicates(
             f"{next(iter(documents))!r}. If they are in another column, name it with --id-column."
         )
     problems = []
-    if len(links) < len(table):
-        problems.append(f"{len(table) - len(links):,} rows of {pairs} link to no other id.")
+    if unlinked := by_row.count([]):
+        problems.append(f"{unlinked:,} rows of {pairs} link to no other id.")
     if unknown := [name for name in clusters if name not in rows]:
         problems.append(
             f"{len(unknown):,} ids of {pairs}, such as {unknown[0]!r}, have no text in {where}, "
