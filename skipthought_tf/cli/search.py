@@ -159,7 +159,7 @@ def _built(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Ind
 
 
 def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Index[Any]":
-    from skipthought_tf.search.index import DocumentIndex, SearchIndex
+    from skipthought_tf.search.index import open_index
     from skipthought_tf.search.settings import SENTENCE_INDEX
 
     path, options, types = arguments.index, reading_options(arguments), _column_types(arguments)
@@ -168,8 +168,7 @@ def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "I
         raise SkipThoughtError(
             f"{path} is an index of sentences. To replace it, use --build INPUT --documents."
         )
-    model = None if arguments.reindex else arguments.model
-    index = (SearchIndex if has_sentences else DocumentIndex)(model, path)
+    index = open_index(None if arguments.reindex else arguments.model, path)
     if arguments.reindex:
         index.reindex(arguments.model)
         report(f"Reindexed {_size(index)} in {path}")

@@ -5,12 +5,12 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any
 
+from skipthought_tf.search.hits import DocumentHit, Hits, answer_json
 from skipthought_tf.text.printable import printable, printable_lines
 
 if TYPE_CHECKING:
-    from skipthought_tf.search.index import DocumentHit, Hit
     from skipthought_tf.text.analyser import Analyser
 
 _EXCERPT = 200
@@ -21,20 +21,19 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n")
 def print_answer(
     query_id: str | None,
     query: str,
-    hits: Sequence["Hit | DocumentHit"],
+    hits: Hits[Any],
     as_json: bool,
     analyser: "Analyser",
 ) -> None:
     """One query's hits. They are flushed, since whoever asked may be waiting on a pipe."""
     if as_json:
-        answer = {"id": query_id, "query": query, "hits": [hit._asdict() for hit in hits]}
-        print(json.dumps(answer), flush=True)
+        print(json.dumps(answer_json(query_id, query, hits)), flush=True)
         return
     lines = [f"{query_id}: {query}" if query_id else query]
     for hit in hits:
         if hasattr(hit, "columns"):
             lines[0] = _shortened(lines[0], _EXCERPT)  # It may be a whole document.
-            lines += _document_lines(cast("DocumentHit", hit), query, analyser)
+            lines += _document_lines(hit, query, analyser)
         else:
             lines.append(f"  {hit.score:6.3f}  {hit.text}  [{hit.document_id}]")
     print("\n".join(map(printable, lines)), flush=True)

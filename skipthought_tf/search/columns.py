@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search import values
+from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.values import COMMA, DAY_FIRST, MONTH_FIRST, POINT
 from skipthought_tf.text.readers.columns import usual_column
 from skipthought_tf.text.readers.records import Number
@@ -87,10 +88,10 @@ class Column:
         """A cell as a hit has it: in a column of lists, always a list."""
         return list(filter(None, [cell])) if self.is_list and isinstance(cell, str) else cell
 
-    def unclear(self, text: str) -> SkipThoughtError:
+    def unclear(self, text: str) -> QueryError:
         """The error for a value that has two readings."""
         one, other = self.readings(text)
-        return SkipThoughtError(
+        return QueryError(
             f"{text!r} in the column {self.name!r} can be read in two ways. Say which, once, with "
             f"--column-type {f'{self.name}={one}'!r} or {f'{self.name}={other}'!r}."
         )

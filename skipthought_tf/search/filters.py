@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search import values
 from skipthought_tf.search.columns import SEPARATOR, Column, is_blank
 from skipthought_tf.search.folder import Snapshot
+from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.identity import as_written, path_id
 from skipthought_tf.search.table import among, quoted
 from skipthought_tf.text.readers.columns import column_key
@@ -66,7 +66,7 @@ def _conditions(where: Where, names: Iterable[str]) -> Iterator[tuple[str, str, 
             is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
             allowed = list(value) if is_several else [value]
             if not allowed:
-                raise SkipThoughtError(f"The filter on {name!r} allows no value.")
+                raise QueryError(f"The filter on {name!r} allows no value.")
             yield from ((str(name), "=", as_written(each)) for each in allowed)
         return
     known = set(map(column_key, names))
@@ -76,7 +76,7 @@ def _conditions(where: Where, names: Iterable[str]) -> Iterator[tuple[str, str, 
             for sign in _SIGN.finditer(condition if isinstance(condition, str) else "")
         ]
         if not splits:
-            raise SkipThoughtError(
+            raise QueryError(
                 f"A filter is COLUMN=VALUE, or the like with !=, >=, <=, > or <. "
                 f"Received: {condition!r}."
             )
@@ -88,7 +88,7 @@ def _find(typed: str, fields: Mapping[str, Column | str]) -> Column | str:
     spellings = {**{column_key(name): field for name, field in fields.items()}, **fields}
     if field := spellings.get(typed, spellings.get(column_key(typed))):
         return field
-    raise SkipThoughtError(f"The index has no column {typed!r}. It has: {', '.join(fields)}.")
+    raise QueryError(f"The index has no column {typed!r}. It has: {', '.join(fields)}.")
 
 
 def _equal(field: Column | str, text: str, index: Snapshot) -> str:
@@ -118,16 +118,16 @@ def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot
         return "false"  # No document has a value yet.
     if isinstance(field, str) or field.is_list:
         held = "ids, titles or paths" if isinstance(field, str) else "lists"
-        raise SkipThoughtError(f"{name!r} holds {held}, which take only = and !=.")
+        raise QueryError(f"{name!r} holds {held}, which take only = and !=.")
     if not field.value_field:
-        raise SkipThoughtError(
+        raise QueryError(
             f"The column {name!r} holds text, which takes only = and !=. If it has numbers or "
             f"dates, say so with --column-type {f'{name}=number'!r} or {f'{name}=date'!r}."
         )
     if not (span := _span(field, text)):
         is_date = field.kind == "number" and values.dates(text)
         hint = f" If they stand for dates, add --column-type {f'{name}=date'!r}." if is_date else ""
-        raise SkipThoughtError(
+        raise QueryError(
             f"The column {name!r} holds {field.kind}s, so {sign} needs "
             f"{_EXPECTED[str(field.kind)]}. Received: {text!r}.{hint}"
         )
@@ -148,7 +148,7 @@ def _span(column: Column, text: str) -> tuple[float, float] | None:
     form = values.POINT if column.kind == "number" and is_point else column.form
     if len(readings) > 1 and form is None:
         plain = "2024-01-31" if column.kind == "date" else "1234.5"
-        raise SkipThoughtError(f"{text!r} can be read in two ways. Write it as in {plain}.")
+        raise QueryError(f"{text!r} can be read in two ways. Write it as in {plain}.")
     if column.kind == "date":
         return values.period(text, form)
     value = values.chosen(readings, form)

@@ -1,21 +1,22 @@
 """A collection on disk, which can be searched while it changes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
 
 import numpy as np
 
+from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import as_texts
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search import changes, ranking, writing
-from skipthought_tf.search.columns import Cell
+from skipthought_tf.search import changes, excerpts, ranking, writing
 from skipthought_tf.search.duplicates import DEFAULT_THRESHOLD, find_duplicates
 from skipthought_tf.search.filters import Where, build_filter
 from skipthought_tf.search.folder import IndexFolder, Snapshot
+from skipthought_tf.search.hits import AnyHit, DocumentHit, Hit, Hits, QueryError, UnknownIdError
 from skipthought_tf.search.identity import as_written, path_id
 from skipthought_tf.search.intake import Intake
 from skipthought_tf.search.passages import passage_size, reads, split_passages, unit_vectors
@@ -29,23 +30,7 @@ from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
 logger = logging.getLogger(__name__)
 
-
-class Hit(NamedTuple):
-    """An indexed sentence, the id of its document, and its score."""
-
-    text: str
-    document_id: str
-    score: float
-
-
-class DocumentHit(NamedTuple):
-    """A document that was found. `text` is its best passage, and `columns` its other columns."""
-
-    text: str
-    document_id: str
-    score: float
-    title: str
-    columns: dict[str, Cell]
+_COMMON_VALUES = 50
 
 
 class Added(NamedTuple):
@@ -65,10 +50,24 @@ class Synced(NamedTuple):
     unchanged: int
 
 
-_AnyHit = TypeVar("_AnyHit", Hit, DocumentHit)
+class ColumnSummary(NamedTuple):
+    """What a column holds.
+
+    Attributes:
+        kind: "text", "number", "date" or "boolean". None until it has had a value.
+        dates_documents: Whether it is the index's date column.
+        common: Its commonest values, each with the number of documents that have it.
+    """
+
+    name: str
+    kind: str | None
+    is_list: bool
+    dates_documents: bool
+    distinct: int
+    common: list[tuple[str, int]]
 
 
-class Index(Generic[_AnyHit]):
+class Index(Generic[AnyHit]):
     """What `DocumentIndex` and `SearchIndex` share, which is all but what counts as a hit."""
 
     UNIT: ClassVar[str]  # What a hit is, and what `len` counts.
@@ -127,6 +126,34 @@ class Index(Generic[_AnyHit]):
     def analyser(self) -> Analyser:
         """What turns its texts and queries into keywords."""
         return self._folder.read(lambda index: index.analyser)
+
+    @property
+    def state(self) -> str:
+        """A short text that changes with each commit."""
+        return self._folder.read(lambda index: f"{index.table.path.name}/{index.table.version}")
+
+    def columns(self) -> list[ColumnSummary]:
+        """What filters can name, beside `id`, `title` and a folder's `path`."""
+
+        def answer(index: Snapshot) -> Iterator[ColumnSummary]:
+            for column in index.settings.columns:
+                distinct, common = index.table.common_values(column, _COMMON_VALUES)
+                is_date = column == index.settings.dated_by
+                yield ColumnSummary(
+                    column.name, column.kind, column.is_list, is_date, distinct, common
+                )
+
+        return self._folder.read(lambda index: list(answer(index)))
+
+    def text(self, document_id: Any) -> str:
+        """A stored document's whole text, which its title opens."""
+        return self._folder.read(
+            lambda index: next(index.table.documents(self._stored(index, [document_id]))).text
+        )
+
+    def marks(self, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
+        """Where a hit's `matched` words stand in any text, as (start, end), in order and apart."""
+        return excerpts.marks(self.analyser, text, matched)
 
     def ids(self) -> list[str]:
         """Every document's id, sorted."""
@@ -222,7 +249,7 @@ class Index(Generic[_AnyHit]):
         where: Where = (),
         mode: Mode | None = None,
         exact: bool = False,
-    ) -> list[list[_AnyHit]]:
+    ) -> list[Hits[AnyHit]]:
         """Each query's best hits, best first. A bare string is one query.
 
         Args:
@@ -236,7 +263,7 @@ class Index(Generic[_AnyHit]):
         """
         texts, mode = as_texts(queries), self._checked(top, mode)
 
-        def answer(index: Snapshot) -> list[list[_AnyHit]]:
+        def answer(index: Snapshot) -> list[Hits[AnyHit]]:
             chosen = build_filter(where, index)
             encoder = None if mode == "keywords" else self._versions.current(index.settings)
             vectors = self._vectors(texts, encoder) if encoder else np.zeros((len(texts), 1))
@@ -256,11 +283,11 @@ class Index(Generic[_AnyHit]):
         where: Where = (),
         mode: Mode | None = None,
         exact: bool = False,
-    ) -> list[_AnyHit]:
+    ) -> Hits[AnyHit]:
         """A stored document's neighbours, without itself. The other arguments are `search`'s."""
         mode = self._checked(top, mode)
 
-        def answer(index: Snapshot) -> list[_AnyHit]:
+        def answer(index: Snapshot) -> Hits[AnyHit]:
             ids = self._stored(index, [document_id])
             batches = list(index.table.passages_of(ids, ["vector", "text"]))
             vector = unit_rows(sum(vectors_of(batch).sum(axis=0) for batch in batches))[0]
@@ -286,9 +313,7 @@ class Index(Generic[_AnyHit]):
         """
         _check_positive(top=top)
         if not 0 < threshold <= 1:
-            raise SkipThoughtError(
-                f"threshold must be above 0 and at most 1. Received: {threshold}."
-            )
+            raise QueryError(f"threshold must be above 0 and at most 1. Received: {threshold}.")
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
             chosen = build_filter(where, index)
@@ -307,13 +332,13 @@ class Index(Generic[_AnyHit]):
         where: str | None,
         mode: Mode,
         exact: bool,
-    ) -> list[list[_AnyHit]]:
+    ) -> list[Hits[AnyHit]]:
         exact = exact or not index.settings.has_vector_index
         by_document = self._KIND == DOCUMENT_INDEX
         found = ranking.rank(index.table, queries, top, where, mode, exact, by_document)
         if not any(found):
             _explain_filter(index, where)
-        return [[self._hit(index, *each) for each in hits] for hits in found]
+        return [Hits(self._hit(index, *each) for each in hits) for hits in found]
 
     def _stored(self, index: Snapshot, names: list[Any]) -> list[str]:
         """The distinct ids that these name. A file may also be named by any path to it."""
@@ -322,23 +347,19 @@ class Index(Generic[_AnyHit]):
         stored = {each for batch in batches for each in batch["id"].to_pylist()}
         if unknown := [pair[0] for pair in spellings if stored.isdisjoint(pair)]:
             others = f", nor {len(unknown) - 1:,} more of these" if unknown[1:] else ""
-            raise SkipThoughtError(
-                f"{self.path} has no document with the id {unknown[0]!r}{others}."
-            )
+            raise UnknownIdError(f"The index has no document with the id {unknown[0]!r}{others}.")
         return list(dict.fromkeys(name if name in stored else path for name, path in spellings))
 
     def _checked(self, top: int, mode: Mode | None) -> Mode:
         _check_positive(top=top)
         if mode is not None and mode not in get_args(Mode):
-            raise SkipThoughtError(
-                f"mode is one of {', '.join(get_args(Mode))}. Received: {mode!r}."
-            )
+            raise QueryError(f"mode is one of {', '.join(get_args(Mode))}. Received: {mode!r}.")
         return mode or ("hybrid" if self._KIND == DOCUMENT_INDEX else "vectors")
 
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         raise NotImplementedError
 
-    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> _AnyHit:
+    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> AnyHit:
         raise NotImplementedError
 
 
@@ -394,10 +415,18 @@ class SearchIndex(Index[Hit]):
         return Hit(passage["text"], passage["id"], score)
 
 
+def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchIndex:
+    """The index in a folder, of whichever kind it is."""
+    has_sentences = storage.stored_kind(Path(path)) == SENTENCE_INDEX
+    return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
+
+
 def _document_hit(index: Snapshot, passage: dict[str, Any], score: float) -> DocumentHit:
     cells = passage["columns"]
     shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
-    return DocumentHit(passage["text"], passage["id"], score, passage["title"], shown)
+    return DocumentHit(
+        passage["text"], passage["id"], score, passage["title"], shown, passage["text"][:300]
+    )
 
 
 def _explain_filter(index: Snapshot, where: str | None) -> None:
@@ -408,4 +437,4 @@ def _explain_filter(index: Snapshot, where: str | None) -> None:
 def _check_positive(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and count < 1:
-            raise SkipThoughtError(f"{name} must be positive. Received: {count}.")
+            raise QueryError(f"{name} must be positive. Received: {count}.")

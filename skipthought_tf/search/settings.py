@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from skipthought_tf.search.columns import Column
+from skipthought_tf.text.readers.columns import usual_column
 from skipthought_tf.text.readers.entries import Layout
 
 SENTENCE_INDEX = "search index"
@@ -48,6 +49,12 @@ class Settings:
     column_types: dict[str, str] = field(default_factory=dict)
     date_column: str = "created"
     has_vector_index: bool = True
+
+    @property
+    def dated_by(self) -> Column | None:
+        """The column that dates a document, if it holds dates or numbers."""
+        typed = {each.name: each for each in self.columns if each.kind in ("date", "number")}
+        return typed.get(usual_column(typed, [self.date_column]) or "")
 
     @classmethod
     def from_json(cls, manifest: Mapping[str, Any]) -> Self:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple, Self
 import lance
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from lance.query import MatchQuery
 
-from skipthought_tf.search.columns import Column
+from skipthought_tf.search.columns import SEPARATOR, Column
 from skipthought_tf.search.document import Document
 
 ROW = "_rowid"
@@ -62,6 +63,7 @@ class PassageTable:
         self._data: Any = lance.dataset(path, version, commit_lock=_already_locked)
         self.width: int = self._data.schema.field("vector").type.list_size
         self._unread: dict[Column, Counter[str]] = {}
+        self._common: dict[tuple[Column, int], tuple[int, list[tuple[str, int]]]] = {}
         self._has_deletions = self._has_lost_a_file = False
 
     @classmethod
@@ -134,6 +136,17 @@ class PassageTable:
             where = f"{column.text_field} != '' AND {column.value_field} IS NULL"
             self._unread[column] = Counter(self.per_document(column.text_field, where).values())
         return self._unread[column]
+
+    def common_values(self, column: Column, most: int) -> tuple[int, list[tuple[str, int]]]:
+        """How many distinct values a column has, and the commonest with their counts."""
+        if (column, most) not in self._common:
+            cells = self._data.to_table([column.text_field], _first_passages(None))[0]
+            found = pc.list_flatten(pc.split_pattern(cells, SEPARATOR))
+            counted = pa.table(found.filter(pc.not_equal(found, "")).value_counts())
+            best = counted.sort_by([("counts", "descending"), ("values", "ascending")])[:most]
+            common = [(each["values"], each["counts"]) for each in best.to_pylist()]
+            self._common[column, most] = len(counted), common
+        return self._common[column, most]
 
     def nearest(self, vector: np.ndarray, where: str | None, depth: int, exact: bool) -> Candidates:
         """The passages with the highest cosines, as far as the index's short codes can tell."""

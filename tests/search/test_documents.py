@@ -36,6 +36,11 @@ def test_a_hit_is_a_document_with_its_columns(built):
         "score": pytest.approx(1),
         "title": "Login fails",
         "columns": {"status": "closed", "created": "2024-01-31 18:00", "priority": "10"},
+        "excerpt": "Login fails\n\nI cannot log in with my password.",
+        "matched": (),
+        "section": "",
+        "line": 1,
+        "probability": None,
     }
     assert built.search(["", " ", "?!"]) == [[], [], []]
 
@@ -228,6 +233,18 @@ def test_a_filter_changes_no_duplicates_score(index):
     (group,) = index.duplicates(where="team=gates")
     assert set(ids(group)) == set(texts)
     assert group in index.duplicates()
+
+
+def test_columns_are_summarised_and_a_commit_changes_the_state(index):
+    before = index.state
+    index.add([{"id": 7, "labels": ["a", "b"]}, {"id": 8, "labels": ["b"]}])
+    assert index.state != before
+    status, created, _, labels = index.columns()
+    assert status == ("status", "text", False, False, 2, [("closed", 2), ("open", 2)])
+    assert (created.kind, created.dates_documents) == ("date", True)
+    assert labels.common == [("b", 2), ("a", 1)]
+    assert index.text(9) == "Paper jam\n\nThick paper gets stuck in the printer."
+    assert index.marks("Jams, jam: readFile", ["jamming", "file"]) == [(0, 4), (6, 9), (15, 19)]
 
 
 def test_top_may_exceed_the_index(built):
