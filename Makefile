@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-all lint benchmark
+.PHONY: demo test test-all lint reference benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/skipthought demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.installed-dev
+	$(BIN)/python docs/make_reference.py
 
 benchmark: $(VENV)/.installed
 	$(INSTALL) --editable '.[benchmark]'

@@ -57,6 +57,10 @@ def export_model(
 
     Returns:
         The folder that was written.
+
+    Example:
+        >>> st.load(st.export_model("model", "smaller", dimension=4)).dimension
+        4
     """
     if expansion_size < 1:
         raise SkipThoughtError(f"--expansion-size must be positive. Received: {expansion_size}.")
@@ -77,7 +81,14 @@ def export_model(
 
 
 def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:
-    """An export as a Keras model from strings to vectors, to use as a layer in your own."""
+    """An export as a Keras model from strings to vectors, to use as a layer in your own.
+
+    Example:
+        >>> texts = keras.Input((), dtype="string")
+        >>> classifier = keras.Model(texts, keras.layers.Dense(3)(st.load_backbone("model")(texts)))
+        >>> classifier(tf.constant(["The owl slept."])).shape.as_list()
+        [1, 3]
+    """
     backbone = Bundle.restore(export_path(model)).model
     if not trainable:
         backbone.trainable = False

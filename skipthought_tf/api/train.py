@@ -89,6 +89,11 @@ def train(
 
     Returns:
         What `load(out)` does. In a cluster, None on all workers but the chief.
+
+    Example:
+        >>> encoder = st.train("books", "trained", preset="search", steps=2)
+        >>> encoder.encode("The owl slept.").shape == (1, encoder.dimension)
+        True
     """
     budget = Budget(minutes, steps, epochs)
     # Once, since an iterator could not be read again.

@@ -22,6 +22,11 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
     """The most frequent words of the text that is trained on.
 
     An export lists them, so a word that fewer than `config.min_documents` hold is left out.
+
+    Example:
+        >>> vocabulary = st.make_vocabulary(corpus, config)
+        >>> "owl" in vocabulary.words
+        True
     """
     rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
     usable = corpus.holders >= config.min_documents

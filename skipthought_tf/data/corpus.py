@@ -57,7 +57,12 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """A folder that `prepare_corpus` wrote."""
+    """A folder that `prepare_corpus` wrote.
+
+    Example:
+        >>> st.Corpus.open(corpus.path).fingerprint == corpus.fingerprint
+        True
+    """
 
     path: Path
     manifest: dict[str, Any] = field(repr=False)

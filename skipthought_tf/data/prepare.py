@@ -44,7 +44,13 @@ def prepare_corpus(
     options: ReadingOptions = DEFAULT_OPTIONS,
     rules: Rules = DEFAULT_RULES,
 ) -> Corpus:
-    """Read, split, tokenize and store text as the corpus `out`, which appears only when whole."""
+    """Read, split, tokenize and store text as the corpus `out`, which appears only when whole.
+
+    Example:
+        >>> corpus = st.prepare_corpus("books", "corpus")
+        >>> corpus.words[0]
+        'the'
+    """
     inputs = resolve_inputs(inputs)
     signature = input_signature(inputs, options)
     tally: Counter[str] = Counter()

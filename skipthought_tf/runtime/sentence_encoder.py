@@ -54,6 +54,12 @@ class SentenceEncoder:
         limits: The most `tokens` and `bytes` of a text that it reads.
         analyser: What makes its tokens of a text.
         classes: The labels that a fine-tuned classifier predicts. Empty for any other model.
+
+    Example:
+        >>> encoder = st.load("model")
+        >>> vectors = encoder.encode(["The cat saw a dog.", "The owl met a hen."])
+        >>> encoder.similarity(vectors, vectors).diagonal().round(3).tolist()
+        [1.0, 1.0]
     """
 
     def __init__(self, model: Path | str) -> None:
@@ -245,7 +251,12 @@ wrapt.register_post_import_hook(
 
 
 def load(model: Path | str) -> SentenceEncoder:
-    """Open a model folder's newest version, or one version such as `MODEL/2`."""
+    """Open a model folder's newest version, or one version such as `MODEL/2`.
+
+    Example:
+        >>> st.load("model").encode(["It was late.", "Night had come."]).shape
+        (2, 24)
+    """
     return SentenceEncoder(model)
 
 

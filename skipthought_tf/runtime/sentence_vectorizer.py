@@ -28,6 +28,13 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
     Attributes:
         fingerprint_: That of the version which `fit` found. `transform` keeps to it, so that a
             later export cannot change the features under a fitted pipeline.
+
+    Example:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from sklearn.pipeline import make_pipeline
+        >>> pipeline = make_pipeline(st.SentenceVectorizer("model"), LogisticRegression(C=1e6))
+        >>> pipeline.fit(["The cat fed.", "An owl?"], ["cat", "owl"]).predict(["An owl?"]).tolist()
+        ['owl']
     """
 
     def __init__(self, model: Path | str) -> None:

@@ -64,6 +64,10 @@ def read_word_vectors(
         lowercase: Whether the tokenizer that will look the words up lower-cases.
         limit: The most words to return, in the file's order, besides those of `keep`.
         keep: Words to return wherever in the file they are.
+
+    Example:
+        >>> st.read_word_vectors("vectors.txt", limit=5).vectors.shape
+        (5, 8)
     """
     if _is_binary(path):
         loaded = _load_binary(path)
