@@ -63,12 +63,7 @@ def _entry(name: str, item: Any, heading: str = "###") -> Iterator[str]:
 
 def _signature(name: str, item: Any) -> str:
     """The names and defaults. Types are left to the editor."""
-    kinds = dict(zip(griffe.ParameterKind, type(inspect.Parameter.KEYWORD_ONLY), strict=True))
-    parameters = [
-        inspect.Parameter(each.name, kinds[each.kind], default=_default(each))
-        for each in item.parameters
-        if each.name not in ("self", "cls")
-    ]
+    parameters = [_parameter(each) for each in item.parameters if each.name not in ("self", "cls")]
     return f"{name}{inspect.Signature(parameters)}"
 
 
@@ -76,9 +71,11 @@ class _Source(str):
     __repr__ = str.__str__
 
 
-def _default(parameter: griffe.Parameter) -> Any:
-    is_given = parameter.default is not None and "variadic" not in str(parameter.kind.value)
-    return _Source(parameter.default) if is_given else inspect.Parameter.empty
+def _parameter(found: Any) -> inspect.Parameter:
+    kind = getattr(inspect.Parameter, found.kind.name.upper())
+    has_default = found.default is not None and not found.kind.name.startswith("var")
+    default = _Source(found.default) if has_default else inspect.Parameter.empty
+    return inspect.Parameter(found.name, kind, default=default)
 
 
 def _sections(docstring: griffe.Docstring) -> Iterator[str]:

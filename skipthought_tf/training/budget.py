@@ -76,7 +76,8 @@ class Budget:
             # A small corpus can be overfitted long before the usual interval is over.
             interval = min(interval, max(epoch // 2, _FEWEST_STEPS_BETWEEN_CHECKS))
         sizes = (config.batch_size, config.run_length, config.max_length)
-        yardstick = str([*sizes, config.temperature, config.validation_examples])
+        # The last item is the sample's seed. A stored run without it was validated on another.
+        yardstick = str([*sizes, config.temperature, config.validation_examples, 0])
         return Plan(last_step, seconds, config.patience, epoch, interval, yardstick)
 
 

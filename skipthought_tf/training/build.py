@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,8 @@ from skipthought_tf.training.objectives.distillation import Distillation
 from skipthought_tf.training.objectives.objective import Objective
 
 logger = logging.getLogger(__name__)
+
+_USUAL_SCALE = 0.17  # The root mean square of GoogleNews word2vec, from which Tang et al. start.
 
 
 def build_model(
@@ -90,12 +93,13 @@ def set_word_vectors(
     """Start the embeddings from pretrained vectors. Words that have none keep their random rows.
 
     If `scale` is not 0, both kinds of row are rescaled so that it is their root mean square.
+    Otherwise only vectors that all have length 1 are rescaled, to word2vec's usual size.
 
     Example:
         >>> encoder = st.Encoder(len(vocabulary), embedding_dimension=8)
         >>> st.set_word_vectors(encoder, vocabulary, st.read_word_vectors("vectors.txt"))
     """
-    encoder.load_vectors(vocabulary, vectors, scale)
+    encoder.load_vectors(vocabulary, vectors if scale else _at_usual_scale(vectors), scale)
 
 
 def make_dataset(
@@ -129,6 +133,8 @@ def make_examples(
     corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
 ) -> Examples:
     """One split's examples for the objective, in a vocabulary's ids."""
+    if split == "validation":  # One sample for every seed, so that their losses can be compared.
+        config = config.updated({"seed": 0})
     return _objective(config).examples.of(
         corpus, split, vocabulary.training_ids(corpus.words), config
     )
@@ -147,6 +153,8 @@ def make_lexicon(
         vectors = None
     if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
         vectors = learn_vectors(corpus, config)
+    elif vectors and not lessons and config.embeddings == "pretrained":
+        vectors = vectors if config.embedding_scale else _at_usual_scale(vectors)
     surveys = survey_corpus(config, vocabulary, corpus)
     return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys, lessons)
 
@@ -194,6 +202,19 @@ def check_settings(config: Config, taught: bool) -> None:
                 f"Warning: {name}={value} has no effect with the other settings "
                 f"(objective={config.objective}, encoder={config.encoder})."
             )
+
+
+def _at_usual_scale(vectors: WordVectors) -> WordVectors:
+    """Rows of length 1 are so small that Adam, whose steps have a fixed size, overwrites them."""
+    lengths = np.linalg.norm(vectors.vectors, axis=1)
+    factor = _USUAL_SCALE * math.sqrt(vectors.vectors.shape[1])
+    if factor <= 1 or not np.allclose(lengths[lengths > 0], 1, atol=0.01):
+        return vectors
+    logger.warning(
+        f"The word vectors all have length 1, so they are multiplied by {factor:.2f}, to "
+        "word2vec's usual size. The setting embedding_scale chooses another."
+    )
+    return WordVectors(vectors.words, factor * vectors.vectors)
 
 
 def _settings_read(config: Config) -> set[str]:

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import skipthought_tf as st
+from skipthought_tf.text.word_vectors import WordVectors
+from skipthought_tf.training.build import make_examples
+from tests.support import NOUNS
+
+SMALL = st.preset("bi-T-skip", embedding_dimension=100, encoder_units=2, decoder_units=2)
+ROWS = np.random.default_rng(0).normal(size=(len(NOUNS), 100)).astype(np.float32)
+UNIT_ROWS = ROWS / np.linalg.norm(ROWS, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "scale", "factor", "is_said"),
+    [(UNIT_ROWS, 0, 1.7, True), (UNIT_ROWS, 0.1, 1, False), (ROWS / 10, 0, 1, False)],
+)
+def test_only_rows_of_length_one_are_rescaled(rows, scale, factor, is_said, corpus, caplog):
+    config = SMALL.updated({"embedding_scale": scale})
+    vocabulary, vectors = st.make_vocabulary(corpus, config), WordVectors(NOUNS, rows)
+    built = st.build_model(config, vocabulary, corpus, vectors).encoder
+    assert ("multiplied by 1.70" in caplog.text) == is_said
+    by_hand = st.Encoder(len(vocabulary), 100, units=2)
+    st.set_word_vectors(by_hand, vocabulary, vectors, scale)
+    ids = [vocabulary.words.index(noun) for noun in NOUNS]
+    for encoder in (built, by_hand):
+        np.testing.assert_allclose(encoder.embeddings.numpy()[ids], factor * rows, atol=1e-6)
+
+
+def test_the_seed_shuffles_training_but_not_validation(corpus):
+    vocabulary = st.make_vocabulary(corpus, SMALL)
+
+    def is_shared(split):
+        configs = (SMALL.updated({"seed": seed, "batch_size": 8}) for seed in (1, 2))
+        batches = (make_examples(corpus, vocabulary, each, split).batch(0) for each in configs)
+        return np.array_equal(*(batch["ids"] for batch in batches))
+
+    assert is_shared("validation") and not is_shared("train")
