@@ -1,6 +1,6 @@
 """What a document holds beside its own words, as RE2 patterns and their rewrites."""
 
-from html.entities import name2codepoint
+from html.entities import html5, name2codepoint
 
 # Stands on both sides of text that may be boilerplate. Any other rules read it as a space.
 FAINT = "\ue000"
@@ -22,8 +22,10 @@ _ALSO_WORDS = _any_of(
     "audio|button|circle|cite|del|form|g|iframe|input|ins|label|legend|option|path|picture|q|rect|"
     "s|select|source|svg|textarea|time|video"
 )
+_VALUE = r"""\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)"""
+# Any name may follow a quoted value. Elsewhere it could be prose, as in "a <b and c> d".
 _ATTRIBUTE = (
-    r"""\s+(?:[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)|"""
+    rf"""\s+(?:[\w:-]+(?:{_VALUE}|="[^"]*"(?:\s+[\w:-]+)+)|(?:data|aria)-[\w-]+|"""
     r"(?i:allowfullscreen|checked|controls|disabled|hidden|nowrap|open|required|selected))"
 )
 _HIDDEN = r"(?is:<!--.*?-->|<!doctype[^>]*>|<style\b[^>]*>.*?</style>|<script\b[^>]*>.*?</script>)"
@@ -39,7 +41,12 @@ MARKUP = (
     (rf"</?{_INLINE}(?:{_ATTRIBUTE})*\s*/?>", ""),
 )
 
-ENTITIES = {"apos": ord("'"), **name2codepoint}
+# HTML 4's, and HTML 5's letters. Its other names would swallow code such as "p = &target;".
+ENTITIES = {"apos": ord("'"), **name2codepoint} | {
+    name.removesuffix(";"): ord(text)
+    for name, text in html5.items()
+    if len(text) == 1 and text.isalpha() and text <= "\u052f"
+}
 ENTITY = rf"&(#[0-9]{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|{'|'.join(sorted(ENTITIES))});"
 
 _QUOTE = r"[ \t\r]*\n\s*(?:[^>\s].*wrote:\s*)?(?:>(?:>?[ \t\r].*)?(?:\n\s*|$))+"

@@ -135,8 +135,9 @@ RELEASED = Rules(
 
 _DOTTED_I = (r"i\x{307}", "i")  # What lower-casing makes of İ.
 _EMOJI = (
-    r"\x{231A}-\x{23FF}\x{2600}-\x{2775}\x{2794}-\x{27BF}\x{2B05}-\x{2B55}\x{1F300}-\x{1F3FA}"
-    r"\x{1F400}-\x{1FAFF}"
+    r"\x{203C}\x{2049}\x{2194}-\x{2199}\x{21A9}\x{21AA}\x{231A}-\x{23FF}\x{25B6}\x{25C0}"
+    r"\x{25FB}-\x{2775}\x{2794}-\x{27BF}\x{2934}\x{2935}\x{2B05}-\x{2B55}\x{3030}\x{303D}\x{3297}"
+    r"\x{3299}\x{1F000}-\x{1F3FA}\x{1F400}-\x{1FAFF}"
 )
 _FLAG_HALF = r"\x{1F1E6}-\x{1F1FF}"
 # Accents that fit no letter, and the vowel signs that Hebrew and Arabic mostly leave out.
@@ -153,9 +154,9 @@ DOCUMENTS = Rules(
     cleaning=(
         (r"\x1b\[[0-9;]*m|[\x00\x{200B}]", " "),
         (r"[\p{Cf}\x{FE00}-\x{FE0F}]", ""),
-        # camelCase and HTTPServer become snake_case. iPhone, mRNA and URLs stay.
+        # camelCase, HTTPServer and S3Bucket become snake_case. iPhone, mRNA and URLs stay.
         (r"(\B[a-z][0-9]*)([A-Z])", r"\1_\2"),
-        (r"([A-Z]{2})([A-Z][a-z]{2})", r"\1_\2"),
+        (r"([A-Z](?:[A-Z]|[0-9]+))([A-Z][a-z]{2})", r"\1_\2"),
     ),
     fold_forms=True,
     splitting=(
@@ -164,7 +165,7 @@ DOCUMENTS = Rules(
         (
             r"(([0-9]+\.[0-9]+)(?:\.[0-9]+)+)|"
             rf"([0-9]+\.[0-9]+|\b[a-z](?:\+\+|#)|[{_FLAG_HALF}]{{1,2}}|[{_EMOJI}])|"
-            rf"[^\pL\pN\pM _\-{_EMOJI}{_FLAG_HALF}{FAINT}]+",
+            rf"[^\pL\pN\pM _\-{_EMOJI}{FAINT}]+",
             r" \2 \1\3 ",
         ),
         (r"([a-z])-([0-9])", r"\1_\2"),

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +20,7 @@ STRINGS = TEXTS.map(lambda text: text.decode(errors="surrogateescape"))
         (["DISK_IS_FULL", "diskIsFull", "__disk_is_full__"], "disk is full diskisfull"),
         (["XMLParser", "xml_parser"], "xml parser xmlparser"),
         (["utf8Decode"], "utf8 decode utf8decode"),
+        (["EC2Instance"], "ec2 instance ec2instance"),
         (["größe_ändern"], "grosse andern grosseandern"),
         (["NET-207", "net_207"], "net 207 net207"),
         (["iPad mRNA URLs well-known"], "ipad mrna urls well known"),
@@ -33,16 +35,20 @@ STRINGS = TEXTS.map(lambda text: text.decode(errors="surrogateescape"))
         (["мой ёж"], "мой еж"),
         (["ok🔥👍🏽 🇫🇷™"], "ok 🔥 👍 🇫🇷"),
         (["ni&ntilde;o", "ni&#241;o", "ni&#xF1;o", "ni<b>ñ</b>o"], "nino"),
+        (["&Zcaron;ilina", "&zcaron;ilina"], "zilina"),
+        (["p = &target;"], "p target"),
         (["&#26481;&amp;&nope;"], "東 nope"),
         (
             [
                 "<!DOCTYPE html><style>p {color: red}</style><p class=a>No&nbsp;mail</p><br/>",
                 '<FONT face="Arial">No</FONT><TD nowrap>mail<!-- Say more --></TD>',
                 '<span>No</span><span>mail</span><input type="text" disabled>',
+                '<p data-empty><a href="/inbox" download translate>No mail</a>',
             ],
             "no mail",
         ),
         (["a < b, c > d List<Table> <select> &lt;p&gt;"], "a b c d list table select p"),
+        (["a <b and c> d"], "a b and c d"),
         (["Run\n>>> f(1)"], "run f 1"),
         (["> all quoted"], "all quoted"),
     ],
@@ -64,6 +70,11 @@ def test_each_spelling_gives_these_tokens(spellings, expected):
 def test_boilerplate_is_marked_for_a_model_and_whole_for_keywords(text, expected):
     assert ANALYSER.tokens(text) == expected.replace("|", "<eos>").split()
     assert ANALYSER.words(text) == expected.replace("|", "").split()
+
+
+def test_every_emoji_is_a_token_but_for_signs_and_bullets():
+    emoji = regex.findall(r"\p{Emoji}(?<!\p{Emoji_Modifier})", "".join(map(chr, range(128, 2**17))))
+    assert [each for each in emoji if ANALYSER.terms(each) != [each]] == list("©®™ℹⓂ▪▫")
 
 
 def test_terms_are_stems_then_exact_spellings_and_pairs_of_characters():

@@ -1,8 +1,7 @@
 """Which stems and pairs of stems a corpus has, and how rare each is."""
 
-import unicodedata
-
 import numpy as np
+import regex
 
 from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabulary
@@ -13,6 +12,7 @@ _PAIR_WEIGHT, _EXACT_PAIR_WEIGHT = 0.5, 0.7
 _REPETITION_POWER = 0.25
 _PRIOR_PASSAGES = 3
 _SLOTS_PER_PAIR, _MOST_SLOTS = 10, 500_000
+_MEANINGFUL = regex.compile(r"[\pL\pN\p{So}\p{Extended_Pictographic}]")
 
 
 def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str, np.ndarray]:
@@ -63,15 +63,11 @@ def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
     return np.array(
         [
             numbers.setdefault(stem, len(numbers) + 1)
-            if stem not in SPECIAL_WORDS and any(map(_has_meaning, stem))
+            if stem not in SPECIAL_WORDS and _MEANINGFUL.search(stem)
             else NO_TERM
             for stem in vocabulary.stems
         ]
     )
-
-
-def _has_meaning(character: str) -> bool:
-    return character.isalnum() or unicodedata.category(character) in ("So", "Cn")  # Or an emoji.
 
 
 def _rarity(holding: np.ndarray, passages: int) -> np.ndarray:
