@@ -31,12 +31,12 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[serve]'
 	touch $@
 
 # uv, because pip would spend a third of CI's time here.
 $(VENV)/.installed-dev: setup.cfg constraints.txt | $(BIN)/pip
 	$(INSTALL) uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
-		--editable '.[dev,onnx,tensorboard,tflite]'
+		--editable '.[dev,onnx,serve,tensorboard,tflite]'
 	touch $@ $(VENV)/.installed

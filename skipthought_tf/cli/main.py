@@ -26,6 +26,7 @@ COMMANDS = {
     "evaluate": "score a model on benchmarks, beside baselines",
     "info": "describe a model",
     "search": "index text, or find the nearest sentences in an index",
+    "serve": "serve a search page for an index, and embeddings over HTTP",
     "generate": "decode a sentence's neighbour",
     "finetune": "adapt a model to labelled sentences or scored pairs",
     "reproduce": "train and score the rows of Tang et al.'s Table 2",

@@ -1,0 +1,34 @@
+"""`skipthought serve`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from skipthought_tf.errors import import_extra
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the model's folder, or one version's")
+    add("index", type=Path, nargs="?", metavar="INDEX", help="without one, only embeddings")
+    add(
+        "--host",
+        default="127.0.0.1",
+        metavar="H",
+        help="default: %(default)s; beyond loopback, set a token in SKIPTHOUGHT_TOKEN",
+    )
+    add("--port", type=int, default=8000, metavar="N", help="default: %(default)s; 0 picks one")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    for module in ("fastapi", "orjson", "uvicorn"):
+        import_extra(module, "serve")
+    from skipthought_tf.search.server.access import TOKEN_VARIABLE
+    from skipthought_tf.search.server.app import create_app
+    from skipthought_tf.search.server.listening import listen, server_for, url_of
+
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    with listen(arguments.host, arguments.port, token) as listener:
+        app = create_app(arguments.model, arguments.index, token)
+        print(f"Serving at {url_of(listener)}", flush=True)
+        server_for(app).run([listener])

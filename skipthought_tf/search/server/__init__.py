@@ -1,0 +1,1 @@
+"""`skipthought serve`: a read-only HTTP shell over a model and an index."""

@@ -1,0 +1,91 @@
+"""The routes, behind the guard."""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.datastructures import QueryParams
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from skipthought_tf.runtime.batching import CORES
+from skipthought_tf.runtime.sentence_encoder import load
+from skipthought_tf.search.hits import QueryError, answer_json
+from skipthought_tf.search.index import Index, open_index
+from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
+from skipthought_tf.search.server.guard import Guard, refusal
+from skipthought_tf.search.server.limits import Lane
+from skipthought_tf.search.server.page import Page, render
+from skipthought_tf.search.server.question import Question
+
+_PARAMETERS = ("q", "like", "where", "top")
+
+
+def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
+    """Load everything that the first request will need, so that a fault shows at the start."""
+    encoder = load(model)
+    opened = open_index(encoder, index) if index else None
+    served = ServedModel(encoder)
+    app = FastAPI(
+        openapi_url=None,  # Its pages load scripts from elsewhere.
+        telemetry={"tracing": False, "logs": False},  # They would hold the queries.
+        exception_handlers={HTTPException: refusal},
+        redirect_slashes=False,
+    )
+    app.add_middleware(Guard, token=token)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.include_router(embedding_routes(served))
+    app.include_router(_routes_without_index(served) if opened is None else _index_routes(opened))
+
+    @app.api_route("/healthz", methods=["GET", "HEAD"])
+    def health() -> dict[str, str]:
+        if opened is not None:
+            _ = opened.state  # Raises if it can no longer be read.
+        return {"status": "ok"}
+
+    return app
+
+
+def _index_routes(index: Index[Any]) -> APIRouter:
+    routes, page = APIRouter(), Page(index)
+    searching, comparing = Lane(CORES), Lane(1)
+    index.search("Read the weights now.", 1)
+
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    async def show(request: Request) -> Response:
+        given = request.query_params
+        is_slow = given.get("view") == "duplicates" and not given.get("doc")
+        return await (comparing if is_slow else searching).run(request, lambda _: page.show(given))
+
+    @routes.get("/search")
+    async def search(request: Request) -> Response:
+        answer = await searching.run(request, lambda _: _answer(index, request.query_params))
+        return Response(answer, media_type="application/json")
+
+    return routes
+
+
+def _answer(index: Index[Any], given: QueryParams) -> bytes:
+    if unknown := [name for name in given if name not in _PARAMETERS]:
+        raise QueryError(f"The parameters are {', '.join(_PARAMETERS)}. Received: {unknown[0]!r}.")
+    if "q" not in given and not given.get("like"):
+        raise QueryError("Give q=TEXT to search, or like=ID for a document's neighbours.")
+    question = Question.of(given)
+    text = index.get(question.like).text if question.like else question.q
+    answer = answer_json(question.like or None, text, question.hits(index))
+    return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _routes_without_index(model: ServedModel) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    async def show() -> Response:
+        return render("no_index", name=model.name, label=model.label)
+
+    @routes.get("/search")
+    async def search() -> None:
+        raise HTTPException(404, "This server was started without an index.")
+
+    return routes

@@ -1,0 +1,141 @@
+"""One model version's vectors, in OpenAI's protocol and in TF Serving's."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from skipthought_tf.runtime.cosine import unit_rows
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.runtime.text_limits import one_job
+from skipthought_tf.search.server.limits import MAX_TEXTS, Lane
+
+_THREADS = 2  # A large batch takes every core by itself. The second lets a small one pass it.
+
+Json = dict[str, Any]
+
+
+class ServedModel:
+    """A version that is in memory from the start, whatever becomes of its folder.
+
+    Attributes:
+        name: The model folder's.
+        version: The number of the SavedModel's folder, or 1 if it stands alone.
+        label: Both, as every answer names them.
+    """
+
+    def __init__(self, encoder: SentenceEncoder) -> None:
+        folder = encoder.path.absolute()
+        folder = folder.resolve() if ".." in folder.parts else folder  # A link keeps its name.
+        is_numbered = folder.name.isdigit()
+        self.name = folder.parent.name if is_numbered else folder.name
+        self.version = folder.name if is_numbered else "1"
+        self.label = f"{self.name}/{self.version}"
+        self._encoder = encoder
+        encoder.encode("Read the weights now.")
+
+    def embeddings(self, request: Json) -> Json:
+        """OpenAI's answer. Its clients count on vectors of length 1."""
+        name, _, version = str(request.get("model")).rpartition("/")
+        if name == self.name:  # Any other name is a client's default.
+            self.check(name, version)
+        if (form := request.get("encoding_format") or "float") not in ("float", "base64"):
+            raise HTTPException(400, 'encoding_format is "float" or "base64".')
+        if request.get("dimensions") not in (None, self._encoder.dimension):
+            raise HTTPException(
+                400,
+                f"dimensions can only be {self._encoder.dimension}. For smaller vectors, serve "
+                "the result of `skipthought export MODEL --dimension N`.",
+            )
+        given = request.get("input")
+        if isinstance(given, list) and given and isinstance(given[0], int | list):
+            raise HTTPException(
+                400,
+                "input must hold texts, and not another model's token ids. In LangChain, set "
+                "check_embedding_ctx_length=False.",
+            )
+        texts = _texts([given] if isinstance(given, str) else given, "input")
+        vectors, remarks = self._encoded(texts)
+        rows: Any = unit_rows(vectors)
+        if form == "base64":
+            rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
+        data = [{"object": "embedding", "index": i, "embedding": row} for i, row in enumerate(rows)]
+        tokens = int(self._encoder.analyser.tokenize(texts).offsets[-1])
+        usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+        return {"object": "list", "data": data, "usage": usage, **remarks}
+
+    def predict(self, request: Json) -> Json:
+        """TF Serving's answer, to a request by rows or by columns."""
+        if request.get("signature_name") not in (None, "", "serving_default"):
+            raise HTTPException(400, "Only the signature serving_default is served here.")
+        if ("instances" in request) == ("inputs" in request):
+            raise HTTPException(400, "Give either instances or inputs.")
+        key, answer = ("inputs", "outputs") if "inputs" in request else ("instances", "predictions")
+        given = _unnamed(request[key])
+        rows = list(map(_unnamed, given)) if isinstance(given, list) else given
+        vectors, remarks = self._encoded(_texts(rows, key))
+        return {answer: vectors, **remarks}
+
+    def check(self, name: str, version: str | None) -> None:
+        """Refuse a request for another model or version."""
+        if name != self.name or version not in (None, self.version):
+            raise HTTPException(404, f"Only version {self.version} of {self.name!r} is served.")
+
+    def _encoded(self, texts: list[str]) -> tuple[np.ndarray, Json]:
+        with one_job() as cuts:
+            vectors = self._encoder.encode(texts)
+            truncated = cuts.pop(self._encoder.limits, 0)  # The client is told, and not the log.
+        fingerprint = self._encoder.fingerprint
+        return vectors, {"model": self.label, "fingerprint": fingerprint, "truncated": truncated}
+
+
+def embedding_routes(model: ServedModel) -> APIRouter:
+    """They read JSON whatever the Content-Type says, as TF Serving does for `curl -d`."""
+    routes, lane = APIRouter(), Lane(_THREADS)
+
+    async def answer(request: Request, protocol: Callable[[Json], Json]) -> Response:
+        def work(body: bytes) -> bytes:
+            return orjson.dumps(protocol(_parsed(body)), option=orjson.OPT_SERIALIZE_NUMPY)
+
+        return Response(await lane.run(request, work), media_type="application/json")
+
+    @routes.post("/v1/embeddings")
+    async def embeddings(request: Request) -> Response:
+        return await answer(request, model.embeddings)
+
+    @routes.post("/v1/models/{name}:predict")
+    @routes.post("/v1/models/{name}/versions/{version}:predict")
+    async def predict(request: Request) -> Response:
+        model.check(request.path_params["name"], request.path_params.get("version"))
+        return await answer(request, model.predict)
+
+    return routes
+
+
+def _parsed(body: bytes) -> Json:
+    try:
+        request = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
+    if not isinstance(request, dict):
+        raise HTTPException(400, "The body must be a JSON object.")
+    return request
+
+
+def _unnamed(value: Any) -> Any:
+    """A request may name the signature's one input."""
+    return value["sentences"] if isinstance(value, dict) and [*value] == ["sentences"] else value
+
+
+def _texts(given: Any, key: str) -> list[str]:
+    if not (isinstance(given, list) and given):
+        raise HTTPException(400, f"{key} must be a list of one or more texts.")
+    if len(given) > MAX_TEXTS:
+        raise HTTPException(400, f"{key} may hold {MAX_TEXTS:,} texts. Received: {len(given):,}.")
+    for place, text in enumerate(given):
+        if not isinstance(text, str):
+            raise HTTPException(400, f"{key}[{place}] must be a string.")
+    return given

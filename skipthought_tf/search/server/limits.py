@@ -1,0 +1,68 @@
+"""What one request may ask, and how many may wait."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
+
+MAX_HEAD_BYTES = 1_000_000  # The URL holds a pasted report.
+MAX_QUERY_CHARACTERS = 50_000
+MAX_FILTERS = 100
+MAX_FILTER_CHARACTERS = 1000
+MAX_TOP = 100
+MAX_BODY_BYTES = 4_000_000
+MAX_BODY_SECONDS = 30
+MAX_TEXTS = 2048  # As at OpenAI, to which clients fit their batches.
+MAX_WAITING = 64
+MAX_CONNECTIONS = 512
+
+_Answer = TypeVar("_Answer")
+
+
+class Lane:
+    """Threads for one kind of work, so that a flood of one kind holds up no other."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._turns = asyncio.Semaphore(threads)
+        self._places = threads + MAX_WAITING
+
+    async def run(self, request: Request, work: Callable[[bytes], _Answer]) -> _Answer:
+        """Call `work` with the request's body when its turn comes, unless the client has left."""
+        with self._place():
+            body = await _body(request)
+            async with self._turns:
+                if await request.is_disconnected():
+                    raise ClientDisconnect
+                return await asyncio.wrap_future(self._pool.submit(work, body))
+
+    @contextmanager
+    def _place(self) -> Iterator[None]:
+        if not self._places:
+            message = f"The server is busy: {MAX_WAITING} requests are waiting. Try again shortly."
+            raise HTTPException(503, message, {"Retry-After": "1"})
+        self._places -= 1
+        try:
+            yield
+        finally:
+            self._places += 1
+
+
+async def _body(request: Request) -> bytes:
+    too_large = HTTPException(413, f"A request's body may hold {MAX_BODY_BYTES:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(MAX_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+    except TimeoutError:
+        raise HTTPException(408, f"The body did not arrive within {MAX_BODY_SECONDS} s.") from None
+    return bytes(body)

@@ -1,0 +1,169 @@
+"""The search page. Every view is a GET of `/`, so its URL says all that it shows."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from fastapi import Response
+from fastapi.datastructures import QueryParams
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from skipthought_tf.search.columns import is_blank
+from skipthought_tf.search.hits import DocumentHit, Hit, QueryError, UnknownIdError
+from skipthought_tf.search.index import Index
+from skipthought_tf.search.server.facets import FIELD, facets, folded
+from skipthought_tf.search.server.limits import MAX_TOP
+from skipthought_tf.search.server.notes import noted
+from skipthought_tf.search.server.question import TOP, Question
+
+_VIEWS = ("search", "duplicates", "report")
+_CACHED_LISTS = 16
+_LONGEST_CARRIED = 300  # Characters of a query that every link on the page repeats.
+_LINES_ON_SCREEN = 25
+_WORDS_TO_FIND = 6
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)")
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("skipthought_tf.search.server"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters["thousands"] = "{:,}".format
+
+
+def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """A page in which every value is text."""
+    html = _TEMPLATES.get_template(f"{template}.html").render(values)
+    return HTMLResponse(html.encode(errors="replace"), status)
+
+
+@dataclasses.dataclass(frozen=True)
+class State(Question):
+    """A question, the tab on which it is asked, and the document that is open."""
+
+    view: str = "search"
+    doc: str = ""
+
+    def parameters(self, *left_out: str) -> list[tuple[str, str]]:
+        """Those that differ from the start page's."""
+        names = ("view", "q", "like", "where", "top", "doc")
+        values = {name: getattr(self, name) for name in names if name not in left_out}
+        return [
+            (name, str(each))
+            for name, value in values.items()
+            if value != getattr(State, name)
+            for each in (value if name == "where" else [value])
+        ]
+
+    def url(self, **changes: Any) -> str:
+        """A relative link, so that it holds behind a proxy's prefix too."""
+        return _url(dataclasses.replace(self, **changes).parameters())
+
+    def start(self, **changes: Any) -> str:
+        """A link to a new question under the same filters."""
+        return State(where=self.where).url(**changes)
+
+    def opening(self, hit: Hit | DocumentHit) -> str:
+        """A link to a hit's document. In a long one, the browser finds the place."""
+        carried = self if len(self.q) <= _LONGEST_CARRIED else State()
+        url = carried.url(doc=hit.document_id)
+        if isinstance(hit, DocumentHit) and hit.line <= _LINES_ON_SCREEN:
+            return url
+        shown = hit.excerpt if isinstance(hit, DocumentHit) else hit.text
+        words = shown.strip("… \n").partition("\n")[0].split()[:_WORDS_TO_FIND]
+        return f"{url}#:~:text={quote(' '.join(words), safe='').replace('-', '%2D')}"
+
+
+class Page:
+    """Draws one index."""
+
+    def __init__(self, index: Index[Any]) -> None:
+        self._index = index
+        self._groups = functools.lru_cache(_CACHED_LISTS)(self._find_groups)
+
+    def show(self, given: QueryParams) -> Response:
+        """The view that a URL asks for. A mistake in it is shown in place of the hits."""
+        if any(name.startswith(FIELD) for name in given):
+            return RedirectResponse(_url(folded(given.multi_items())), 303)
+        view = given.get("view") or "search"
+        # If it proves unusable, what was typed is not lost.
+        state = State(given.get("q", ""), view=view if view in _VIEWS else "search")
+        try:
+            state = State(**vars(Question.of(given)), view=state.view, doc=given.get("doc", ""))
+            if view not in _VIEWS:
+                raise QueryError(f"view is one of {', '.join(_VIEWS)}.")
+            with noted() as notes:
+                template, values = self._content(state)
+        except QueryError as error:
+            is_missing = isinstance(error, UnknownIdError)
+            values = {"message": str(error), "is_missing": is_missing, "notes": []}
+            return self._framed("mistake", state, 404 if is_missing else 400, **values)
+        return self._framed(template, state, 200, notes=notes, **values)
+
+    def _content(self, state: State) -> tuple[str, dict[str, Any]]:
+        index = self._index
+        if state.doc:
+            return "document", self._document(state)
+        if state.view == "duplicates":
+            groups = self._groups(index.state, state.where)
+            return "duplicates", {"groups": groups[: state.top], "found": len(groups)}
+        if not (state.like or state.q.strip()):
+            return "start", {"hits": state.hits(index)}
+        source = index.get(state.like) if state.like else None
+        return "hits", {"hits": state.hits(index), "source": source}
+
+    def _document(self, state: State) -> dict[str, Any]:
+        document, text = self._index.get(state.doc), self._index.text(state.doc)
+        hits = state.hits(self._index) if state.q else ()
+        own = (hit for hit in hits if isinstance(hit, DocumentHit) and hit.document_id == state.doc)
+        matched = [word for hit in own for word in hit.matched]
+        return {"document": document, "text": text, "matched": matched}
+
+    def _find_groups(self, _commit: str, where: tuple[str, ...]) -> list[list[DocumentHit]]:
+        return self._index.duplicates(MAX_TOP, where=where)
+
+    def _framed(self, template: str, state: State, status: int, **values: Any) -> Response:
+        index, columns = self._index, self._index.columns()
+        controls = facets(columns, state.where)
+        return render(
+            template,
+            status,
+            state=state,
+            name=index.path.resolve().name,
+            size=len(index),
+            unit=index.UNIT,
+            facets=controls,
+            field_prefix=FIELD,
+            controlled={condition for facet in controls for condition in facet.conditions},
+            more=min(state.top + 2 * TOP, MAX_TOP),
+            pieces=self._pieces,
+            tags=functools.partial(_tags, {each.name for each in columns if each.kind == "date"}),
+            **values,
+        )
+
+    def _pieces(self, text: str, matched: Iterable[str]) -> list[str]:
+        """The text in parts, of which every second one is a match."""
+        edges = [edge for span in self._index.marks(text, matched) for edge in span]
+        return [text[start:end] for start, end in zip([0, *edges], [*edges, None], strict=True)]
+
+
+def _tags(dated: set[str], hit: DocumentHit) -> list[tuple[str, str]]:
+    """The columns that have a value, as short as a list of hits needs them."""
+    tags = []
+    for name, cell in hit.columns.items():
+        text = cell if isinstance(cell, str) else ", ".join(cell)
+        if not is_blank(text):
+            day = _ISO_DAY.match(text) if name in dated else None
+            tags.append((name, day[0] if day else text))
+    return tags
+
+
+def _url(parameters: Iterable[tuple[str, str]]) -> str:
+    return f"./?{urlencode(list(parameters))}".removesuffix("?")
