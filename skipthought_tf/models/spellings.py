@@ -48,7 +48,29 @@ def decode_entities(texts: tf.Tensor) -> tf.Tensor:
 
 def compose_accents(texts: tf.Tensor) -> tf.Tensor:
     """Turn "e" + U+0301 into "é", and so on, in a batch of valid UTF-8 strings."""
-    return _where_found(r"\pM", _compose, texts)
+    table = character_table("compose_accents")
+    listed = [(ord(a) * _CODE_POINTS + ord(b), ord(c)) for (a, b), c in table["pairs"].items()]
+    pairs, composed = map(tf.constant, np.array(sorted(listed), np.int64).T)
+
+    def accented(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        pair = first * _CODE_POINTS + second
+        entry = tf.minimum(tf.searchsorted(pairs, pair), len(listed) - 1)
+        return tf.where(tf.gather(pairs, entry) == pair, tf.gather(composed, entry), 0)
+
+    return _where_found(r"\pM", lambda texts: _joined(texts, accented, table["rounds"]), texts)
+
+
+def compose_hangul(texts: tf.Tensor) -> tf.Tensor:
+    """Join jamo into syllables, by the arithmetic of the Unicode standard's section 3.12."""
+
+    def syllable(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        lead, vowel, tail = first - 0x1100, second - 0x1161, second - 0x11A7
+        opens = (lead >= 0) & (lead < 19) & (vowel >= 0) & (vowel < 21)
+        is_open = (first >= 0xAC00) & (first <= 0xD7A3) & ((first - 0xAC00) % 28 == 0)
+        closed = tf.where(is_open & (tail > 0) & (tail < 28), first + tail, 0)
+        return tf.where(opens, 0xAC00 + (lead * 21 + vowel) * 28, closed)
+
+    return _where_found(r"[\x{1161}-\x{11C2}]", lambda texts: _joined(texts, syllable, 2), texts)
 
 
 def _where_found(
@@ -81,19 +103,15 @@ def _entity_codes(names: tf.Tensor) -> tf.Tensor:
     return tf.where(named > 0, named, numbered)
 
 
-def _compose(texts: tf.Tensor) -> tf.Tensor:
-    table = character_table("compose_accents")
-    entries = [(ord(a) * _CODE_POINTS + ord(b), ord(c)) for (a, b), c in table["pairs"].items()]
-    pairs, composed = map(tf.constant, np.array(sorted(entries), np.int64).T)
+def _joined(texts: tf.Tensor, join: Callable[..., tf.Tensor], rounds: int) -> tf.Tensor:
+    """`join` gives the code point that two adjacent ones make, or 0 if they stay apart."""
     # The leading space stops a text's first mark from joining the previous text's last letter.
     characters = tf.strings.unicode_decode(" " + texts, "UTF-8")
     codes, row_splits = tf.cast(characters.values, tf.int64), characters.row_splits
-    for _ in range(table["rounds"]):
-        with_next = codes * _CODE_POINTS + tf.roll(codes, -1, axis=0)
-        entry = tf.minimum(tf.searchsorted(pairs, with_next), tf.size(pairs) - 1)
-        joins_next = tf.equal(tf.gather(pairs, entry), with_next)
-        kept = tf.where(~tf.roll(joins_next, 1, axis=0))[:, 0]
-        codes = tf.gather(tf.where(joins_next, tf.gather(composed, entry), codes), kept)
+    for _ in range(rounds):
+        with_next = join(codes, tf.roll(codes, -1, axis=0))
+        kept = tf.where(tf.roll(with_next == 0, 1, axis=0))[:, 0]
+        codes = tf.gather(tf.where(with_next > 0, with_next, codes), kept)
         row_splits = tf.searchsorted(kept, row_splits, out_type=tf.int64)
     characters = tf.RaggedTensor.from_row_splits(
         tf.cast(codes, tf.int32), row_splits, validate=False

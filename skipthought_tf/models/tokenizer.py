@@ -8,7 +8,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from skipthought_tf.models.spellings import compose_accents, decode_entities, translate
+from skipthought_tf.models.spellings import (
+    compose_accents,
+    compose_hangul,
+    decode_entities,
+    translate,
+)
 from skipthought_tf.text.rules import DEFAULT_RULES, Rewrites, Rules
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING, Vocabulary
 
@@ -104,6 +109,8 @@ def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
     if rules.entities:
         text = decode_entities(text)
     text = _rewrite(text, rules.boilerplate + rules.cleaning)
+    if rules.compose_hangul:
+        text = compose_hangul(text)
     if rules.fold_forms:
         text = translate(text, "fold_forms")
     if rules.lowercase:

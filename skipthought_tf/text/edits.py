@@ -17,6 +17,7 @@ Tables = Callable[[str], Mapping[str, Any]]  # By a step's name; asked only once
 
 MOST_MARKS = 3  # Polytonic Greek stacks so many on a letter.
 _BEYOND_ASCII = re.compile(r"[^\0-\x7f]+")
+_JAMO = re.compile("[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[\uac00-\ud7a3][\u11a8-\u11c2]")
 
 
 class Replace:
@@ -62,6 +63,8 @@ def edits_of(step: Mapping[str, Any], tables: Tables) -> list[Edit]:
             return [Replace(step["pattern"], step["rewrite"])]
         case "decode_entities":
             return [_entity_decoder(step["pattern"], tables)]
+        case "compose_hangul":
+            return [Respell(_is_in_form("NFC"), lambda: _JAMO, _syllable)]
         case "fold_forms":
             return [_translator("fold_forms", tables, _is_in_form("NFKC"))]
         case "lowercase":
@@ -84,6 +87,10 @@ def valid_text(text: str | bytes, most_bytes: int | None = None) -> str:
 
 def _is_in_form(form: Any) -> Callable[[str], bool]:
     return functools.partial(unicodedata.is_normalized, form)
+
+
+def _syllable(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", match[0])
 
 
 def _translator(name: str, tables: Tables, settled: Callable[[str], bool]) -> Edit:

@@ -33,6 +33,7 @@ class Rules:
         entities: Whether HTML's entities are decoded, after `markup`.
         boilerplate: Applied next, to mark what should count for less.
         fold_accents: Whether letters lose their accents, last of all.
+        compose_hangul: Whether Korean that is spelt letter by letter is joined into syllables.
     """
 
     cleaning: Rewrites
@@ -45,10 +46,12 @@ class Rules:
     entities: bool = False
     boilerplate: Rewrites = ()
     fold_accents: bool = False
+    compose_hangul: bool = False
 
     def to_json(self) -> dict[str, Any]:
         """A fingerprint covers this, so an optional step is named only where it is used."""
-        optional, fields = ("entities", "boilerplate", "fold_accents"), dataclasses.asdict(self)
+        optional = ("entities", "boilerplate", "fold_accents", "compose_hangul")
+        fields = dataclasses.asdict(self)
         return {name: value for name, value in fields.items() if value or name not in optional}
 
     @classmethod
@@ -67,8 +70,8 @@ class Rules:
 
     def with_words_of(self, other: Self) -> Self:
         """These rules, but spelling and splitting words as `other` does."""
-        names = ("cleaning", "splitting", "lowercase", "fold_forms", "fold_accents")
-        return dataclasses.replace(self, **{name: getattr(other, name) for name in names})
+        names = ("markup", "entities", "boilerplate", "max_tokens", "max_bytes")
+        return dataclasses.replace(other, **{name: getattr(self, name) for name in names})
 
     def text_steps(self) -> list[Step]:
         """The steps that need the whole text."""
@@ -80,6 +83,7 @@ class Rules:
         forms = {"step": "fold_forms", "like": "NFKC, on each letter, digit, wide or narrow form"}
         return [
             *_replacements(self.cleaning),
+            *[{"step": "compose_hangul", "like": "NFC, on Hangul jamo"}] * self.compose_hangul,
             *[forms] * self.fold_forms,
             *[{"step": "lowercase"}] * self.lowercase,
             {"step": "compose_accents", "like": "NFC"},
@@ -145,7 +149,7 @@ _LOOSE_MARKS = r"[\x{300}-\x{36F}\x{591}-\x{5BD}\x{5C1}\x{5C2}\x{640}\x{64B}-\x{
 _PART = r"([a-z0-9\x{C0}-\x{52F}]+)"  # Latin, Greek and Cyrillic.
 
 SENTENCES = dataclasses.replace(
-    RELEASED, fold_forms=True, splitting=(_DOTTED_I, *RELEASED.splitting)
+    RELEASED, fold_forms=True, compose_hangul=True, splitting=(_DOTTED_I, *RELEASED.splitting)
 )
 DOCUMENTS = Rules(
     markup=MARKUP,
@@ -158,6 +162,7 @@ DOCUMENTS = Rules(
         (r"(\B[a-z][0-9]*)([A-Z])", r"\1_\2"),
         (r"([A-Z](?:[A-Z]|[0-9]+))([A-Z][a-z]{2})", r"\1_\2"),
     ),
+    compose_hangul=True,
     fold_forms=True,
     splitting=(
         (_LOOSE_MARKS, ""),

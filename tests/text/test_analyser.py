@@ -32,6 +32,7 @@ STRINGS = TEXTS.map(lambda text: text.decode(errors="surrogateescape"))
             "malaga izmir lodz",
         ),
         (["ΟΔΌΣ", "οδος"], "οδοσ"),
+        (["한글", "\u1112\u1161\u11ab\u1100\u1173\u11af", "하\u11ab글"], "한 글"),
         (["мой ёж"], "мой еж"),
         (["ok🔥👍🏽 🇫🇷™"], "ok 🔥 👍 🇫🇷"),
         (["ni&ntilde;o", "ni&#241;o", "ni&#xF1;o", "ni<b>ñ</b>o"], "nino"),
