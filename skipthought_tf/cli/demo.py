@@ -2,6 +2,8 @@
 
 import argparse
 import shlex
+import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -33,5 +35,12 @@ def run(arguments: argparse.Namespace) -> None:
     for query, hits in found_articles(encoder, index).items():
         print("\nArticles about: ", end="")
         print_answer(None, query, hits, as_json=False, analyser=Analyser())
-    command = shlex.join(["skipthought", "search", str(arguments.out), str(index)])
-    print(f"\nAsk your own, one on each line: {command} --queries -")
+    command = shlex.join([_program(), "serve", str(arguments.out), str(index)])
+    print(f"\nTo search them in a browser, run:\n  {command}")
+
+
+def _program() -> str:
+    """As it was called: `make demo` uses an environment that the user has not activated."""
+    called = sys.argv[0]
+    is_off_path = Path(called).name == "skipthought" and shutil.which("skipthought") != called
+    return called if is_off_path else "skipthought"

@@ -1,5 +1,6 @@
 """The routes, behind the guard."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from skipthought_tf.search.index import Index, open_index
 from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
 from skipthought_tf.search.server.guard import Guard, refusal
 from skipthought_tf.search.server.limits import Lane
+from skipthought_tf.search.server.notes import noted
 from skipthought_tf.search.server.page import Page, render
 from skipthought_tf.search.server.question import Question
 
@@ -60,21 +62,24 @@ def _index_routes(index: Index[Any]) -> APIRouter:
 
     @routes.get("/search")
     async def search(request: Request) -> Response:
-        answer = await searching.run(request, lambda _: _answer(index, request.query_params))
-        return Response(answer, media_type="application/json")
+        return await searching.run(request, lambda _: _answer(index, request.query_params))
 
     return routes
 
 
-def _answer(index: Index[Any], given: QueryParams) -> bytes:
+def _answer(index: Index[Any], given: QueryParams) -> Response:
     if unknown := [name for name in given if name not in _PARAMETERS]:
         raise QueryError(f"The parameters are {', '.join(_PARAMETERS)}. Received: {unknown[0]!r}.")
     if "q" not in given and not given.get("like"):
         raise QueryError("Give q=TEXT to search, or like=ID for a document's neighbours.")
     question = Question.of(given)
     text = index.get(question.like).text if question.like else question.q
-    answer = answer_json(question.like or None, text, question.hits(index))
-    return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    with noted() as notes:
+        answer = answer_json(question.like or None, text, question.hits(index))
+    # The body is the command's, which prints its warnings apart too.
+    headers = {"Skipthought-Warnings": json.dumps(notes)} if notes else None
+    body = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, headers=headers, media_type="application/json")
 
 
 def _routes_without_index(model: ServedModel) -> APIRouter:

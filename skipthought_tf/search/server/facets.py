@@ -76,9 +76,13 @@ def _facet(column: ColumnSummary, where: Sequence[str]) -> Facet:
     short = [(value, count) for value, count in column.common if len(value) <= _LONGEST_CHOICE]
     if len(short) == column.distinct <= _MOST_CHOICES:
         short.sort(key=lambda each: (is_blank(each[0]), each[0].casefold()))
-        return Facet(name, "checkbox", [Choice(f"{name}={each[0]}", *each) for each in short])
+        return Facet(name, "checkbox", [Choice(_equal(name, v), v, count) for v, count in short])
     suggestions = [value for value, _ in short if not is_blank(value)]
     return Facet(name, "text", fields=[field("Is", "=")], suggestions=suggestions)
+
+
+def _equal(name: str, value: str) -> str:
+    return f"{name}=={value}" if value.startswith("=") else f"{name}={value}"
 
 
 def _is_day(text: str) -> bool:

@@ -1,7 +1,9 @@
 """What every request passes on its way in, and every answer and failure on its way out."""
 
+import asyncio
 import logging
 import traceback
+from contextlib import suppress
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
@@ -28,6 +30,7 @@ _HEADERS = {
     "Cache-Control": "no-store",  # Erased text must not live on in a cache.
 }
 _WITHOUT_TOKEN = ("/healthz", "/static/")
+_SECONDS_TO_DISCARD = 5
 
 
 class Guard:
@@ -37,25 +40,45 @@ class Guard:
         self._app, self._token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
+        request, exchange = Request(scope), _Exchange(receive, send)
         try:
+            check_origin(request)
             if self._token is None:
                 check_host(request)
             elif not scope["path"].startswith(_WITHOUT_TOKEN):
                 check_token(request, self._token)
-            check_origin(request)
-            await self._app(scope, receive, send_with_headers)
+            await self._app(scope, exchange.receive, exchange.send)
         except ClientDisconnect:
-            pass
+            return
         except Exception as error:
             response = await refusal(request, _explained(error))
-            await response(scope, receive, send_with_headers)
+            await response(scope, exchange.receive, exchange.send)
+        await exchange.finish()
+
+
+class _Exchange:
+    """Adds the headers to an answer, and keeps it open until the request has all arrived."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive, self._send, self._is_arriving = receive, send, True
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._is_arriving = message.get("more_body", False)
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(_HEADERS)
+        await self._send({**message, "more_body": True})
+
+    async def finish(self) -> None:
+        """Closing sooner would give a client that is still sending a broken pipe, and no reason."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_DISCARD):
+                while self._is_arriving:
+                    await self.receive()
+        await self._send({"type": "http.response.body"})
 
 
 async def refusal(request: Request, error: HTTPException) -> Response:

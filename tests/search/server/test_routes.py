@@ -1,0 +1,200 @@
+"""The JSON routes, through the clients that people use, and while the index changes."""
+
+import json
+import runpy
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import openai
+import pytest
+
+import skipthought_tf as st
+from tests.search.server.serving import ODD_ID, serving
+from tests.support import run
+
+TEXTS = ["The printer jams.", "Málaga 東京 🔥", "The cat saw the old owl."]
+PREDICT = "/v1/models/tickets:predict"
+
+
+def openai_client(client):
+    return openai.OpenAI(base_url=f"{client.base_url}v1", api_key="unused", max_retries=0)
+
+
+def rest_request(client, model):
+    script = runpy.run_path(str(Path(__file__).parents[3] / "saved_models" / "rest_request.py"))
+    return script["encode"](TEXTS, client.base_url.netloc.decode(), model)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"q": "printer paper"},
+        {"q": "pasword", "where": ["status=open", "created>=2024-01-20"], "top": 3},
+        {"like": ODD_ID, "top": 2},
+    ],
+)
+def test_search_answers_as_the_command_prints(asked, client, site, capsys):
+    flags = [
+        f"--{'query' if name == 'q' else name}={each}"
+        for name, value in asked.items()
+        for each in (value if name == "where" else [value])
+    ]
+    assert run("search", site / "tickets", site / "index", *flags, "--json") == 0
+    answer = client.get("/search", params={"q": "", "like": "", "where": "", "top": "", **asked})
+    assert answer.json() == json.loads(capsys.readouterr().out)
+    assert answer.json()["hits"]
+
+
+@pytest.mark.parametrize(
+    ("query", "status", "cause"),
+    [
+        ("", 400, "Give q=TEXT"),
+        ("q=a&like=T-1", 400, "not both"),
+        ("q=a&q=b", 400, "only once"),
+        ("q=a&wher=status=open", 400, "'wher'"),
+        ("q=a&where=team=x", 400, "no column 'team'"),
+        ("like=T-999", 404, "'T-999'"),
+        *((f"q=a&top={top}", 400, "1 to 100") for top in (0, 101, "ten")),
+        pytest.param("q=" + "a" * 50_001, 400, "50,000", id="long query"),
+        pytest.param("q=a&where=status=" + "a" * 1000, 400, "1,000", id="long filter"),
+        pytest.param("q=a" + "".join(f"&where=id={n}" for n in range(101)), 400, "100", id="many"),
+    ],
+)
+def test_a_mistaken_search_is_told_its_cause(query, status, cause, client, site):
+    answer = client.get(f"/search?{query}")
+    assert answer.status_code == status
+    assert cause in answer.json()["error"]
+    assert str(site) not in answer.text
+
+
+def test_search_tells_what_a_filter_left_out(client):
+    answer = client.get("/search?q=printer&where=created>=2024")
+    assert "leaves out 1 " in json.loads(answer.headers["Skipthought-Warnings"])[0]
+
+
+@pytest.mark.parametrize("form", [{}, {"encoding_format": "float"}], ids=["base64", "float"])
+def test_the_openai_client_gets_the_models_vectors(form, client, site):
+    model, create = st.load(site / "tickets"), openai_client(client).embeddings.create
+    answer = create(input=TEXTS, model="text-embedding-3-small", **form)
+    vectors = [each.embedding for each in answer.data]
+    np.testing.assert_allclose(vectors, model.encode(TEXTS), atol=1e-6)
+    assert [each.index for each in answer.data] == [0, 1, 2]
+    assert (answer.model, answer.fingerprint) == ("tickets/1", model.fingerprint)
+    raw = create(input=TEXTS[0], model="tickets/1", encoding_format="base64")
+    assert [type(each.embedding) for each in raw.data] == [str]
+    assert raw.usage.total_tokens == len(model.analyser.tokenize(TEXTS[:1]).lists()[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "cause"),
+    [
+        ({"input": []}, 400, "one or more"),
+        ({"input": [[1, 2]]}, 400, "check_embedding_ctx_length"),
+        ({"input": ["a", None]}, 400, r"input\[1\]"),
+        ({"input": ["a"] * 2049}, 400, "2,048"),
+        ({"input": "a" * 4_000_000}, 413, "4,000,000"),
+        ({"dimensions": 3}, 400, "--dimension"),
+        ({"encoding_format": "int8"}, 400, "base64"),
+        ({"model": "tickets/2"}, 404, "Only version 1"),
+    ],
+)
+def test_the_openai_client_is_told_its_mistake(changes, status, cause, client):
+    with pytest.raises(openai.APIStatusError, match=cause) as refused:
+        openai_client(client).embeddings.create(**{"input": "a", "model": "tickets", **changes})
+    assert (refused.value.status_code, refused.value.type) == (status, "invalid_request_error")
+
+
+def test_predict_takes_each_of_tf_servings_forms(client, site):
+    expected = st.load(site / "tickets").encode(TEXTS)
+    np.testing.assert_array_equal(np.float32(rest_request(client, "tickets")), expected)
+    for key, body in [
+        ("predictions", {"instances": [{"sentences": text} for text in TEXTS]}),
+        ("outputs", {"inputs": TEXTS, "signature_name": "serving_default"}),
+        ("outputs", {"inputs": {"sentences": TEXTS}}),
+    ]:
+        # With no Content-Type of JSON, as from `curl -d`.
+        answer = client.post("/v1/models/tickets/versions/1:predict", content=json.dumps(body))
+        np.testing.assert_array_equal(np.float32(answer.json()[key]), expected)
+        assert answer.json()["model"] == "tickets/1"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/v1/models/books:predict", b'{"instances": ["a"]}', 404, "'tickets'"),
+        ("/v1/models/tickets/versions/2:predict", b'{"instances": ["a"]}', 404, "version 1"),
+        (PREDICT, b'{"instances": ["a"], "signature_name": "tokenize"}', 400, "serving_default"),
+        (PREDICT, b'{"instances": [1]}', 400, "instances[0]"),
+        (PREDICT, b'{"instances": ["\xff"]}', 400, "UTF-8"),
+        (PREDICT, b"{}", 400, "instances or inputs"),
+        (PREDICT, b"[]", 400, "object"),
+    ],
+)
+def test_predict_refuses_in_tf_servings_form(path, body, status, cause, client):
+    answer = client.post(path, content=body)
+    assert answer.status_code == status
+    assert cause in answer.json()["error"]
+
+
+def test_a_papers_preset_is_served_without_an_index(trimmed_model):
+    expected = st.load(trimmed_model).encode(TEXTS)
+    lengths = np.linalg.norm(expected, axis=1, keepdims=True)
+    assert not np.allclose(lengths, 1, atol=0.01)
+    with serving(trimmed_model / "1") as client:
+        np.testing.assert_allclose(rest_request(client, "trimmed"), expected, atol=1e-6)
+        answer = openai_client(client).embeddings.create(input=[*TEXTS, "owl " * 600], model="x")
+        vectors = [each.embedding for each in answer.data[:3]]
+        np.testing.assert_allclose(vectors, expected / lengths, atol=1e-5)
+        assert answer.truncated == 1
+        assert "trimmed/1" in client.get("/").text
+        assert "without an index" in client.get("/search?q=a").json()["error"]
+        assert client.get("/healthz").json() == {"status": "ok"}
+
+
+def test_an_index_of_sentences_is_served(site, tmp_path):
+    st.SearchIndex.build(site / "tickets", ["The printer jams. The card failed."], tmp_path / "s")
+    with serving(site / "tickets", tmp_path / "s") as client:
+        (hit,) = client.get("/search?q=card&top=1").json()["hits"]
+        assert hit["text"] == "The card failed."
+        for asked in ({"q": "card"}, {"doc": hit["document_id"], "q": "card"}):
+            assert "The card failed." in client.get("/", params=asked).text
+        assert client.get("/").status_code == client.get("/?view=duplicates").status_code == 200
+
+
+def test_no_request_fails_while_the_index_and_the_model_change(own_site, ticket_table):
+    model, done = own_site / "tickets", threading.Event()
+    writer, before = st.DocumentIndex(model, own_site / "index"), st.load(model).encode(TEXTS)
+
+    def keep_asking(path):
+        statuses = set()
+        while not done.wait(0.05):
+            statuses.add(client.get(path).status_code)
+        return statuses
+
+    def found(query):
+        return [hit["document_id"] for hit in client.get(f"/search?q={query}").json()["hits"]]
+
+    paths = ["/search?q=printer&where=status=open", "/?like=T-1", "/?view=duplicates", "/healthz"]
+    with serving(model, own_site / "index") as client, ThreadPoolExecutor(len(paths)) as pool:
+        st.export_model(model, dimension=16)
+        statuses = pool.map(keep_asking, paths)
+        try:
+            assert "doc=copy" in client.get("/?view=duplicates").text
+            writer.add([{"id": "new", "title": "Quokka", "body": "A quokka.", "status": "late"}])
+            assert found("quokka")[0] == "new"
+            assert "status=late" in client.get("/").text
+            writer.sync(ticket_table[:-1])
+            assert "new" not in found("quokka")
+            assert "doc=copy" not in client.get("/?view=duplicates").text
+            writer.reindex()
+            shutil.rmtree(model / "1")
+            assert found("toner") == [hit.document_id for hit in writer.search("toner")[0]] != []
+        finally:
+            done.set()
+        assert list(statuses) == [{200}] * len(paths)
+        answer = client.post(PREDICT, json={"instances": TEXTS}).json()
+    assert answer["model"] == "tickets/1"
+    np.testing.assert_array_equal(np.float32(answer["predictions"]), before)
