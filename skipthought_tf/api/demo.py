@@ -7,7 +7,8 @@ import numpy as np
 
 from skipthought_tf.api.train import train
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search.index import DocumentHit, DocumentIndex
+from skipthought_tf.search.hits import DocumentHit, Hits
+from skipthought_tf.search.index import DocumentIndex
 from skipthought_tf.text.readers.documents import ReadingOptions, read_sentences
 
 _CORPUS = Path(str(resources.files("gensim") / "test" / "test_data" / "lee_background.cor"))
@@ -38,7 +39,7 @@ def nearest_neighbours(encoder: SentenceEncoder) -> dict[str, list[tuple[float, 
     }
 
 
-def found_articles(encoder: SentenceEncoder, out: Path) -> dict[str, list[DocumentHit]]:
+def found_articles(encoder: SentenceEncoder, out: Path) -> dict[str, Hits[DocumentHit]]:
     """Index the articles in `out`, and give the best for a few searches."""
     index = DocumentIndex.build(encoder, _CORPUS, out, options=_READING)
     return dict(zip(_SEARCHES, index.search(_SEARCHES, _ARTICLES), strict=True))
