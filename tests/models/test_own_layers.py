@@ -21,6 +21,15 @@ TEXTS = ["the cat saw the old dog .", "owl", "a griffin met the hen"]
 REAL_VERIFY = verification.verify
 
 
+class Holder(keras.Model):
+    def __init__(self, encoder, spare):
+        super().__init__()
+        self.encoder, self.spare = encoder, spare
+
+    def call(self, ids):
+        return self.encoder(ids)
+
+
 def small(words=10, kind=st.Encoder, **settings):
     return kind(
         words,
@@ -209,6 +218,18 @@ def test_the_decoder_finds_the_word_table_or_asks_for_its_size(vocabulary, tmp_p
     assert (
         model.loss_sum({"ids": IDS, "targets": tf.constant(IDS[:, None], "int32")}, True).total > 0
     )
+
+
+def test_a_weight_that_the_loss_does_not_reach_stays_as_it_is(corpus, vocabulary):
+    encoder = small(len(vocabulary), pooling=own.Attention())
+    spare = keras.layers.Dense(2)
+    spare.build((None, 2))
+    model = st.QuickThought(Holder(encoder, spare))
+    model.compile("adam")
+    before = spare.kernel.numpy(), encoder.embeddings.numpy()
+    model.fit(st.make_dataset(corpus, vocabulary, RUNS).take(1), shuffle=False, verbose=0)
+    assert np.array_equal(before[0], spare.kernel.numpy())
+    assert not np.array_equal(before[1], encoder.embeddings.numpy())
 
 
 def test_cudnn_is_off_only_inside_an_export():

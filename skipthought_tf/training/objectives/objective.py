@@ -132,7 +132,8 @@ class Objective(keras.Model):
             penalty = sum(self.losses) / replica.num_replicas_in_sync
             scaled = self.optimizer.scale_loss(loss.total / tf.maximum(examples, 1) + penalty)
         weights = self.trainable_weights
-        gradients = tape.gradient(scaled, weights, unconnected_gradients="zero")
+        # By `value`, since TensorFlow cannot make the zeros for one of Keras's variables.
+        gradients = tape.gradient(scaled, [w.value for w in weights], unconnected_gradients="zero")
         scales = isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer)
         scales = scales or self.optimizer.loss_scale_factor is not None
         if self.jit_compile or scales:
