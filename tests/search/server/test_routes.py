@@ -15,6 +15,7 @@ import skipthought_tf as st
 from tests.search.server.serving import ODD_ID, serving
 from tests.support import run
 
+ROOT = Path(__file__).parents[3]
 TEXTS = ["The printer jams.", "Málaga 東京 🔥", "The cat saw the old owl."]
 PREDICT = "/v1/models/tickets:predict"
 
@@ -24,7 +25,7 @@ def openai_client(client):
 
 
 def rest_request(client, model):
-    script = runpy.run_path(str(Path(__file__).parents[3] / "saved_models" / "rest_request.py"))
+    script = runpy.run_path(str(ROOT / "saved_models" / "rest_request.py"))
     return script["encode"](TEXTS, client.base_url.netloc.decode(), model)
 
 
@@ -105,6 +106,13 @@ def test_the_openai_client_is_told_its_mistake(changes, status, cause, client):
     with pytest.raises(openai.APIStatusError, match=cause) as refused:
         openai_client(client).embeddings.create(**{"input": "a", "model": "tickets", **changes})
     assert (refused.value.status_code, refused.value.type) == (status, "invalid_request_error")
+
+
+def test_the_manuals_example_runs(client):
+    example = (ROOT / "docs" / "serve.md").read_text().split("```py\n")[1].split("```")[0]
+    names = {}
+    exec(example.replace("http://127.0.0.1:8000/", str(client.base_url)), names)
+    assert any(names["answer"].data[0].embedding)
 
 
 def test_predict_takes_each_of_tf_servings_forms(client, site):
