@@ -20,7 +20,7 @@ VARIABLES_FILE = Path("variables", "variables.data-00000-of-00001")
 
 # Characters. A large share repeats its words more, and they are read once for each share.
 _SMALLEST_SHARE, _LARGEST_SHARE = 200_000, 4_000_000
-_TEXTS_PER_BLOCK = 64  # Their sums fit in a core's cache.
+_TEXTS_PER_BLOCK = 128  # Their sums fit in the cache.
 
 
 class NumpyModel:
@@ -39,8 +39,8 @@ class NumpyModel:
             bag = StemBag(_under("encoder.", own), part["hashed_width"], part["share"])
             self._parts.append((bag, own["centre"], part["norm"]))
         self._projection = _under("projection.", weights)
-        full = sum(bag.dimension for bag, _, _ in self._parts)
-        self._dimension = len(self._projection["bias"]) if self._projection else full
+        self._full = sum(bag.dimension for bag, _, _ in self._parts)
+        self._dimension = len(self._projection["bias"]) if self._projection else self._full
 
     def encode(
         self, texts: Sequence[str | bytes], on_batch: Callable[[int], object] = lambda size: None
@@ -51,27 +51,28 @@ class NumpyModel:
 
         def fill(rows: slice) -> int:
             words, numbers, offsets = self._vocabulary.analyser.tokenize(texts[rows])
-            ids, out = self._vocabulary.token_ids(words)[numbers], vectors[rows]
+            ids, out = self._vocabulary.token_ids(words).take(numbers), vectors[rows]
             lengths[rows] = np.diff(offsets)
             for start in range(0, len(out), _TEXTS_PER_BLOCK):
                 bounds = offsets[start : start + _TEXTS_PER_BLOCK + 1]
-                block = self._vectors(ids[bounds[0] : bounds[-1]], bounds - bounds[0])
-                out[start : start + len(block)] = block
+                block = out[start : start + _TEXTS_PER_BLOCK]
+                self._write(ids[bounds[0] : bounds[-1]], bounds - bounds[0], block)
             return len(out)
 
         in_parallel(fill, _shares(texts), on_batch)
         return vectors, lengths
 
-    def _vectors(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        has_words, parts = np.diff(offsets) > 0, []
+    def _write(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+        full = np.empty((len(out), self._full), np.float32) if self._projection else out
+        has_words, start = np.diff(offsets) > 0, 0
         for bag, centre, norm in self._parts:
-            parts.append(bag(ids, offsets) - centre)
-            scale_rows(parts[-1], norm * has_words)
-        vectors = np.hstack(parts)
+            part, start = full[:, start : start + bag.dimension], start + bag.dimension
+            bag(ids, offsets, part)
+            part -= centre
+            scale_rows(part, norm * has_words)
         if self._projection:
-            vectors = vectors @ self._projection["kernel"] + self._projection["bias"]
-            scale_rows(vectors, has_words)
-        return vectors
+            out[:] = full @ self._projection["kernel"] + self._projection["bias"]
+            scale_rows(out, has_words)
 
 
 def _shares(texts: Sequence[str | bytes]) -> list[slice]:

@@ -15,14 +15,16 @@ from skipthought_tf.text.terms import (
     SATURATION,
     pair_slot,
 )
-from skipthought_tf.text.vocabulary import END
+from skipthought_tf.text.vocabulary import END, HASH_BUCKETS
 
 # An occurrence is one number, of its row, its term and its gain, so that one sort merges them.
 _TERM_BITS, _GAIN_BITS = 24, 10
 _LAST_POSITION = 2 ** (_GAIN_BITS - 1) - 1  # The opening's gain is long gone by then.
-_GAINS = np.outer(
-    1 + OPENING_GAIN * np.exp(-np.arange(_LAST_POSITION + 1) / OPENING_TOKENS), [1, FAINT_GAIN]
-).astype(np.float32)
+_OPENING = 1 + OPENING_GAIN * np.exp(-np.arange(_LAST_POSITION + 1) / OPENING_TOKENS)
+# As integers, so that a running sum is exact and a vector does not depend on its batch.
+_ONE = 2**30
+_GAINS = np.outer(_ONE * _OPENING, [1, FAINT_GAIN]).astype(np.int64)
+_SIGNS = np.array([1, -1, 1, -1], np.float32)
 
 
 class _Weighted(NamedTuple):
@@ -44,26 +46,27 @@ class StemBag:
 
     def __init__(self, weights: Mapping[str, np.ndarray], hashed_width: int, share: float) -> None:
         self._weights, self._hashed_width, self._share = weights, hashed_width, share
-        self._count = len(weights["terms.rarity"]) - 1
+        hashed = len(weights["terms.rarity"]) - 1 + np.arange(HASH_BUCKETS, dtype=np.int32)
+        self._stems = np.concatenate([weights["terms.stems"], hashed])
+        self._places = weights["places"].astype(np.intp)
         self.dimension = weights["embeddings"].shape[1] + hashed_width + 1
 
-    def __call__(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
-        lengths = np.diff(offsets)
-        found, size = self._weigh(ids, offsets), len(lengths)
-        learnt, hashed = self._learnt(found, size), self._hashed(found, size)
+    def __call__(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+        """Write the vector of `ids[offsets[i]:offsets[i + 1]]` to `out[i]`."""
+        lengths, found = np.diff(offsets), self._weigh(ids, offsets)
+        learnt, hashed = out[:, : -self._hashed_width - 1], out[:, -self._hashed_width - 1 : -1]
+        self._learnt(found, learnt)
+        self._hashed(found, hashed)
         scale_rows(learnt, self._share**0.5)
         scale_rows(hashed, (1 - self._share) ** 0.5)
         length = np.minimum(lengths, 1) + lengths / (lengths + self._weights["typical_length"])
-        return np.hstack([learnt, hashed, length[:, np.newaxis] / 2], dtype=np.float32)
+        out[:, -1] = length / 2
 
     def _weigh(self, ids: np.ndarray, offsets: np.ndarray) -> _Weighted:
-        known, pairs, pair_starts, rarity = (
-            self._weights[f"terms.{name}"] for name in ("stems", "pairs", "pair_starts", "rarity")
+        pairs, pair_starts, rarity = (
+            self._weights[f"terms.{name}"] for name in ("pairs", "pair_starts", "rarity")
         )
-        stems = np.where(
-            ids < len(known), known.take(ids, mode="clip"), ids + (self._count - len(known))
-        )
+        stems = self._stems.take(ids)
         lengths = np.diff(offsets)
         positions = np.arange(len(ids)) - np.repeat(offsets[:-1], lengths)
         keys = np.repeat(np.arange(len(lengths)) << (_TERM_BITS + _GAIN_BITS), lengths)
@@ -77,38 +80,39 @@ class StemBag:
         paired = np.flatnonzero(is_pair)
         terms = np.concatenate([stems, pairs.take(slots[paired])], dtype=np.int64)
         keys = np.concatenate([keys, keys[paired + 1]]) + (terms << _GAIN_BITS)
-        keys = np.sort(keys[terms != NO_TERM])
+        keys = keys[terms != NO_TERM]
+        keys.sort()
 
         gains, keys = _GAINS.take(keys & (2**_GAIN_BITS - 1)), keys >> _GAIN_BITS
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        counts, keys = np.add.reduceat(gains, firsts), keys[firsts]
+        lasts = np.flatnonzero(keys != np.append(keys[1:], -1))
+        counts, keys = np.diff(gains.cumsum().take(lasts), prepend=0), keys.take(lasts)
         terms = keys & (2**_TERM_BITS - 1)
-        weights = rarity.take(terms, mode="clip") * counts / (counts + np.float32(SATURATION))
-        return _Weighted(keys >> _TERM_BITS, terms, weights)
+        saturated = (counts / (counts + _ONE * SATURATION)).astype(np.float32)
+        return _Weighted(keys >> _TERM_BITS, terms, rarity.take(terms, mode="clip") * saturated)
 
-    def _learnt(self, found: _Weighted, size: int) -> np.ndarray:
+    def _learnt(self, found: _Weighted, out: np.ndarray) -> None:
         table = self._weights["embeddings"]
-        has_row = found.terms < len(table)
-        rows, terms, weights = (each[has_row] for each in found)
+        has_row = np.flatnonzero(found.terms < len(table))
+        rows, terms, weights = (each.take(has_row) for each in found)
         if (scales := self._weights.get("embeddings.scales")) is not None:
             weights *= scales.take(terms)
-        sums = np.empty((size, table.shape[1]), np.float32)
-        bounds = np.searchsorted(rows, np.arange(size + 1)).tolist()
-        for row, (start, end) in zip(sums, itertools.pairwise(bounds), strict=True):
+        bounds = np.searchsorted(rows, np.arange(len(out) + 1)).tolist()
+        for row, (start, end) in zip(out, itertools.pairwise(bounds), strict=True):
             np.dot(weights[start:end], table.take(terms[start:end], axis=0), out=row)
-        return sums
 
-    def _hashed(self, found: _Weighted, size: int) -> np.ndarray:
-        table, width = self._weights["places"], self._hashed_width
-        high, low = np.divmod(found.terms, HASH_BASE)
-        places = table.take(low, axis=0) + table.take(HASH_BASE + high, axis=0)
-        places = places + 4 * width * found.rows[:, np.newaxis]
+    def _hashed(self, found: _Weighted, out: np.ndarray) -> None:
+        high, width = found.terms // HASH_BASE, self._hashed_width
+        places = self._places.take(found.terms - high * HASH_BASE, axis=0)
+        places += self._places.take(HASH_BASE + high, axis=0)
         weights = found.weights * self._weights["terms.emphasis"].take(found.terms, mode="clip")
-        sums = np.zeros((size, 4, width), np.float32)
-        np.add.at(sums.ravel(), places.ravel(), np.repeat(weights, table.shape[1]))
-        return sums[:, 0] - sums[:, 1] + sums[:, 2] - sums[:, 3]
+        places, weights = places.ravel(), np.repeat(weights, places.shape[1])
+        places += np.repeat(4 * width * found.rows, self._places.shape[1])
+        sums = np.zeros((len(out), 4, width), np.float32)
+        np.add.at(sums.ravel(), places, weights)
+        np.matmul(_SIGNS, sums, out=out)
 
 
 def scale_rows(vectors: np.ndarray, length: float | np.ndarray) -> None:
     """In place, as `length * tf.math.l2_normalize(vectors, 1)` does."""
-    vectors *= (length / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1e-12)))[:, np.newaxis]
+    factors = length / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1e-12))
+    vectors *= factors.astype(np.float32)[:, np.newaxis]

@@ -19,7 +19,7 @@ from skipthought_tf.text.rules import DOCUMENTS, SENTENCES, Rules, Step
 from skipthought_tf.text.spans import located_tokens
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where the rules make a token of each character.
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
@@ -149,7 +149,7 @@ class Analyser:
             return
         unspaced, unaccented = -2, self._unaccented
         for at, word in enumerate(spelt):
-            if _UNSPACED.match(word):
+            if UNSPACED.match(word):
                 if unspaced == at - 1:
                     yield spelt[unspaced] + word, unspaced, at
                 unspaced = at

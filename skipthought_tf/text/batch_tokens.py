@@ -20,30 +20,37 @@ Numbered = tuple[list[str], np.ndarray, np.ndarray]
 def batch_tokens(texts: Sequence[bytes], edits: Sequence[Edit]) -> Numbered:
     """Split valid UTF-8 at white space, and send each distinct chunk through the edits once."""
     chunks, which, offsets = _split(_as_arrow(texts))
-    words, numbers, bounds = _edited(chunks, edits)
-    places, ends = _ranges(bounds[which], np.diff(bounds)[which])
-    return words, numbers[places], ends[offsets]
+    # Python is done with a string at a glance if all of it is ASCII, so those chunks go apart.
+    is_ascii = pc.string_is_ascii(chunks)
+    order = np.from_dlpack(pc.array_sort_indices(is_ascii))
+    groups = chunks.filter(pc.invert(is_ascii)), chunks.filter(is_ascii)
+    words, numbers, bounds = _edited(groups, edits)
+    starts, lengths = np.empty((2, len(chunks)), np.int32)
+    starts[order], lengths[order] = bounds[:-1], np.diff(bounds)
+    places, ends = _ranges(starts.take(which), lengths.take(which))
+    return words, numbers.take(places), ends[offsets]
 
 
-def _edited(chunks: pa.Array, edits: Sequence[Edit]) -> Numbered:
-    """As one string, since a call of RE2 costs more than reading a word."""
+def _edited(groups: Sequence[pa.Array], edits: Sequence[Edit]) -> Numbered:
+    """Each group as one string, since a call of RE2 costs more than reading a word."""
+    count = sum(map(len, groups))
     for repeats in itertools.count(1):
         separator = _SEPARATOR * repeats
-        text = f" {separator} ".join([*chunks.to_pylist(), ""])
+        texts = [f" {separator} ".join([*chunks.to_pylist(), ""]) for chunks in groups]
         for edit in edits:
-            text = _replaced(text, edit) if isinstance(edit, Replace) else edit(text)
-        distinct, numbers, _ = _split(_as_arrow([text.encode()]))
+            texts = _replaced(texts, edit) if isinstance(edit, Replace) else list(map(edit, texts))
+        distinct, numbers, _ = _split(_as_arrow([text.encode() for text in texts]))
         words = distinct.to_pylist()
-        marks = numbers == (words.index(separator) if len(chunks) else -1)
-        if np.count_nonzero(marks) == len(chunks):  # Or else the texts hold that very word.
+        marks = numbers == (words.index(separator) if count else -1)
+        if np.count_nonzero(marks) == count:  # Or else the texts hold that very word.
             break
     is_word = ~marks & (numbers != (words.index("") if "" in words else -1))
     return words, numbers[is_word], np.append(0, is_word.cumsum()[marks])
 
 
-def _replaced(text: str, edit: Replace) -> str:
-    whole = _as_arrow([text.encode()])
-    return pc.replace_substring_regex(whole, edit.pattern, edit.rewrite)[0].as_py()
+def _replaced(texts: list[str], edit: Replace) -> list[str]:
+    encoded = _as_arrow([text.encode() for text in texts])
+    return pc.replace_substring_regex(encoded, edit.pattern, edit.rewrite).to_pylist()
 
 
 def _split(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:

@@ -166,11 +166,12 @@ DOCUMENTS = Rules(
     fold_forms=True,
     splitting=(
         (_LOOSE_MARKS, ""),
-        # Punctuation goes. A version gives its first two numbers too, so that 2.53 finds 2.53.2.
+        # Punctuation goes. Most of it goes first, since a pattern with no groups is far faster.
+        (rf"\.*[^\pL\pN\pM _\-.+#{_EMOJI}{FAINT}]+|\.+ ", " "),
+        # A version gives its first two numbers too, so that 2.53 finds 2.53.2.
         (
             r"(([0-9]+\.[0-9]+)(?:\.[0-9]+)+)|"
-            rf"([0-9]+\.[0-9]+|\b[a-z](?:\+\+|#)|[{_FLAG_HALF}]{{1,2}}|[{_EMOJI}])|"
-            rf"[^\pL\pN\pM _\-{_EMOJI}{FAINT}]+",
+            rf"([0-9]+\.[0-9]+|\b[a-z](?:\+\+|#)|[{_FLAG_HALF}]{{1,2}}|[{_EMOJI}])|[.+#]+",
             r" \2 \1\3 ",
         ),
         (r"([a-z])-([0-9])", r"\1_\2"),
