@@ -102,16 +102,21 @@ class Corpus:
         """How often each of `words` occurs in the training split."""
         return _map(self.path / "counts.i64")
 
+    @property
+    def has_few_documents(self) -> bool:
+        """If so, as with a single book, each occurrence of a word counts as a document's."""
+        return self.manifest["documents"] < _FEW_DOCUMENTS
+
     @cached_property
     def holders(self) -> np.ndarray:
-        """How many documents hold each of `words`. Among few documents, each occurrence counts."""
+        """How many documents hold each of `words`."""
         holders = np.zeros(size := len(self.words), np.int64)
         for split in map(self.split, SPLITS):
             bounds = split.offsets[split.document_offsets]
             firsts = np.unique(bounds[:-1] // _TOKENS_PER_BLOCK, return_index=True)[1]
             for first, last in itertools.pairwise([*firsts, len(bounds) - 1]):
                 tokens = split.tokens[bounds[first] : bounds[last]]
-                if self.manifest["documents"] >= _FEW_DOCUMENTS:
+                if not self.has_few_documents:
                     starts = np.arange(last - first) * size
                     keys = np.sort(np.repeat(starts, np.diff(bounds[first : last + 1])) + tokens)
                     tokens = keys[np.diff(keys, prepend=-1) > 0] % size

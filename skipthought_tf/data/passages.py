@@ -14,25 +14,26 @@ class Passages:
     Attributes:
         starts: Where each passage begins, in the splits' tokens taken end to end.
         lengths: Its tokens.
+        documents: The number of its document.
     """
 
     def __init__(self, splits: Sequence[Split], word_ids: np.ndarray, longest: int) -> None:
         self._tokens, self._word_ids = [np.asarray(split.tokens) for split in splits], word_ids
         sizes = np.concatenate([np.diff(each.offsets[each.document_offsets]) for each in splits])
         counts = -(-sizes // longest)
-        documents = np.repeat(np.arange(len(sizes)), counts)
+        self.documents = documents = np.repeat(np.arange(len(sizes)), counts)
         numbers = np.arange(len(documents)) - (counts.cumsum() - counts)[documents]
         opening = (sizes.cumsum() - sizes)[documents]
         self.starts = opening + numbers * sizes[documents] // counts[documents]
         self.lengths = np.diff(self.starts, append=sizes.sum())
 
-    def sample(self, tokens: int) -> list[np.ndarray]:
-        """The ids of each passage or, if there are over `tokens` in all, of an even sample."""
+    def sample(self, tokens: int) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each passage's ids, and its document. Of over `tokens` in all, an even sample's."""
         stride = -(-int(self.lengths.sum()) // tokens)
         starts, lengths = self.starts[::stride], self.lengths[::stride]
         ends = lengths.cumsum()
         places = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1])
-        return np.split(self.ids(places), ends[:-1])
+        return np.split(self.ids(places), ends[:-1]), self.documents[::stride]
 
     def ids(self, places: np.ndarray, real: np.ndarray | bool = True) -> np.ndarray:
         """The ids of the tokens at `places` where they are `real`, and padding elsewhere."""

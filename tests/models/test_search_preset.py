@@ -12,7 +12,9 @@ from hypothesis import strategies as some
 from scipy.special import log_softmax
 
 import skipthought_tf as st
+from skipthought_tf.models.parts.stem_bag import StemBag
 from skipthought_tf.text.rules import TOKENIZERS
+from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.training.build import make_examples
 from tests.support import NOUNS
 
@@ -88,6 +90,33 @@ def test_terms_are_weighted_by_the_equations(model, emphasised):
         np.testing.assert_allclose(
             weights, expected_weights(text.replace(",", ""), emphasised), atol=1e-5
         )
+
+
+def emphasis_of_terms(documents, text, tmp_path, **settings):
+    config = CONFIG.updated(settings)
+    corpus = st.prepare_corpus(documents, tmp_path / "corpus", rules=RULES)
+    vocabulary = st.make_vocabulary(corpus, config)
+    tables = StemBag.survey(config, vocabulary, corpus)
+    first, second = tables["stems"][vocabulary.lookup(vocabulary.analyser.tokens(text))]
+    slot = pair_slot(first, second, len(tables["pairs"]))
+    pair = tables["pairs"][slot] if tables["pair_starts"][slot] == first else NO_TERM
+    return tables["emphasis"][first], tables["emphasis"][pair] if pair != NO_TERM else None
+
+
+@pytest.mark.parametrize("min_documents", [1, 2])
+def test_a_pair_that_one_long_document_repeats_is_not_listed(min_documents, tmp_path):
+    documents = [*DOCUMENTS, "Dear Owl Fox, thank you. " * 30]
+    _, pair = emphasis_of_terms(documents, "owl fox", tmp_path, min_documents=min_documents)
+    assert (pair is None) == (min_documents == 2)
+
+
+def test_without_spaces_a_pair_counts_for_more_and_a_character_for_less(tmp_path):
+    found = []
+    for a, b in ("東京", "ab"):
+        documents = [f"{a} {b} 1", f"{a} {b} 2", f"{a} 3", f"{b} 4", "5"]
+        found.append(emphasis_of_terms(documents, f"{a} {b}", tmp_path / a))
+    (character, pair), (word, pair_of_words) = found
+    assert (character, pair) == pytest.approx((0.7 * word, pair_of_words + 0.3))
 
 
 def test_the_vector_is_the_two_halves_and_the_length(model):

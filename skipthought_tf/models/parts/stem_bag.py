@@ -116,8 +116,9 @@ class StemBag(Part):
             list(map(corpus.split, config.learnt_splits)),
             vocabulary.training_ids(corpus.words),
         )
-        passages = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
-        tables = survey_terms(vocabulary, passages)
+        passages, documents = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
+        holders = np.arange(len(passages)) if corpus.has_few_documents else documents
+        tables = survey_terms(vocabulary, passages, holders, config.min_documents)
         terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
         for name, table in tables.items():
             getattr(terms, name).assign(table)

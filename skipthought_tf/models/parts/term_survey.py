@@ -3,20 +3,28 @@
 import numpy as np
 import regex
 
+from skipthought_tf.text.analyser import UNSPACED
 from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.text.vocabulary import HASH_BUCKETS, SPECIAL_WORDS, Vocabulary
 
 _MOST_PAIRS = 200_000
 _FEWEST_PASSAGES_WITH_PAIR = 2
 _PAIR_WEIGHT, _EXACT_PAIR_WEIGHT = 0.5, 0.7
+# In a script without spaces, a pair is nearer to a word than a character is.
+_CHARACTER_EMPHASIS, _CHARACTER_PAIR_GAIN = 0.7, 0.3
 _REPETITION_POWER = 0.25
 _PRIOR_PASSAGES = 3
 _SLOTS_PER_PAIR, _MOST_SLOTS = 10, 500_000
 _MEANINGFUL = regex.compile(r"[\pL\pN\p{So}\p{Extended_Pictographic}]")
 
 
-def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str, np.ndarray]:
-    """The tables of a `Terms` layer. Terms are numbered from the one in the most passages."""
+def survey_terms(
+    vocabulary: Vocabulary, passages: list[np.ndarray], documents: np.ndarray, min_documents: int
+) -> dict[str, np.ndarray]:
+    """The tables of a `Terms` layer. Terms are numbered from the one in the most passages.
+
+    A pair can be read back from them and may be a name, so `min_documents` must hold it.
+    """
     stem_of_word = _number_stems(vocabulary)
     stem_count = int(stem_of_word.max()) + 1
     stems = stem_of_word[np.concatenate(passages)]
@@ -26,16 +34,21 @@ def survey_terms(vocabulary: Vocabulary, passages: list[np.ndarray]) -> dict[str
     seen, holding[seen], repeating[seen] = _count_passages(stems, rows)
     adjacent = (rows[:-1] == rows[1:]) & (stems[:-1] != NO_TERM) & (stems[1:] != NO_TERM)
     keys = (stems[:-1] * stem_count + stems[1:])[adjacent]
+    is_shared = _count_passages(keys, documents[rows[1:][adjacent]])[1] >= min_documents
     keys, pair_holding, pair_repeating = _count_passages(keys, rows[1:][adjacent])
-    common = np.argsort(-pair_holding, kind="stable")[:_MOST_PAIRS]
-    common = common[pair_holding[common] >= _FEWEST_PASSAGES_WITH_PAIR]
+    common = np.flatnonzero(is_shared & (pair_holding >= _FEWEST_PASSAGES_WITH_PAIR))
+    common = common[np.argsort(-pair_holding[common], kind="stable")[:_MOST_PAIRS]]
     sides, pair_holding = np.divmod(keys[common], stem_count), pair_holding[common]
 
     rarity, pair_rarity = _rarity(holding, len(passages)), _rarity(pair_holding, len(passages))
     # An exact match of a pair counts for what it tells beyond its rarer stem: "the virus" little.
     beyond = 1 - np.maximum(*(rarity[side] for side in sides)) / pair_rarity
     beyond *= _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_holding, pair_repeating[common])
-    emphasis = np.concatenate([_topicality(holding, repeating), beyond])
+    is_character = np.zeros(stem_count, bool)
+    is_character[stem_of_word] = [bool(UNSPACED.match(word)) for word in vocabulary.words]
+    beyond += _CHARACTER_PAIR_GAIN * (is_character[sides[0]] & is_character[sides[1]])
+    single = _topicality(holding, repeating) * np.where(is_character, _CHARACTER_EMPHASIS, 1)
+    emphasis = np.concatenate([single, beyond])
     rarity = np.concatenate([rarity, _PAIR_WEIGHT * pair_rarity])
     rarity[NO_TERM], holding[NO_TERM] = 0, len(passages) + 1  # It keeps its number.
     order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
