@@ -22,7 +22,7 @@ from tests.tickets import write_tickets
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-FOLLOWED_IN_FULL = ("pgvector.md", "tickets.md")
+FOLLOWED_IN_FULL = ("README.md", "pgvector.md", "tickets.md")
 DERIVING_COMMAND = re.compile(
     r"^skipthought ((?:export|finetune) saved_models/books .*)", re.MULTILINE
 )
@@ -39,6 +39,8 @@ def follow(page):
     for block in blocks(page, "sh"):
         for line in block.replace("\\\n", "").splitlines():
             program, *arguments = shlex.split(line, comments=True)
+            if program == "make" or arguments[0] == "serve":  # It would not return.
+                continue
             assert (program, run(*arguments)) == ("skipthought", 0), line
     namespace = {}
     for block in blocks(page, "python"):
@@ -91,6 +93,14 @@ def test_the_examples_run(page, readers_files):
     assert [value for value in shown.values() if re.fullmatch(NOTHING, str(value))] == []
     arrays = [each for each in [*namespace.values(), *shown.values()] if type(each) is np.ndarray]
     assert all(np.isfinite(each).all() and each.any() for each in arrays if each.dtype.kind == "f")
+
+
+def test_the_readme_runs_as_it_stands(tmp_path, monkeypatch, capsys):
+    shutil.copytree(DOCS, tmp_path / "docs")
+    monkeypatch.chdir(tmp_path)
+    follow(ROOT / "README.md")
+    shown = capsys.readouterr().out
+    assert "training.md" in shown and shown.endswith("(2, 1200)\n")
 
 
 def test_a_ticket_export_goes_all_the_way(tickets):
