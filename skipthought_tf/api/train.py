@@ -16,9 +16,8 @@ from skipthought_tf import storage
 from skipthought_tf.api import Model, folder_path
 from skipthought_tf.api.export import combined_bundle, is_current, store
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
-from skipthought_tf.data.prepare import prepare_corpus
+from skipthought_tf.data.prepare import prepare_corpus, was_prepared_from
 from skipthought_tf.data.report import format_report
-from skipthought_tf.data.signature import was_prepared_from
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.presets import COMBINED

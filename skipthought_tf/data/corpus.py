@@ -1,10 +1,11 @@
 """A prepared corpus on disk. Its arrays are memory-mapped, so its size does not matter."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import read_manifest
 from skipthought_tf.text.rules import Rules
-from skipthought_tf.text.word_lists import words_from_bytes
+from skipthought_tf.text.vocabulary import words_from_bytes
 
 CORPUS_KIND = "corpus"
 FORMAT_VERSION = 3
@@ -148,3 +149,28 @@ def _string(data: np.ndarray, offsets: np.ndarray, index: int) -> str:
     index = range(len(offsets) - 1)[index]
     # Each string is followed by a line feed, so that the files can be read with ordinary tools.
     return data[offsets[index] : offsets[index + 1] - 1].tobytes().decode()
+
+
+def documents_of(split: Split) -> list[Sequence[str]]:
+    """Each document's units, in reading order."""
+    bounds = split.document_offsets.tolist()
+    return [_Texts(split, range(a, b)) for a, b in itertools.pairwise(bounds)]
+
+
+class _Texts(Sequence[str]):
+    """A document's sentences, read only when asked for."""
+
+    def __init__(self, split: Split, rows: range) -> None:
+        self._split, self._rows = split, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[str]: ...
+    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
+        if isinstance(index, slice):
+            return _Texts(self._split, self._rows[index])
+        return self._split.text(self._rows[index])

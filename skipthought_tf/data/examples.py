@@ -5,6 +5,7 @@ computes the very same batches.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Literal, Protocol, Self
 
 import numpy as np
@@ -133,3 +134,24 @@ def shuffle_indices(indices: np.ndarray, size: int, random: np.random.Generator)
         result[pending] = left * side + right
         pending = result >= size
     return result.astype(np.int64)
+
+
+class TuningBatches:
+    """Shuffles `rows` into batches of one size, each of which depends only on the seed and step."""
+
+    def __init__(self, rows: np.ndarray, batch_size: int, seed: int) -> None:
+        self._rows, self._seed = rows, seed
+        self.steps_per_epoch = math.ceil(len(rows) / batch_size)
+        self.batch_size = math.ceil(len(rows) / self.steps_per_epoch)
+
+    def chosen(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """A step's rows, and which are real: a batch that falls short repeats some as filler."""
+        epoch, index = divmod(int(step), self.steps_per_epoch)
+        order = np.random.default_rng([self._seed, epoch]).permutation(self._rows)
+        real = np.array_split(order, self.steps_per_epoch)[index]
+        return np.resize(real, self.batch_size), np.arange(self.batch_size) < len(real)
+
+
+def as_array(texts: Sequence[str]) -> np.ndarray:
+    """Strings as a batch holds them, even those that are not valid Unicode."""
+    return np.array([text.encode(errors="surrogatepass") for text in texts], object)

@@ -17,8 +17,14 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import staged_file
-from skipthought_tf.text.vocabulary import END, SPECIAL_WORDS, UNKNOWN, Vocabulary
-from skipthought_tf.text.word_lists import words_from_bytes, words_to_bytes
+from skipthought_tf.text.vocabulary import (
+    END,
+    SPECIAL_WORDS,
+    UNKNOWN,
+    Vocabulary,
+    words_from_bytes,
+    words_to_bytes,
+)
 from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors, train_word_vectors
 
 logger = logging.getLogger(__name__)

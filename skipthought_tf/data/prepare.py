@@ -7,6 +7,7 @@ holds a few batches, the distinct words, and a length and a hash for each docume
 
 import hashlib
 import itertools
+import json
 import logging
 from array import array
 from collections import Counter
@@ -23,17 +24,24 @@ from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
 from skipthought_tf.data.report import LONG_SENTENCE, describe_skipped
 from skipthought_tf.data.segmenting import segment_documents
-from skipthought_tf.data.signature import input_signature
 from skipthought_tf.data.writer import SplitWriter, run_starts
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.readers.documents import read_documents
-from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, resolve_inputs
+from skipthought_tf.text.readers.inputs import (
+    TFDS_PREFIX,
+    Inputs,
+    describe_inputs,
+    is_path,
+    resolve_inputs,
+)
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.records import frame_records
+from skipthought_tf.text.readers.sources import find_sources
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
-from skipthought_tf.text.word_lists import words_to_bytes
+from skipthought_tf.text.vocabulary import words_to_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -165,3 +173,29 @@ def _fingerprint(folder: Path) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
+
+
+def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
+    """A hash of the options, and of files' names, sizes and times or the content of data in memory.
+
+    None means that the inputs cannot be recognised again, as with standard input or a pipe.
+    """
+    digest = hashlib.sha256(json.dumps(options.stored()).encode())
+    for source in find_sources(inputs, Counter()):
+        path = Path(source.location)
+        identity: list[object] = [source.location]
+        if source.frame is not None:
+            for record in frame_records(source.frame):
+                digest.update(json.dumps(record).encode())
+        elif is_path(source.location) and path.is_file():
+            identity = [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
+        elif not source.location.startswith(TFDS_PREFIX):
+            return None
+        digest.update(json.dumps(identity).encode())
+    return digest.hexdigest()
+
+
+def was_prepared_from(corpus: Corpus, inputs: Inputs, options: ReadingOptions) -> bool:
+    """Whether `corpus` can stand for these inputs, so that they need no preparing."""
+    signature = input_signature(inputs, options)
+    return signature is not None and signature == corpus.manifest["input_signature"]

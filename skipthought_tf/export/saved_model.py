@@ -8,6 +8,7 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
 
 from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError, first_line
@@ -16,7 +17,6 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.numpy_weights import describe_for_numpy
 from skipthought_tf.export.signatures import servable
-from skipthought_tf.export.warmup import write_warmup_requests
 from skipthought_tf.models.parts.own_encoder import without_cudnn
 from skipthought_tf.runtime.model_card import model_card
 from skipthought_tf.runtime.model_folder import (
@@ -29,6 +29,8 @@ from skipthought_tf.runtime.model_folder import (
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)
+
+_WARM_UP = "This sentence warms the model up before it takes requests."
 
 
 def publish(bundle: Bundle, model: Path) -> Path:
@@ -47,7 +49,7 @@ def publish(bundle: Bundle, model: Path) -> Path:
         manifest["numpy"] = describe_for_numpy(bundle.model, variables, folder)
         extras = folder / "assets.extra"
         extras.mkdir()
-        write_warmup_requests(extras)
+        _write_warmup_requests(extras)
         (extras / "model_card.md").write_text(model_card(manifest), encoding="utf-8")
         storage.write_manifest(folder, EXPORT_KIND, EXPORT_FORMAT, manifest)
         verification.verify(folder, bundle)
@@ -118,3 +120,14 @@ def _save(bundle: Bundle, variables: list[tf.Variable], folder: Path) -> list[st
                 f"Could not write to {folder.parent}: {first_line(error)}"
             ) from error
     return list(signatures)
+
+
+def _write_warmup_requests(extra_assets: Path) -> None:
+    """What TF Serving replays when it loads a version, so that no client waits."""
+    log = prediction_log_pb2.PredictionLog()
+    request = log.predict_log.request
+    request.model_spec.signature_name = "serving_default"
+    # One text, since the request goes through the server's batcher, whose limit may be one.
+    request.inputs["sentences"].CopyFrom(tf.make_tensor_proto([_WARM_UP]))
+    with tf.io.TFRecordWriter(str(extra_assets / "tf_serving_warmup_requests")) as writer:
+        writer.write(log.SerializeToString())

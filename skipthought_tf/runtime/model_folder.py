@@ -7,8 +7,7 @@ from typing import Any
 
 from skipthought_tf import migrations, storage
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.text.word_lists import words_from_bytes
+from skipthought_tf.text.vocabulary import Vocabulary, words_from_bytes
 
 MODEL_KIND = "model"
 MODEL_FORMAT = 1

@@ -13,7 +13,6 @@ import numpy as np
 
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.rules import END_MARK, SENTENCES, Rules
-from skipthought_tf.text.word_lists import words_to_bytes
 
 PADDING, UNKNOWN, END = 0, 1, 2
 # The tokenizer splits at angle brackets, so no text can produce these.
@@ -144,3 +143,14 @@ def hash_bucket(tokens: Sequence[str]) -> np.ndarray:
     """FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
     hashes = np.fromiter(map(farmhash.fingerprint64, tokens), np.uint64, len(tokens))
     return (hashes % HASH_BUCKETS).astype(np.int32)
+
+
+def words_to_bytes(words: Iterable[str]) -> bytes:
+    """One word per line, in UTF-8."""
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def words_from_bytes(data: bytes) -> list[str]:
+    """The inverse of `words_to_bytes`."""
+    # Not `splitlines`, which also breaks at U+0085 and U+2028.
+    return data.decode().split("\n")[:-1]

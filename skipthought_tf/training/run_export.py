@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from skipthought_tf import migrations, storage
-from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.documents import documents_of
+from skipthought_tf.data.corpus import Corpus, documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.tasks.published import PUBLISHED

@@ -11,7 +11,8 @@ import skipthought_tf as st
 from skipthought_tf.cli.train import print_outcome
 from tests.support import NOUNS, VERBS, run
 
-SETTINGS = {"embedding_dimension": 48, "batch_size": 64, "max_length": 32}
+# A dimension for each topic. With more, the two sets of words would get their own.
+SETTINGS = {"embedding_dimension": 30, "batch_size": 64, "max_length": 32}
 
 
 def tickets(count=520):
@@ -73,10 +74,13 @@ def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
 
 
 def test_every_document_is_learnt(encoder):
-    corpus = st.Corpus.open(encoder.path.parent / "training/corpus")
-    unseen = [word for word, count in zip(corpus.words, corpus.counts, strict=True) if not count]
-    assert unseen and encoder.unknown_word_rate(unseen) == 0
+    assert st.Corpus.open(encoder.path.parent / "training/corpus").split("validation")
     assert "validation_loss" not in encoder.manifest["card"]["training"]
+    # "is" stands in four of five tickets, so its rarity tells how many were counted.
+    backbone = st.load_backbone(encoder)
+    terms = backbone.parts[0].encoder.terms
+    rarity = terms.rarity.numpy()[terms.stems.numpy()[backbone.vocabulary.ids["is"]]]
+    assert rarity == pytest.approx(np.log1p(104.5 / 416.5), abs=1e-5)
 
 
 def test_rows_of_one_sentence_train_and_it_stops_by_itself(tmp_path):
@@ -135,7 +139,9 @@ def test_newer_text_makes_the_next_version_and_the_index_follows_when_told(
     assert run("search", model, path, "--query", "catberry") == 1
     assert "--reindex" in capsys.readouterr().err
     assert run("search", model, path, "--reindex") == 0
-    (hit,) = reader.search("catberry", 1, mode="vectors")[0]
-    cosine = newer.similarity(newer.encode("catberry"), newer.encode(hit.text))
-    assert hit.score == pytest.approx(cosine.item(), abs=1e-3)
-    assert hit.score != pytest.approx(before[0][0].score, abs=1e-3)
+    hits = reader.search("catberry", mode="vectors")[0]
+    scores, texts = [hit.score for hit in hits], [hit.text for hit in hits]
+    old, new = (
+        each.similarity(each.encode("catberry"), each.encode(texts))[0] for each in (encoder, newer)
+    )
+    assert scores == pytest.approx(new, abs=1e-3) and scores != pytest.approx(old, abs=1e-3)

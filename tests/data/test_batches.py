@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from skipthought_tf import Config, make_dataset, make_vocabulary, registry
 from skipthought_tf.data.examples import shuffle_indices
-from skipthought_tf.text.vocabulary import END, Vocabulary
-from skipthought_tf.text.word_lists import words_from_bytes
+from skipthought_tf.text.vocabulary import END, Vocabulary, words_from_bytes
 
 FIRST_WORD = 3
 DOCUMENTS = st.lists(st.lists(st.integers(1, 7), min_size=1, max_size=6), min_size=1, max_size=6)

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from skipthought_tf.data import numbering, segmenting
 from skipthought_tf.data.corpus import SPLITS, UNITS
 from skipthought_tf.data.holdout import require_pairs
-from skipthought_tf.data.prepare import prepare_corpus
+from skipthought_tf.data.prepare import input_signature, prepare_corpus
 from skipthought_tf.data.report import format_report
-from skipthought_tf.data.signature import input_signature
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.limits import MAX_TOKENS

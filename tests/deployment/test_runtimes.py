@@ -84,7 +84,7 @@ def test_the_default_preset_agrees_with_its_saved_model(converted, runtime, relo
 
 
 def test_the_folder_is_described_and_is_no_version(converted, default_model):
-    manifest = storage.read_manifest(converted, conversion.CONVERSION_KIND, 1)
+    manifest = storage.read_manifest(converted, conversion.CONVERSION_KIND, 2)
     assert manifest["fingerprint"] == load(default_model).fingerprint
     assert [version.name for version in versions(converted.parent)] == ["1"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipthought_tf.data.signature import input_signature
+from skipthought_tf.data.prepare import input_signature
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers.documents import Document, read_documents, read_rows
 from skipthought_tf.text.readers.inputs import resolve_inputs

@@ -7,8 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.data.examples import Batch
-from skipthought_tf.data.tuning_batches import TuningBatches, as_array
+from skipthought_tf.data.examples import Batch, TuningBatches, as_array
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.layers.task_head import TaskHead
 from skipthought_tf.training.objectives.objective import LossSum, Objective

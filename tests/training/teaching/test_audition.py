@@ -53,7 +53,9 @@ def test_the_default_preset_tests_its_teacher_on_passages_of_one_book(
     vectors, lessons = st.ask_teacher("any", *student, config)
     assert lessons.trust > 0.5 and "Warning" not in caplog.text
     # Pieces that may be fragments come after every word of the corpus.
-    assert vectors.words[-2:] == ["grif", "uni"] and set(corpus.words) < set(vectors.words)
+    assert vectors.words[-2:] == ["grif", "uni"]
+    # Each of the c's occurs once, so an export must not list it.
+    assert set(corpus.words) - set(vectors.words) == {f"c{n}" for n in range(2000)}
     stand_in.meaning = lambda word: np.ones(256)
     assert st.ask_teacher("any", *student, config)[1].trust < 0.01
     assert "0% of its weight" in caplog.text
