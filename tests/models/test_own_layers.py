@@ -141,7 +141,7 @@ def test_it_trains_on_replicas_saves_and_is_served_as_it_is(
 ):
     with mirrored.scope():
         model, config = MODELS[case](len(vocabulary))
-        model.compile(keras.optimizers.SGD(0.1))
+        model.compile(keras.optimizers.Adam(0.01))
     before = [weight.numpy() for weight in model.trainable_weights]
     # Its last batch is part filler.
     model.fit(st.make_dataset(corpus, vocabulary, config, "validation"), verbose=0, shuffle=False)
