@@ -1,4 +1,4 @@
-"""Corpora, runs and exports in format version 2. Never regenerate them."""
+"""Corpora, runs and exports in format versions 2 and 3. Never regenerate them."""
 
 import json
 import shutil
@@ -12,8 +12,8 @@ import skipthought_tf as st
 
 
 @pytest.fixture
-def stored(tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "fixtures" / "model-v2.zip", tmp_path)
+def stored(tmp_path, version):
+    shutil.unpack_archive(Path(__file__).parent / "fixtures" / f"model-v{version}.zip", tmp_path)
     return tmp_path
 
 
@@ -22,6 +22,7 @@ def assert_golden(encode, stored, name, texts=slice(None)):
     np.testing.assert_allclose(encode(golden["sentences"][texts]), golden[name][texts], atol=1e-4)
 
 
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize("name", ["default", "search", "int8"])
 def test_the_export_gives_its_vectors_and_is_rebuilt_from_its_weights(name, stored):
     model = st.load(stored / name)
@@ -31,7 +32,24 @@ def test_the_export_gives_its_vectors_and_is_rebuilt_from_its_weights(name, stor
     assert backbone.fingerprint() == model.fingerprint
 
 
-@pytest.mark.parametrize("name", ["default", "search"])
+@pytest.mark.parametrize("version", [2])
+def test_a_search_model_that_is_exported_again_keeps_its_vectors_and_runs_in_numpy(stored, caplog):
+    old, new = st.load(stored / "search"), st.load(st.export_model(stored / "search"))
+    assert new.manifest["numpy"] and not old.manifest["numpy"]
+    assert (new.fingerprint, new.analyser) == (old.fingerprint, old.analyser)
+    assert_golden(new.encode, stored, "search")
+    assert "lists words that only one document holds" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [
+        (2, "default"),
+        (2, "search"),
+        pytest.param(3, "default", marks=pytest.mark.slow),
+        (3, "search"),
+    ],
+)
 def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, monkeypatch):
     # As when the fixture was written, to keep it tiny.
     monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
@@ -43,6 +61,7 @@ def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, 
     assert_golden(resumed.encode, stored, name)
 
 
+@pytest.mark.parametrize("version", [2])
 def test_tuning_on_pairs_resumes(stored):
     files = stored / "default", stored / "pairs.csv", stored / "tuned"
     resumed = st.finetune(*files, epochs=2, learning_rate=1e-9)

@@ -1,4 +1,7 @@
-"""What the rules do to single characters. Every run of the rules reads these same tables."""
+"""What the rules do to single characters. Every run of the rules reads these same tables.
+
+Stored rules name a table and do not hold it, so another spelling needs a step of its own.
+"""
 
 import functools
 import unicodedata
