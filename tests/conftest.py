@@ -42,16 +42,21 @@ def mirrored():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def unverified_exports():
-    """Verifying an export starts TensorFlow anew, which would take most of the suite's time.
+def fresh_process():
+    """Every export is verified, but its session runs here: a new process costs seconds.
 
-    Yields the real function. Commands run as subprocesses verify as usual.
+    Yields the real function. Commands run as subprocesses use it as usual.
     """
-    from skipthought_tf.export import verification
+    from skipthought_tf.export import session_check, verification
+    from skipthought_tf.runtime.loading import without_wildcards
 
-    real = verification.verify
+    def serve(folder, sentences):
+        with without_wildcards(folder) as path:
+            return session_check.serve(str(path), sentences)
+
+    real = verification.serve_in_fresh_process
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verification, "verify", lambda folder, bundle: None)
+        patch.setattr(verification, "serve_in_fresh_process", serve)
         yield real
 
 

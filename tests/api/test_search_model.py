@@ -15,6 +15,7 @@ from hypothesis import strategies as some
 
 import skipthought_tf as st
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.verification import verify
 from skipthought_tf.runtime import numpy_model
 from tests.text.hard_texts import TEXTS
 from tests.tickets import write_tickets
@@ -170,16 +171,10 @@ def test_changed_weights_are_noticed(encoder, tmp_path):
         st.load(version).encode("paper")
 
 
-def test_export_refuses_a_model_whose_runtimes_disagree(
-    encoder, unverified_exports, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(
-        "skipthought_tf.export.verification.serve_in_fresh_process",
-        lambda folder, sentences: served(encoder.path)(tf.constant(sentences)).numpy(),
-    )
+def test_export_refuses_a_model_whose_runtimes_disagree(encoder, tmp_path):
     version, bundle = shutil.copytree(encoder.path, tmp_path / "1"), Bundle.restore(encoder.path)
     manifest = json.loads((version / "manifest.json").read_text())
     manifest["numpy"]["parts"][0]["share"] += 0.01
     (version / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(st.SkipThoughtError, match="disagrees with its NumPy runtime"):
-        unverified_exports(version, bundle)
+        verify(version, bundle)

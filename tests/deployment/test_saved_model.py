@@ -109,15 +109,15 @@ def test_the_card_names_data_settings_scores_and_fingerprint(default_model):
 
 
 def test_an_export_that_does_not_load_is_not_published(
-    trimmed_model, unverified_exports, tmp_path, monkeypatch, capsys
+    trimmed_model, fresh_process, tmp_path, monkeypatch, capsys
 ):
-    def lose_the_vocabulary_and_verify(folder, bundle):
+    def lose_the_vocabulary_and_serve(folder, sentences):
         (folder / "assets" / "vocabulary.txt").unlink()
-        unverified_exports(folder, bundle)
+        return fresh_process(folder, sentences)
 
     model = shutil.copytree(trimmed_model, tmp_path / "model")
     before = sorted(model.iterdir())
-    monkeypatch.setattr(verification, "verify", lose_the_vocabulary_and_verify)
+    monkeypatch.setattr(verification, "serve_in_fresh_process", lose_the_vocabulary_and_serve)
     assert run("export", model) == 1
     (message,) = capsys.readouterr().err.splitlines()
     assert "does not load" in message
@@ -126,12 +126,10 @@ def test_an_export_that_does_not_load_is_not_published(
 
 
 @pytest.mark.parametrize(("error", "cause"), [(0.01, "disagrees"), (np.nan, "not finite")])
-def test_wrong_vectors_fail_verification(
-    trimmed_model, unverified_exports, monkeypatch, error, cause
-):
+def test_wrong_vectors_fail_verification(trimmed_model, monkeypatch, error, cause):
     bundle = Bundle.restore(trimmed_model)
     monkeypatch.setattr(
         verification, "serve_in_fresh_process", lambda _, texts: bundle.encode(texts) + error
     )
     with pytest.raises(SkipThoughtError, match=cause):
-        unverified_exports(trimmed_model / "1", bundle)
+        verification.verify(trimmed_model / "1", bundle)

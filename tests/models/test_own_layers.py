@@ -18,7 +18,6 @@ from tests.tasks.toy_data import write_benchmarks
 CONFIG = st.preset("bi-T-skip", batch_size=32, max_length=8)
 RUNS = st.preset("default", batch_size=32, max_length=8, run_length=8)
 TEXTS = ["the cat saw the old dog .", "owl", "a griffin met the hen"]
-REAL_VERIFY = verification.verify
 
 
 class Holder(keras.Model):
@@ -53,17 +52,6 @@ def ids_of(texts, vocabulary, length=8):
 @pytest.fixture(scope="module")
 def vocabulary(corpus):
     return st.make_vocabulary(corpus, CONFIG)
-
-
-@pytest.fixture
-def verified(monkeypatch):
-    """The real comparisons, with the export loaded in this process."""
-
-    def serve(folder, sentences):
-        return tf.saved_model.load(str(folder))(tf.constant(sentences)).numpy()
-
-    monkeypatch.setattr(verification, "verify", REAL_VERIFY)
-    monkeypatch.setattr(verification, "serve_in_fresh_process", serve)
 
 
 @pytest.mark.parametrize("packed", [True, False])
@@ -137,7 +125,7 @@ MODELS = {
 
 @pytest.mark.parametrize("case", MODELS)
 def test_it_trains_on_replicas_saves_and_is_served_as_it_is(
-    case, corpus, vocabulary, mirrored, verified, tmp_path
+    case, corpus, vocabulary, mirrored, tmp_path
 ):
     with mirrored.scope():
         model, config = MODELS[case](len(vocabulary))
@@ -161,14 +149,14 @@ def test_it_trains_on_replicas_saves_and_is_served_as_it_is(
 
 
 @pytest.fixture(scope="module")
-def swapped(corpus, vocabulary, vector_file, tmp_path_factory):
+def swapped(corpus, vocabulary, vector_file, fresh_process, tmp_path_factory):
     """A preset whose pooling was replaced afterwards, and its export."""
     config = CONFIG.updated({"embedding_dimension": 8, "encoder_units": 3, "decoder_units": 3})
     model = st.build_model(config, vocabulary, corpus, st.read_word_vectors(vector_file))
     model.encoder.pooling = own.MaxOnly()
     out = tmp_path_factory.mktemp("own") / "model"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verification, "verify", REAL_VERIFY)
+        patch.setattr(verification, "serve_in_fresh_process", fresh_process)
         st.export_encoder(model.backbone, vocabulary, out)
     return model, out
 
@@ -190,7 +178,7 @@ def test_what_would_rebuild_it_is_refused(swapped, vector_file):
     assert sorted(path.name for path in out.iterdir() if path.name.isdigit()) == ["1"]
 
 
-def test_a_difference_from_the_trained_object_stops_the_export(vocabulary, verified, tmp_path):
+def test_a_difference_from_the_trained_object_stops_the_export(vocabulary, tmp_path):
     encoder = small(len(vocabulary))
     encoder.stack[0][1].variant = "kiros"  # Its config does not tell of this.
     with pytest.raises(st.SkipThoughtError, match="disagrees with the model that was trained"):
@@ -198,7 +186,7 @@ def test_a_difference_from_the_trained_object_stops_the_export(vocabulary, verif
     assert not (tmp_path / "model" / "1").exists()
 
 
-def test_a_model_that_reads_padding_is_served_only_at_one_length(vocabulary, verified, tmp_path):
+def test_a_model_that_reads_padding_is_served_only_at_one_length(vocabulary, tmp_path):
     model = own.functional(len(vocabulary), masked=False)
     with pytest.raises(st.SkipThoughtError, match=r"change with padding.*max_length"):
         st.export_encoder(model, vocabulary, tmp_path / "model")
