@@ -31,6 +31,8 @@ ODD = {
     "3.8.1": "It began with release 3.8.1 today.",
     "1.8.3": "It began with release 1.8.3 today.",
     "accent": "The Málaga office is offline.",
+    "no accent": "The Malaga office is offline.",
+    "other accent": "Nobody answers in Genève.",
     "html": '<p style="font-family: Verdana">The cr&egrave;che door sticks.</p>',
     "emoji": "The rack is on 🔥",
     "signed": "A guest wrote in.\n--\nMy suitcase is missing.",
@@ -69,13 +71,20 @@ def test_the_only_match_comes_first(index, mode):
     wanted = {
         **dict.fromkeys(SECRETS, "secret"),
         **dict.fromkeys(["limit reached", "DISK_LIMIT_REACHED", "disklimitreached"], "snake"),
-        **{"loyalty bonus": "camel", "malaga": "accent", "crèche": "html", "🔥": "emoji"},
+        **{"loyalty bonus": "camel", "geneve": "other accent", "crèche": "html", "🔥": "emoji"},
         **{name: name for name in ("c", "c#", "c++", "3.8.1", "1.8.3")},
         **{"suitcase": "signed", "unreachable": "quoted", "ferns": "listed", "fern": "listed"},
     }
     found = index.search(list(wanted), mode=mode)
     assert dict(zip(wanted, (hits[0].document_id for hits in found), strict=True)) == wanted
     assert index.search(["verdana font"], mode="keywords") == [[]]
+
+
+@pytest.mark.parametrize("mode", ["keywords", "hybrid"])
+def test_the_exact_spelling_ranks_higher(index, mode):
+    found = index.search(["Málaga", "Malaga"], 2, mode=mode)
+    ranked = [[hit.document_id for hit in hits] for hits in found]
+    assert ranked == [["accent", "no accent"], ["no accent", "accent"]]
 
 
 def test_boilerplate_counts_for_less_and_never_for_nothing(encoder):
@@ -112,7 +121,7 @@ def test_nor_does_expansion_by_the_corpus_s_own_vectors_add_one(preset, tickets,
         model = st.build_model(config, st.make_vocabulary(corpus, config), corpus)
         return set(Bundle.served(model.backbone).model.vocabulary.words)
 
-    words, rare = exported_words(config), {*SECRETS, "ferns", "suitcase", "offline"}
+    words, rare = exported_words(config), {*SECRETS, "ferns", "suitcase", "hinges"}
     assert len(words) > 50
     assert not words & rare
     if preset == "default":
@@ -147,19 +156,23 @@ def test_shares_of_a_large_batch_keep_their_order(encoder, tickets, monkeypatch)
 
 
 def test_using_it_imports_no_tensorflow_nor_does_loading_another(
-    encoder, small, index, trimmed_model
+    encoder, small, tickets, trimmed_model, tmp_path
 ):
+    tickets.to_csv(tmp_path / "tickets.csv", index=False)
     script = (
         "import sys, skipthought_tf as st\n"
         "from skipthought_tf.cli.main import main\n"
-        "small, model, index, other = sys.argv[1:]\n"
+        "small, model, other = sys.argv[1:]\n"
         "assert st.load(small).encode(['paper jam']).any()\n"
         "assert st.load(other).unknown_word_rate(['the zebra']) == 0.5\n"
-        "assert main(['search', model, index, '--query', 'ferns']) == 0\n"
+        "assert main(['encode', model, 'tickets.csv', '--out', 'vectors.npy']) == 0\n"
+        "for action in ('--build tickets.csv --documents', '--remove snake', '--sync tickets.csv',"
+        "'--reindex', '--duplicates', '--like camel', '--query ferns'):\n"
+        "    assert main(['search', model, 'index', *action.split()]) == 0\n"
         "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )
-    paths = small.path, encoder.path, index.path, trimmed_model
-    assert b"[listed]" in subprocess.check_output([sys.executable, "-c", script, *paths])
+    command = [sys.executable, "-c", script, small.path, encoder.path, trimmed_model]
+    assert b"Water the ferns" in subprocess.check_output(command, cwd=tmp_path)
 
 
 def test_changed_weights_are_noticed(encoder, tmp_path):
