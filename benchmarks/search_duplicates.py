@@ -1,82 +1,125 @@
-"""How many groups of duplicates hold a pair that a tracker's triagers linked, beside TF-IDF's.
+"""How many groups of duplicates hold a pair that triagers linked, and how true `probability` is.
 
-python benchmarks/search_duplicates.py DATA/bugs-titanium MODEL
+python benchmarks/search_duplicates.py groups DATA/bugs-titanium MODEL
+python benchmarks/search_duplicates.py fit DATA/bugs-titanium MODEL
+python benchmarks/search_duplicates.py calibration TICKETS MODEL --pairs LINKS [reading flags]
 
-The links are those of both splits. TF-IDF's vectors are grouped by the same procedure.
+`groups` uses the links of both splits, and groups TF-IDF's vectors by the same procedure.
 """
 
 import argparse
-import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from search_quality import dated
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import skipthought_tf
-from skipthought_tf.search.duplicates import group_alike
-from skipthought_tf.tasks.datasets.collection import read_beir
+from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.search import signals
+from skipthought_tf.search.duplicates import Link, Reports, grouped
+from skipthought_tf.tasks.datasets.collection import read_duplicates
+from skipthought_tf.tasks.protocols.index_ranking import indexed
 from skipthought_tf.text.analyser import Analyser
 
-THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
+THRESHOLDS = (0.8, 0.7, 0.6, 0.5)
+BLOCK = 1024
 
 
-class SparseRows:
-    """As much of an array as `group_alike` uses, for a matrix too wide to make dense."""
-
-    def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix
-
-    def __len__(self) -> int:
-        return self.matrix.shape[0]
-
-    def __getitem__(self, rows: int | slice) -> Any:
-        chosen = self.matrix[rows]
-        return SparseRows(chosen) if isinstance(rows, slice) else chosen.toarray()[0]
-
-    def __matmul__(self, other: "SparseRows") -> np.ndarray:
-        return (self.matrix @ other.matrix).toarray()
-
-    @property
-    def T(self) -> "SparseRows":
-        return SparseRows(self.matrix.T)
+def tfidf_groups(texts: list[str]) -> dict[float, list[list[int]]]:
+    """Each document is linked to the closest one before it."""
+    words = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
+    vectors, links = words.fit_transform(Analyser().terms_of(texts)), []
+    for start in range(0, len(texts), BLOCK):
+        cosines = np.tril((vectors[start : start + BLOCK] @ vectors.T).toarray(), start - 1)
+        links += [(row.max(), n, row.argmax()) for n, row in enumerate(cosines, start)]
+    found = {}
+    for least in THRESHOLDS:
+        kept = (Link(c, c, a, b, least) for c, a, b in links if c >= least)
+        groups = grouped(kept, lambda row: vectors[row].toarray()[0])
+        found[least] = [[member.row for member in group] for group in groups]
+    return found
 
 
-def scores(groups: list[set[int]], links: dict[int, set[int]]) -> dict[str, str]:
-    """`links` leads from each report that was marked as a duplicate to the rest of its cluster."""
-    found = [sum(bool(links.get(row, set()) & group) for row in group) for group in groups]
-    return {
-        "groups": f"{len(groups):,}",
-        "documents": f"{sum(map(len, groups)):,}",
-        "precision": f"{np.mean(np.array(found) > 0):.1%}",
-        "recall": f"{sum(found) / len(links):.1%}",
-    }
+def compare_groups(arguments: argparse.Namespace) -> None:
+    collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
+    links = {query.own_row: set(query.gains) for query in [*collection.queries, *test.queries]}
+    texts = list(collection.documents)
+    with indexed(collection, skipthought_tf.load(arguments.model)) as index:
+        default, loose = (
+            [index.rows(hit.document_id for hit in group) for group in groups]
+            for groups in (index.index.duplicates(), index.index.duplicates(threshold=0.3))
+        )
+
+    def found(groups: list[list[int]], has_copies: bool) -> np.ndarray:
+        """For each group, the linked reports that meet their cluster in it."""
+        groups = [rows for rows in groups if has_copies or len({texts[n] for n in rows}) > 1]
+        return np.array([sum(bool(links.get(n, set()) & {*rows}) for n in rows) for rows in groups])
+
+    def scores(counts: np.ndarray) -> str:
+        precision, recall = np.mean(counts > 0), counts.sum() / len(links)
+        return f"{len(counts):,} groups, precision {precision:.1%}, recall {recall:.1%}"
+
+    baseline = tfidf_groups(texts)
+    for has_copies in (True, False):
+        print("All groups:" if has_copies else "Without groups of exact copies:")
+        print(f"  The default: {scores(found(default, has_copies))}")
+        ours = found(loose, has_copies)
+        for least, groups in baseline.items():
+            theirs = found(groups, has_copies)
+            equal = ours[: np.searchsorted(ours.cumsum(), theirs.sum()) + 1]
+            print(f"  TF-IDF at {least}: {scores(theirs)}. The index's first {scores(equal)}")
+
+
+def fit(arguments: argparse.Namespace) -> None:
+    """On the tracker's later half, since its triagers linked few reports before."""
+    collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
+    model = skipthought_tf.load(arguments.model)
+    with indexed(collection, model) as index:
+        weights = signals.weights_of(model.manifest, is_report=True)
+        reports = index.index._folder.read(lambda state: Reports(state.table, weights))
+        leaders, _, features = reports.leaders(np.arange(len(index.order)))
+    linked = {(q.own_row, row) for q in collection.queries for row in q.gains}
+    hidden = {row for query in test.queries for row in (query.own_row, *query.gains)}
+    middle, texts = sorted(collection.dates)[len(leaders) // 2], collection.documents
+    pairs = list(zip(index.order, index.order[leaders], strict=True))
+    kept = [
+        a not in hidden and collection.dates[a] >= middle and texts[a] != texts[b] for a, b in pairs
+    ]
+    labels = np.array([(a, b) in linked or (b, a) in linked for a, b in pairs])[kept]
+    # The validation split has only its share of the links.
+    counts = np.where(labels, 1 + len(test.queries) / len(collection.queries), 1)
+    regression = LogisticRegression(C=1e3, solver="newton-cholesky", fit_intercept=False)
+    regression.fit(pd.DataFrame(features)[kept], labels, counts)
+    print(dict(zip(features, regression.coef_[0].round(2).tolist(), strict=True)))
+
+
+def calibration(arguments: argparse.Namespace) -> None:
+    collection = read_duplicates(arguments.input, arguments.pairs, reading_options(arguments))
+    linked = {frozenset((q.own_row, row)) for q in collection.queries for row in q.gains}
+    with indexed(collection, skipthought_tf.load(arguments.model)) as index:
+        best = {name: index.index.like(name, 1)[0] for name in index.index.ids()}
+    pairs = [frozenset(index.rows([name, hit.document_id])) for name, hit in best.items()]
+    table = pd.DataFrame({"probability": [hit.probability for hit in best.values()]})
+    table["linked"] = [pair in linked for pair in pairs]
+    bins = table.groupby(pd.cut(table.probability, [0, 0.02, 0.05, 0.1, 1]))
+    print((100 * bins.mean()).round(1).assign(reports=bins.size()).to_string())
+    print(f"AUC: {roc_auc_score(table.linked, table.probability):.2f}")
 
 
 def main() -> None:
+    jobs = {"groups": compare_groups, "fit": fit, "calibration": calibration}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("input", type=Path, metavar="INPUT")
     parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("--pairs", type=Path, metavar="LINKS")
+    add_reading_arguments(parser)
     arguments = parser.parse_args()
-    splits = [read_beir(arguments.folder, split) for split in ("validation", "test")]
-    queries, texts = [query for split in splits for query in split.queries], splits[0].documents
-    links = {query.own_row: set(query.gains) for query in queries if query.own_row is not None}
-
-    rows = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch) / "index"
-        index = skipthought_tf.DocumentIndex.build(arguments.model, pd.Series(texts), out)
-        for threshold in THRESHOLDS:
-            hits = index.duplicates(threshold=threshold)
-            groups = [{int(hit.document_id) for hit in group} for group in hits]
-            rows["model", threshold] = scores(groups, links)
-    tfidf = TfidfVectorizer(analyzer=Analyser().terms, sublinear_tf=True, dtype=np.float32)
-    vectors: Any = SparseRows(tfidf.fit_transform(texts))
-    for threshold in THRESHOLDS:
-        groups = [{row for row, _ in group} for group in group_alike(vectors, threshold)]
-        rows["TF-IDF", threshold] = scores(groups, links)
-    print(pd.DataFrame(rows).T.to_string())
+    jobs[arguments.job](arguments)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
 """nDCG@10 of a document index in each mode, on collections in BEIR's layout.
 
-python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL
+python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL [--weights]
 
-Each model is one trained on its collection.
+Each model is one trained on its collection. Where ids are a tracker's keys, their numbers stand
+for dates. --weights fits the signals' weights on the validation queries, and leaves each out.
 """
 
 import argparse
-import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -17,48 +15,82 @@ import numpy as np
 import pandas as pd
 
 import skipthought_tf
+from skipthought_tf.search.fitting import Example, fit_weights
 from skipthought_tf.search.ranking import Mode
-from skipthought_tf.tasks.datasets.collection import Collection, Query, read_beir
+from skipthought_tf.search.signals import Weights, weights_of
+from skipthought_tf.tasks.datasets.collection import Collection, read_beir
 from skipthought_tf.tasks.protocols.document_retrieval import DEPTH, DocumentRetrieval
+from skipthought_tf.tasks.protocols.index_ranking import Asked, indexed, ranking_by
 
-Ranker = Callable[[Query], list[int]]
-
-
-def ask_index(index: skipthought_tf.DocumentIndex, mode: Mode, query: Query) -> list[int]:
-    """A query that is itself a document is asked as `--like` asks."""
-    if query.own_row is None:
-        hits = index.search(query.text, DEPTH, mode=mode)[0]
-    else:
-        hits = index.like(str(query.own_row), DEPTH, mode=mode)
-    return [int(hit.document_id) for hit in hits]
+QUERIES_PER_COLLECTION = 800
 
 
-def measure(ranker: Ranker, collection: Collection) -> str:
-    ranking, seconds = np.full((len(collection.queries), DEPTH), -1), []
-    for places, query in zip(ranking, collection.queries, strict=True):
-        start = time.perf_counter()
-        rows = ranker(query)
-        seconds.append(time.perf_counter() - start)
-        places[: len(rows)] = rows
-    ndcg = DocumentRetrieval(collection, None).measure(ranking)["ndcg10"].mean()
-    return f"{100 * ndcg:.1f} ({1000 * np.median(seconds):.0f} ms)"
+def dated(folder: Path, split: str) -> Collection:
+    collection = read_beir(folder, split)
+    keys = pd.read_json(folder / "corpus.jsonl", lines=True, dtype=str)["_id"]
+    numbers = keys.str.extract(r"^[A-Z]+-(\d+)$")[0].astype(float)
+    if numbers.isna().any():
+        return collection
+    hours = pd.to_timedelta(numbers.rank(method="first"), "h")
+    return replace(collection, dates=list((pd.Timestamp("2010") + hours).astype(str)))
+
+
+def ndcg(collection: Collection, ranking: np.ndarray) -> float:
+    return 100 * DocumentRetrieval(collection, None).measure(ranking)["ndcg10"].mean()
+
+
+def by_mode(collection: Collection, model: skipthought_tf.SentenceEncoder) -> dict[str, float]:
+    with indexed(collection, model) as index:
+        scores = {mode: ndcg(collection, index.ranking(DEPTH, mode)) for mode in get_args(Mode)}
+    if collection.dates:
+        with indexed(replace(collection, dates=()), model) as index:
+            scores["hybrid, no dates"] = ndcg(collection, index.ranking(DEPTH))
+    return scores
+
+
+def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncoder]]) -> None:
+    asked: dict[str, list[Asked]] = {}
+    for name, (collection, model) in runs.items():
+        with indexed(collection, model) as index:
+            asked[name] = list(map(index.ask, collection.queries))
+    usual = {kind: weights_of(model.manifest, kind == "report") for kind in ("query", "report")}
+
+    def fitted(names: set[str]) -> dict[str, Weights]:
+        examples: dict[str, list[Example]] = {kind: [] for kind in usual}
+        for name in sorted(names):
+            for row in np.arange(QUERIES_PER_COLLECTION) % len(asked[name]):
+                examples[asked[name][row].kind].append(asked[name][row].example)
+        return {kind: fit_weights(examples[kind], usual[kind], pull=0.01) for kind in usual}
+
+    def scores(weights: dict[str, Weights]) -> dict[str, float]:
+        return {name: ndcg(runs[name][0], ranking_by(weights, asked[name], DEPTH)) for name in runs}
+
+    print("Fitted on all:", best := fitted(set(runs)))
+    rows = {"shipped": scores(usual), "fitted on all": scores(best)}
+    rows["fitted on the others"] = {name: scores(fitted(set(runs) - {name}))[name] for name in runs}
+    for signal in {**usual["query"], **usual["report"]}:
+        less = {kind: {n: w * (n != signal) for n, w in usual[kind].items()} for kind in usual}
+        rows[f"without {signal}"] = scores(dict(less))
+    print(pd.DataFrame(rows).T.round(1).to_string())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="FOLDER=MODEL")
     parser.add_argument("--split", choices=["test", "validation"], default="test")
+    parser.add_argument("--weights", action="store_true")
     arguments = parser.parse_args()
-    columns = {}
-    for run in arguments.runs:
-        folder, _, model = run.partition("=")
-        encoder, collection = skipthought_tf.load(model), read_beir(Path(folder), arguments.split)
-        with tempfile.TemporaryDirectory() as scratch:
-            documents = pd.Series(collection.documents)
-            index = skipthought_tf.DocumentIndex.build(encoder, documents, Path(scratch) / "index")
-            rankers: dict[str, Ranker] = {m: partial(ask_index, index, m) for m in get_args(Mode)}
-            columns[Path(folder).name] = {n: measure(r, collection) for n, r in rankers.items()}
-    print(pd.DataFrame(columns).to_string())
+    split = "validation" if arguments.weights else arguments.split
+    runs = {
+        Path(folder).name: (dated(Path(folder), split), skipthought_tf.load(model))
+        for folder, _, model in (run.partition("=") for run in arguments.runs)
+    }
+    if arguments.weights:
+        print_weights(runs)
+    else:
+        print(
+            pd.DataFrame({name: by_mode(*run) for name, run in runs.items()}).round(1).to_string()
+        )
 
 
 if __name__ == "__main__":

@@ -1,36 +1,40 @@
-"""A document index of a million passages cut from books: its build, a sync, and queries.
+"""A large index of documents: its build, a sync and queries, beside an earlier release's.
 
-python benchmarks/search_scale.py MODEL BOOKS --out FOLDER
+python benchmarks/search_scale.py MODEL INPUT --out FOLDER [--release TREE ITS_MODEL]
 
-BOOKS holds train/ and valid/, and the queries are passages of the latter. Each stage has a process
-of its own, so that its peak memory is its own.
+INPUT is a folder of books in train/ and valid/, which are cut into passages, or a corpus.jsonl.
+Queries are texts that the index lacks. Each stage has a process, and so a peak memory, of its own.
 """
 
 import argparse
 import itertools
-import multiprocessing
+import json
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from search import peak_gigabytes
 
 import skipthought_tf
-from skipthought_tf.search.ranking import Mode
-from skipthought_tf.text.readers.documents import read_documents
 
 WORDS = 24
 SHORT_WORDS = 6
+UNSEEN = 500
 CHANGED = 100
 UPDATES = 3
 
 
 def passages(books: Path) -> Iterator[str]:
+    from skipthought_tf.text.readers.documents import read_documents
+
     for book in read_documents(books):
         words = book.text.split()
         yield from (" ".join(words[i : i + WORDS]) for i in range(0, len(words), WORDS))
@@ -39,13 +43,21 @@ def passages(books: Path) -> Iterator[str]:
 def tickets(texts: list[str], prefix: str) -> pd.DataFrame:
     ids = [f"{prefix}{number}" for number in range(len(texts))]
     status = np.random.default_rng(0).choice(["open", "closed"], len(texts), p=[0.1, 0.9])
-    return pd.DataFrame({"id": ids, "text": texts, "status": status})
+    created = pd.date_range("2020", periods=len(texts), freq="min")
+    return pd.DataFrame({"id": ids, "text": texts, "status": status, "created": created})
 
 
 def write_exports(arguments: argparse.Namespace) -> None:
     """The second differs from the first in rows that lie all over it."""
-    texts = itertools.islice(passages(arguments.books / "train"), arguments.documents)
-    rows = tickets(list(texts), "")
+    if arguments.input.is_dir():
+        texts = list(itertools.islice(passages(arguments.input / "train"), arguments.documents))
+        others = np.random.default_rng(0).permutation(list(passages(arguments.input / "valid")))
+    else:
+        corpus = pd.read_json(arguments.input, lines=True).sample(frac=1, random_state=0)
+        others = (corpus.title + "\n\n" + corpus.text).to_numpy()
+        texts = others[UNSEEN:][: arguments.documents].tolist()
+    (arguments.out / "unseen.json").write_text(json.dumps(others[:UNSEEN].tolist()))
+    rows = tickets(texts, "")
     rows.to_csv(arguments.out / "first.csv", index=False)
     changed = np.random.default_rng(0).choice(len(rows), CHANGED, replace=False)
     rows.loc[changed, "text"] = unseen(arguments)[-CHANGED:]
@@ -53,7 +65,7 @@ def write_exports(arguments: argparse.Namespace) -> None:
 
 
 def unseen(arguments: argparse.Namespace) -> list[str]:
-    return np.random.default_rng(0).permutation(list(passages(arguments.books / "valid"))).tolist()
+    return json.loads((arguments.out / "unseen.json").read_text())
 
 
 @contextmanager
@@ -65,12 +77,11 @@ def cost(name: str) -> Iterator[None]:
 
 
 def build(arguments: argparse.Namespace) -> None:
-    export, out = arguments.out / "first.csv", arguments.out / "index"
+    export, out = arguments.out / "first.csv", arguments.out / arguments.index
     with cost("Build"):
         index = skipthought_tf.DocumentIndex.build(arguments.model, export, out)
     size = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
-    beyond = (size - export.stat().st_size) / len(index)
-    print(f"{len(index):,} documents, with {beyond:,.0f} bytes each beyond the export", flush=True)
+    print(f"{len(index):,} documents in {size / 1e6:,.0f} MB", flush=True)
 
 
 def sync(arguments: argparse.Namespace) -> None:
@@ -86,8 +97,8 @@ def update(arguments: argparse.Namespace) -> None:
         index.remove("0")
 
 
-def opened(arguments: argparse.Namespace) -> skipthought_tf.DocumentIndex:
-    return skipthought_tf.DocumentIndex(arguments.model, arguments.out / "index")
+def opened(arguments: argparse.Namespace) -> Any:
+    return skipthought_tf.DocumentIndex(arguments.model, arguments.out / arguments.index)
 
 
 def timed(name: str, call: Callable[[Any], Any], items: list[Any]) -> None:
@@ -97,21 +108,21 @@ def timed(name: str, call: Callable[[Any], Any], items: list[Any]) -> None:
         call(item)
         times.append(1000 * (time.perf_counter() - start))
     median, slow, most = np.percentile(times, [50, 95, 100])
-    print(f"{name}: median {median:,.0f} ms, 95% {slow:,.0f} ms, most {most:,.0f} ms", flush=True)
+    print(f"{name}: median {median:,.1f} ms, 95% {slow:,.0f} ms, most {most:,.0f} ms", flush=True)
 
 
 def query(arguments: argparse.Namespace) -> None:
     index, queries = opened(arguments), unseen(arguments)[: arguments.queries]
     timed("The first query", index.search, ["It was late."])
     short = [" ".join(query.split()[:SHORT_WORDS]) for query in queries]
-    for words, texts in ((SHORT_WORDS, short), (WORDS, queries)):
-        for mode in get_args(Mode):
-            timed(f"{words} words, {mode}", partial(index.search, mode=mode), texts)
-        timed(f"{words} words, filtered", partial(index.search, where="status=open"), texts)
+    for length, texts in ((f"{SHORT_WORDS} words", short), ("A whole text", queries)):
+        for mode in ("hybrid", "vectors", "keywords"):
+            timed(f"{length}, {mode}", partial(index.search, mode=mode), texts)
+        timed(f"{length}, filtered", partial(index.search, where="status=open"), texts)
+    timed("Like", index.like, list(map(str, range(arguments.queries))))
     print(f"Peak resident memory: {peak_gigabytes():.1f} GB", flush=True)
 
-    approximate: list[Mode] = ["hybrid", "vectors"] if arguments.recall else []
-    for mode in approximate:
+    for mode in ("hybrid", "vectors") if arguments.recall else ():
         some = [*short[: arguments.recall], *queries[-arguments.recall :]]
         rough, exact = (index.search(some, mode=mode, exact=each) for each in (False, True))
         found = [
@@ -122,21 +133,46 @@ def query(arguments: argparse.Namespace) -> None:
         print(f"Recall@10 of {mode} against exact search: {np.mean(found):.3f}", flush=True)
 
 
+def duplicates(arguments: argparse.Namespace) -> None:
+    with cost("Duplicates"):
+        print(f"{len(opened(arguments).duplicates()):,} groups")
+
+
 def main() -> None:
+    stages = {each.__name__: each for each in (build, sync, query, update, duplicates)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, metavar="MODEL")
-    parser.add_argument("books", type=Path, metavar="BOOKS")
+    parser.add_argument("input", type=Path, metavar="INPUT")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="a new one")
     parser.add_argument("--documents", type=int, default=1_000_000, metavar="N")
     parser.add_argument("--queries", type=int, default=30, metavar="N", help="of each length")
     parser.add_argument(
         "--recall", type=int, default=0, metavar="N", help="of those, compared with exact search"
     )
+    parser.add_argument(
+        "--release", nargs=2, metavar=("TREE", "MODEL"), help="also build and query with that code"
+    )
+    parser.add_argument("--stages", nargs="+", choices=stages, default=list(stages)[:4])
+    for hidden in ("--stage", "--index", "--with-model"):
+        parser.add_argument(hidden, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if arguments.stage:
+        arguments.model = arguments.with_model
+        (stages | {"exports": write_exports})[arguments.stage](arguments)
+        return
+
+    def run(names: list[str], index: str, model: str, tree: str = "") -> None:
+        paths = os.pathsep.join(filter(None, [tree, os.environ.get("PYTHONPATH")]))
+        for name in names:
+            flags = ["--stage", name, "--index", index, "--with-model", model]
+            command = [sys.executable, *sys.argv, *flags]
+            subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": paths})
+
     arguments.out.mkdir(parents=True)
-    for stage in (write_exports, build, sync, query, update):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            pool.apply(stage, (arguments,))
+    run(["exports", *arguments.stages], "index", str(arguments.model))
+    if arguments.release:
+        print("\nThe release:", flush=True)
+        run(["build", "query"], "released", arguments.release[1], arguments.release[0])
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from skipthought_tf.training.finetuning.fine_tuning import CLIP_NORM, Schedule, 
 from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.training.finetuning.labelled_parts import Parts, Table
 from skipthought_tf.training.finetuning.pair_tuning import train_on_pairs
+from skipthought_tf.training.finetuning.rank_tuning import tune_ranking
 from skipthought_tf.training.objectives.supervised import Labelled, Supervised
 from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
 
@@ -92,10 +93,12 @@ def finetune(
     parts = read_training_data(data, options, label_column, validation, test, collection, seed)
     with claim(out):
         state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
-        bundle, head = Bundle.restore(parent), None
+        bundle, head, weights = Bundle.restore(parent), None, None
         if isinstance(parts, Known):
             # The projection stays, since the cosine that is tuned is the one that is served.
             record = train_on_pairs(bundle, parts, schedule, state)
+            tuned = bundle if record["chosen_step"] else None
+            record["ranking"], weights = tune_ranking(load(parent), tuned, parts)
             sample = list(parts.collection.documents[:SAMPLE_SIZE])
             if bundle.head:
                 logger.warning("Warning: the tuned model gives vectors only. It has no `predict`.")
@@ -107,6 +110,8 @@ def finetune(
 
         card = {key: value for key, value in bundle.card.items() if key not in _OUTDATED}
         card["fine_tuning"] = {"parent_fingerprint": manifest["fingerprint"], **record}
+        if weights:
+            card["ranking"] = card.get("ranking", {}) | weights
         bundle = dataclasses.replace(bundle, card=card, head=head)
         if head and "projection" in manifest["card"]:
             bundle = project(bundle, manifest["dimension"], sample)

@@ -68,7 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--approximate", action="store_true", help="search sentences faster, and miss a few")
 
     add = parser.add_argument_group("to search it").add_argument
-    add("--query", action="append", metavar="TEXT", help="may repeat")
+    add(
+        "--query",
+        action="append",
+        metavar="TEXT",
+        help='words, an id, a "phrase" or a report; may repeat',
+    )
     add(
         "--queries",
         metavar="FILE",
@@ -96,8 +101,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print a line of JSON for each query or group")
 
     add = parser.add_argument_group("to list duplicates (with --where, --top, --json)").add_argument
-    add("--duplicates", action="store_true", help="groups of likely duplicates, best first")
-    add("--threshold", type=float, metavar="T", help="how alike they are (default: 0.7)")
+    add("--duplicates", action="store_true", help="groups of duplicates, the likeliest first")
+    add("--threshold", type=float, metavar="T", help="list all that are so alike, from 0 to 1")
     add("--csv", action="store_true", help="print them as CSV")
 
     add = parser.add_argument_group("to say what a column holds (remembered)").add_argument
@@ -193,8 +198,7 @@ def _ask(index: "Index[Any]", arguments: argparse.Namespace) -> None:
 
     where, top = arguments.where or (), _TOP if arguments.top is None else arguments.top
     if arguments.duplicates:
-        threshold = {} if arguments.threshold is None else {"threshold": arguments.threshold}
-        groups = index.duplicates(arguments.top, where=where, **threshold)
+        groups = index.duplicates(arguments.top, where=where, threshold=arguments.threshold)
         form = "csv" if arguments.csv else "json" if arguments.json else "table"
         search_output.print_groups(groups, form)
         return

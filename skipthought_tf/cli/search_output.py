@@ -2,90 +2,95 @@
 
 import csv
 import json
-import re
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from skipthought_tf.search.hits import DocumentHit, Hits, answer_json
+from skipthought_tf.search.hits import DocumentHit, Hit, Hits, answer_json
 from skipthought_tf.text.printable import printable, printable_lines
 
 if TYPE_CHECKING:
     from skipthought_tf.text.analyser import Analyser
 
-_EXCERPT = 200
-_LABEL = 80
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n")
+_LINE, _LABEL = 240, 80
+_WORDS = 8
+_INDENT = " " * 10
+_BOLD, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 
 
 def print_answer(
-    query_id: str | None,
-    query: str,
-    hits: Hits[Any],
-    as_json: bool,
-    analyser: "Analyser",
+    query_id: str | None, query: str, hits: Hits[Any], as_json: bool, analyser: "Analyser"
 ) -> None:
     """One query's hits. They are flushed, since whoever asked may be waiting on a pipe."""
     if as_json:
         print(json.dumps(answer_json(query_id, query, hits)), flush=True)
         return
-    lines = [f"{query_id}: {query}" if query_id else query]
+    asked = f"{query_id}: {query}" if query_id else query
+    lines = [printable(asked if hits and isinstance(hits[0], Hit) else _shortened(asked, _LINE))]
+    if hits.corrected:
+        lines.append(printable(f"  Searched for: {hits.corrected}"))
     for hit in hits:
-        if hasattr(hit, "columns"):
-            lines[0] = _shortened(lines[0], _EXCERPT)  # It may be a whole document.
-            lines += _document_lines(hit, query, analyser)
+        if isinstance(hit, DocumentHit):
+            lines += _document_lines(hit, analyser)
         else:
-            lines.append(f"  {hit.score:6.3f}  {hit.text}  [{hit.document_id}]")
-    print("\n".join(map(printable, lines)), flush=True)
+            lines.append(printable(f"  {hit.score:6.3f}  {hit.text}  [{hit.document_id}]"))
+    print("\n".join(lines if hits else [*lines, "  No hits."]), flush=True)
 
 
-def print_groups(groups: Sequence[Sequence["DocumentHit"]], form: str) -> None:
+def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
     """Groups of duplicates, as a "table", "csv" or "json"."""
     if form == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows(_csv_rows(groups))
     elif form == "json":
         for number, group in enumerate(groups, start=1):
-            hits = [hit._asdict() for hit in group]
-            print(json.dumps({"group": number, "score": group[0].score, "hits": hits}))
+            best = {"score": max(hit.score for hit in group), "probability": group[0].probability}
+            print(json.dumps({"group": number, **best, "hits": [hit._asdict() for hit in group]}))
     elif groups:
         width = max(len(hit.document_id) for group in groups for hit in group)
-        print(f"group  score  {'id':{width}}  title")
+        print(f"group  score  {'id':{width}}  probability  title")
         for number, group in enumerate(groups, start=1):
             for hit in group:
-                label = _shortened(hit.title or hit.text, _LABEL)
+                label = f"{hit.probability:11.1%}  {_shortened(hit.title or hit.text, _LABEL)}"
                 print(printable(f"{number:5}  {hit.score:.3f}  {hit.document_id:{width}}  {label}"))
     if not groups:
-        print("No duplicates were found. A lower --threshold finds looser ones.", file=sys.stderr)
+        print("No duplicates were found. --threshold 0.5 lists looser groups.", file=sys.stderr)
 
 
-def _csv_rows(groups: Sequence[Sequence["DocumentHit"]]) -> Iterator[list[str]]:
+def _csv_rows(groups: Sequence[Sequence[DocumentHit]]) -> Iterator[list[str]]:
     from skipthought_tf.text.readers.tables import spreadsheet_safe
 
     def safe(cell: str | list[str]) -> str:
         return spreadsheet_safe(printable_lines(_joined(cell)))
 
     names = list(dict.fromkeys(name for group in groups for hit in group for name in hit.columns))
-    yield ["group", "score", "document_id", "title", "text", *map(safe, names)]
+    yield ["group", "score", "document_id", "title", "text", *map(safe, names), "probability"]
     for number, group in enumerate(groups, start=1):
         for hit in group:
             cells = [hit.document_id, hit.title, hit.text, *(hit.columns.get(n, "") for n in names)]
-            yield [str(number), f"{hit.score:.4f}", *map(safe, cells)]
+            yield [str(number), f"{hit.score:.4f}", *map(safe, cells), f"{hit.probability:.4f}"]
 
 
-def _document_lines(hit: "DocumentHit", query: str, analyser: "Analyser") -> list[str]:
+def _document_lines(hit: DocumentHit, analyser: "Analyser") -> list[str]:
+    from skipthought_tf.search.excerpts import marks
+
+    def marked(text: str) -> str:
+        text = printable(_shortened(text, _LINE))
+        if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+            for start, end in reversed(marks(analyser, text, hit.matched)):
+                text = f"{text[:start]}{_BOLD}{text[start:end]}{_PLAIN}{text[end:]}"
+        return text
+
+    likely = "" if hit.probability is None else f"probability {hit.probability:.1%}"
+    section = hit.section if hit.section != hit.title else ""
+    words = [*hit.matched[:_WORDS], "…"] if hit.matched[_WORDS:] else hit.matched
+    matched = f"matched {', '.join(words)}" if words else ""
+    about = "; ".join(filter(None, [likely, section, f"line {hit.line}", matched]))
     columns = ", ".join(f"{name}={_joined(cell)}" for name, cell in hit.columns.items() if cell)
-    details = [_excerpt(hit.text.removeprefix(hit.title), query, analyser), columns]
-    heading = f"  {hit.score:6.3f}  [{hit.document_id}]  {_shortened(hit.title, _EXCERPT)}"
-    return [heading.rstrip(), *(f"{'':10}{_shortened(d, _EXCERPT)}" for d in details if d.strip())]
-
-
-def _excerpt(passage: str, query: str, analyser: "Analyser") -> str:
-    """The passage from its sentence that shares most with the query. Long terms count more."""
-    if len(passage := analyser.visible(passage)) <= _EXCERPT:
-        return passage
-    wanted, sentences = set(analyser.terms(query)), _SENTENCE_END.split(passage)
-    shared = [sum(map(len, wanted.intersection(terms))) for terms in analyser.terms_of(sentences)]
-    return " ".join(sentences[shared.index(max(shared)) :])
+    heading = printable(f"  {hit.score:6.3f}  [{hit.document_id}]  ") + marked(hit.title)
+    excerpt = map(marked, hit.excerpt.split("\n") if hit.excerpt != hit.title else [])
+    details = [*excerpt, *(printable(_shortened(each, _LINE)) for each in (f"({about})", columns))]
+    return [heading.rstrip(), *(_INDENT + line for line in details if line)]
 
 
 def _joined(cell: str | list[str]) -> str:

@@ -10,6 +10,7 @@ import farmhash
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.columns import Cell
 from skipthought_tf.text.readers.entries import Entry
+from skipthought_tf.text.readers.formats import Outline
 from skipthought_tf.text.readers.records import Several
 
 
@@ -19,6 +20,7 @@ class Document(NamedTuple):
     Attributes:
         parts: The text below the title, with one part for each text column.
         passages: Its passages, if they are given and not to be cut from the text.
+        outline: Where the lines of a page's text stand in its file.
     """
 
     id: str
@@ -26,6 +28,7 @@ class Document(NamedTuple):
     parts: Sequence[str]
     columns: dict[str, Cell]
     passages: Sequence[str] | None = None
+    outline: Outline = ()
 
     @property
     def text(self) -> str:
@@ -37,12 +40,12 @@ class Document(NamedTuple):
     @property
     def text_digest(self) -> int:
         """Equal for documents with the same text."""
-        return farmhash.fingerprint64(self.text)
+        return farmhash.fingerprint64(self.text.strip().encode(errors="replace"))
 
     @property
     def digest(self) -> int:
         """Equal for documents that differ at most in their ids and their blank columns."""
-        return _digest_of(self.title, self.parts, self.columns)
+        return _digest_of(self.title, self.parts, self.columns, self.outline)
 
 
 def updated(stored: Document | None, entry: Entry) -> Document:
@@ -50,7 +53,7 @@ def updated(stored: Document | None, entry: Entry) -> Document:
     columns = {name: cell_of(text) for name, text in entry.columns.items()}
     if stored is None:
         parts = [part or "" for part in entry.parts]
-        return Document(entry.id, entry.title or "", parts, columns, entry.sentences)
+        return Document(entry.id, entry.title or "", parts, columns, entry.sentences, entry.outline)
     # A record or a list of records that is now empty has no fields left.
     emptied = tuple(f"{name}." for name, cell in columns.items() if not cell)
     columns = {n: cell for n, cell in stored.columns.items() if not n.startswith(emptied)} | columns
@@ -70,7 +73,7 @@ def updated(stored: Document | None, entry: Entry) -> Document:
             "replaced. Give all of its text columns, or --sync the full export once."
         )
     title = stored.title if entry.title is None else entry.title
-    return Document(entry.id, title, parts, columns, entry.sentences)
+    return Document(entry.id, title, parts, columns, entry.sentences, entry.outline)
 
 
 def digest_as_written(entry: Entry) -> int:
@@ -78,7 +81,7 @@ def digest_as_written(entry: Entry) -> int:
 
     If it is that of a stored document, the entry has nothing new.
     """
-    return _digest_of(entry.title or "", entry.parts, entry.columns)
+    return _digest_of(entry.title or "", entry.parts, entry.columns, entry.outline)
 
 
 def cell_of(text: str) -> Cell:
@@ -101,8 +104,10 @@ def _written_list(text: str) -> list[str] | None:
     return None
 
 
-def _digest_of(title: str, parts: Sequence[str | None], columns: Mapping[str, Cell]) -> int:
-    pieces = [title]
+def _digest_of(
+    title: str, parts: Sequence[str | None], columns: Mapping[str, Cell], outline: Outline
+) -> int:
+    pieces = [title, *map(str, outline)]
     for part in parts:
         pieces.append(part or "")
     for name in sorted(columns):

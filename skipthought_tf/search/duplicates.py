@@ -1,42 +1,174 @@
 """Groups of documents that say much the same."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
-from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
-from skipthought_tf.runtime.neighbours import Leaders
+from skipthought_tf.runtime.neighbours import NOTHING
+from skipthought_tf.search import signals
+from skipthought_tf.search.cells import Cells
+from skipthought_tf.search.ranking import Found
+from skipthought_tf.search.signals import NEIGHBOURS, RIVALS
 from skipthought_tf.search.table import ROW, PassageTable, vectors_of
 
-DEFAULT_THRESHOLD = 0.7
-
+# With no threshold, a pair is listed if it is so likely, or so alike.
+_LIKELY, _NEAR_COPY = 0.1, 0.8
+_DRIFT = 0.8  # Of a link's likeness: the least that the groups which it joins have on average.
+_ROUNDING = 1e-3  # Two copies of a text must pass a threshold of 1.
 _BLOCK = 2048
-_ROUNDING = 1e-4  # Two copies of a text must pass a threshold of 1.
-
-Group = list[tuple[int, float]]
 
 
-def find_duplicates(table: PassageTable, where: str | None, threshold: float) -> list[Group]:
-    """`group_alike` for stored documents, each named by the row of its first passage."""
-    first_rows = table.per_document(ROW, where)
-    places = {document_id: place for place, document_id in enumerate(first_rows)}
-    vectors = np.zeros((len(places), table.width), np.float32)
-    # The mean is the whole collection's, so that a filter changes no score. The extra 1 leaves
-    # something of a collection that holds nothing but copies of one text.
-    total, count = np.zeros(table.width), 1
-    for ids, block in _document_vectors(table):
-        total, count = total + block.sum(axis=0), count + int(block.any(axis=1).sum())
-        chosen = [row for row, document_id in enumerate(ids) if document_id in places]
-        vectors[[places[ids[row]] for row in chosen]] = block[chosen]
-    # Without what they all share, one threshold suits any model.
-    for start in range(0, len(vectors), _BLOCK):
-        block = vectors[start : start + _BLOCK]
-        block[:] = unit_rows(block - total / count) * block.any(axis=1, keepdims=True)
-    rows = list(first_rows.values())
-    groups = group_alike(vectors, threshold)
-    return [[(rows[place], score) for place, score in group] for group in groups]
+class Link(NamedTuple):
+    """Two documents that may be duplicates.
+
+    Attributes:
+        floor: The mean likeness that their groups need to be joined.
+    """
+
+    probability: float
+    likeness: float
+    first: int
+    second: int
+    floor: float
+
+
+def find_duplicates(
+    table: PassageTable, model: Mapping[str, Any], where: str | None, threshold: float | None
+) -> list[list[Found]]:
+    """The likeliest group first. A document is named by the row of its first passage."""
+    reports = Reports(table, signals.weights_of(model, is_report=True))
+    chosen = np.flatnonzero(np.isin(reports.rows, list(table.per_document(ROW, where).values())))
+    first, second, cosines = reports.pairs(chosen)
+    likeness = reports.likeness(first, second, cosines)
+    probability = reports.probability(first, second, cosines)
+    if threshold is None:
+        kept = (probability >= _LIKELY) | (likeness >= _NEAR_COPY)
+        floors = _DRIFT * likeness
+    else:
+        floors = np.full(len(likeness), threshold - _ROUNDING)
+        kept = likeness >= floors
+    links = map(
+        Link, *(each[kept].tolist() for each in (probability, likeness, first, second, floors))
+    )
+    return [
+        [each._replace(row=int(reports.rows[each.row])) for each in group]
+        for group in grouped(links, reports.centred)
+    ]
+
+
+class Reports:
+    """All documents in the order of their ids, with the signals of `like` for many pairs at once.
+
+    Neighbours, crowding and the mean are the whole collection's, so a filter changes no figure.
+    """
+
+    def __init__(self, table: PassageTable, weights: signals.Weights) -> None:
+        self._table, self._weights = table, weights
+        ids = sorted(firsts := table.per_document(ROW))
+        self.rows = np.array([firsts[name] for name in ids], np.int64)
+        self._headlines: list[tuple[str, ...]] = []
+        facts, shared = [], dict[str, str]()
+        for start in range(0, len(ids), _BLOCK):
+            some = self.rows[start : start + _BLOCK].tolist()
+            for row in table.take(some, ["keywords", "text_digest"], dated=True).to_pylist():
+                headline = signals.headline_of(row["keywords"])
+                self._headlines.append(tuple(shared.setdefault(term, term) for term in headline))
+                facts.append(
+                    (signals.length_of(row["keywords"]), row["text_digest"], row.get("date"))
+                )
+        self._facts = np.array(facts, [("length", int), ("digest", np.uint64), ("date", float)])
+        self._rarity = table.word_counts.rarity(shared)
+
+        places = {name: place for place, name in enumerate(ids)}
+        self._vectors = np.zeros((len(ids), table.width), np.float16)
+        # The extra 1 leaves something of a collection that holds nothing but copies of one text.
+        total, count = np.zeros(table.width), 1
+        for names, block in _document_vectors(table):
+            total, count = total + block.sum(axis=0), count + int(block.any(axis=1).sum())
+            self._vectors[[places[name] for name in names]] = block
+        self._mean = (total / count).astype(np.float32)
+        self._cells = Cells(self._vectors)
+        self._near = np.full((len(ids), RIVALS), NOTHING)
+        self._cosines = np.zeros((len(ids), RIVALS), np.float32)
+        self._is_searched = np.zeros(len(ids), bool)
+
+    def pairs(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Two places and their cosine, wherever one of these documents is near another."""
+        if len(chosen) == len(self.rows):
+            self._search(chosen)
+            near, cosines = self._near, self._cosines
+        else:
+            near, cosines = Cells(self._vectors[chosen]).nearest(np.arange(len(chosen)), RIVALS)
+        own, _ = found = np.nonzero(near != NOTHING)
+        ends = np.sort([chosen[own], chosen[near[found]]], axis=0)
+        _, distinct = np.unique(ends[0] * len(self.rows) + ends[1], return_index=True)
+        return ends[0, distinct], ends[1, distinct], cosines[found][distinct]
+
+    def centred(self, place: int) -> np.ndarray:
+        """Without what all documents share, so that one threshold suits any model."""
+        return unit_rows(self._vectors[place] - self._mean)[0]
+
+    def likeness(self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        """The cosines of the `centred` vectors."""
+        starts = range(0, len(self.rows), _BLOCK)
+        shared = np.concatenate([[], *(self._vectors[n : n + _BLOCK] @ self._mean for n in starts)])
+        squared = self._mean @ self._mean
+        lengths = np.sqrt(np.maximum(1 - 2 * shared + squared, 1e-12))
+        products = cosines - shared[first] - shared[second] + squared
+        likeness = np.minimum(products / (lengths[first] * lengths[second]), 1)
+        return np.where(self._are_copies(first, second), 1, likeness)
+
+    def probability(self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        """The geometric mean of what `like` would say from either side."""
+        _, best, features = self.leaders(asked := np.union1d(first, second))
+        likeliest, product = signals.chance(features), np.ones(len(first))
+        for one, other in ((first, second), (second, first)):
+            at = np.searchsorted(asked, one)
+            behind = np.minimum(self._scores(one, other, cosines) - best[at], 0)
+            product *= likeliest[at] * np.exp(behind)
+        return np.where(self._are_copies(first, second), 1, np.sqrt(product))
+
+    def leaders(self, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        """Each document's best neighbour, its score, and its `chance_features`."""
+        self._search(asked)
+        self._search(np.setdiff1d(near := self._near[asked], [NOTHING]))
+        scores = self._scores(np.repeat(asked, RIVALS), near.ravel(), self._cosines[asked].ravel())
+        scores = np.where(near == NOTHING, -np.inf, scores.reshape(near.shape))
+        best, leader = scores.max(axis=1), near[np.arange(len(near)), scores.argmax(axis=1)]
+        share = np.exp(best - logsumexp(scores, axis=1))
+        length = np.minimum(self._facts["length"][asked], self._facts["length"][leader])
+        return leader, best, signals.chance_features(share, length, self._between(asked, leader))
+
+    def _search(self, places: np.ndarray) -> None:
+        if len(new := places[~self._is_searched[places]]):
+            self._near[new], cosines = self._cells.nearest(new, RIVALS)
+            self._cosines[new], self._is_searched[new] = np.nan_to_num(cosines, neginf=0), True
+
+    def _scores(self, own: np.ndarray, other: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        headlines, closest = self._headlines, self._cosines[:, : NEIGHBOURS + 1]
+        shared = (
+            signals.shared_headline({*headlines[a]}, {*headlines[b]}, self._rarity)
+            for a, b in zip(own, other, strict=True)
+        )
+        # As in `like`, the report that is asked about is not of the crowd.
+        crowd = closest.sum(axis=1)[other] - np.maximum(cosines, closest[other, -1])
+        values = {
+            "cosine": cosines,
+            "headline": np.fromiter(shared, float, len(own)),
+            "crowding": crowd / NEIGHBOURS,
+            "gap": signals.gap_of(self._between(own, other), self._table.word_counts.passages),
+        }
+        return np.sum([self._weights.get(name, 0) * each for name, each in values.items()], axis=0)
+
+    def _between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return self._table.filed_between(self._facts["date"][first], self._facts["date"][second])
+
+    def _are_copies(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return self._facts["digest"][first] == self._facts["digest"][second]
 
 
 def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarray]]:
@@ -51,42 +183,31 @@ def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarr
             yield whole, unit_rows([sums.pop(name) for name in whole])
 
 
-def group_alike(vectors: np.ndarray, threshold: float) -> list[Group]:
-    """Groups of (row, cosine with its closest link), in the order of their closest pairs.
+def grouped(links: Iterable[Link], vector_of: Callable[[int], np.ndarray]) -> list[list[Found]]:
+    """Groups, in the order of their best links. Each member has the figures of its own best.
 
-    Each unit vector is linked to the closest one before it. From the closest link down, two groups
-    join if their members' mean cosine reaches the threshold, which stops a chain from drifting.
+    From the best link down, two groups join if their members' mean cosine reaches its floor, which
+    stops a chain from drifting.
     """
-    floor = threshold - _ROUNDING
-    groups: dict[int, dict[int, float]] = {}  # Every member's row leads to its group.
+    groups: dict[int, dict[int, Found]] = {}  # Every member leads to its group.
     sums: dict[int, np.ndarray] = {}  # Under each group's first member.
-    for cosine, *pair in sorted(_links(vectors, floor), key=lambda link: -link[0]):
-        sides = (groups.get(row, {row: cosine}) for row in pair)
-        small, large = sorted(sides, key=len)
-        firsts = [next(iter(side)) for side in (small, large)]
-        one, other = (sums.get(first, vectors[first]) for first in firsts)
-        if one @ other >= floor * len(small) * len(large):
+    for probability, likeness, *pair, floor in sorted(links, key=lambda k: (-k[0], -k[1], *k[2:])):
+        sides = [groups.get(n) or {n: Found(n, likeness, probability)} for n in map(int, pair)]
+        large, small = sorted(sides, key=lambda side: -len(side))
+        if large is not small:
+            firsts = [next(iter(side)) for side in (small, large)]
+            one, other = (sums[n] if n in sums else vector_of(n) for n in firsts)
+            if one @ other < floor * len(small) * len(large):
+                continue
             large.update(small)
             sums.pop(firsts[0], None)
             sums[firsts[1]] = one + other
             groups.update(dict.fromkeys([*small, firsts[1]], large))
-    found = [sorted(groups[first].items(), key=lambda each: (-each[1], each[0])) for first in sums]
-    return sorted(found, key=lambda group: (-group[0][1], group[0][0]))
+        for member in map(int, pair):
+            large[member] = large[member]._replace(score=max(large[member].score, likeness))
 
+    def place(member: Found) -> tuple[float, float, int]:
+        return -(member.probability or 0), -member.score, member.row
 
-def _links(vectors: np.ndarray, floor: float) -> Iterator[tuple[float, int, int]]:
-    """(cosine, row, closest earlier row), from one block of the square matrix at a time."""
-    starts = range(0, len(vectors), _BLOCK)
-    blocks = len(starts) * (len(starts) + 1) // 2
-    closest = Leaders(len(vectors), 1)
-    with progress_bar(total=blocks, desc="Comparing", unit=" blocks", delay=2) as bar:
-        for start in starts:
-            later = vectors[start : start + _BLOCK]
-            for earlier in range(0, start + 1, _BLOCK):
-                cosines = later @ vectors[earlier : earlier + _BLOCK].T
-                if earlier == start:
-                    cosines[~np.tri(len(later), k=-1, dtype=bool)] = -np.inf
-                closest.offer(earlier + np.arange(cosines.shape[1]), cosines, start)
-                bar.update()
-    for row in np.flatnonzero(closest.scores >= floor):
-        yield min(float(closest.scores[row, 0]), 1.0), int(row), int(closest.rows[row, 0])
+    found = [sorted(groups[first].values(), key=place) for first in sums]
+    return sorted(found, key=lambda group: place(group[0]))

@@ -1,16 +1,140 @@
 """Showing why a passage was found."""
 
-from collections.abc import Iterable
+import bisect
+import functools
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from skipthought_tf.text.analyser import Analyser
+import regex
+
+from skipthought_tf.search.queries import Query
+from skipthought_tf.text.analyser import UNSPACED, Analyser
+
+_LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
+_MOST_TRIES = 30
+_LINES = re.compile(r"(?:.*\S.*(?:\n\s*|$)){1,4}")
+_SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
+_LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
+# A word, or a part of an identifier.
+_WORD = regex.compile(
+    rf"(?V1)(?:(?<!{_LETTER})|(?<=\p{{Ll}})(?=\p{{Lu}})|(?=\p{{Lu}}\p{{Ll}}))"
+    rf"(?:\p{{Lu}}{{2,}}(?:s\b|(?!\p{{Ll}}))|.[{_LETTER}--\p{{Lu}}]*)"
+)
+_CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X)")
 
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
     """Where words stand in a text, in any of their forms. Marks that touch are joined."""
-    wanted, found = set(analyser.terms(" ".join(matched))), list[tuple[int, int]]()
+    wanted = {t for word in matched for t in _without_single_characters(analyser.terms(word))}
+    found: list[tuple[int, int]] = []
     for start, end in sorted(span[1:] for span in analyser.spans(text) if span.term in wanted):
         if found and start <= found[-1][1]:
             found[-1] = found[-1][0], max(end, found[-1][1])
         else:
             found.append((start, end))
     return found
+
+
+class Excerpt(NamedTuple):
+    """A few lines of a passage, the words that matched in all of it, and the lines before them."""
+
+    text: str
+    matched: tuple[str, ...]
+    line: int
+
+
+class Excerpts:
+    """Shows where passages hold one query's words.
+
+    Analysing whole passages would take longer than finding them. So each term is looked for by
+    its first letters, and only the word that stands there is analysed.
+    """
+
+    def __init__(self, analyser: Analyser, query: Query) -> None:
+        self._analyser, self._terms_of = analyser, functools.cache(analyser.terms)
+        weights = query.keywords | dict.fromkeys(query.compounds, 1.0)
+        self._weights = {term: weights[term] for term in _without_single_characters(weights)}
+        self._phrases = query.phrases
+
+    def __call__(self, passage: str, title: str) -> Excerpt:
+        """The title is shown beside the excerpt, so it is left out of it."""
+        start = len(title) if passage.startswith(title) and passage != title else 0
+        visible = passage[:start] + self._analyser.visible(passage[start:])
+        places = sorted(self._places(visible))
+        at = self._best(visible, places, start)
+        excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in places[::-1]}
+        if visible != passage:
+            at = self._best(passage, sorted(self._places(passage)), start)
+        return Excerpt(excerpt, tuple(matched.values())[::-1], passage.count("\n", 0, at))
+
+    def _places(self, text: str) -> Iterator[tuple[int, str, str]]:
+        """(position, term, word)."""
+        plain = text.lower() if text.isascii() else text.translate(_PLAIN)
+        for term in self._weights:
+            spelt, at = term.translate(_PLAIN), -1
+            is_stem = term.isalpha() and not _is_unspaced(term)
+            opening, pattern = (
+                (spelt[: max(3, len(spelt) - 2)], _WORD) if is_stem else (spelt, _CODE)
+            )
+            for _ in range(_MOST_TRIES):
+                if (at := plain.find(opening, at + 1)) < 0:
+                    break
+                if _is_unspaced(term):
+                    if (word := text[at : at + len(term)]) == term:
+                        yield at, term, word
+                elif (found := pattern.match(text, at)) and term in self._terms_of(found[0]):
+                    yield at, term, found[0]
+
+    def _best(self, text: str, places: list[tuple[int, str, str]], start: int) -> int:
+        """A phrase's place, or the one from which the most weight of distinct terms follows."""
+        for pattern in self._phrases:
+            if found := re.search(pattern, text[start:]):
+                return start + found.start(1)
+        places = [place for place in places if place[0] >= start]
+
+        def weight(first: int) -> float:
+            end = bisect.bisect(places, (places[first][0] + _LENGTH - _LEAD,))
+            return sum(map(self._weights.__getitem__, sorted({p[1] for p in places[first:end]})))
+
+        if places:
+            return places[max(range(len(places)), key=weight)][0]
+        return len(text) - len(text[start:].lstrip())
+
+
+def _around(text: str, at: int, start: int) -> str:
+    """From the start of the line, sentence or word before a place, to the end of a word."""
+    earliest = max(start, at - _LEAD)
+    line = max(start, text.rfind("\n", 0, at) + 1)
+    if line >= earliest:
+        start = line
+    else:
+        cuts = [*_SENTENCE_END.finditer(text, earliest, at)][-1:]
+        cut = cuts[0] if cuts else _SPACE.search(text, earliest, at)
+        start = cut.end() if cut else earliest
+    shown = text[start : start + _LENGTH]
+    if start + _LENGTH < len(text) and (space := shown.rfind(" ")) > _LENGTH - _LEAD // 2:
+        shown = shown[:space]
+    lines = _LINES.match(shown.strip())
+    return lines[0].rstrip() if lines else ""
+
+
+def _is_unspaced(term: str) -> bool:
+    return bool(UNSPACED.match(term))
+
+
+def _without_single_characters(terms: Collection[str]) -> set[str]:
+    """Where pairs of characters are terms, a character alone shows little."""
+    paired = {each for term in terms if len(term) == 2 and _is_unspaced(term) for each in term}
+    return set(terms) - paired
+
+
+class _Plain(dict[int, str]):
+    """Takes away case and accents, and leaves every character in its place."""
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, unicodedata.normalize("NFKD", chr(code))[0].lower()[0])
+
+
+_PLAIN = _Plain()

@@ -47,6 +47,11 @@ class Snapshot:
         return Analyser.from_json(self.settings.analyser)
 
     @property
+    def visible(self) -> Callable[[str], str]:
+        """What of a text is encoded. A model of sentences would take markup for words."""
+        return self.analyser.visible if self.settings.strips_markup else str
+
+    @property
     def root(self) -> Path | None:
         """The folder from which files are named."""
         return None if self.settings.root is None else (self.folder / self.settings.root).resolve()
@@ -77,7 +82,7 @@ class IndexFolder:
                 logger.info("Upgrading %s to the current format", self.shown)
                 table = migrations.copied(self.path, manifest, settings, new_table(self.path))
             else:
-                table = PassageTable(self.path / manifest["table"], manifest["version"])
+                table = self._table(manifest, settings)
             draft = Snapshot(self.path, settings, table)
             yield draft
             _commit(self.path, draft)
@@ -130,7 +135,7 @@ class IndexFolder:
     def _opened(self) -> Snapshot:
         manifest, settings = self._described()
         if not migrations.is_old(manifest):
-            table = PassageTable(self.path / manifest["table"], manifest["version"])
+            table = self._table(manifest, settings)
             return Snapshot(self.path, settings, table)
         logger.warning(
             f"{self.shown} has an earlier format, so a temporary copy is made to search it. "
@@ -145,6 +150,10 @@ class IndexFolder:
         weakref.finalize(table, rmtree, scratch, ignore_errors=True)
         return Snapshot(self.path, settings, table)
 
+    def _table(self, manifest: dict[str, Any], settings: Settings) -> PassageTable:
+        path, version, counts = (manifest[key] for key in ("table", "version", "word_counts"))
+        return PassageTable(self.path / path, version, counts, settings.dated_by)
+
     def _described(self) -> tuple[dict[str, Any], Settings]:
         kind = str(storage.stored_kind(self.path))
         place = self.shown if self.shown.resolve() == self.path else self.path
@@ -154,7 +163,7 @@ class IndexFolder:
         try:
             if migrations.is_old(manifest):
                 return manifest, migrations.settings_of(manifest)
-            _ = manifest["table"], manifest["version"]
+            _ = manifest["table"], manifest["version"], manifest["word_counts"]
             return manifest, Settings.from_json(manifest)
         except (KeyError, TypeError) as error:
             raise SkipThoughtError(
@@ -176,6 +185,7 @@ def _commit(folder: Path, state: Snapshot) -> None:
         **dataclasses.asdict(state.settings),
         "table": state.table.path.relative_to(folder).as_posix(),
         "version": state.table.version,
+        "word_counts": state.table.counts,
     }
     storage.write_manifest(folder, state.settings.kind, INDEX_FORMAT, fields, files)
 

@@ -1,6 +1,5 @@
 """What a question to an index returns, or raises."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from skipthought_tf.errors import SkipThoughtError
@@ -57,9 +56,7 @@ class Hits(list[AnyHit]):
         corrected: The query as it was searched, if its spelling was corrected.
     """
 
-    def __init__(self, hits: Iterable[AnyHit] = (), corrected: str | None = None) -> None:
-        super().__init__(hits)
-        self.corrected = corrected
+    corrected: str | None = None
 
 
 def answer_json(query_id: str | None, query: str, hits: Hits[Any]) -> dict[str, Any]:

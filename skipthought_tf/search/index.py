@@ -12,16 +12,18 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import as_texts
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search import changes, excerpts, ranking, writing
-from skipthought_tf.search.duplicates import DEFAULT_THRESHOLD, find_duplicates
+from skipthought_tf.search import changes, excerpts, writing
+from skipthought_tf.search.duplicates import find_duplicates
 from skipthought_tf.search.filters import Where, build_filter
 from skipthought_tf.search.folder import IndexFolder, Snapshot
 from skipthought_tf.search.hits import AnyHit, DocumentHit, Hit, Hits, QueryError, UnknownIdError
 from skipthought_tf.search.identity import as_written, path_id
 from skipthought_tf.search.intake import Intake
-from skipthought_tf.search.passages import passage_size, reads, split_passages, unit_vectors
-from skipthought_tf.search.ranking import Mode, Query
+from skipthought_tf.search.passages import located, passage_size, split_passages, unit_vectors
+from skipthought_tf.search.queries import Query, read_as_typed, read_as_written
+from skipthought_tf.search.ranking import Found, Mode, Ranker
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings
+from skipthought_tf.search.signals import weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
@@ -164,8 +166,20 @@ class Index(Generic[AnyHit]):
 
         def answer(index: Snapshot) -> DocumentHit:
             where = among("id", self._stored(index, [document_id]))
-            (passage,) = index.table.take(list(index.table.per_document(ROW, where).values()))
-            return _document_hit(index, passage, 1.0)
+            (row,) = index.table.per_document(ROW, where).values()
+            return _document_hits(index, [Found(row, 1.0)])[0]
+
+        return self._folder.read(answer)
+
+    def newest(self, top: int = 10, *, where: Where = ()) -> list[DocumentHit]:
+        """The latest documents, by their dates or else as they were stored, with a score of 1."""
+        _check_positive(top=top)
+
+        def answer(index: Snapshot) -> list[DocumentHit]:
+            chosen = build_filter(where, index)
+            if not (rows := index.table.newest(min(top, index.table.count_passages()), chosen)):
+                _explain_filter(index, chosen)
+            return _document_hits(index, [Found(row, 1.0) for row in rows])
 
         return self._folder.read(answer)
 
@@ -207,8 +221,8 @@ class Index(Generic[AnyHit]):
                     "To go on, add --force."
                 )
             writing.apply(index, found, self._versions)
-        kinds = (found.new, found.changed, found.renamed, found.deleted)
-        return Synced._make([*(len(each) for each in kinds), found.unchanged])
+        counts = len(found.new), len(found.changed), len(found.renamed), len(found.deleted)
+        return Synced(*counts, found.unchanged)
 
     def remove(self, ids: Any) -> int:
         """Erase one document or several, and return their number. If one is unknown, none goes."""
@@ -253,25 +267,24 @@ class Index(Generic[AnyHit]):
         """Each query's best hits, best first. A bare string is one query.
 
         Args:
-            queries: Texts of any length. A blank one has no hits.
+            queries: A few words, which may hold an id, typos and "quoted phrases". Or a report, of
+                several lines or over 200 characters, whose hits have a `probability`.
             top: The most hits for each query.
             where: Conditions such as "status=open" and "created>=2024-01-01", or a dict of
                 each column's wanted value or values.
-            mode: Whether to rank by "keywords" (BM25), by "vectors" (cosine), or by both, as
-                "hybrid". By default documents are ranked by both, and sentences by vectors.
+            mode: Whether to rank by "keywords" (BM25), by "vectors" (cosine), or by all signals, as
+                "hybrid". That is the default for documents, and "vectors" for sentences.
             exact: Whether to score every vector, and not only those that the index proposes.
         """
         texts, mode = as_texts(queries), self._checked(top, mode)
 
         def answer(index: Snapshot) -> list[Hits[AnyHit]]:
-            chosen = build_filter(where, index)
-            encoder = None if mode == "keywords" else self._versions.current(index.settings)
-            vectors = self._vectors(texts, encoder) if encoder else np.zeros((len(texts), 1))
-            asked = [
-                Query(vector, " ".join(index.analyser.terms(text)), len(text), reads(encoder))
-                for text, vector in zip(texts, vectors, strict=True)
-            ]
-            return self._ranked(index, asked, top, chosen, mode, exact)
+            ranker = self._ranker(index, mode, where, exact)
+            asked = self._typed(index, texts, mode)
+            found = self._ranked(index, ranker, asked, top)
+            for hits, query, text in zip(found, asked, texts, strict=True):
+                hits.corrected = None if query.text == text else query.text
+            return found
 
         return self._folder.read(answer)
 
@@ -288,57 +301,95 @@ class Index(Generic[AnyHit]):
         mode = self._checked(top, mode)
 
         def answer(index: Snapshot) -> Hits[AnyHit]:
-            ids = self._stored(index, [document_id])
-            batches = list(index.table.passages_of(ids, ["vector", "text"]))
-            vector = unit_rows(sum(vectors_of(batch).sum(axis=0) for batch in batches))[0]
-            text = "\n\n".join(text for batch in batches for text in batch["text"].to_pylist())
-            own = frozenset(row for batch in batches for row in batch[ROW].to_pylist())
-            encoder = self._versions.current(index.settings) if mode == "hybrid" else None
-            terms = " ".join(index.analyser.terms(text))
-            query = Query(vector, terms, len(text), reads(encoder), own)
-            return self._ranked(index, [query], top, build_filter(where, index), mode, exact)[0]
+            query = self._report(index, document_id)
+            return self._ranked(index, self._ranker(index, mode, where, exact), [query], top)[0]
 
         return self._folder.read(answer)
 
     def duplicates(
-        self, top: int | None = None, *, threshold: float = DEFAULT_THRESHOLD, where: Where = ()
+        self, top: int | None = None, *, threshold: float | None = None, where: Where = ()
     ) -> list[list[DocumentHit]]:
-        """Groups of likely duplicates, best first. A hit's `text` is its document's first passage.
+        """Groups of duplicates, the likeliest first. A hit's `text` is its first passage.
 
         Args:
             top: The most groups.
-            threshold: How alike a group must be, from 0 to 1. Likeness is the cosine after the
-                collection's mean vector is taken away. A `score` is that to the closest member.
-            where: As for `search`. Only these documents are compared.
+            threshold: Lists the groups that are so alike, from 0 to 1, in place of the likely
+                ones. Likeness is the cosine after the collection's mean vector is taken away. A
+                `score` is that to the closest member.
+            where: As for `search`. Only these documents are listed.
         """
         _check_positive(top=top)
-        if not 0 < threshold <= 1:
+        if threshold is not None and not 0 < threshold <= 1:
             raise QueryError(f"threshold must be above 0 and at most 1. Received: {threshold}.")
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
-            chosen = build_filter(where, index)
-            if not (groups := find_duplicates(index.table, chosen, threshold)[:top]):
+            chosen, model = build_filter(where, index), self._versions.current(index.settings)
+            if not (
+                groups := find_duplicates(index.table, model.manifest, chosen, threshold)[:top]
+            ):
                 _explain_filter(index, chosen)
-            passages = iter(index.table.take([row for group in groups for row, _ in group]))
-            return [[_document_hit(index, next(passages), s) for _, s in group] for group in groups]
+            hits = iter(_document_hits(index, [each for group in groups for each in group]))
+            return [[next(hits) for _ in group] for group in groups]
 
         return self._folder.read(answer)
 
+    def _candidates(self, text: str, document_id: str | None) -> tuple[bool, list[str], np.ndarray]:
+        """For fitting weights: whether a query is a report, its candidates, and their signals."""
+
+        def answer(index: Snapshot) -> tuple[bool, list[str], np.ndarray]:
+            if document_id is None:
+                (query,) = self._typed(index, [text], "hybrid")
+            else:
+                query = self._report(index, document_id)
+            ranker = self._ranker(index, "hybrid", (), exact=False)
+            pool, _ = ranker.pool(query, None)
+            signals = pool.signals.matrix(weights_of(ranker.model, query.is_report))
+            return query.is_report, pool.ids, signals
+
+        return self._folder.read(answer)
+
+    def _typed(self, index: Snapshot, texts: list[str], mode: Mode) -> list[Query]:
+        if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
+            asked = list(map(Query, texts))
+        else:
+            read = read_as_written if mode == "vectors" else read_as_typed
+            analyser, counts = index.analyser, index.table.word_counts
+            asked = [read(text, analyser, counts) for text in texts]
+        if not any(layout.id for layout in index.settings.layouts):
+            for query in asked:  # A row's position is no name for it.
+                query.ids = [name for name in query.ids if not name.isdigit()]
+        if mode != "keywords":
+            texts = list(map(index.visible, (query.text for query in asked)))
+            vectors = self._vectors(texts, self._versions.current(index.settings))
+            for query, vector in zip(asked, vectors, strict=True):
+                query.vector = vector
+        return asked
+
+    def _report(self, index: Snapshot, document_id: Any) -> Query:
+        """A stored document as a query."""
+        table, ids = index.table, self._stored(index, [document_id])
+        rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
+        own = table.take(rows, ["text", "vector", "text_digest"], dated=True)
+        text = "\n\n".join(own["text"].to_pylist())
+        query = read_as_written(text, index.analyser, table.word_counts)
+        query.is_report, query.own_rows = True, frozenset(rows)
+        query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
+        query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
+        query.text_digest = own["text_digest"].drop_null()[0].as_py()
+        return query
+
+    def _ranker(self, index: Snapshot, mode: Mode, where: Where, exact: bool) -> Ranker:
+        chosen, exact = build_filter(where, index), exact or not index.settings.has_vector_index
+        model = self._versions.current(index.settings).manifest if mode == "hybrid" else {}
+        return Ranker(index.table, model, mode, chosen, exact, self._KIND == DOCUMENT_INDEX)
+
     def _ranked(
-        self,
-        index: Snapshot,
-        queries: list[Query],
-        top: int,
-        where: str | None,
-        mode: Mode,
-        exact: bool,
+        self, index: Snapshot, ranker: Ranker, asked: list[Query], top: int
     ) -> list[Hits[AnyHit]]:
-        exact = exact or not index.settings.has_vector_index
-        by_document = self._KIND == DOCUMENT_INDEX
-        found = ranking.rank(index.table, queries, top, where, mode, exact, by_document)
+        found = ranker.rank(asked, top)
         if not any(found):
-            _explain_filter(index, where)
-        return [Hits(self._hit(index, *each) for each in hits) for hits in found]
+            _explain_filter(index, ranker.where)
+        return [Hits(self._hits(index, *each)) for each in zip(found, asked, strict=True)]
 
     def _stored(self, index: Snapshot, names: list[Any]) -> list[str]:
         """The distinct ids that these name. A file may also be named by any path to it."""
@@ -359,7 +410,7 @@ class Index(Generic[AnyHit]):
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         raise NotImplementedError
 
-    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> AnyHit:
+    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[AnyHit]:
         raise NotImplementedError
 
 
@@ -391,8 +442,8 @@ class DocumentIndex(Index[DocumentHit]):
         np.add.at(sums, owners, unit_vectors(encoder, [each for some in split for each in some]))
         return unit_rows(sums)
 
-    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> DocumentHit:
-        return _document_hit(index, passage, score)
+    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[DocumentHit]:
+        return _document_hits(index, found, query)
 
 
 class SearchIndex(Index[Hit]):
@@ -411,8 +462,9 @@ class SearchIndex(Index[Hit]):
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         return unit_vectors(encoder, texts)
 
-    def _hit(self, index: Snapshot, passage: dict[str, Any], score: float) -> Hit:
-        return Hit(passage["text"], passage["id"], score)
+    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[Hit]:
+        rows = index.table.take([each.row for each in found], ["text", "id"]).to_pylist()
+        return [Hit(row["text"], row["id"], f.score) for row, f in zip(rows, found, strict=True)]
 
 
 def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchIndex:
@@ -421,12 +473,21 @@ def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchI
     return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
 
 
-def _document_hit(index: Snapshot, passage: dict[str, Any], score: float) -> DocumentHit:
-    cells = passage["columns"]
-    shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
-    return DocumentHit(
-        passage["text"], passage["id"], score, passage["title"], shown, passage["text"][:300]
-    )
+def _document_hits(
+    index: Snapshot, found: list[Found], query: Query | None = None
+) -> list[DocumentHit]:
+    query, hits = query or Query(""), []
+    excerpt_of = excerpts.Excerpts(index.analyser, query)
+    for each, row in zip(found, index.table.shown([each.row for each in found]), strict=True):
+        cells, (excerpt, matched, line) = row["columns"], excerpt_of(row["text"], row["title"])
+        shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
+        line, section = located(row["outline"], line)
+        probability = each.probability
+        if probability is not None and row["text_digest"] == query.text_digest:
+            probability = 1.0
+        document = row["text"], row["id"], each.score, row["title"], shown
+        hits.append(DocumentHit(*document, excerpt, matched, section, line, probability))
+    return hits
 
 
 def _explain_filter(index: Snapshot, where: str | None) -> None:

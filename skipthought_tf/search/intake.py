@@ -82,6 +82,7 @@ class Intake:
         reader = EntryReader(
             options, ReadingOptions(**preferred), settings.layouts, ordinary, is_whole
         )
+        reader.reads_pages = settings.kind != SENTENCE_INDEX
         if root := self._root(index, options, is_whole):
             reader.name_of = identity.file_namer(root)
         entries = self._entries(reader)
@@ -136,7 +137,8 @@ class Intake:
 
         def has_text(file: Path, text: str) -> bool:
             with suppress(SkipThoughtError, OSError):
-                entries = EntryReader(options).read([str(file)])
+                readers = (EntryReader(options, reads_pages=each) for each in (True, False))
+                entries = (entry for reader in readers for entry in reader.read([str(file)]))
                 return any(updated(None, each).text.split() == text.split() for each in entries)
             return False
 

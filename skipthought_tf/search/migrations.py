@@ -14,8 +14,9 @@ import numpy as np
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.columns import Cell, settled
 from skipthought_tf.search.document import Document, cell_of
+from skipthought_tf.search.passages import Passage, placed, stored_keywords
 from skipthought_tf.search.settings import INDEX_FORMAT, SENTENCE_INDEX, Settings
-from skipthought_tf.search.table import Passage, PassageTable, vectors_of
+from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.columns import TITLE_COLUMNS, usual_column
 from skipthought_tf.text.readers.entries import Layout
@@ -73,6 +74,7 @@ def copied(folder: Path, manifest: Mapping[str, Any], settings: Settings, to: Pa
     copy = _sentences if settings.kind == SENTENCE_INDEX else _documents
     table = copy(folder, manifest, settings, to)
     table.finish(settings.has_vector_index)
+    table.dated_by = settings.dated_by
     return table
 
 
@@ -98,15 +100,17 @@ def _documents(
             places.setdefault(row["id"], []).append((row["passage"], place))
     for chunk in _chunks([[place for _, place in sorted(each)] for each in places.values()]):
         found = old.take(chunk, ["id", "title", "text", "keywords", "vector", *fields])
-        passages = []
+        passages: list[Passage] = []
         stored = found.drop_columns("vector").to_pylist()
         for name, group in itertools.groupby(stored, operator.itemgetter("id")):
             first, *_ = own = list(group)
             text, title = "\n\n".join(row["text"] for row in own), first["title"]
             body = "" if text == title else text.removeprefix(f"{title}\n\n")
             document = Document(name, title, [body], columns_of(first))
-            passages += [Passage(document, n, row["text"]) for n, row in enumerate(own)]
-        table.append(passages, found["keywords"].to_pylist(), vectors_of(found), settings.columns)
+            passages += placed(document, [row["text"] for row in own])
+        terms = [keywords.split() for keywords in found["keywords"].to_pylist()]
+        keywords = stored_keywords(FirstAnalyser(language=settings.language), passages, terms)
+        table.append(passages, keywords, vectors_of(found), settings.columns)
     return table
 
 
@@ -136,8 +140,8 @@ def _sentences(
     table, rest = PassageTable.create(to, shape[1], np.float32), passages()
     while chunk := dict(itertools.islice(rest, _ROWS_PER_CHUNK)):
         vectors = np.memmap(folder / "vectors.f32", "<f4", "r", shape=shape)[list(chunk)]
-        terms = Analyser().terms_of([texts[place] for place in chunk])
-        table.append(list(chunk.values()), list(map(" ".join, terms)), vectors, [])
+        terms, some = Analyser().terms_of([texts[place] for place in chunk]), [*chunk.values()]
+        table.append(some, stored_keywords(Analyser(), some, list(terms)), vectors, [])
     return table
 
 

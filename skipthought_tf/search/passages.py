@@ -1,28 +1,79 @@
 """Cutting a document into passages that a model reads whole."""
 
+import bisect
+import itertools
 import math
+import operator
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
+from skipthought_tf.search.document import Document
+from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.readers.formats import Outline
 from skipthought_tf.text.sentences import break_if_too_long, split_document
 
 _CHARACTERS_FOR_SENTENCE_MODELS = 500
 # A model may read much more, but one vector of a whole book is near none of its pages.
 _CHARACTERS_FOR_DOCUMENT_MODELS = 8000
 _MOST_BYTES_PER_CHARACTER = 4
+_HEADLINE = 200
 # Best first: a paragraph's end, a sentence's, a word's.
 _BREAKS = [re.compile(each) for each in (r"\n\s*\n", r"""[.!?…]["'”’»)]*\s|[。！？।]""", r"\s")]
 
 
+class Passage(NamedTuple):
+    """A row to store. Only a document's first passage carries its whole text.
+
+    Attributes:
+        outline: Its part of the document's, with lines counted from its own first.
+    """
+
+    document: Document
+    number: int
+    text: str
+    outline: Outline = ()
+
+
+def placed(document: Document, texts: Iterable[str]) -> Iterator[Passage]:
+    """Consecutive parts of a document's text, each knowing where it stands."""
+    whole, at, line = document.text, 0, 0
+    marks = document.outline or [(0, 1, "")]
+    for number, text in enumerate(texts):
+        found = max(at, whole.find(text, at))
+        line += whole.count("\n", at, found)
+        after = line + text.count("\n")
+        first, last = (bisect.bisect(marks, n, key=lambda mark: mark[0]) for n in (line, after))
+        own = [(start - line, n, name) for start, n, name in marks[max(first - 1, 0) : last]]
+        yield Passage(document, number, text, () if own == [(0, 1, "")] else own)
+        at, line = found + len(text), after
+
+
+def located(outline: Outline, line: int) -> tuple[int, str]:
+    """The source's line and section, for a line of a passage."""
+    start, source, section = [(0, 1, ""), *(mark for mark in outline if mark[0] <= line)][-1]
+    return source + line - start, section
+
+
+def stored_keywords(
+    analyser: Analyser, passages: Sequence[Passage], terms: Sequence[Sequence[str]]
+) -> list[str]:
+    """Terms with spaces between them, and a line break after those of a document's headline."""
+    firsts = [row for row, each in enumerate(passages) if not each.number]
+    texts, own = [passages[row].text for row in firsts], [terms[row] for row in firsts]
+    lengths = dict(zip(firsts, headline_lengths(analyser, texts, own), strict=True))
+    cuts = ((each, lengths.get(row, 0)) for row, each in enumerate(terms))
+    return [f"{' '.join(each[:n])}\n{' '.join(each[n:])}".rstrip() for each, n in cuts]
+
+
 def passage_size(encoder: SentenceEncoder) -> int:
     """The most characters in a passage. A token takes at least one, so the model cuts nothing."""
-    whole = reads(encoder) == "documents"
+    whole = encoder.manifest.get("reads") == "documents"
     wanted = _CHARACTERS_FOR_DOCUMENT_MODELS if whole else _CHARACTERS_FOR_SENTENCE_MODELS
     return min(wanted, encoder.limits.tokens, encoder.limits.bytes // _MOST_BYTES_PER_CHARACTER)
 
@@ -52,12 +103,19 @@ def split_sentences(text: str, layout: Any, language: str) -> list[str]:
     return [piece for sentence in sentences for piece in break_if_too_long(sentence)]
 
 
+def headline_lengths(
+    analyser: Analyser, texts: Sequence[str], terms: Sequence[Sequence[str]]
+) -> list[int]:
+    """How many of each text's terms come from its first line, which is its title if it has one."""
+    lines = {row: text.lstrip().partition("\n")[0][:_HEADLINE] for row, text in enumerate(texts)}
+    lines = {row: line for row, line in lines.items() if line != texts[row]}
+    lengths = list(map(len, terms))
+    for row, own in zip(lines, analyser.terms_of([*lines.values()]), strict=True):
+        lengths[row] = sum(itertools.takewhile(bool, map(operator.eq, own, terms[row])))
+    return lengths
+
+
 def unit_vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
     """The vectors, without a progress bar of their own."""
     with one_job():
         return unit_rows(encoder.encode(texts))
-
-
-def reads(encoder: SentenceEncoder | None) -> str:
-    """What a model is made for: "sentences" or "documents"."""
-    return encoder.manifest.get("reads", "sentences") if encoder else "sentences"

@@ -1,161 +1,167 @@
-"""Ranking documents by their passages' keywords, vectors, or both."""
+"""Ranking passages: keywords and vectors each propose some, and weighted signals order them."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
-from skipthought_tf.search.table import ROW, Candidates, PassageTable, vectors_of
+from skipthought_tf.search.queries import Query
+from skipthought_tf.search.signals import RIVALS, Signals, chance, chance_features, weights_of
+from skipthought_tf.search.table import ROW, PassageTable, among, quoted, vectors_of
 
 Mode = Literal["hybrid", "vectors", "keywords"]
-Ranked: TypeAlias = list[tuple[dict[str, Any], float]]  # Passages and their scores, best first.
 
-_LEAST_DEPTH = 50
+_DEPTH = 50
 _PASSAGES_PER_HIT = 3
 _DEEPENING = 4
-# By characters: a short query names what it wants, and a long one describes it, which a model
-# of whole documents reads best. Chosen on validation queries.
-_QUERY_LENGTHS = (100, 250)
-_KEYWORD_SHARES = {"sentences": (0.8, 0.3), "documents": (0.8, 0.1)}
-# The vector index proposes the first places reliably, and the last ones not.
-_PLACE_OF_ZERO = 20
 _QUERIES_PER_PASS = 2048
-_NOTHING = Candidates([], np.empty(0), np.empty(0))
 
 
-class Query(NamedTuple):
-    """What is asked.
+class Found(NamedTuple):
+    """A passage, and how well it answers."""
+
+    row: int
+    score: float
+    probability: float | None = None
+
+
+class Pool(NamedTuple):
+    """A query's candidates. Its rivals are those that no filter or depth has a say in."""
+
+    rows: list[int]
+    ids: list[str]
+    signals: Signals
+    is_rival: np.ndarray
+    is_allowed: np.ndarray
+
+
+@dataclass
+class Ranker:
+    """Ranks a table's passages or, `by_document`, each document's best.
 
     Attributes:
-        vector: Of length 1, or zeros.
-        keywords: Terms joined by spaces.
-        characters: The length of its text.
-        reads: What the model is made for.
-        leave_out: Rows that must not be found.
+        model: The manifest of the model, which decides the signals' weights.
+        where: SQL that hits must meet.
+        exact: Whether every vector is scored.
     """
 
-    vector: np.ndarray
-    keywords: str
-    characters: int
-    reads: str
-    leave_out: frozenset[int] = frozenset()
+    table: PassageTable
+    model: dict[str, Any]
+    mode: Mode = "hybrid"
+    where: str | None = None
+    exact: bool = False
+    by_document: bool = True
 
+    def rank(self, queries: Sequence[Query], top: int) -> list[list[Found]]:
+        """Each query's best, best first."""
+        if not (top := min(top, self.table.count_passages())):
+            return [[] for _ in queries]
+        if self.exact and self.mode == "vectors" and not self.by_document:
+            starts = range(0, len(queries), _QUERIES_PER_PASS)
+            passes = (queries[start : start + _QUERIES_PER_PASS] for start in starts)
+            return [found for some in passes for found in self._scanned(some, top)]
+        return [self._with_named(query, self._searched(query, top))[:top] for query in queries]
 
-def rank(
-    table: PassageTable,
-    queries: Sequence[Query],
-    top: int,
-    where: str | None,
-    mode: Mode,
-    exact: bool,
-    by_document: bool,
-) -> list[Ranked]:
-    """Each query's best passages or, `by_document`, the best passages of its best documents."""
-    if not (top := min(top, table.count_passages())):
-        return [[] for _ in queries]
-    if exact and mode == "vectors" and not by_document:
-        starts = range(0, len(queries), _QUERIES_PER_PASS)
-        passes = (queries[start : start + _QUERIES_PER_PASS] for start in starts)
-        return [found for some in passes for found in _scanned(table, some, top, where)]
-    return [_searched(table, query, top, where, mode, exact, by_document) for query in queries]
+    def pool(self, query: Query, where: str | None, depth: int = _DEPTH) -> tuple[Pool, bool]:
+        """The candidates, and whether there are no more."""
+        near, matched = self._proposed(query, where, depth)
+        # A model of documents has learnt only its collection's words. Without one, it guesses.
+        if not matched and self.model.get("reads") == "documents" and not query.own_rows:
+            near = []
+        allowed, rivals = {*near, *matched}, {*near[:_DEPTH], *[*matched][:_DEPTH]}
+        if query.is_report and where and allowed:
+            rivals = set().union(*self._proposed(query, None, _DEPTH))
+        rows = sorted(allowed | rivals)
+        found = self.table.take(rows, ["id", "keywords", "vector"], dated=query.is_report)
+        is_rival, is_allowed = (np.isin(rows, [*each]) for each in (rivals, allowed))
+        signals = Signals(self.table, query, found, is_rival)
+        pool = Pool(rows, found["id"].to_pylist(), signals, is_rival, is_allowed)
+        return pool, max(len(near), len(matched)) < depth
 
+    def _searched(self, query: Query, top: int) -> list[Found]:
+        tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
+        where = " AND ".join(filter(None, [self.where, *tests])) or None
+        depth = max(_DEPTH, top * _PASSAGES_PER_HIT)
+        while True:
+            if self.mode == "hybrid":
+                pool, is_all = self.pool(query, where, depth)
+                best = self._weighed(query, pool) if pool.rows else []
+            else:
+                near, matched = self._proposed(query, where, depth)
+                best, is_all = self._plain(query, near, matched), len(near or matched) < depth
+            if len(best) >= top or is_all:
+                return best
+            depth *= _DEEPENING  # A few long documents took every place.
 
-def _scanned(
-    table: PassageTable, queries: Sequence[Query], top: int, where: str | None
-) -> Iterator[Ranked]:
-    """The highest cosines, from one pass over all vectors."""
-    vectors = table.padded(np.stack([query.vector for query in queries]))
-    leaders = Leaders(len(queries), top + max(len(query.leave_out) for query in queries))
-    for batch in table.scan(["vector"], where):
-        leaders.offer(batch[ROW].to_numpy(), vectors @ vectors_of(batch).T)
-    for query, rows, scores in zip(queries, leaders.rows, leaders.scores, strict=True):
-        found = dict(zip(rows.tolist(), scores.tolist(), strict=True))
-        kept = [row for row in found if row != NOTHING and row not in query.leave_out][:top]
-        kept = kept if query.vector.any() else []
-        yield list(zip(table.take(kept), map(found.__getitem__, kept), strict=True))
+    def _proposed(
+        self, query: Query, where: str | None, depth: int
+    ) -> tuple[list[int], dict[int, float]]:
+        """The nearest rows, and those with the best BM25 scores."""
+        near, matching, asked = [], None, depth + len(query.own_rows)
+        terms = query.terms if self.mode == "keywords" else list(query.keywords)
+        with ThreadPoolExecutor(1) as beside:
+            if self.mode != "vectors" and (terms or query.compounds):
+                matching = beside.submit(self.table.matching, terms, query.compounds, where, asked)
+            if self.mode != "keywords" and query.vector.any():
+                near = self.table.nearest(query.vector, where, asked, self.exact)
+        matched = matching.result() if matching else {}
+        return (
+            [row for row in near if row not in query.own_rows][:depth],
+            dict([each for each in matched.items() if each[0] not in query.own_rows][:depth]),
+        )
 
+    def _plain(self, query: Query, near: list[int], matched: dict[int, float]) -> list[Found]:
+        rows = near or list(matched)
+        found = self.table.take(rows, ["id", "vector"] if near else ["id"])
+        cosines = vectors_of(found) @ self.table.padded(query.vector) if near else None
+        scores = np.array([*matched.values()]) if cosines is None else cosines
+        order = self._ordered(scores, found["id"].to_pylist(), np.ones(len(rows), bool))
+        return [Found(rows[each], float(scores[each])) for each in order]
 
-def _searched(
-    table: PassageTable,
-    query: Query,
-    top: int,
-    where: str | None,
-    mode: Mode,
-    exact: bool,
-    by_document: bool,
-) -> Ranked:
-    depth = max(_LEAST_DEPTH, top * _PASSAGES_PER_HIT)
-    while True:
-        near, matched = _candidates(table, query, where, mode, depth, exact)
-        is_all = max(len(near.rows), len(matched.rows)) < depth
-        near, matched = (_without(query.leave_out, each) for each in (near, matched))
-        if mode == "hybrid":
-            scores = _fused(near, matched, _keyword_share(query), depth)
-        else:
-            scores = dict(
-                zip(near.rows + matched.rows, [*near.scores, *matched.scores], strict=True)
-            )
-        best = _best(table, scores, top, by_document)
-        if len(best) == top or is_all:
-            return best
-        depth *= _DEEPENING  # A few long documents took every place.
+    def _weighed(self, query: Query, pool: Pool) -> list[Found]:
+        weights = weights_of(self.model, query.is_report)
+        scores = pool.signals.matrix(weights) @ [*weights.values()]
+        order = self._ordered(scores, pool.ids, pool.is_allowed)
+        if not (query.is_report and self.by_document):
+            return [Found(pool.rows[each], float(scores[each])) for each in order]
+        rivals = self._ordered(scores, pool.ids, pool.is_rival)[:RIVALS]
+        best, signals = rivals[0], pool.signals
+        odds = np.exp(np.minimum(scores - scores[best], 0))
+        length = min(len(query.terms), signals.lengths[best])
+        likeliest = chance(chance_features(1 / odds[rivals].sum(), length, signals.between[best]))
+        return [Found(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order]
 
+    def _ordered(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
+        """Places, best first. Ids break ties, since the order of the rows tells of past updates."""
+        rounded = (-scores).round(5).tolist()
+        order = sorted(np.flatnonzero(is_kept).tolist(), key=lambda n: (rounded[n], ids[n]))
+        best: dict[str | int, int] = {}
+        for each in order:
+            best.setdefault(ids[each] if self.by_document else each, each)
+        return list(best.values())
 
-def _candidates(
-    table: PassageTable, query: Query, where: str | None, mode: Mode, depth: int, exact: bool
-) -> tuple[Candidates, Candidates]:
-    near, matching = _NOTHING, None
-    with ThreadPoolExecutor(1) as beside:
-        if mode != "vectors" and query.keywords:
-            matching = beside.submit(table.matching, query.keywords, query.vector, where, depth)
-        if mode != "keywords" and query.vector.any():
-            near = table.nearest(query.vector, where, depth, exact)
-    return near, matching.result() if matching else _NOTHING
+    def _with_named(self, query: Query, found: list[Found]) -> list[Found]:
+        """A document whose id was typed comes first."""
+        if not (query.ids and self.by_document):
+            return found
+        where = " AND ".join(filter(None, [among("id", query.ids), self.where]))
+        if not (named := self.table.per_document(ROW, where)):
+            return found
+        own = {row for batch in self.table.passages_of(named, []) for row in batch[ROW].to_pylist()}
+        score = 1 + (found[0].score if found else 0)
+        firsts = [Found(named[name], score) for name in query.ids if name in named]
+        return firsts + [each for each in found if each.row not in own]
 
-
-def _without(rows: frozenset[int], found: Candidates) -> Candidates:
-    kept = [place for place, row in enumerate(found.rows) if row not in rows]
-    return Candidates([found.rows[each] for each in kept], found.scores[kept], found.cosines[kept])
-
-
-def _best(table: PassageTable, scores: dict[int, float], top: int, by_document: bool) -> Ranked:
-    """Reading a passage costs more than finding it, so only the first ones are read."""
-    rows = sorted(scores, key=lambda row: (-scores[row], row))
-    best: dict[str | int, tuple[dict[str, Any], float]] = {}
-    read = 0
-    while len(best) < top and (some := rows[read : 2 * read + top]):
-        for row, passage in zip(some, table.take(some), strict=True):
-            best.setdefault(passage["id"] if by_document else row, (passage, float(scores[row])))
-        read += len(some)
-    return list(best.values())[:top]
-
-
-def _keyword_share(query: Query) -> float:
-    return float(np.interp(query.characters, _QUERY_LENGTHS, _KEYWORD_SHARES[query.reads]))
-
-
-def _fused(near: Candidates, matched: Candidates, share: float, depth: int) -> dict[int, float]:
-    """A weighted mean of both scores, each scaled so that its best is 1 and a middling one is 0.
-
-    Every model has its own range of cosines, and every query its own range of BM25.
-    """
-    cosines = dict(zip(near.rows + matched.rows, [*near.cosines, *matched.cosines], strict=True))
-    scores = dict.fromkeys(cosines, 0.0)
-    if near.rows:
-        values = np.array(list(cosines.values()))
-        # With no floor, a distant vector could sink the only passage that has the query's word.
-        scaled = np.maximum(_scaled(values, np.sort(values)[-_PLACE_OF_ZERO:][0]), -1)
-        scores = dict(zip(cosines, (1 - share) * scaled, strict=True))
-    if matched.rows:
-        # If the list was not cut, the passages that are not on it score 0.
-        last = matched.scores.min() if len(matched.rows) > depth // 2 else 0
-        for row, scaled in zip(matched.rows, _scaled(matched.scores, last), strict=True):
-            scores[row] += share * scaled
-    return scores
-
-
-def _scaled(scores: np.ndarray, zero: float) -> np.ndarray:
-    span = scores.max() - zero
-    return (scores - zero) / span if span > 0 else (scores >= zero).astype(float)
+    def _scanned(self, queries: Sequence[Query], top: int) -> Iterator[list[Found]]:
+        """The highest cosines, from one pass over all vectors."""
+        vectors = self.table.padded(np.stack([query.vector for query in queries]))
+        leaders = Leaders(len(queries), top + max(len(query.own_rows) for query in queries))
+        for batch in self.table.scan(["vector"], self.where):
+            leaders.offer(batch[ROW].to_numpy(), vectors @ vectors_of(batch).T)
+        for query, rows, scores in zip(queries, leaders.rows, leaders.scores, strict=True):
+            found = map(Found, rows.tolist(), scores.tolist())
+            kept = [each for each in found if each.row not in {NOTHING, *query.own_rows}]
+            yield kept[:top] if query.vector.any() else []

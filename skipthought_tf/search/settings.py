@@ -13,6 +13,7 @@ SENTENCE_INDEX = "search index"
 DOCUMENT_INDEX = "document index"
 KINDS = (DOCUMENT_INDEX, SENTENCE_INDEX)
 INDEX_FORMAT = 2
+DATE_COLUMN = "created"
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Settings:
         column_types: Those that the user gave, which outlast a rebuild.
         date_column: The column that dates a document, if there is one of that name.
         has_vector_index: Whether a large table gets short codes of its vectors.
+        strips_markup: Whether texts lose their markup before the model reads them.
     """
 
     kind: str
@@ -47,8 +49,9 @@ class Settings:
     root: str | None = None
     columns: list[Column] = field(default_factory=list)
     column_types: dict[str, str] = field(default_factory=dict)
-    date_column: str = "created"
+    date_column: str = DATE_COLUMN
     has_vector_index: bool = True
+    strips_markup: bool = False
 
     @property
     def dated_by(self) -> Column | None:

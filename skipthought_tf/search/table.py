@@ -6,17 +6,20 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from lance.query import MatchQuery
+from lance.query import FullTextQuery, MatchQuery
 
 from skipthought_tf.search.columns import SEPARATOR, Column
 from skipthought_tf.search.document import Document
+from skipthought_tf.search.passages import Passage
+from skipthought_tf.search.word_counts import WordCounts
 
 ROW = "_rowid"
 
@@ -28,6 +31,7 @@ _BITS_PER_CODE = 2048
 # Erasing a row rewrites its file, and a query pays for each file that its candidates lie in.
 _ROWS_PER_FILE = 2048
 _MOST_SEGMENTS = 8
+_COMPOUND_WEIGHT = 0.3
 _TERMS_AS_GIVEN: dict[str, Any] = {
     "base_tokenizer": "whitespace",
     "max_token_length": None,
@@ -39,27 +43,18 @@ _TERMS_AS_GIVEN: dict[str, Any] = {
 _DOCUMENT_FIELDS = ("id", "title", "parts", "columns")
 
 
-class Passage(NamedTuple):
-    """A row to store. Only a document's first passage carries its whole text."""
-
-    document: Document
-    number: int
-    text: str
-
-
-class Candidates(NamedTuple):
-    """Passages that one kind of search found, best first."""
-
-    rows: list[int]
-    scores: np.ndarray
-    cosines: np.ndarray
-
-
 class PassageTable:
-    """One version of the table. Threads may share it as long as none changes it."""
+    """One version of the table. Threads may share it as long as none changes it.
 
-    def __init__(self, path: Path, version: int) -> None:
-        self.path = path
+    Attributes:
+        dated_by: The column that dates a document, if its reader knows of one.
+    """
+
+    def __init__(
+        self, path: Path, version: int, counts: str = "", dated_by: Column | None = None
+    ) -> None:
+        self.path, self.dated_by = path, dated_by
+        self._counted = path / counts
         self._data: Any = lance.dataset(path, version, commit_lock=_already_locked)
         self.width: int = self._data.schema.field("vector").type.list_size
         self._unread: dict[Column, Counter[str]] = {}
@@ -71,23 +66,35 @@ class PassageTable:
         """An empty table."""
         width = math.ceil(dimension / 8) * 8  # The vector index packs eight dimensions in a byte.
         schema = {
-            **dict.fromkeys((*_DOCUMENT_FIELDS, "text", "keywords"), pa.string()),
+            **dict.fromkeys((*_DOCUMENT_FIELDS, "text", "keywords", "outline"), pa.string()),
             **dict.fromkeys(("digest", "text_digest"), pa.uint64()),
             "passage": pa.int32(),
             "vector": pa.list_(pa.from_numpy_dtype(precision), width),
         }
         empty = pa.schema(schema).empty_table()
-        return cls(path, lance.write_dataset(empty, path, commit_lock=_already_locked).version)
+        table = cls(path, lance.write_dataset(empty, path, commit_lock=_already_locked).version)
+        table.word_counts = WordCounts()
+        return table
+
+    @cached_property
+    def word_counts(self) -> WordCounts:
+        """Of all rows."""
+        return WordCounts.read(self._counted)
 
     @property
     def version(self) -> int:
         """It grows with each change."""
         return self._data.version
 
+    @property
+    def counts(self) -> str:
+        """The name of the file that holds `word_counts`."""
+        return self._counted.name
+
     def files(self) -> list[Path]:
         """All that this version needs."""
         tracked = self._data.tracked_files(min_version=self.version).read_all()
-        return [self.path / name for name in tracked["path"].to_pylist()]
+        return [self.path / name for name in tracked["path"].to_pylist()] + [self._counted]
 
     def count(self, where: str | None = None) -> int:
         """The number of documents."""
@@ -118,17 +125,45 @@ class PassageTable:
         for where in [None] if ids is None else _among_ids(ids):
             for batch in self.scan(_DOCUMENT_FIELDS, _first_passages(where)):
                 for row in batch.to_pylist():
-                    parts, columns = json.loads(row["parts"]), json.loads(row["columns"])
-                    yield Document(row["id"], row["title"], parts, columns)
+                    (parts, outline), columns = json.loads(row["parts"]), json.loads(row["columns"])
+                    outline = [tuple(each) for each in outline]
+                    yield Document(row["id"], row["title"], parts, columns, outline=outline)
 
-    def take(self, rows: Sequence[int]) -> list[dict[str, Any]]:
-        """The `id`, `title`, `text` and `columns` of these rows, in their order."""
-        if not rows:
-            return []
-        where = f"{ROW} IN ({', '.join(map(str, set(rows)))})"
-        found = self._data.to_table(["id", "title", "text", "columns"], where, with_row_id=True)
-        by_row = {row[ROW]: row for row in found.to_pylist()}
-        return [{**by_row[row], "columns": json.loads(by_row[row]["columns"])} for row in rows]
+    def take(self, rows: Sequence[int], fields: Sequence[str], dated: bool = False) -> pa.Table:
+        """Some fields of these rows, in their order. If `dated`, also any `date`."""
+        date = {self.dated_by.value_field: "date"} if dated and self.dated_by else {}
+        # A filter on the rows, the public way to this, takes half as long again.
+        found = self._data._take_rows(list(rows), [*fields, *date])
+        return found.rename_columns([*fields, *date.values()])
+
+    def shown(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        """What hits show of these rows."""
+        found = self.take(rows, ["id", "title", "text", "text_digest", "columns", "outline"])
+        return [
+            row | {name: json.loads(row[name] or "[]") for name in ("columns", "outline")}
+            for row in found.to_pylist()
+        ]
+
+    def newest(self, top: int, where: str | None) -> list[int]:
+        """Documents' first rows: by date, and then those that were stored last."""
+        keys = [self.dated_by.value_field] if self.dated_by else []
+        found = self._data.to_table(keys, _first_passages(where), with_row_id=True)
+        return found.sort_by([(key, "descending") for key in [*keys, ROW]])[ROW][:top].to_pylist()
+
+    def filed_between(self, first: Any, second: np.ndarray) -> np.ndarray:
+        """How many documents have a date strictly between these. NaN where one is unknown."""
+        early, late = np.minimum(first, second), np.maximum(first, second)
+        counts = np.searchsorted(self._dates, late) - np.searchsorted(self._dates, early, "right")
+        # Of those that share a date, as when there is no time of day, a third lie between two.
+        counts = np.where(counts < 0, (-counts - 2).clip(0) / 3, counts)
+        return np.where(np.isnan(early), np.nan, counts)
+
+    @cached_property
+    def _dates(self) -> np.ndarray:
+        if not self.dated_by:
+            return np.empty(0)
+        found = self._data.to_table([self.dated_by.value_field], _first_passages(None))
+        return np.sort(found[0].drop_null())
 
     def unread(self, column: Column) -> Counter[str]:
         """The texts in a typed column that have no value, and how many documents hold each."""
@@ -148,29 +183,25 @@ class PassageTable:
             self._common[column, most] = len(counted), common
         return self._common[column, most]
 
-    def nearest(self, vector: np.ndarray, where: str | None, depth: int, exact: bool) -> Candidates:
-        """The passages with the highest cosines, as far as the index's short codes can tell."""
+    def nearest(self, vector: np.ndarray, where: str | None, depth: int, exact: bool) -> list[int]:
+        """The rows with the highest cosines, as far as the index's short codes can tell."""
         query = {"column": "vector", "q": self.padded(vector), "k": depth, "metric": "cosine"}
         # Neighbours that share a rare word lie in any partition, so all are searched.
         query |= {"use_index": not exact, "search_effort": 1.0}
-        found = self._candidates("_distance", vector, where, nearest=query)
-        return found._replace(scores=found.cosines)
+        return list(self._scored("_distance", where, nearest=query))
 
     def matching(
-        self, keywords: str, vector: np.ndarray, where: str | None, depth: int
-    ) -> Candidates:
-        """The passages with the highest BM25 scores."""
-        query = MatchQuery(keywords, "keywords")
-        return self._candidates("_score", vector, where, full_text_query=query, limit=depth)
+        self, terms: Sequence[str], compounds: Sequence[str], where: str | None, depth: int
+    ) -> dict[int, float]:
+        """The rows with the highest BM25 scores, and those. Compounds count for less."""
+        query: FullTextQuery = MatchQuery(" ".join(terms), "keywords")
+        if compounds:
+            query |= MatchQuery(" ".join(compounds), "keywords", boost=_COMPOUND_WEIGHT)
+        return self._scored("_score", where, full_text_query=query, limit=depth)
 
-    def _candidates(
-        self, score: str, vector: np.ndarray, where: str | None, **query: Any
-    ) -> Candidates:
-        found = self._data.to_table(
-            ["vector", score], where, prefilter=True, with_row_id=True, **query
-        )
-        cosines = vectors_of(found) @ self.padded(vector)
-        return Candidates(found[ROW].to_pylist(), found[score].to_numpy(), cosines)
+    def _scored(self, score: str, where: str | None, **query: Any) -> dict[int, float]:
+        found = self._data.to_table([score], where, prefilter=True, with_row_id=True, **query)
+        return dict(zip(found[ROW].to_pylist(), found[score].to_pylist(), strict=True))
 
     def padded(self, vectors: np.ndarray) -> np.ndarray:
         """Vectors at the table's width."""
@@ -216,23 +247,26 @@ class PassageTable:
             "id": [each.id for each in documents],
             "title": [each.title for each in documents],
             "columns": [_json(each.columns) for each in documents],
-            "parts": [each and _json(each.parts) for each in firsts],
+            "parts": [each and _json([each.parts, each.outline]) for each in firsts],
             "digest": [each and each.digest for each in firsts],
             "text_digest": [each and each.text_digest for each in firsts],
             "passage": [each.number for each in passages],
             "text": [each.text for each in passages],
             "keywords": keywords,
+            "outline": [_json(each.outline) if each.outline else None for each in passages],
             "vector": pa.FixedSizeListArray.from_arrays(values, self.width, mask=blank),
         }
         for column in columns:
             fields |= column.stored(each.columns.get(column.name) for each in documents)
         rows = pa.Table.from_pydict(fields, schema)
+        self.word_counts.count(rows, 1)
         self._data.insert(rows, max_rows_per_file=_ROWS_PER_FILE, commit_lock=_already_locked)
 
     def delete(self, ids: Iterable[str]) -> None:
         """Hide documents. `finish` erases them."""
         files = len(self._data.get_fragments())
         for where in _among_ids(ids):
+            self.word_counts.count(self._data.to_table(["text", "keywords"], where), -1)
             self._data.delete(where)
             self._has_deletions = True
         self._has_lost_a_file |= len(self._data.get_fragments()) < files
@@ -240,6 +274,9 @@ class PassageTable:
     def finish(self, with_vector_index: bool) -> None:
         """Index every row, and leave nothing of a deleted one in this version's files."""
         data, rows = self._data, self.count_passages()
+        counts, self._counted = self.word_counts, self.path / f"words-{self.version}.arrow"
+        counts.write(self._counted)
+        del self.word_counts  # What it has worked out is stale.
         segments = {index.name: len(index.segments) for index in data.describe_indices()}
         is_split = max(segments.values(), default=_MOST_SEGMENTS) >= _MOST_SEGMENTS
         with_vector_index = with_vector_index and rows >= _FEW_ROWS

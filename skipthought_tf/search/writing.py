@@ -21,13 +21,16 @@ from skipthought_tf.search.document import Document, updated
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
 from skipthought_tf.search.intake import Intake
 from skipthought_tf.search.passages import (
+    Passage,
     passage_size,
+    placed,
     split_passages,
     split_sentences,
+    stored_keywords,
     unit_vectors,
 )
 from skipthought_tf.search.settings import DOCUMENT_INDEX, KINDS, SENTENCE_INDEX, Settings
-from skipthought_tf.search.table import Passage, PassageTable, vectors_of
+from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.search.versions import Versions
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.columns import column_key
@@ -182,6 +185,8 @@ def _empty_table(
 ) -> PassageTable:
     settings.model_fingerprint = encoder.fingerprint
     settings.analyser = Analyser(language=settings.language).to_json()
+    reads_markup = encoder.manifest.get("reads") == "documents"
+    settings.strips_markup = settings.kind == DOCUMENT_INDEX and not reads_markup
     settings.model_path = identity.relative(encoder.path.resolve(), folder.path)
     precision = np.float32 if settings.kind == SENTENCE_INDEX else np.float16
     return PassageTable.create(new_table(place), encoder.dimension, precision)
@@ -196,6 +201,7 @@ def _append(
 ) -> None:
     """`earlier` gives the id under which `before` holds a document's last state."""
     table, passages = index.table, _passages(documents, index.settings, encoder)
+    visible = index.visible
     with progress_bar(desc="Indexing", unit=" passages", unit_scale=True, delay=1) as bar:
         while chunk := list(itertools.islice(passages, _PASSAGES_PER_CHUNK)):
             known: dict[str, np.ndarray] = {}
@@ -205,12 +211,13 @@ def _append(
                     known.update(zip(batch["text"].to_pylist(), vectors_of(batch), strict=True))
             vectors = np.zeros((len(chunk), table.width), np.float32)
             if new := [row for row, each in enumerate(chunk) if each.text not in known]:
-                encoded = unit_vectors(encoder, [chunk[row].text for row in new])
+                encoded = unit_vectors(encoder, [visible(chunk[row].text) for row in new])
                 vectors[new, : encoder.dimension] = encoded
             for row, each in enumerate(chunk if known else ()):
                 vectors[row] = known.get(each.text, vectors[row])
-            terms = index.analyser.terms_of([each.text for each in chunk])
-            table.append(chunk, list(map(" ".join, terms)), vectors, index.settings.columns)
+            terms = list(index.analyser.terms_of([each.text for each in chunk]))
+            keywords = stored_keywords(index.analyser, chunk, terms)
+            table.append(chunk, keywords, vectors, index.settings.columns)
             bar.update(len(chunk))
 
 
@@ -220,10 +227,8 @@ def _passages(
     size, layout = passage_size(encoder), settings.reading.get("layout", "auto")
     for given in documents:
         document = given._replace(columns=spelt_for(settings.columns, given.columns))
-        texts: Iterable[str]
         if settings.kind == SENTENCE_INDEX:
             texts = document.passages or split_sentences(document.text, layout, settings.language)
+            yield from (Passage(document, number, text) for number, text in enumerate(texts))
         else:
-            texts = split_passages(document.text, size)
-        for number, text in enumerate(texts):
-            yield Passage(document, number, text)
+            yield from placed(document, split_passages(document.text, size))

@@ -19,6 +19,7 @@ from skipthought_tf.text.word_vectors import WordVectors
 MODEL = "model"
 TF_IDF = "TF-IDF"
 CHANCE = "chance"
+INDEX, UNTRAINED_INDEX = "index", "index, untrained"
 
 
 class AveragedVectors:
@@ -67,7 +68,7 @@ class TfIdf:
 
 def check_names(baselines: Iterable[str], counter: str) -> None:
     """Refuse a baseline whose scores would overwrite those of a built-in row."""
-    if taken := {MODEL, counter, CHANCE} & set(baselines):
+    if taken := {MODEL, counter, CHANCE, INDEX, UNTRAINED_INDEX} & set(baselines):
         raise SkipThoughtError(f"The name {min(taken)!r} is reserved; give the baseline another.")
 
 

@@ -1,5 +1,6 @@
 """Runs a model and its baselines through a suite of tasks."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 from skipthought_tf import __version__
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.tasks.baselines import MODEL, TF_IDF, represent
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.tasks.baselines import INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
+from skipthought_tf.tasks.bm25 import BM25
 from skipthought_tf.tasks.datasets.labelled import Examples
 from skipthought_tf.tasks.metrics import Estimate
 from skipthought_tf.tasks.model_origin import ModelOrigin
@@ -51,7 +54,8 @@ def evaluate(
         data: The benchmarks, in SentEval's layout. Without it they are downloaded and cached.
         tasks: Names, as in docs/evaluation.md. The default is the papers' seven and `stsb`.
         baselines: Other encoders to score in the same way, by name.
-        tf_idf: Whether to add the baseline that counts words: TF-IDF, or BM25 for `retrieval`.
+        tf_idf: Whether to add what counts words: TF-IDF or, for `retrieval`, BM25 and the ranking
+            of an index.
         variants: Whether to score the model and TF-IDF with the papers' added features too.
             Quick and validation runs never do.
         split: "validation" opens no test file, and is the one to tune a model on.
@@ -98,7 +102,10 @@ def evaluate(
                 bar.update()
     if search := suite.retrieval:
         protocols["retrieval"], texts["retrieval"] = search.protocol, search.queries
-        for name, ranking in search.rankings(encoder, baselines or {}, bm25=tf_idf):
+        rankings = search.rankings(encoder, baselines or {}, bm25=tf_idf)
+        if tf_idf and isinstance(encoder, SentenceEncoder):
+            rankings = itertools.chain(rankings, search.index_rankings(encoder, baselines or {}))
+        for name, ranking in rankings:
             scores = search.outcome(ranking).bootstrap(resamples, seed)
             samples.setdefault(name, {})["retrieval"] = scores
 
@@ -110,6 +117,11 @@ def evaluate(
             name: _summarise(_subtract(samples[MODEL], scores))
             for name, scores in samples.items()
             if name != MODEL
+        },
+        index_leads={
+            name: _summarise(_subtract(samples[INDEX], {"retrieval": scores["retrieval"]}))
+            for name, scores in samples.items()
+            if INDEX in samples and name in (MODEL, BM25, UNTRAINED_INDEX)
         },
         protocols=protocols,
         unknown_word_rates={

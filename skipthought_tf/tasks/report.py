@@ -1,10 +1,10 @@
 """The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
 
 import textwrap
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
-from skipthought_tf.tasks.baselines import MODEL
+from skipthought_tf.tasks.baselines import INDEX, MODEL
 from skipthought_tf.tasks.metrics import Estimate
 from skipthought_tf.tasks.model_origin import ModelOrigin
 from skipthought_tf.tasks.published import PUBLISHED, REFERENCE_ROW
@@ -27,6 +27,7 @@ class Report:
         published_row: The model's own row in `PUBLISHED`, if it has one.
         irregular: For each task whose files differ from the standard ones, how they do.
         model: Which model was scored.
+        index_leads: The scores of the index's ranking minus others', with paired intervals.
     """
 
     estimates: dict[str, Estimates]
@@ -42,6 +43,7 @@ class Report:
     fingerprint: str | None
     version: str
     model: ModelOrigin | None = None
+    index_leads: dict[str, Estimates] = field(default_factory=dict)
 
     @property
     def scores(self) -> dict[str, dict[str, Any]]:
@@ -77,6 +79,15 @@ class Report:
     def notes(self) -> list[str]:
         """What a reader must know before quoting these scores."""
         notes = [problem for problems in self.irregular.values() for problem in problems]
+        if self.index_leads:
+            leads = (
+                f"{name} by {_with_interval(each, '+')}" for name, each in self.index_leads.items()
+            )
+            notes.append(
+                f"'{MODEL}' is the vector alone, and '{INDEX}' is how `skipthought search` ranks. "
+                f"Its ndcg10 is {_with_interval(self.estimates[INDEX])}, and it leads "
+                f"{'; '.join(leads)}."
+            )
         if self.quick:
             notes.append("Quick mode scores samples: do not compare it with published scores.")
         if self.split != "test":
@@ -148,6 +159,10 @@ class Report:
                     "model_minus_baseline_intervals": _pluck(leads, "interval"),
                 }
                 for name, leads in self.leads.items()
+            },
+            "index_minus": {
+                name: {"scores": _pluck(leads, "value"), "intervals": _pluck(leads, "interval")}
+                for name, leads in self.index_leads.items()
             },
             "published": {
                 "row": self.published_row or REFERENCE_ROW,
@@ -232,6 +247,12 @@ class Report:
 def _format(value: float | None, metric: str, sign: str = "") -> str:
     decimals = 3 if metric in ("pearson", "spearman", "mse") else 1
     return "undefined" if value is None else f"{value:{sign}.{decimals}f}"
+
+
+def _with_interval(estimates: Estimates, sign: str = "") -> str:
+    estimate = estimates["retrieval"]["ndcg10"]
+    bounds = ", ".join(_format(bound, "ndcg10", sign) for bound in estimate.interval or ())
+    return f"{_format(estimate.value, 'ndcg10', sign)} [{bounds}]"
 
 
 def _pluck(estimates: Estimates, attribute: str) -> dict[str, dict[str, Any]]:

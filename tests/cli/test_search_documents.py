@@ -37,12 +37,15 @@ def search(trimmed_model, tmp_path, capsys, monkeypatch):
 
 
 def test_queries_likes_and_updates(search, tmp_path):
-    assert search("--query", "Cat trouble The cat saw a dog.", "--top", 1).out.splitlines() == [
-        "Cat trouble The cat saw a dog.",
-        "   1.000  [007]  Cat trouble",
+    query, mended, heading, *rest = search("--query", "troubel saw", "--top", 1).out.splitlines()
+    assert (query, mended) == ("troubel saw", "  Searched for: trouble saw")
+    assert heading.endswith("  [007]  Cat trouble")
+    assert rest == [
         "          The cat saw a dog.",
+        "          (line 3; matched trouble, saw)",
         "          status=open, created=2024-01-05",
     ]
+    assert search("--query", "zebra", "--mode", "keywords").out == "zebra\n  No hits.\n"
     answer = json.loads(search("--like", "008", "--where", "created>=2024-02-01", "--json").out)
     assert answer["id"] == "008"
     assert [(hit["document_id"], hit["columns"]["status"]) for hit in answer["hits"]] == [
@@ -67,6 +70,14 @@ def test_queries_likes_and_updates(search, tmp_path):
     assert "holds only 3 documents" in search("--query", "cat", "--top", 10**10).err
 
 
+def test_a_terminal_gets_marks_and_none_of_the_texts_own_codes(search, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    shown = search("--query", "wolf", "--top", 1).out
+    assert "old \x1b[1;33mwolf\x1b[0m." in shown
+    assert shown.count("\x1b") == 2
+
+
 def test_the_advice_on_an_unclear_date_works(search, tmp_path):
     (tmp_path / "due.csv").write_text("id,due\n007,01/02/2024\n008,03/01/2024\n")
     search("--add", "due.csv")
@@ -78,9 +89,9 @@ def test_the_advice_on_an_unclear_date_works(search, tmp_path):
 
 def test_duplicates_in_each_form(search):
     table = search("--duplicates").out
-    assert [line.split()[:3] for line in table.splitlines()[1:]] == [
-        ["1", "1.000", "008"],
-        ["1", "1.000", "009"],
+    assert [line.split()[:4] for line in table.splitlines()[1:]] == [
+        ["1", "1.000", "008", "100.0%"],
+        ["1", "1.000", "009", "100.0%"],
     ]
     assert "\x1b" not in table
     written = search("--duplicates", "--csv").out

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from lance.file import LanceFileReader
+from pyarrow import feather
 
 from skipthought_tf.runtime.text_limits import TextLimits
 from tests.support import NOUNS
@@ -75,6 +76,7 @@ def on_disk(folder):
         for path in files
         if path.suffix == ".lance" and not path.name.endswith("_invert.lance")
     ]
+    decoded += [feather.read_table(path).to_pylist() for path in files if path.suffix == ".arrow"]
     return repr(decoded) + "".join(path.read_bytes().decode("latin-1") for path in files)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import cosine_similarity
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
-from skipthought_tf.search import duplicates, table
+from skipthought_tf.search import table
 from skipthought_tf.search.passages import split_passages
 from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, random_texts
 
@@ -33,13 +33,13 @@ def test_a_hit_is_a_document_with_its_columns(built):
     assert hits[0]._asdict() == {
         "text": "Login fails\n\nI cannot log in with my password.",
         "document_id": "8",
-        "score": pytest.approx(1),
+        "score": max(hit.score for hit in hits),
         "title": "Login fails",
         "columns": {"status": "closed", "created": "2024-01-31 18:00", "priority": "10"},
-        "excerpt": "Login fails\n\nI cannot log in with my password.",
-        "matched": (),
+        "excerpt": "I cannot log in with my password.",
+        "matched": ("cannot", "log", "in"),
         "section": "",
-        "line": 1,
+        "line": 3,
         "probability": None,
     }
     assert built.search(["", " ", "?!"]) == [[], [], []]
@@ -193,48 +193,6 @@ def test_odd_text_stays_text(tmp_path):
     assert index.add(rows) == (len(rows), 0)
 
 
-def test_duplicates_come_in_groups_best_first(index):
-    copy = {"id": "11", "title": "Login fails", "body": TICKETS.body[1], "status": "open"}
-    index.add([copy, {**copy, "id": "12", "status": "closed"}])
-    groups = index.duplicates(threshold=0.3)
-    assert [set(ids(group)) for group in groups] == [{"8", "11", "12"}, {"7", "9"}]
-    assert [ids(group) for group in index.duplicates(threshold=1, where="status=closed")] == [
-        ["8", "12"]
-    ]
-    assert index.duplicates(1, threshold=0.3) == groups[:1]
-
-
-def test_groups_are_the_planted_ones_across_blocks(monkeypatch, tmp_path):
-    monkeypatch.setattr(duplicates, "_BLOCK", 7)
-    draw = np.random.default_rng(0)
-    origins = draw.integers(0, 40, 60)
-    vectors = 5 + draw.normal(size=(40, 200))[origins] + 0.2 * draw.normal(size=(60, 200))
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    cosines = cosine_similarity(unit - unit.sum(axis=0) / 61) - np.eye(60)
-    model = LetterCounts()
-    model.dimension, model.encode = 200, lambda texts: vectors[list(map(int, texts))]
-    index = DocumentIndex.build(model, pd.Series(map(str, range(60))), tmp_path / "index")
-    groups = [[(int(hit.text), hit.score) for hit in group] for group in index.duplicates()]
-    planted = [set(np.flatnonzero(origins == o)) for o, n in Counter(origins).items() if n > 1]
-    assert sorted(sorted(row for row, _ in g) for g in groups) == sorted(map(sorted, planted))
-    best = [max(cosines[row].max() for row, _ in group) for group in groups]
-    np.testing.assert_allclose([group[0][1] for group in groups], sorted(best, reverse=True), 1e-3)
-
-
-def test_a_chain_of_near_neighbours_does_not_become_one_group():
-    angles = np.arange(12) * 0.3
-    groups = duplicates.group_alike(np.stack([np.cos(angles), np.sin(angles)], axis=1), 0.9)
-    assert len(groups) >= 4
-
-
-def test_a_filter_changes_no_duplicates_score(index):
-    texts = [f"The gate at the north door sticks {word}." for word in ("now", "too", "yet", "so")]
-    index.add([{"id": text, "body": text, "team": "gates"} for text in texts])
-    (group,) = index.duplicates(where="team=gates")
-    assert set(ids(group)) == set(texts)
-    assert group in index.duplicates()
-
-
 def test_columns_are_summarised_and_a_commit_changes_the_state(index):
     before = index.state
     index.add([{"id": 7, "labels": ["a", "b"]}, {"id": 8, "labels": ["b"]}])
@@ -245,6 +203,11 @@ def test_columns_are_summarised_and_a_commit_changes_the_state(index):
     assert labels.common == [("b", 2), ("a", 1)]
     assert index.text(9) == "Paper jam\n\nThick paper gets stuck in the printer."
     assert index.marks("Jams, jam: readFile", ["jamming", "file"]) == [(0, 4), (6, 9), (15, 19)]
+
+
+def test_the_newest_come_by_date_and_then_as_stored(built):
+    assert ids(built.newest(10**30)) == ["9", "8", "7", "10"]
+    assert ids(built.newest(1, where="status=open")) == ["7"]
 
 
 def test_top_may_exceed_the_index(built):

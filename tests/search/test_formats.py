@@ -18,17 +18,19 @@ def test_documents_of_format_1_open_unchanged_and_take_updates(copy):
     index = DocumentIndex(MODEL, copy("document-index-v1"))
     before = on_disk(index.path)
     (hit,) = index.search("Silent.", 1, mode="vectors", where="created>=2024-02-01")[0]
-    assert hit == ("Listen!", "b", pytest.approx(1, abs=1e-3), "", {"created": "2024-02-03"})
+    assert hit[:5] == ("Listen!", "b", pytest.approx(1, abs=1e-3), "", {"created": "2024-02-03"})
     assert on_disk(index.path) == before
     assert index.add([{"id": "b", "status": "open until next week"}]) == (0, 1)
     assert index.get("b").text == "Listen!"
     assert index.add([{"id": "a", "text": "It was early_bird."}]) == (0, 1)
     assert index.add([{"id": "b", "status": "open"}]) == (0, 1)
-    assert index.get("b")[::4] == ("Listen!", {"created": "2024-02-03", "status": "open"})
+    assert index.get("b")[:5:4] == ("Listen!", {"created": "2024-02-03", "status": "open"})
     assert ("late" in before, " late" in on_disk(index.path)) == (True, False)
     # It keeps its own rules for words until it is encoded anew.
-    assert list(map(ids, index.search(["early_bird", "bird"], mode="keywords"))) == [["a"], []]
+    assert ids(index.search("early_bird", mode="keywords")[0]) == ["a"]
+    assert index.analyser.terms("early_bird") == ["early_bird"]
     index.reindex()
+    assert "bird" in index.analyser.terms("early_bird")
     assert ids(index.search("bird", mode="keywords")[0]) == ["a"]
 
 
@@ -59,7 +61,7 @@ def test_format_2_opens_and_takes_updates(copy):
     where = ["created>=2024-02", "price>1000", "labels=y"]
     (hit,) = index.search("Hark silent.", mode="vectors", where=where)[0]
     columns = {"created": "13/02/2024", "price": "1.200,5", "labels": ["x", "y"]}
-    assert hit == ("Hark\n\nListen!", "b", pytest.approx(1, abs=1e-3), "Hark", columns)
+    assert hit[:5] == ("Hark\n\nListen!", "b", pytest.approx(1, abs=1e-3), "Hark", columns)
     assert ids(index.search("bird", mode="keywords")[0]) == ["a"]
     same = {"id": "b", "title": "Hark", "body": "Listen!", **columns}
     assert index.sync([same, same | {"id": "c", "created": "01/03/2024"}]) == (1, 0, 0, 1, 1)

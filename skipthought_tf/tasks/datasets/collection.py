@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.search.settings import DATE_COLUMN
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
@@ -38,11 +39,17 @@ class Query:
 
 @dataclass(frozen=True)
 class Collection:
-    """A retrieval test. `problems` says what was wrong with its files, short of an error."""
+    """A retrieval test.
+
+    Attributes:
+        problems: What was wrong with its files, short of an error.
+        dates: Each document's `created`, as written, if there is such a column.
+    """
 
     documents: Sequence[str]
     queries: Sequence[Query]
     problems: list[str] = field(default_factory=list)
+    dates: Sequence[str] = ()
 
     def with_queries(self, rows: Sequence[int]) -> Self:
         """The same documents, and only some of the queries."""
@@ -73,7 +80,7 @@ def read_beir(folder: Path, split: str) -> Collection:
             f"{judgments_file}, line {judgments.attrs['lines'][wrong.argmax()]}: the score must "
             f"be a number, not {judgments['score'][wrong].iloc[0]!r}."
         )
-    documents, texts = _texts_by_id(corpus_file), _texts_by_id(queries_file)
+    (documents, dates), (texts, _) = _texts_by_id(corpus_file), _texts_by_id(queries_file)
     rows = {name: row for row, name in enumerate(documents)}
     gains: dict[str, dict[int, float]] = {}
     absent = []
@@ -111,7 +118,7 @@ def read_beir(folder: Path, split: str) -> Collection:
             f"{len(gains) - len(queries):,} queries of {judgments_file} have no relevant "
             "document other than themselves, and are left out."
         )
-    return _announced(Collection(list(documents.values()), queries, problems))
+    return _announced(Collection(list(documents.values()), queries, problems, dates))
 
 
 def read_duplicates(
@@ -131,10 +138,12 @@ def read_duplicates(
         )
     where = source if isinstance(source, Path | str) else "the input"
     documents: dict[str, str] = {}
+    dates = []
     for document in read_documents(source, options):
         if document.id in documents:
             raise SkipThoughtError(f"Two files of {where} both hold the id {document.id!r}.")
         documents[document.id] = document.text
+        dates.append(document.columns.get(DATE_COLUMN, ""))
     if not documents:
         raise SkipThoughtError(f"{where} holds no text.")
     if columns != PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
@@ -170,10 +179,12 @@ def read_duplicates(
             f"{len(unknown):,} ids of {pairs}, such as {unknown[0]!r}, have no text in {where}, "
             "and are left out."
         )
-    return _announced(Collection(list(documents.values()), queries, problems))
+    dates = dates if any(dates) else []
+    return _announced(Collection(list(documents.values()), queries, problems, dates))
 
 
-def _texts_by_id(path: Path) -> dict[str, str]:
+def _texts_by_id(path: Path) -> tuple[dict[str, str], list[str]]:
+    """With their dates, if they have any."""
     table = _table_with(path, ["_id", "text"])
     names = table["_id"].str.strip()
     if (wrong := names.duplicated() | names.eq("")).any():
@@ -182,7 +193,8 @@ def _texts_by_id(path: Path) -> dict[str, str]:
             f"{names[wrong].iloc[0]!r} is empty or repeated."
         )
     titles = table["title"].str.strip() + "\n\n" if "title" in table else ""
-    return dict(zip(names, (titles + table["text"].str.strip()).str.strip(), strict=True))
+    texts = (titles + table["text"].str.strip()).str.strip()
+    return dict(zip(names, texts, strict=True)), list(table.get(DATE_COLUMN, ()))
 
 
 def _table_with(path: Path, columns: list[str]) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
-from skipthought_tf.tasks.baselines import MODEL, check_names
+from skipthought_tf.tasks.baselines import INDEX, MODEL, UNTRAINED_INDEX, check_names
 from skipthought_tf.tasks.bm25 import BM25, DEFAULT_LANGUAGE, bm25_scores
 from skipthought_tf.tasks.datasets.collection import Collection
 from skipthought_tf.tasks.metrics import Outcome
+from skipthought_tf.tasks.protocols.index_ranking import indexed
 from skipthought_tf.tasks.representations import Encoder, encode_checked
 
 DEPTH = 10
@@ -26,6 +27,7 @@ class DocumentRetrieval:
 
     def __init__(self, collection: Collection, language: str | None, seed: int = 0) -> None:
         self.collection, self._language = collection, language or DEFAULT_LANGUAGE
+        self._seed = seed
         self.queries = [query.text for query in collection.queries]
         self._order = np.random.default_rng(seed).permutation(len(collection.documents))
         self._own_rows = np.array(
@@ -49,6 +51,15 @@ class DocumentRetrieval:
             yield BM25, self._rank_by_keywords()
         for name, encoder in baselines.items():
             yield name, self.rank_by_cosine(encoder, name)
+
+    def index_rankings(
+        self, export: Encoder, baselines: Mapping[str, Encoder]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Likewise as an index ranks them, with the model's vectors and the untrained ones."""
+        untrained = [each for name, each in baselines.items() if name.startswith("untrained")]
+        for name, encoder in zip((INDEX, UNTRAINED_INDEX), [export, *untrained], strict=False):
+            with indexed(self.collection, export, encoder, self._language, self._seed) as index:
+                yield name, index.ranking(DEPTH)
 
     def measure(self, ranking: np.ndarray) -> dict[str, np.ndarray]:
         """Each query's scores, from 0 to 1."""

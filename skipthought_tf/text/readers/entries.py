@@ -13,7 +13,8 @@ import pandas as pd
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.readers import columns, documents
 from skipthought_tf.text.readers.columns import usual_column
-from skipthought_tf.text.readers.formats import TEXT_FORMATS
+from skipthought_tf.text.readers.files import read_text
+from skipthought_tf.text.readers.formats import TEXT_FORMATS, Outline, read_page
 from skipthought_tf.text.readers.inputs import display_name, is_path
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.readers.records import Record, mapping_records
@@ -38,6 +39,7 @@ class Entry(NamedTuple):
         parts: Its text below the title, with one part for each text column.
         source: The number of its file among the inputs.
         sentences: Its sentences, if they are known already.
+        outline: Where a page's lines stand in its file.
     """
 
     id: str
@@ -47,6 +49,7 @@ class Entry(NamedTuple):
     columns: dict[str, str]
     source: int = 0
     sentences: Sequence[str] | None = None
+    outline: Outline = ()
 
     @property
     def has_text(self) -> bool:
@@ -72,6 +75,7 @@ class EntryReader:
         known: The index's layouts.
         ordinary: The index's other columns, which are never taken for an id or for text.
         is_whole: Whether a table must hold all of the text, as a full export does.
+        reads_pages: Whether HTML and Markdown give a title and an outline, and keep their lines.
         name_of: A file's id, given its path.
         layouts: Those of the tables that were read.
         tally: What was passed over.
@@ -82,6 +86,7 @@ class EntryReader:
     known: Sequence[Layout] = ()
     ordinary: Collection[str] = ()
     is_whole: bool = True
+    reads_pages: bool = False
     name_of: Callable[[str], str] = str
     layouts: list[Layout] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
@@ -96,12 +101,26 @@ class EntryReader:
             if source.frame is None and is_path(source.location):
                 source = dataclasses.replace(source, name=self.name_of(source.location))
             with documents.skipping(source, self.tally, is_logged=False):
-                if documents.format_of(source, self.options) in TEXT_FORMATS:
+                found = documents.format_of(source, self.options)
+                is_page = found in ("html", "markdown") and self.options.document_per == "file"
+                if is_page and self.reads_pages:
+                    yield from self._page(source, found, number)
+                elif found in TEXT_FORMATS:
                     yield from self._texts(source, number)
                 else:
                     yield from self._rows(
                         source, documents.records_of(source, self.options), number
                     )
+
+    def _page(self, source: Source, file_format: str, number: int) -> Iterator[Entry]:
+        page = read_page(read_text(source.location, self.options.encoding), file_format)
+        text, title = (documents.cleaned(each, self.options) for each in (page.text, page.title))
+        outline = [(a, b, documents.cleaned(name, self.options)) for a, b, name in page.outline]
+        if text:
+            named_by: Any = "path" if is_path(source.location) else "position"
+            yield Entry(source.name, named_by, title, [text], {}, number, None, outline)
+        else:
+            self.tally["empty_documents"] += 1
 
     def _texts(self, source: Source, number: int) -> Iterator[Entry]:
         found = documents.text_documents(source, self.options, self.tally)

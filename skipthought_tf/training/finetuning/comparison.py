@@ -57,4 +57,12 @@ def summary(version: Path) -> str:
             f"On the {record['validation_rows']:,} queries that chose the step, some of whose "
             f"answers it trained on, it gained {shown('validation_gain', '+')}."
         )
+    if ranking := record.get("ranking"):
+        verdict = "are kept" if ranking["is_kept"] else "are no better, so the usual ones stay"
+        lines += [
+            "nDCG@10 of the index's ranking, for {rows:,} held-out queries:".format_map(ranking),
+            f"  usual weights   {ranking['usual']:.1f}",
+            f"  fitted weights  {ranking['fitted']:.1f}",
+            f"The fitted weights {verdict}.",
+        ]
     return "\n".join(lines)

@@ -1,0 +1,42 @@
+"""Fitting the signals' weights to queries whose answers are known."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from skipthought_tf.search.signals import Weights
+
+
+class Example(NamedTuple):
+    """A query's candidates: `[candidates, signals]`, and how relevant each is."""
+
+    signals: np.ndarray
+    gains: np.ndarray
+
+
+def fit_weights(examples: Sequence[Example], usual: Weights, pull: float) -> dict[str, float]:
+    """Minimise the cross-entropy of a softmax over each query's candidates.
+
+    Args:
+        usual: The weights to start from, in the order of the examples' signals.
+        pull: Toward those, as strong as the evidence of about so many queries.
+    """
+    start = np.array([*usual.values()])
+    if not (examples := [each for each in examples if each.gains.any()]):
+        return dict(usual)
+    spread = np.concatenate([each.signals - each.signals.mean(axis=0) for each in examples]).std(0)
+    spread[spread < 1e-6] = 1
+
+    def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
+        total, gradient = pull * change @ change, 2 * pull * change
+        for signals, gains in examples:
+            logs, wanted = log_softmax(signals @ (start + change / spread)), gains / gains.sum()
+            total -= wanted @ logs
+            gradient += (np.exp(logs) - wanted) @ signals / spread
+        return total, gradient
+
+    change = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
+    return dict(zip(usual, (start + change / spread).round(4).tolist(), strict=True))

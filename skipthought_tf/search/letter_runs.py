@@ -1,0 +1,41 @@
+"""Runs of four letters, which match a word's other forms and the compounds that hold it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+_SPACE = ord(" ")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Runs(NamedTuple):
+    """Hashes in reading order, each with the number of its text."""
+
+    runs: np.ndarray
+    texts: np.ndarray
+    opens_term: np.ndarray
+
+    def pairs(self) -> "Runs":
+        """Adjacent terms, in place of the runs."""
+        starts = np.flatnonzero(self.opens_term)
+        terms, texts = np.add.reduceat(self.runs, starts), self.texts[starts]
+        kept = texts[:-1] == texts[1:]
+        return Runs(_mixed(_mixed(terms[:-1]) + terms[1:])[kept], texts[1:][kept], kept[kept])
+
+
+def letter_runs(texts: Sequence[str]) -> Runs:
+    """Of terms with white space between them. A term's edges count: " cat" and "cat "."""
+    joined = " ".join(["", *texts, " "]).replace("\n", " ").encode("utf-32-le", "replace")
+    codes = np.frombuffer(joined, "<u4").astype(np.uint64)
+    first, second, third, fourth = (codes[n : len(codes) - 3 + n] for n in range(4))
+    opens, goes_on = first == _SPACE, third != _SPACE
+    kept = (second != _SPACE) & (opens | goes_on)
+    hashes = (first << 48) + (second << 32) + (third << 16) + fourth * goes_on
+    owners = np.repeat(np.arange(len(texts)), [len(text) + 1 for text in texts])[: len(kept)]
+    return Runs(_mixed(hashes[kept]), owners[kept], opens[kept])
+
+
+def _mixed(values: np.ndarray) -> np.ndarray:
+    values = values * _MIXER
+    return values ^ (values >> 29)

@@ -1,0 +1,96 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
+
+from skipthought_tf import DocumentIndex
+from skipthought_tf.search import cells, duplicates
+from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, random_texts
+
+
+def planted(count, origins, seed=0):
+    draw = np.random.default_rng(seed)
+    origin = draw.integers(0, origins, count)
+    return origin, 5 + draw.normal(size=(origins, 200))[origin] + 0.2 * draw.normal(
+        size=(count, 200)
+    )
+
+
+def test_copies_come_first_and_are_certain(index):
+    copy = {"id": "80", "title": "Login fails", "body": TICKETS.body[1], "status": "open"}
+    index.add([copy, {**copy, "id": "81", "status": "closed"}])
+    groups = index.duplicates(threshold=0.3)
+    assert list(map(ids, groups)) == [["8", "80", "81"], ["7", "9"]]
+    assert {hit.probability for hit in groups[0]} == {1}
+    assert list(map(ids, index.duplicates(threshold=1, where="status=closed"))) == [["8", "81"]]
+    assert index.duplicates(1, threshold=0.3) == groups[:1]
+
+
+def test_a_threshold_is_one_of_centred_cosines_and_the_order_is_by_probability(tmp_path):
+    origins, vectors = planted(60, 40)
+    cosines = cosine_similarity(normalize(vectors) - normalize(vectors).sum(axis=0) / 61)
+    model = LetterCounts()
+    model.dimension, model.encode = 200, lambda texts: vectors[list(map(int, texts))]
+    index = DocumentIndex.build(model, pd.Series(map(str, range(60))), tmp_path / "index")
+    groups = index.duplicates(threshold=0.7)
+    wanted = [np.flatnonzero(origins == o).tolist() for o, n in Counter(origins).items() if n > 1]
+    assert sorted(sorted(map(int, ids(group))) for group in groups) == sorted(wanted)
+    for hit in (hit for group in groups for hit in group):
+        assert hit.score == pytest.approx(np.sort(cosines[int(hit.text)])[-2], abs=0.01)
+    best = [group[0].probability for group in groups]
+    assert best == sorted(best, reverse=True)
+
+
+def test_a_pairs_probability_is_what_like_says_from_both_sides(tmp_path):
+    texts = zip(random_texts(18, 1), random_texts(18, 2), strict=True)
+    rows = [{"id": n, "title": a, "body": b, "created": n * n} for n, (a, b) in enumerate(texts)]
+    index = DocumentIndex.build(LetterCounts(reads="documents"), rows, tmp_path / "index")
+    liked = np.zeros((18, 18))
+    for row in range(18):
+        hits = index.like(row, 18)
+        liked[row, list(map(int, ids(hits)))] = [hit.probability for hit in hits]
+    ((first, *_),) = index.duplicates(1, threshold=0.01)
+    assert first.probability == pytest.approx(np.sqrt(liked * liked.T).max(), rel=0.01)
+
+
+def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monkeypatch):
+    monkeypatch.setattr(cells, "_ROWS_PER_CELL", 32)
+    monkeypatch.setattr(cells, "_BLOCK", 20)
+    monkeypatch.setattr(cells, "_PROBES", 3)
+    vectors = normalize(planted(600, 100)[1]).astype(np.float16)
+    vectors[7] = 0
+    clusters = cells.Cells(vectors)
+    rows, found = clusters.nearest(np.arange(600), 1)
+    best = np.sort(vectors.astype(float) @ vectors.T.astype(float))[:, -2]
+    assert np.isclose(found[:, 0], best, atol=1e-4).mean() > 0.97
+    assert (rows[7, 0], 7 in rows) == (-1, False)
+    assert np.mean(clusters.nearest(np.arange(600), 600)[0] >= 0) < 0.4
+
+
+def test_a_chain_of_near_neighbours_does_not_become_one_group():
+    links = [duplicates.Link(0.5, 0.95, row, row + 1, 0.9) for row in range(11)]
+    groups = duplicates.grouped(links, lambda row: np.array([np.cos(0.3 * row), np.sin(0.3 * row)]))
+    assert len(groups) >= 4
+
+
+def test_a_filter_changes_no_figure_and_finds_its_own_among_many_copies(index):
+    texts = [f"The gate at the north door sticks {word}." for word in ("now", "too", "yet", "so")]
+    index.add([{"id": text, "body": text, "team": "gates"} for text in texts])
+    (group,) = index.duplicates(where="team=gates")
+    assert set(ids(group)) == set(texts)
+    (whole,) = (each for each in index.duplicates() if ids(each) == ids(group))
+    for hit, other in zip(group, whole, strict=True):
+        assert (hit.score, hit.probability) == pytest.approx((other.score, other.probability), 1e-4)
+    index.add([{"id": f"c{n}", "body": "Ping", "team": f"t{n // 2}"} for n in range(60)])
+    assert len(index.duplicates()[0]) == 60
+    assert list(map(ids, index.duplicates(where="team=t29"))) == [["c58", "c59"]]
+
+
+def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):
+    index = DocumentIndex.build(MODEL, [{"id": 1, "text": "An owl."}], tmp_path / "index")
+    assert (index.duplicates(), index.like(1)) == ([], [])
+    index.add([{"id": 2, "text": "?!"}])
+    assert (index.duplicates(), index.like(2)) == ([], [])

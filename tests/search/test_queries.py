@@ -1,0 +1,187 @@
+"""Queries as people type them, and hits that can be judged."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skipthought_tf import DocumentIndex
+from skipthought_tf.text.readers.formats import read_page
+from tests.search.letters import MODEL, LetterCounts, ids, random_texts, write
+
+FILLER = "Nothing happens on this day. " * 30
+TICKETS = {
+    "GATE-71": "Barrier is stuck\n\nIt will not rise.",
+    "GATE-90": "Barrier again\n\nThis follows GATE-71, as GATE-71 said.",
+    "404": "Kettle\n\nThe kettle leaks.",
+    "lost": "Page lost\n\nIt gives 404 for the calendar.",
+    "phrase": "Script\n\nIt says: Width IS  not\ndefined.",
+    "scattered": "Not defined\n\nIt is defined, is not it? This not defined thing is not defining.",
+    "compound": "Treiber\n\nDer Scannertreiber fehlt.",
+    "long": f"Diary\n\n{FILLER}\n{FILLER}Then the readMeter call of Crème 2.5.1 jammed. {FILLER}",
+    "html": '<div style="font: serif">Ask the <b>harbour</b> master &amp; wait.</div>',
+    "ja": "昨日は晴れ。東京都の天気は雨です。",
+}
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    texts = TICKETS | {f"n{n}": f"The {text}" for n, text in enumerate(random_texts(80))}
+    rows = [
+        {"id": name, "title": text.split("\n")[0] * ("\n" in text), "body": text, "size": len(name)}
+        for name, text in texts.items()
+    ]
+    model = LetterCounts(reads="documents")
+    return DocumentIndex.build(model, rows, tmp_path_factory.mktemp("queries") / "index")
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keywords"])
+def test_an_id_comes_first_once_and_within_the_filter(index, mode):
+    for query in ("GATE-71", " gate-71", "barrier again, see GATE-71."):
+        found = ids(index.search(query, mode=mode)[0])
+        assert (found[:2], found.count("GATE-71")) == (["GATE-71", "GATE-90"], 1)
+    assert ids(index.search("#404", mode=mode)[0])[:2] == ["404", "lost"]
+    assert ids(index.search("calendar gives 404", mode=mode)[0])[0] == "lost"
+    assert ids(index.search("404", where="size=4", mode=mode)[0])[0] == "lost"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("calndar", "calendar"),
+        ("Ketlte leaks!", "kettle leaks!"),
+        ("the scannertraibr", "the scannertreiber"),
+        ("kettles", None),
+        ('"calndar"', None),
+        ("calndar quinoa porridge", None),
+        ("serife", None),
+        ("My report\nThe calndar is lost.", None),
+    ],
+)
+def test_a_typo_is_mended_and_shown(index, typed, meant):
+    (hits,) = index.search(typed)
+    assert hits.corrected == meant
+    assert not meant or hits == index.search(meant)[0]
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keywords"])
+def test_a_phrase_is_in_every_hit_unless_it_was_pasted(index, mode):
+    for query in ('"is not defined"', "barrier “is not defined”"):
+        (hit,) = index.search(query, mode=mode)[0]
+        assert (hit.document_id, hit.line) == ("phrase", 3)
+    assert index.search('"not" "kettle"', mode=mode) == [[]]
+    for query in (
+        'Kettle\nIt says "is not defined".',
+        'the kettle in our room leaks and then it says "is not defined"',
+        'a 27" kettle, a 30" barrier',
+    ):
+        assert "404" in ids(index.search(query, mode=mode)[0])
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.text("\"“'\\()[]*?|^$#&~<>-.%_ \0\ud800aé7猫", max_size=8))
+def test_any_other_character_is_text(index, text):
+    assert ids(index.search(f"kettle {text.replace('“', '').replace(chr(34), '')}")[0])[0] == "404"
+    assert index.search(f'"kettle {text}x"')[0] is not None
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keywords"])
+def test_a_part_finds_its_compound_after_the_word_itself(index, mode):
+    (hits,) = index.search("Scanner", mode=mode)
+    assert (hits[0].matched, hits.corrected) == (("Scannertreiber",), None)
+    assert index.search("treiber", mode=mode)[0][0].matched == ("Treiber", "Scannertreiber")
+
+
+def test_strange_words_have_no_hits_unless_the_model_may_know_them(index):
+    assert index.search(["quinoa porridge", "the quinoa"]) == [[], []]
+    assert all(index.search(["the", "quinoa kettle"]))
+    assert all(index.search("quinoa", mode="vectors"))
+    assert all(DocumentIndex(MODEL, index.path).search("quinoa"))
+
+
+@pytest.mark.parametrize(
+    ("query", "opening", "matched", "line"),
+    [
+        ("jams meter", "Then the readMeter", ("Meter", "jammed"), 4),
+        ("creme 2.5", "Then the readMeter", ("Crème", "2.5.1"), 4),
+        ("diary", "Nothing happens", ("Diary",), 3),
+        ("harbours", "Ask the harbour master & wait.", ("harbour",), 1),
+        ("天気", "昨日は", ("天気",), 1),
+    ],
+)
+def test_an_excerpt_is_short_and_holds_the_match(index, query, opening, matched, line):
+    hit = index.search(query)[0][0]
+    assert (hit.excerpt[: len(opening)], hit.matched, hit.line) == (opening, matched, line)
+    assert len(hit.excerpt) <= 240
+
+
+MARKDOWN = f"""---
+title: "Office & you"
+---
+# Welcome
+
+{FILLER}
+
+
+
+## Doors
+
+- Use the *badge*
+  at the turnstile.
+
+```sh
+open
+
+unlatch --all
+```
+"""
+HTML = f"""<html><head><title>Office &amp; you</title>
+<script>
+let a = "<p>";
+</script></head><body><nav><a href="/">Sitemap</a></nav><aside>Sitemap</aside>
+<main><h1>Welcome</h1><p
+ class="x">{FILLER}</p>
+
+
+
+<h2>Doors<a>¶</a></h2>
+<ul>
+<li>Use the <em>badge</em>
+at the turnstile.</li></ul>
+<p>
+open
+<br>
+
+unlatch --all</p></main><footer>Sitemap</footer>
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("a.md", MARKDOWN), ("a.html", HTML)], ids=["md", "html"]
+)
+def test_a_page_gives_its_title_section_and_line(name, source, tmp_path):
+    index = DocumentIndex.build(MODEL, write(tmp_path / "d", {name: source}), tmp_path / "index")
+
+    def places():
+        found = index.search(["welcome", "badge", "turnstile", "unlatch"], mode="keywords")
+        assert {hit.title for (hit,) in found} == {"Office & you"}
+        return [(hit.section, hit.line) for (hit,) in found]
+
+    first = ("Welcome", 4 if name == "a.md" else 5)
+    assert places() == [first, ("Doors", 12), ("Doors", 13), ("Doors", 18)]
+    assert index.search("sitemap", mode="keywords") == [[]]
+    assert index.sync(tmp_path / "d").unchanged == 1
+    write(tmp_path / "d", {name: source.replace("\n\n\n", "\n\n\n\n", 1)})
+    assert index.sync(tmp_path / "d").changed == 1
+    index.reindex()
+    assert places() == [first, ("Doors", 13), ("Doors", 14), ("Doors", 19)]
+
+
+def test_a_heading_that_comes_late_still_opens_the_text():
+    page = read_page("Draft\n\n# Rules\n", "markdown")
+    assert page == ("Rules\n\nDraft\n\nRules", "Rules", [(0, 3, ""), (2, 1, ""), (4, 3, "Rules")])
+
+
+def test_a_model_of_sentences_is_given_no_markup(tmp_path):
+    model = LetterCounts()
+    DocumentIndex.build(model, [{"text": TICKETS["html"]}], tmp_path / "index").search("<b>x</b>")
+    assert [text.strip() for text in model.encoded] == ["Ask the harbour master & wait.", "x"]
