@@ -86,10 +86,10 @@ def measure(
                 response.read()
                 statuses.append(response.status)
 
-    # The server gets every query, and the others a fifth. They take turns, in case the load drifts.
+    # The server gets every query, and the others a tenth. They take turns, in case the load drifts.
     ways = {
-        "One process, 1 thread": (call, 1, 5),
-        f"One process, {CLIENTS} threads": (call, CLIENTS, 5),
+        "One process, 1 thread": (call, 1, 10),
+        f"One process, {CLIENTS} threads": (call, CLIENTS, 10),
         f"Server, {CLIENTS} clients": (ask, CLIENTS, 1),
     }
     seconds(call, queries[:100], CLIENTS)

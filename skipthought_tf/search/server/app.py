@@ -38,7 +38,10 @@ def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
     app.add_middleware(Guard, token=token)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.include_router(embedding_routes(served))
-    app.include_router(_routes_without_index(served) if opened is None else _index_routes(opened))
+    if opened is None:
+        app.include_router(_routes_without_index(served))
+    else:
+        app.include_router(_index_routes(opened, served.name))
 
     @app.api_route("/healthz", methods=["GET", "HEAD"])
     def health() -> dict[str, str]:
@@ -49,8 +52,8 @@ def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
     return app
 
 
-def _index_routes(index: Index[Any]) -> APIRouter:
-    routes, page = APIRouter(), Page(index)
+def _index_routes(index: Index[Any], name: str) -> APIRouter:
+    routes, page = APIRouter(), Page(index, name)
     searching, comparing = Lane(CORES), Lane(1)
     index.search("Read the weights now.", 1)
 

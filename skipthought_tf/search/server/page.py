@@ -1,11 +1,9 @@
 """The search page. Every view is a GET of `/`, so its URL says all that it shows."""
 
-import dataclasses
 import functools
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, urlencode
 
 import jinja2
 from fastapi import Response
@@ -13,18 +11,16 @@ from fastapi.datastructures import QueryParams
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from skipthought_tf.search.columns import is_blank
-from skipthought_tf.search.hits import DocumentHit, Hit, QueryError, UnknownIdError
-from skipthought_tf.search.index import Index
+from skipthought_tf.search.hits import DocumentHit, QueryError, UnknownIdError
+from skipthought_tf.search.index import DocumentIndex, Index
 from skipthought_tf.search.server.facets import FIELD, facets, folded
 from skipthought_tf.search.server.limits import MAX_TOP
 from skipthought_tf.search.server.notes import noted
 from skipthought_tf.search.server.question import TOP, Question
+from skipthought_tf.search.server.state import State, link
 
 _VIEWS = ("search", "duplicates", "report")
 _CACHED_LISTS = 16
-_LONGEST_CARRIED = 300  # Characters of a query that every link on the page repeats.
-_LINES_ON_SCREEN = 25
-_WORDS_TO_FIND = 6
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)")
 
 _TEMPLATES = jinja2.Environment(
@@ -44,54 +40,17 @@ def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
     return HTMLResponse(html.encode(errors="replace"), status)
 
 
-@dataclasses.dataclass(frozen=True)
-class State(Question):
-    """A question, the tab on which it is asked, and the document that is open."""
-
-    view: str = "search"
-    doc: str = ""
-
-    def parameters(self, *left_out: str) -> list[tuple[str, str]]:
-        """Those that differ from the start page's."""
-        names = ("view", "q", "like", "where", "top", "doc")
-        values = {name: getattr(self, name) for name in names if name not in left_out}
-        return [
-            (name, str(each))
-            for name, value in values.items()
-            if value != getattr(State, name)
-            for each in (value if name == "where" else [value])
-        ]
-
-    def url(self, **changes: Any) -> str:
-        """A relative link, so that it holds behind a proxy's prefix too."""
-        return _url(dataclasses.replace(self, **changes).parameters())
-
-    def start(self, **changes: Any) -> str:
-        """A link to a new question under the same filters."""
-        return State(where=self.where).url(**changes)
-
-    def opening(self, hit: Hit | DocumentHit) -> str:
-        """A link to a hit's document. In a long one, the browser finds the place."""
-        carried = self if len(self.q) <= _LONGEST_CARRIED else State()
-        url = carried.url(doc=hit.document_id)
-        if isinstance(hit, DocumentHit) and hit.line <= _LINES_ON_SCREEN:
-            return url
-        shown = hit.excerpt if isinstance(hit, DocumentHit) else hit.text
-        words = shown.strip("… \n").partition("\n")[0].split()[:_WORDS_TO_FIND]
-        return f"{url}#:~:text={quote(' '.join(words), safe='').replace('-', '%2D')}"
-
-
 class Page:
     """Draws one index."""
 
-    def __init__(self, index: Index[Any]) -> None:
-        self._index = index
+    def __init__(self, index: Index[Any], name: str) -> None:
+        self._index, self._name = index, name
         self._groups = functools.lru_cache(_CACHED_LISTS)(self._find_groups)
 
     def show(self, given: QueryParams) -> Response:
         """The view that a URL asks for. A mistake in it is shown in place of the hits."""
         if any(name.startswith(FIELD) for name in given):
-            return RedirectResponse(_url(folded(given.multi_items())), 303)
+            return RedirectResponse(link(folded(given.multi_items())), 303)
         view = given.get("view") or "search"
         # If it proves unusable, what was typed is not lost.
         state = State(given.get("q", ""), view=view if view in _VIEWS else "search")
@@ -115,7 +74,10 @@ class Page:
             groups = self._groups(index.state, state.where)
             return "duplicates", {"groups": groups[: state.top], "found": len(groups)}
         if not (state.like or state.q.strip()):
-            return "start", {"hits": state.hits(index)}
+            is_listed = state.view == "search" and isinstance(index, DocumentIndex)
+            return "start", {
+                "hits": index.newest(state.top, where=state.where) if is_listed else []
+            }
         source = index.get(state.like) if state.like else None
         return "hits", {"hits": state.hits(index), "source": source}
 
@@ -136,7 +98,7 @@ class Page:
             template,
             status,
             state=state,
-            name=index.path.resolve().name,
+            name=self._name,
             size=len(index),
             unit=index.UNIT,
             facets=controls,
@@ -163,7 +125,3 @@ def _tags(dated: set[str], hit: DocumentHit) -> list[tuple[str, str]]:
             day = _ISO_DAY.match(text) if name in dated else None
             tags.append((name, day[0] if day else text))
     return tags
-
-
-def _url(parameters: Iterable[tuple[str, str]]) -> str:
-    return f"./?{urlencode(list(parameters))}".removesuffix("?")

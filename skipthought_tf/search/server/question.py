@@ -41,7 +41,8 @@ class Question:
             )
         if top and top not in map(str, range(1, limits.MAX_TOP + 1)):
             raise QueryError(f"top is a whole number from 1 to {limits.MAX_TOP}.")
-        return cls(q, like, where, int(top or TOP))
+        # A browser sends a pasted report's lines with CRLF.
+        return cls(q.replace("\r\n", "\n"), like, where, int(top or TOP))
 
     def hits(self, index: Index[Any]) -> Hits[Any]:
         """The index's answer."""
