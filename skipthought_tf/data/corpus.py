@@ -112,7 +112,7 @@ class Corpus:
     def holders(self) -> np.ndarray:
         """How many documents hold each of `words`."""
         holders = np.zeros(size := len(self.words), np.int64)
-        for split in map(self.split, SPLITS):
+        for split in (self.split("train"), self.split("validation")):
             bounds = split.offsets[split.document_offsets]
             firsts = np.unique(bounds[:-1] // _TOKENS_PER_BLOCK, return_index=True)[1]
             for first, last in itertools.pairwise([*firsts, len(bounds) - 1]):

@@ -22,7 +22,7 @@ def batch_tokens(texts: Sequence[bytes], edits: Sequence[Edit]) -> Numbered:
     chunks, which, offsets = _split(_as_arrow(texts))
     # Python is done with a string at a glance if all of it is ASCII, so those chunks go apart.
     is_ascii = pc.string_is_ascii(chunks)
-    order = np.from_dlpack(pc.array_sort_indices(is_ascii))
+    order = np.from_dlpack(pc.array_sort_indices(is_ascii)).astype(np.intp)
     groups = chunks.filter(pc.invert(is_ascii)), chunks.filter(is_ascii)
     words, numbers, bounds = _edited(groups, edits)
     starts, lengths = np.empty((2, len(chunks)), np.int32)
