@@ -60,14 +60,19 @@ def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncod
         for name in sorted(names):
             for row in np.arange(QUERIES_PER_COLLECTION) % len(asked[name]):
                 examples[asked[name][row].kind].append(asked[name][row].example)
-        return {kind: fit_weights(examples[kind], usual[kind], pull=0.01) for kind in usual}
+        kinds = (kind for kind in usual if len(examples[kind]) > QUERIES_PER_COLLECTION / 2)
+        return usual | {kind: fit_weights(examples[kind], usual[kind], pull=0.01) for kind in kinds}
 
     def scores(weights: dict[str, Weights]) -> dict[str, float]:
         return {name: ndcg(runs[name][0], ranking_by(weights, asked[name], DEPTH)) for name in runs}
 
     print("Fitted on all:", best := fitted(set(runs)))
     rows = {"shipped": scores(usual), "fitted on all": scores(best)}
-    rows["fitted on the others"] = {name: scores(fitted(set(runs) - {name}))[name] for name in runs}
+    kinds = [asked[name][0].kind for name in runs]
+    alike = (name for name in runs if kinds.count(asked[name][0].kind) > 1)
+    rows["fitted on the others"] = {
+        name: scores(fitted(set(runs) - {name}))[name] for name in alike
+    }
     for signal in {**usual["query"], **usual["report"]}:
         less = {kind: {n: w * (n != signal) for n, w in usual[kind].items()} for kind in usual}
         rows[f"without {signal}"] = scores(dict(less))

@@ -77,10 +77,8 @@ class Reports:
             for row in table.take(some, ["keywords", "text_digest"], dated=True).to_pylist():
                 headline = signals.headline_of(row["keywords"])
                 self._headlines.append(tuple(shared.setdefault(term, term) for term in headline))
-                facts.append(
-                    (signals.length_of(row["keywords"]), row["text_digest"], row.get("date"))
-                )
-        self._facts = np.array(facts, [("length", int), ("digest", np.uint64), ("date", float)])
+                facts.append((row["text_digest"], row.get("date")))
+        self._facts = np.array(facts, [("digest", np.uint64), ("date", float)])
         self._rarity = table.word_counts.rarity(shared)
 
         places = {name: place for place, name in enumerate(ids)}
@@ -140,8 +138,7 @@ class Reports:
         scores = np.where(near == NOTHING, -np.inf, scores.reshape(near.shape))
         best, leader = scores.max(axis=1), near[np.arange(len(near)), scores.argmax(axis=1)]
         share = np.exp(best - logsumexp(scores, axis=1))
-        length = np.minimum(self._facts["length"][asked], self._facts["length"][leader])
-        return leader, best, signals.chance_features(share, length, self._between(asked, leader))
+        return leader, best, signals.chance_features(share, self._between(asked, leader))
 
     def _search(self, places: np.ndarray) -> None:
         if len(new := places[~self._is_searched[places]]):

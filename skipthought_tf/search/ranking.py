@@ -128,10 +128,9 @@ class Ranker:
         if not (query.is_report and self.by_document):
             return [Found(pool.rows[each], float(scores[each])) for each in order]
         rivals = self._ordered(scores, pool.ids, pool.is_rival)[:RIVALS]
-        best, signals = rivals[0], pool.signals
+        best = rivals[0]
         odds = np.exp(np.minimum(scores - scores[best], 0))
-        length = min(len(query.terms), signals.lengths[best])
-        likeliest = chance(chance_features(1 / odds[rivals].sum(), length, signals.between[best]))
+        likeliest = chance(chance_features(1 / odds[rivals].sum(), pool.signals.between[best]))
         return [Found(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order]
 
     def _ordered(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:

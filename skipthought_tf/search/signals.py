@@ -18,26 +18,26 @@ from skipthought_tf.search.table import PassageTable, vectors_of
 
 Weights: TypeAlias = Mapping[str, float]
 
-# By what the model reads, and what is asked. From `benchmarks/search_weights.py`.
+# By what the model reads, and what is asked. `benchmarks/search_quality.py --weights` fits them.
+# `alone` is a rule, and no other signal outweighs it.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
         "query": {"cosine": 16.0, "letters": 1.15, "pairs": 2.0, "alone": 20.0},
-        "report": {"cosine": 13.1, "headline": 5.3, "crowding": -7.3, "gap": -0.38},
+        "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
     },
     "sentences": {
         "query": {"cosine": 4.0, "letters": 1.15, "pairs": 1.0, "alone": 20.0},
         "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
     },
 }
-# Of a logistic regression: whether a report has a duplicate at all, given its best candidate.
-CHANCE = {"bias": -2.4, "share": 1.39, "length": 0.14, "series": -0.67}
+# The logistic regression behind `chance`, from `benchmarks/search_duplicates.py fit`.
+CHANCE = {"bias": -2.12, "share": 1.33, "series": -0.93}
 NEIGHBOURS = 10
 RIVALS = 20
 
 _SATURATION, _LENGTH_EFFECT, _QUERY_SATURATION = 0.7, 0.5, 2.0
 _GAP_UNIT, _UNDATED_GAP = 10, 0.25
 _SERIES_GAP = 2
-_ENOUGH_TERMS = 100
 
 
 def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
@@ -120,9 +120,9 @@ class Signals:
         return self._table.filed_between(self._query.date, self._rows["date"].to_numpy())
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        """In terms."""
-        return np.array([length_of(each) for each in self._keywords])
+    def _lengths(self) -> np.ndarray:
+        found = self._runs[1]
+        return np.bincount(found.texts[found.opens_term])
 
     @cached_property
     def _runs(self) -> tuple[Runs, Runs]:
@@ -140,7 +140,7 @@ class Signals:
         cells = (found.texts[passed] * len(wanted) + which)[wanted[which] == found.runs[passed]]
         cells, counts = np.unique(cells, return_counts=True)
         texts, which = np.divmod(cells, len(wanted))
-        relative = self.lengths[texts] / self._table.word_counts.mean_length
+        relative = self._lengths[texts] / self._table.word_counts.mean_length
         half = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative)
         sums = np.bincount(texts, weights[which] * counts / (counts + half), len(self._rows))
         return sums / np.sqrt(weights.sum())
@@ -149,11 +149,6 @@ class Signals:
 def headline_of(keywords: str) -> set[str]:
     """The terms of a document's first line, or none for a later passage."""
     return set(keywords.partition("\n")[0].split())
-
-
-def length_of(keywords: str) -> int:
-    """The number of terms."""
-    return keywords.count(" ") + keywords.count("\n", 1) + 1
 
 
 def shared_headline(own: set[str], other: set[str], rarity: Mapping[str, float]) -> float:
@@ -167,20 +162,14 @@ def gap_of(between: np.ndarray, size: int) -> np.ndarray:
     return np.log1p(np.nan_to_num(between, nan=_UNDATED_GAP * size) / _GAP_UNIT)
 
 
-def chance_features(share: Any, length: Any, between: Any) -> dict[str, Any]:
+def chance_features(share: Any, between: Any) -> dict[str, Any]:
     """Of a report's best candidate.
 
     Args:
         share: Its part of the softmax over the report's `RIVALS` best scores.
-        length: The terms of the shorter of the two, since short texts are alike by chance.
         between: The reports filed between them. Those filed in a row are mostly a series of tasks.
     """
-    return {
-        "bias": 1.0,
-        "share": np.log(share),
-        "length": np.log(np.clip(length, 1, _ENOUGH_TERMS)),
-        "series": between <= _SERIES_GAP,
-    }
+    return {"bias": 1.0, "share": np.log(share), "series": between <= _SERIES_GAP}
 
 
 def chance(features: Mapping[str, Any]) -> Any:

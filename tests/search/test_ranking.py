@@ -98,8 +98,7 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted):
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
     best = scores.argmax()
-    length = min(len(terms(text)), len(terms(TEXTS[others[best]])))
-    features = [1, np.log(softmax(np.sort(scores)[-20:]).max()), np.log(length), between[best] < 3]
+    features = [1, np.log(softmax(np.sort(scores)[-20:]).max()), between[best] < 3]
     likeliest = expit(np.dot(features, [*signals.CHANCE.values()]))
     expected = likeliest * np.exp(scores - scores[best])
     np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
