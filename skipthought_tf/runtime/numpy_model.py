@@ -13,7 +13,8 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import CORES, in_parallel
-from skipthought_tf.runtime.stem_bag import StemBag, scale_rows
+from skipthought_tf.runtime.cosine import unit_rows
+from skipthought_tf.runtime.stem_bag import StemBag
 from skipthought_tf.text.vocabulary import Vocabulary
 
 VARIABLES_FILE = Path("variables", "variables.data-00000-of-00001")
@@ -24,7 +25,10 @@ _TEXTS_PER_BLOCK = 128  # Their sums fit in the cache.
 
 
 class NumpyModel:
-    """Does what `models/backbone.py` does, for a backbone whose parts are all bags of stems."""
+    """Does what `models/backbone.py` does, for a backbone whose parts are all bags of stems.
+
+    Those are never centred.
+    """
 
     def __init__(
         self, folder: Path, description: Mapping[str, Any], vocabulary: Vocabulary
@@ -33,13 +37,13 @@ class NumpyModel:
             name: _read(folder / VARIABLES_FILE, **place)
             for name, place in description["weights"].items()
         }
-        self._vocabulary, self._parts = vocabulary, []
-        for number, part in enumerate(description["parts"]):
-            own = _under(f"parts.{number}.", weights)
-            bag = StemBag(_under("encoder.", own), part["hashed_width"], part["share"])
-            self._parts.append((bag, own["centre"], part["norm"]))
+        self._vocabulary = vocabulary
+        self._parts = [
+            StemBag(_under(f"parts.{number}.encoder.", weights), **part)
+            for number, part in enumerate(description["parts"])
+        ]
         self._projection = _under("projection.", weights)
-        self._full = sum(bag.dimension for bag, _, _ in self._parts)
+        self._full = sum(bag.dimension for bag in self._parts)
         self._dimension = len(self._projection["bias"]) if self._projection else self._full
 
     def encode(
@@ -64,15 +68,12 @@ class NumpyModel:
 
     def _write(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
         full = np.empty((len(out), self._full), np.float32) if self._projection else out
-        has_words, start = np.diff(offsets) > 0, 0
-        for bag, centre, norm in self._parts:
-            part, start = full[:, start : start + bag.dimension], start + bag.dimension
-            bag(ids, offsets, part)
-            part -= centre
-            scale_rows(part, norm * has_words)
+        ends = np.cumsum([bag.dimension for bag in self._parts])
+        for bag, end in zip(self._parts, ends, strict=True):
+            bag(ids, offsets, full[:, end - bag.dimension : end])
         if self._projection:
-            out[:] = full @ self._projection["kernel"] + self._projection["bias"]
-            scale_rows(out, has_words)
+            out[:] = unit_rows(full @ self._projection["kernel"] + self._projection["bias"])
+            out[np.diff(offsets) == 0] = 0
 
 
 def _shares(texts: Sequence[str | bytes]) -> list[slice]:

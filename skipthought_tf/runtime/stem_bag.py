@@ -24,6 +24,7 @@ _OPENING = 1 + OPENING_GAIN * np.exp(-np.arange(_LAST_POSITION + 1) / OPENING_TO
 # As integers, so that a running sum is exact and a vector does not depend on its batch.
 _ONE = 2**30
 _GAINS = np.outer(_ONE * _OPENING, [1, FAINT_GAIN]).astype(np.int64)
+_TINY = 1e-12  # That of `tf.math.l2_normalize`.
 _SIGNS = np.array([1, -1, 1, -1], np.float32)
 
 
@@ -42,10 +43,14 @@ class StemBag:
         weights: The part's, by name. Beside int8 `embeddings` stand `embeddings.scales`.
         hashed_width: The size of the second half.
         share: The first half's weight in the cosine.
+        norm: The length of a vector.
     """
 
-    def __init__(self, weights: Mapping[str, np.ndarray], hashed_width: int, share: float) -> None:
-        self._weights, self._hashed_width, self._share = weights, hashed_width, share
+    def __init__(
+        self, weights: Mapping[str, np.ndarray], hashed_width: int, share: float, norm: float
+    ) -> None:
+        self._weights, self._hashed_width = weights, hashed_width
+        self._share, self._norm = share, norm
         hashed = len(weights["terms.rarity"]) - 1 + np.arange(HASH_BUCKETS, dtype=np.int32)
         self._stems = np.concatenate([weights["terms.stems"], hashed])
         self._places = weights["places"].astype(np.intp)
@@ -57,10 +62,16 @@ class StemBag:
         learnt, hashed = out[:, : -self._hashed_width - 1], out[:, -self._hashed_width - 1 : -1]
         self._learnt(found, learnt)
         self._hashed(found, hashed)
-        scale_rows(learnt, self._share**0.5)
-        scale_rows(hashed, (1 - self._share) ** 0.5)
-        length = np.minimum(lengths, 1) + lengths / (lengths + self._weights["typical_length"])
-        out[:, -1] = length / 2
+        typical = self._weights["typical_length"]
+        out[:, -1] = (np.minimum(lengths, 1) + lengths / (lengths + typical)) / 2
+        # Each piece is scaled once, for its own share and for the length of the whole.
+        pieces = learnt, hashed, out[:, -1:]
+        squares = np.stack([np.vecdot(piece, piece) for piece in pieces])
+        factors = np.ones_like(squares)
+        factors[:2] = [[self._share], [1 - self._share]] / np.maximum(squares[:2], _TINY)
+        factors *= self._norm**2 / np.maximum(np.sum(factors * squares, axis=0), _TINY)
+        for piece, factor in zip(pieces, np.sqrt(factors), strict=True):
+            piece *= factor[:, np.newaxis]
 
     def _weigh(self, ids: np.ndarray, offsets: np.ndarray) -> _Weighted:
         pairs, pair_starts, rarity = (
@@ -110,9 +121,3 @@ class StemBag:
         sums = np.zeros((len(out), 4, width), np.float32)
         np.add.at(sums.ravel(), places, weights)
         np.matmul(_SIGNS, sums, out=out)
-
-
-def scale_rows(vectors: np.ndarray, length: float | np.ndarray) -> None:
-    """In place, as `length * tf.math.l2_normalize(vectors, 1)` does."""
-    factors = length / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1e-12))
-    vectors *= factors.astype(np.float32)[:, np.newaxis]

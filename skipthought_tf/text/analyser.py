@@ -185,7 +185,12 @@ class _Program:
             return Tokens(words, np.arange(len(words)), np.cumsum([0, *map(len, lists)]))
         from skipthought_tf.text.batch_tokens import batch_tokens  # A query need not load Arrow.
 
-        encoded = [valid_text(text, most_bytes).encode() for text in texts]
+        encoded = [
+            text[:most_bytes]
+            if isinstance(text, bytes) and text.isascii()
+            else valid_text(text, most_bytes).encode()
+            for text in texts
+        ]
         if self.text_edits:
             for row, text in enumerate(encoded):
                 if self._has_markup(text):

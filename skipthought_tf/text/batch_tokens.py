@@ -22,13 +22,12 @@ def batch_tokens(texts: Sequence[bytes], edits: Sequence[Edit]) -> Numbered:
     chunks, which, offsets = _split(_as_arrow(texts))
     # Python is done with a string at a glance if all of it is ASCII, so those chunks go apart.
     is_ascii = pc.string_is_ascii(chunks)
-    order = np.from_dlpack(pc.array_sort_indices(is_ascii)).astype(np.intp)
     groups = chunks.filter(pc.invert(is_ascii)), chunks.filter(is_ascii)
     words, numbers, bounds = _edited(groups, edits)
-    starts, lengths = np.empty((2, len(chunks)), np.int32)
-    starts[order], lengths[order] = bounds[:-1], np.diff(bounds)
-    places, ends = _ranges(starts.take(which), lengths.take(which))
-    return words, numbers.take(places), ends[offsets]
+    places = pc.array_sort_indices(pc.array_sort_indices(is_ascii))
+    lists = pa.LargeListArray.from_arrays(_wrapped(bounds), _wrapped(numbers))
+    tokens = lists.take(places).take(_wrapped(which))
+    return words, np.from_dlpack(tokens.values), np.from_dlpack(tokens.offsets).take(offsets)
 
 
 def _edited(groups: Sequence[pa.Array], edits: Sequence[Edit]) -> Numbered:
@@ -61,13 +60,12 @@ def _split(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
 
 
 def _as_arrow(texts: Sequence[bytes]) -> pa.Array:
-    # `pa.array` would import pandas.
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
     buffers = pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))
     return pa.LargeStringArray.from_buffers(len(texts), *buffers)
 
 
-def _ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of some ranges, end to end, and where each range begins among them."""
-    offsets = np.append(0, lengths.cumsum())
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]), offsets
+def _wrapped(numbers: np.ndarray) -> pa.Array:
+    """Here and above, `pa.array` would import pandas."""
+    kind = pa.from_numpy_dtype(numbers.dtype)
+    return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(numbers)])
