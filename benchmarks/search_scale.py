@@ -94,7 +94,7 @@ def update(arguments: argparse.Namespace) -> None:
     updates = [tickets(new[n * CHANGED : (n + 1) * CHANGED], f"new-{n}-") for n in range(UPDATES)]
     timed(f"Adding {CHANGED} documents", index.add, updates)
     with cost("Removing one"):
-        index.remove("0")
+        index.remove("new-0-0")
 
 
 def opened(arguments: argparse.Namespace) -> Any:
@@ -102,13 +102,14 @@ def opened(arguments: argparse.Namespace) -> Any:
 
 
 def timed(name: str, call: Callable[[Any], Any], items: list[Any]) -> None:
-    times = []
+    times, cpu = [], time.process_time()
     for item in items:
         start = time.perf_counter()
         call(item)
         times.append(1000 * (time.perf_counter() - start))
-    median, slow, most = np.percentile(times, [50, 95, 100])
-    print(f"{name}: median {median:,.1f} ms, 95% {slow:,.0f} ms, most {most:,.0f} ms", flush=True)
+    median, slow = np.percentile(times, [50, 95])
+    cpu = 1000 * (time.process_time() - cpu) / len(items)
+    print(f"{name}: median {median:,.1f} ms, 95% {slow:,.0f} ms, CPU {cpu:,.1f} ms", flush=True)
 
 
 def query(arguments: argparse.Namespace) -> None:
@@ -119,7 +120,7 @@ def query(arguments: argparse.Namespace) -> None:
         for mode in ("hybrid", "vectors", "keywords"):
             timed(f"{length}, {mode}", partial(index.search, mode=mode), texts)
         timed(f"{length}, filtered", partial(index.search, where="status=open"), texts)
-    timed("Like", index.like, list(map(str, range(arguments.queries))))
+    timed("Like", index.like, list(map(str, range(1, 1 + arguments.queries))))
     print(f"Peak resident memory: {peak_gigabytes():.1f} GB", flush=True)
 
     for mode in ("hybrid", "vectors") if arguments.recall else ():

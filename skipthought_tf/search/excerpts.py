@@ -5,11 +5,11 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
-from skipthought_tf.search.queries import Query
+from skipthought_tf.search.queries import Query, word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
@@ -53,39 +53,35 @@ class Excerpts:
     """
 
     def __init__(self, analyser: Analyser, query: Query) -> None:
-        self._analyser, self._terms_of = analyser, functools.cache(analyser.terms)
+        self._analyser = analyser
+        self._terms_of = functools.cache(functools.partial(word_terms, analyser))
         weights = query.keywords | dict.fromkeys(query.compounds, 1.0)
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
-        self._phrases = query.phrases
+        self._phrases, self._openings = query.phrases, list(map(_opening, self._weights))
 
     def __call__(self, passage: str, title: str) -> Excerpt:
         """The title is shown beside the excerpt, so it is left out of it."""
         start = len(title) if passage.startswith(title) and passage != title else 0
-        visible = passage[:start] + self._analyser.visible(passage[start:])
+        visible = passage
+        if "<" in passage or "&" in passage:
+            visible = passage[:start] + self._analyser.visible(passage[start:])
         places = sorted(self._places(visible))
         at = self._best(visible, places, start)
         excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in places[::-1]}
-        if visible != passage:
-            at = self._best(passage, sorted(self._places(passage)), start)
-        return Excerpt(excerpt, tuple(matched.values())[::-1], passage.count("\n", 0, at))
+        if visible.count("\n") != passage.count("\n"):
+            visible, at = passage, self._best(passage, sorted(self._places(passage)), start)
+        return Excerpt(excerpt, tuple(matched.values())[::-1], visible.count("\n", 0, at))
 
     def _places(self, text: str) -> Iterator[tuple[int, str, str]]:
         """(position, term, word)."""
         plain = text.lower() if text.isascii() else text.translate(_PLAIN)
-        for term in self._weights:
-            spelt, at = term.translate(_PLAIN), -1
-            is_stem = term.isalpha() and not _is_unspaced(term)
-            opening, pattern = (
-                (spelt[: max(3, len(spelt) - 2)], _WORD) if is_stem else (spelt, _CODE)
-            )
-            for _ in range(_MOST_TRIES):
-                if (at := plain.find(opening, at + 1)) < 0:
-                    break
-                if _is_unspaced(term):
-                    if (word := text[at : at + len(term)]) == term:
-                        yield at, term, word
-                elif (found := pattern.match(text, at)) and term in self._terms_of(found[0]):
+        for term, opening, pattern in self._openings:
+            at, tries = plain.find(opening), _MOST_TRIES
+            while at >= 0 and (tries := tries - 1):
+                found = pattern.match(text, at)
+                if found and (found[0] == term or term in self._terms_of(found[0])):
                     yield at, term, found[0]
+                at = plain.find(opening, at + 1)
 
     def _best(self, text: str, places: list[tuple[int, str, str]], start: int) -> int:
         """A phrase's place, or the one from which the most weight of distinct terms follows."""
@@ -101,6 +97,16 @@ class Excerpts:
         if places:
             return places[max(range(len(places)), key=weight)][0]
         return len(text) - len(text[start:].lstrip())
+
+
+def _opening(term: str) -> tuple[str, str, Any]:
+    """A term, the letters that its words start with, and a pattern for such a word."""
+    plain = term.translate(_PLAIN)
+    if UNSPACED.match(term):
+        return term, plain, re.compile("." * len(term))
+    return (
+        (term, plain[: max(3, len(plain) - 2)], _WORD) if term.isalpha() else (term, plain, _CODE)
+    )
 
 
 def _around(text: str, at: int, start: int) -> str:
@@ -120,13 +126,9 @@ def _around(text: str, at: int, start: int) -> str:
     return lines[0].rstrip() if lines else ""
 
 
-def _is_unspaced(term: str) -> bool:
-    return bool(UNSPACED.match(term))
-
-
 def _without_single_characters(terms: Collection[str]) -> set[str]:
     """Where pairs of characters are terms, a character alone shows little."""
-    paired = {each for term in terms if len(term) == 2 and _is_unspaced(term) for each in term}
+    paired = {each for term in terms if len(term) == 2 and UNSPACED.match(term) for each in term}
     return set(terms) - paired
 
 

@@ -35,7 +35,7 @@ def build_filter(where: Where | None, index: Snapshot) -> str | None:
         if sign in ("=", "=="):
             wanted[field].append(_equal(field, value, index))
         elif sign == "!=":
-            tests.append(f"NOT ({_equal(field, value, index)})")
+            tests.append(f"({_equal(field, value, index)}) IS NOT TRUE")
         else:
             tests.append(_range(typed, field, sign, value, index))
     return " AND ".join(tests + [f"({' OR '.join(each)})" for each in wanted.values()]) or None
@@ -101,7 +101,7 @@ def _equal(field: Column | str, text: str, index: Snapshot) -> str:
     if isinstance(field, str):
         return among(field, [text])
     # A document that was added without the column holds a null, which counts as blank.
-    written = f"coalesce({field.text_field}, '')"
+    written = field.text_field if text else f"coalesce({field.text_field}, '')"
     tests = [among(written, [text])]
     if field.is_list and text:
         tests.append(f"contains({written}, {quoted(SEPARATOR + text + SEPARATOR)})")

@@ -78,7 +78,7 @@ def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
         return read_as_written(text, analyser, counts)
     pieces = _PHRASE.split(text)
     loose = " ".join(pieces[::2])
-    words = {word: analyser.terms(word) for word in _WORD.findall(loose)}
+    words = {word: word_terms(analyser, word) for word in _WORD.findall(loose)}
     words = {word: terms for word, terms in words.items() if terms and not UNSPACED.search(word)}
     compounds, mended, lost = {}, {}, 0
     for word, (term, *others) in words.items():
@@ -107,6 +107,12 @@ def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
     names = [whole] * (" " not in whole or "." in whole) + _ID.findall(whole)
     query.ids = list(dict.fromkeys(each for n in names if n for each in (n, n.upper(), n.lower())))
     return query
+
+
+def word_terms(analyser: Analyser, word: str) -> list[str]:
+    """A word's `terms`. A plain one needs only stemming, which takes a hundredth of the time."""
+    is_plain = word.isascii() and word.isalpha() and (word[1:].islower() or word.isupper())
+    return analyser.stems([word.lower()]) if is_plain else analyser.terms(word)
 
 
 def _telling(terms: Sequence[str], counts: WordCounts) -> dict[str, float]:
