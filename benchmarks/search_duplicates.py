@@ -22,10 +22,11 @@ from skipthought_tf.cli.reading_options import add_reading_arguments, reading_op
 from skipthought_tf.search import signals
 from skipthought_tf.search.duplicates import Link, Reports, grouped
 from skipthought_tf.tasks.datasets.collection import read_duplicates
-from skipthought_tf.tasks.protocols.index_ranking import indexed
+from skipthought_tf.tasks.protocols.index_ranking import IndexedCollection, indexed
 from skipthought_tf.text.analyser import Analyser
 
 THRESHOLDS = (0.8, 0.7, 0.6, 0.5)
+PROBABILITIES = (None, 0.09, 0.08, 0.07, 0.06, 0.05, 0.03)
 BLOCK = 1024
 
 
@@ -48,30 +49,35 @@ def compare_groups(arguments: argparse.Namespace) -> None:
     collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
     links = {query.own_row: set(query.gains) for query in [*collection.queries, *test.queries]}
     texts = list(collection.documents)
-    with indexed(collection, skipthought_tf.load(arguments.model)) as index:
-        default, loose = (
-            [index.rows(hit.document_id for hit in group) for group in groups]
-            for groups in (index.index.duplicates(), index.index.duplicates(threshold=0.3))
-        )
+    with indexed(collection, model := skipthought_tf.load(arguments.model)) as index:
+        reports = reports_of(index, model)
+        pairs = reports.pairs(np.arange(len(index.order)))
+        found = {
+            f"probability {least or 'unset'}": [
+                [index.order[member.row] for member in group]
+                for group in reports.groups(pairs, None, least)
+            ]
+            for least in PROBABILITIES
+        }
+    found |= {f"TF-IDF at {least}": groups for least, groups in tfidf_groups(texts).items()}
 
-    def found(groups: list[list[int]], has_copies: bool) -> np.ndarray:
-        """For each group, the linked reports that meet their cluster in it."""
-        groups = [rows for rows in groups if has_copies or len({texts[n] for n in rows}) > 1]
-        return np.array([sum(bool(links.get(n, set()) & {*rows}) for n in rows) for rows in groups])
+    def scores(groups: list[list[int]]) -> dict[str, str]:
+        met = np.array([sum(bool(links.get(n, set()) & {*rows}) for n in rows) for rows in groups])
+        differ = [len({texts[row] for row in rows}) > 1 for rows in groups]
+        return {
+            "groups": f"{len(groups):,}",
+            "documents": f"{sum(map(len, groups)):,}",
+            "precision": f"{np.mean(met > 0):.1%}",
+            "recall": f"{met.sum() / len(links):.1%}",
+            "precision without exact copies": f"{np.mean(met[differ] > 0):.1%}",
+        }
 
-    def scores(counts: np.ndarray) -> str:
-        precision, recall = np.mean(counts > 0), counts.sum() / len(links)
-        return f"{len(counts):,} groups, precision {precision:.1%}, recall {recall:.1%}"
+    print(pd.DataFrame({name: scores(groups) for name, groups in found.items()}).T.to_string())
 
-    baseline = tfidf_groups(texts)
-    for has_copies in (True, False):
-        print("All groups:" if has_copies else "Without groups of exact copies:")
-        print(f"  The default: {scores(found(default, has_copies))}")
-        ours = found(loose, has_copies)
-        for least, groups in baseline.items():
-            theirs = found(groups, has_copies)
-            equal = ours[: np.searchsorted(ours.cumsum(), theirs.sum()) + 1]
-            print(f"  TF-IDF at {least}: {scores(theirs)}. The index's first {scores(equal)}")
+
+def reports_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -> Reports:
+    weights = signals.weights_of(model.manifest, is_report=True)
+    return index.index._folder.read(lambda state: Reports(state.table, weights))
 
 
 def fit(arguments: argparse.Namespace) -> None:
@@ -79,9 +85,7 @@ def fit(arguments: argparse.Namespace) -> None:
     collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
     model = skipthought_tf.load(arguments.model)
     with indexed(collection, model) as index:
-        weights = signals.weights_of(model.manifest, is_report=True)
-        reports = index.index._folder.read(lambda state: Reports(state.table, weights))
-        leaders, _, features = reports.leaders(np.arange(len(index.order)))
+        leaders, _, features = reports_of(index, model).leaders(np.arange(len(index.order)))
     linked = {(q.own_row, row) for q in collection.queries for row in q.gains}
     hidden = {row for query in test.queries for row in (query.own_row, *query.gains)}
     middle, texts = sorted(collection.dates)[len(leaders) // 2], collection.documents

@@ -115,6 +115,8 @@ def timed(name: str, call: Callable[[Any], Any], items: list[Any]) -> None:
 def query(arguments: argparse.Namespace) -> None:
     index, queries = opened(arguments), unseen(arguments)[: arguments.queries]
     timed("The first query", index.search, ["It was late."])
+    warming = unseen(arguments)[arguments.queries :][: arguments.queries]
+    index.search([*warming, *(text[:40] for text in warming)])
     short = [" ".join(query.split()[:SHORT_WORDS]) for query in queries]
     for length, texts in ((f"{SHORT_WORDS} words", short), ("A whole text", queries)):
         for mode in ("hybrid", "vectors", "keywords"):

@@ -30,6 +30,7 @@ _NEEDS = {
     "where": (*_QUESTIONS, "duplicates"),
     "mode": _QUESTIONS,
     "threshold": ("duplicates",),
+    "probability": ("duplicates",),
     "csv": ("duplicates",),
 }
 _CONFLICTS = {
@@ -103,6 +104,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("to list duplicates (with --where, --top, --json)").add_argument
     add("--duplicates", action="store_true", help="groups of duplicates, the likeliest first")
     add("--threshold", type=float, metavar="T", help="list all that are so alike, from 0 to 1")
+    add("--probability", type=float, metavar="P", help="list all that are so likely, such as 0.05")
     add("--csv", action="store_true", help="print them as CSV")
 
     add = parser.add_argument_group("to say what a column holds (remembered)").add_argument
@@ -198,7 +200,8 @@ def _ask(index: "Index[Any]", arguments: argparse.Namespace) -> None:
 
     where, top = arguments.where or (), _TOP if arguments.top is None else arguments.top
     if arguments.duplicates:
-        groups = index.duplicates(arguments.top, where=where, threshold=arguments.threshold)
+        limits = {"threshold": arguments.threshold, "probability": arguments.probability}
+        groups = index.duplicates(arguments.top, where=where, **limits)
         form = "csv" if arguments.csv else "json" if arguments.json else "table"
         search_output.print_groups(groups, form)
         return

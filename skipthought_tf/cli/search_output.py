@@ -54,7 +54,10 @@ def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
                 label = f"{hit.probability:11.1%}  {_shortened(hit.title or hit.text, _LABEL)}"
                 print(printable(f"{number:5}  {hit.score:.3f}  {hit.document_id:{width}}  {label}"))
     if not groups:
-        print("No duplicates were found. --threshold 0.5 lists looser groups.", file=sys.stderr)
+        print(
+            "No duplicates were found. A low --probability, such as 0.02, finds more.",
+            file=sys.stderr,
+        )
 
 
 def _csv_rows(groups: Sequence[Sequence[DocumentHit]]) -> Iterator[list[str]]:

@@ -15,8 +15,8 @@ from skipthought_tf.search.ranking import Found
 from skipthought_tf.search.signals import NEIGHBOURS, RIVALS
 from skipthought_tf.search.table import ROW, PassageTable, vectors_of
 
-# With no threshold, a pair is listed if it is so likely, or so alike.
-_LIKELY, _NEAR_COPY = 0.1, 0.8
+# Unless the user sets a limit, a pair is listed if it is so likely, or so alike.
+_LIKELY, _NEAR_COPY = 0.08, 0.85
 _DRIFT = 0.8  # Of a link's likeness: the least that the groups which it joins have on average.
 _ROUNDING = 1e-3  # Two copies of a text must pass a threshold of 1.
 _BLOCK = 2048
@@ -36,28 +36,27 @@ class Link(NamedTuple):
     floor: float
 
 
+class Pairs(NamedTuple):
+    """Documents that are near each other, as arrays."""
+
+    probability: np.ndarray
+    likeness: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+
 def find_duplicates(
-    table: PassageTable, model: Mapping[str, Any], where: str | None, threshold: float | None
+    table: PassageTable,
+    model: Mapping[str, Any],
+    where: str | None,
+    threshold: float | None,
+    probability: float | None,
 ) -> list[list[Found]]:
     """The likeliest group first. A document is named by the row of its first passage."""
     reports = Reports(table, signals.weights_of(model, is_report=True))
     chosen = np.flatnonzero(np.isin(reports.rows, list(table.per_document(ROW, where).values())))
-    first, second, cosines = reports.pairs(chosen)
-    likeness = reports.likeness(first, second, cosines)
-    probability = reports.probability(first, second, cosines)
-    if threshold is None:
-        kept = (probability >= _LIKELY) | (likeness >= _NEAR_COPY)
-        floors = _DRIFT * likeness
-    else:
-        floors = np.full(len(likeness), threshold - _ROUNDING)
-        kept = likeness >= floors
-    links = map(
-        Link, *(each[kept].tolist() for each in (probability, likeness, first, second, floors))
-    )
-    return [
-        [each._replace(row=int(reports.rows[each.row])) for each in group]
-        for group in grouped(links, reports.centred)
-    ]
+    groups = reports.groups(reports.pairs(chosen), threshold, probability)
+    return [[each._replace(row=int(reports.rows[each.row])) for each in group] for group in groups]
 
 
 class Reports:
@@ -94,8 +93,8 @@ class Reports:
         self._cosines = np.zeros((len(ids), RIVALS), np.float32)
         self._is_searched = np.zeros(len(ids), bool)
 
-    def pairs(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Two places and their cosine, wherever one of these documents is near another."""
+    def pairs(self, chosen: np.ndarray) -> Pairs:
+        """Wherever one of these documents is near another."""
         if len(chosen) == len(self.rows):
             self._search(chosen)
             near, cosines = self._near, self._cosines
@@ -104,14 +103,32 @@ class Reports:
         own, _ = found = np.nonzero(near != NOTHING)
         ends = np.sort([chosen[own], chosen[near[found]]], axis=0)
         _, distinct = np.unique(ends[0] * len(self.rows) + ends[1], return_index=True)
-        return ends[0, distinct], ends[1, distinct], cosines[found][distinct]
+        pairs = ends[0, distinct], ends[1, distinct], cosines[found][distinct]
+        return Pairs(self._probability(*pairs), self._likeness(*pairs), *pairs[:2])
 
-    def centred(self, place: int) -> np.ndarray:
+    def groups(
+        self, pairs: Pairs, threshold: float | None, probability: float | None
+    ) -> list[list[Found]]:
+        """Of the pairs that reach both limits, or else the usual ones."""
+        least = np.full(len(pairs.first), (threshold or 0) - _ROUNDING)
+        kept = (pairs.likeness >= least) & (pairs.probability >= (probability or 0))
+        if threshold is None and probability is None:
+            kept = pairs.likeness >= _NEAR_COPY
+            # The very same title is more often a form's than a duplicate's.
+            for pair in np.flatnonzero(pairs.probability >= _LIKELY):
+                one, other = (self._headlines[side[pair]] for side in (pairs.first, pairs.second))
+                kept[pair] |= {*one} != {*other}
+        floors = least if threshold else _DRIFT * pairs.likeness
+        return grouped(
+            map(Link, *(each[kept].tolist() for each in (*pairs, floors))), self._centred
+        )
+
+    def _centred(self, place: int) -> np.ndarray:
         """Without what all documents share, so that one threshold suits any model."""
         return unit_rows(self._vectors[place] - self._mean)[0]
 
-    def likeness(self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-        """The cosines of the `centred` vectors."""
+    def _likeness(self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        """The cosines of the `_centred` vectors."""
         starts = range(0, len(self.rows), _BLOCK)
         shared = np.concatenate([[], *(self._vectors[n : n + _BLOCK] @ self._mean for n in starts)])
         squared = self._mean @ self._mean
@@ -120,7 +137,9 @@ class Reports:
         likeness = np.minimum(products / (lengths[first] * lengths[second]), 1)
         return np.where(self._are_copies(first, second), 1, likeness)
 
-    def probability(self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    def _probability(
+        self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray
+    ) -> np.ndarray:
         """The geometric mean of what `like` would say from either side."""
         _, best, features = self.leaders(asked := np.union1d(first, second))
         likeliest, product = signals.chance(features), np.ones(len(first))
@@ -138,7 +157,8 @@ class Reports:
         scores = np.where(near == NOTHING, -np.inf, scores.reshape(near.shape))
         best, leader = scores.max(axis=1), near[np.arange(len(near)), scores.argmax(axis=1)]
         share = np.exp(best - logsumexp(scores, axis=1))
-        return leader, best, signals.chance_features(share, self._between(asked, leader))
+        between, size = self._between(asked, leader), self._table.count_passages()
+        return leader, best, signals.chance_features(share, between, size)
 
     def _search(self, places: np.ndarray) -> None:
         if len(new := places[~self._is_searched[places]]):

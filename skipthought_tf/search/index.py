@@ -282,8 +282,8 @@ class Index(Generic[AnyHit]):
             ranker = self._ranker(index, mode, where, exact)
             asked = self._typed(index, texts, mode)
             found = self._ranked(index, ranker, asked, top)
-            for hits, query, text in zip(found, asked, texts, strict=True):
-                hits.corrected = None if query.text == text else query.text
+            for hits, query in zip(found, asked, strict=True):
+                hits.corrected = query.corrected
             return found
 
         return self._folder.read(answer)
@@ -307,26 +307,32 @@ class Index(Generic[AnyHit]):
         return self._folder.read(answer)
 
     def duplicates(
-        self, top: int | None = None, *, threshold: float | None = None, where: Where = ()
+        self,
+        top: int | None = None,
+        *,
+        threshold: float | None = None,
+        probability: float | None = None,
+        where: Where = (),
     ) -> list[list[DocumentHit]]:
         """Groups of duplicates, the likeliest first. A hit's `text` is its first passage.
 
         Args:
             top: The most groups.
-            threshold: Lists the groups that are so alike, from 0 to 1, in place of the likely
-                ones. Likeness is the cosine after the collection's mean vector is taken away. A
-                `score` is that to the closest member.
+            threshold: The least likeness, from 0 to 1. That is the cosine after the collection's
+                mean vector is taken away. A `score` is that to the closest member.
+            probability: The least, such as 0.05. With neither limit, the groups are those that
+                are likely or nearly alike.
             where: As for `search`. Only these documents are listed.
         """
         _check_positive(top=top)
-        if threshold is not None and not 0 < threshold <= 1:
-            raise QueryError(f"threshold must be above 0 and at most 1. Received: {threshold}.")
+        for name, limit in (("threshold", threshold), ("probability", probability)):
+            if limit is not None and not 0 < limit <= 1:
+                raise QueryError(f"{name} must be above 0 and at most 1. Received: {limit}.")
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
             chosen, model = build_filter(where, index), self._versions.current(index.settings)
-            if not (
-                groups := find_duplicates(index.table, model.manifest, chosen, threshold)[:top]
-            ):
+            groups = find_duplicates(index.table, model.manifest, chosen, threshold, probability)
+            if not (groups := groups[:top]):
                 _explain_filter(index, chosen)
             hits = iter(_document_hits(index, [each for group in groups for each in group]))
             return [[next(hits) for _ in group] for group in groups]

@@ -26,14 +26,20 @@ class Runs(NamedTuple):
 
 def letter_runs(texts: Sequence[str]) -> Runs:
     """Of terms with white space between them. A term's edges count: " cat" and "cat "."""
-    joined = " ".join(["", *texts, " "]).replace("\n", " ").encode("utf-32-le", "replace")
-    codes = np.frombuffer(joined, "<u4").astype(np.uint64)
+    joined = " ".join(["", *texts, " "]).replace("\n", " ")
+    codes = np.frombuffer(joined.encode("utf-32-le", "replace"), "<u4")
     first, second, third, fourth = (codes[n : len(codes) - 3 + n] for n in range(4))
     opens, goes_on = first == _SPACE, third != _SPACE
     kept = (second != _SPACE) & (opens | goes_on)
-    hashes = (first << 48) + (second << 32) + (third << 16) + fourth * goes_on
+    halves = (first << 16) + second, (third << 16) + fourth * goes_on
+    hashes = np.stack(halves, axis=1).view(np.uint64)[:, 0][kept]
+    if not joined.isascii():
+        # A word with accents is a term twice, and its plain runs must not count twice.
+        starts = np.flatnonzero(opens[kept])
+        is_accented = np.logical_or.reduceat(((first | second | third) > 127)[kept], starts)
+        hashes[np.repeat(is_accented, np.diff(starts, append=len(hashes)))] ^= _MIXER
     owners = np.repeat(np.arange(len(texts)), [len(text) + 1 for text in texts])[: len(kept)]
-    return Runs(_mixed(hashes[kept]), owners[kept], opens[kept])
+    return Runs(_mixed(hashes), owners[kept], opens[kept])
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

@@ -14,13 +14,17 @@ from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LONGEST_QUERY = 200  # Characters. Anything longer, or with several lines, is a report.
 _MOST_WORDS_BESIDE_PHRASES = 8
-_PHRASE = re.compile(r'(?<!\w)["“„«]([^"“”„«»]*\w[^"“”„«»]*)["”“»](?!\w)', re.ASCII)
+_PHRASE = re.compile(
+    r'(?<![0-9A-Za-z])["“„«]([^"“”„«»]*[^\s"“”„«»][^"“”„«»]*)["”“»](?![0-9A-Za-z])'
+)
 _WORD = re.compile(r"(?<![\w'’./@-])[^\W\d_]{3,}(?![\w'’/@]|[.-]\w)")
+_PHRASE_OR_WORD = re.compile(f"{_PHRASE.pattern}|{_WORD.pattern}")
 _ID = re.compile(r"(?=\S*\d)(?=\S*[^\W\d])\w\S*\w|(?<=#)\d+")
 _COMMON_SHARE, _FEW = 0.25, 50
 _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
+_MOST_TYPISTS = 2  # Who may have made the same typo in a document.
 # By a word's length: one slip makes a short word into many others.
 _SHORTEST_FOR_RARE_WORDS, _SHORTEST_FOR_TWO_SLIPS, _OFTEN = 5, 9, 20
 
@@ -30,7 +34,8 @@ class Query:
     """What is asked.
 
     Attributes:
-        text: As it is searched, which is with any typos mended.
+        text: As it is searched. It has the mended words, and a typo that documents have too.
+        typed: The terms without mending, if a document may hold them all.
         headline: The terms of its first line.
         keywords: Those of its terms that are worth looking up, with their rarity.
         compounds: Longer terms that hold one of them.
@@ -45,6 +50,7 @@ class Query:
     text: str
     is_report: bool = False
     terms: Sequence[str] = ()
+    typed: Sequence[str] = ()
     headline: Sequence[str] = ()
     keywords: dict[str, float] = field(default_factory=dict)
     compounds: Sequence[str] = ()
@@ -54,6 +60,7 @@ class Query:
     date: float = math.inf
     own_rows: frozenset[int] = frozenset()
     text_digest: int = -1
+    corrected: str | None = None
 
 
 def is_report(text: str) -> bool:
@@ -69,7 +76,7 @@ def read_as_written(text: str, analyser: Analyser, counts: WordCounts) -> Query:
     rarest = sorted(keywords, key=lambda term: (-keywords[term], term))[:_MOST_KEYWORDS]
     chosen = {term: keywords[term] for term in [*terms[:length], *rarest] if term in keywords}
     digest = Document("", "", [text], {}).text_digest
-    return Query(text, is_report(text), terms, terms[:length], chosen, text_digest=digest)
+    return Query(text, is_report(text), terms, terms, terms[:length], chosen, text_digest=digest)
 
 
 def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
@@ -80,26 +87,28 @@ def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
     loose = " ".join(pieces[::2])
     words = {word: word_terms(analyser, word) for word in _WORD.findall(loose)}
     words = {word: terms for word, terms in words.items() if terms and not UNSPACED.search(word)}
-    compounds, mended, lost = {}, {}, 0
-    for word, (term, *others) in words.items():
-        holders = counts.holders.get(term, 0)
+    compounds, mended, stored_too, lost = [], {}, [], 0
+    for word, terms in words.items():
+        holders, own = max(counts.holders.get(term, 0) for term in terms), []
         is_wanted = not holders or (len(words) <= _MOST_WORDS_WITH_COMPOUNDS and holders < _FEW)
-        if is_wanted and len(term) >= _SHORTEST_PART + bool(holders):
-            compounds[word] = counts.compounds(term)
-        if not any(each in counts.holders for each in (term, *others)):
-            least = sum(counts.holders[each] for each in compounds.get(word, ()))
+        if is_wanted and len(terms[0]) >= _SHORTEST_PART + bool(holders):
+            compounds += (own := counts.compounds(terms[0]))
+        if holders <= _MOST_TYPISTS:
+            least = _FEW * holders + sum(counts.holders[each] for each in own)
             if meant := _meant(word, least, analyser, counts):
                 mended[word] = meant
+                stored_too += [word] * bool(holders)
             lost += not (meant or least)
+
     # Where most words are strange to the index, so is the subject, and a near word is chance.
-    if 2 * lost <= len(words):
-        quoted = [found.span() for found in _PHRASE.finditer(text)]
-        text = _WORD.sub(
-            lambda m: m[0] if any(a < m.start() < b for a, b in quoted) else mended.get(m[0], m[0]),
-            text,
-        )
-    query = read_as_written(text, analyser, counts)
-    query.compounds = [term for found in compounds.values() for term in found]
+    if mended and 2 * lost <= len(words):
+        corrected = _PHRASE_OR_WORD.sub(lambda found: mended.get(found[0], found[0]), text)
+        query = read_as_written(" ".join([corrected, *stored_too]), analyser, counts)
+        query.corrected, query.is_report = corrected, False
+        query.typed = analyser.terms(text) if stored_too else query.typed
+    else:
+        query = read_as_written(text, analyser, counts)
+    query.compounds = compounds
     if pieces[1:] and len(analyser.words(loose)) <= _MOST_WORDS_BESIDE_PHRASES:
         query.phrases = list(map(_pattern, pieces[1::2]))
         query.keywords |= counts.rarity(analyser.terms(" ".join(pieces[1::2])))

@@ -130,7 +130,8 @@ class Ranker:
         rivals = self._ordered(scores, pool.ids, pool.is_rival)[:RIVALS]
         best = rivals[0]
         odds = np.exp(np.minimum(scores - scores[best], 0))
-        likeliest = chance(chance_features(1 / odds[rivals].sum(), pool.signals.between[best]))
+        share, between = 1 / odds[rivals].sum(), pool.signals.between[best]
+        likeliest = chance(chance_features(share, between, self.table.count_passages()))
         return [Found(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order]
 
     def _ordered(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:

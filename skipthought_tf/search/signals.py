@@ -37,7 +37,7 @@ RIVALS = 20
 
 _SATURATION, _LENGTH_EFFECT, _QUERY_SATURATION = 0.7, 0.5, 2.0
 _GAP_UNIT, _UNDATED_GAP = 10, 0.25
-_SERIES_GAP = 2
+_SERIES_GAP, _BUSY_TRACKER = 2, 5000
 
 
 def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
@@ -85,7 +85,7 @@ class Signals:
     @property
     def alone(self) -> np.ndarray:
         """1 for the only passage that holds one of the query's words, if it holds them all."""
-        terms, holders = set(self._query.terms), self._table.word_counts.holders
+        terms, holders = set(self._query.typed), self._table.word_counts.holders
         if not (only := next((term for term in terms if holders.get(term) == 1), None)):
             return np.zeros(len(self._rows))
         return np.array(
@@ -162,14 +162,16 @@ def gap_of(between: np.ndarray, size: int) -> np.ndarray:
     return np.log1p(np.nan_to_num(between, nan=_UNDATED_GAP * size) / _GAP_UNIT)
 
 
-def chance_features(share: Any, between: Any) -> dict[str, Any]:
+def chance_features(share: Any, between: Any, size: int) -> dict[str, Any]:
     """Of a report's best candidate.
 
     Args:
         share: Its part of the softmax over the report's `RIVALS` best scores.
-        between: The reports filed between them. Those filed in a row are mostly a series of tasks.
+        between: The reports filed between the two.
+        size: Of the collection. In a busy tracker, reports in a row are mostly a series of tasks.
     """
-    return {"bias": 1.0, "share": np.log(share), "series": between <= _SERIES_GAP}
+    is_series = (between <= _SERIES_GAP) & (size >= _BUSY_TRACKER)
+    return {"bias": 1.0, "share": np.log(share), "series": is_series}
 
 
 def chance(features: Mapping[str, Any]) -> Any:

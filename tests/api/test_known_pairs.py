@@ -10,8 +10,11 @@ from scipy.special import logsumexp
 from sklearn.preprocessing import normalize
 
 import skipthought_tf as st
+from skipthought_tf.tasks.datasets.collection import Collection, Query
 from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
+from skipthought_tf.training.finetuning.rank_tuning import tune_ranking
 from skipthought_tf.training.objectives.matching import Lead, Matches, Matching
+from tests.search.letters import LetterCounts, random_texts
 from tests.support import NOUNS, run
 
 
@@ -129,3 +132,16 @@ def test_only_a_table_with_no_label_holds_positive_pairs(more, options, is_posit
 def test_what_cannot_work_is_refused(table, options, message):
     with pytest.raises(st.SkipThoughtError, match=message):
         read_training_data(table, **options)
+
+
+@pytest.mark.parametrize("carries_over", [True, False])
+def test_pairs_fit_the_rankings_weights_which_stay_only_if_held_out_pairs_gain(carries_over):
+    """Here a duplicate is always the next report, or else always the one with the same text."""
+    texts = random_texts(120)
+    texts[1::2] = [f"{text} again" for text in (texts[1::2] if carries_over else texts[::2])]
+    queries = [Query(texts[row], {row - 1: 1.0}, row) for row in range(1, 120, 2)]
+    collection = Collection(texts, queries, dates=[str(row + row // 2 * 9) for row in range(120)])
+    known = Known(collection, list(range(40)), list(range(40, 50)), list(range(50, 60)))
+    record, weights = tune_ranking(LetterCounts(reads="documents"), None, known)
+    assert record["is_kept"] == (record["fitted"] > record["usual"] + 5) == carries_over
+    assert weights["report"]["gap"] < -1 if carries_over else weights is None

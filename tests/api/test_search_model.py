@@ -17,6 +17,7 @@ import skipthought_tf as st
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.verification import verify
 from skipthought_tf.runtime import numpy_model
+from tests.tasks.toy_data import Constant
 from tests.text.hard_texts import TEXTS
 from tests.tickets import write_tickets
 
@@ -84,9 +85,7 @@ def test_the_only_match_comes_first(index, mode):
 def test_the_exact_spelling_ranks_higher(index, mode):
     found = index.search(["Málaga", "Malaga"], 2, mode=mode)
     ranked = [[hit.document_id for hit in hits] for hits in found]
-    assert ranked[0] == ["accent", "no accent"] and {*ranked[1]} == {*ranked[0]}
-    if mode == "keywords":
-        assert ranked[1] == ["no accent", "accent"]
+    assert ranked == [["accent", "no accent"], ["no accent", "accent"]]
 
 
 def test_boilerplate_counts_for_less_and_never_for_nothing(encoder):
@@ -193,3 +192,31 @@ def test_export_refuses_a_model_whose_runtimes_disagree(encoder, tmp_path):
     (version / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(st.SkipThoughtError, match="disagrees with its NumPy runtime"):
         verify(version, bundle)
+
+
+def test_queries_as_people_type_them(index):
+    typo, phrase, strange = index.search(["suitcse", '"tape drive"', "quinoa porridge recipe"])
+    assert (typo.corrected, typo[0].matched) == ("suitcase", ("suitcase",))
+    assert ([hit.document_id for hit in phrase], strange) == (["quoted"], [])
+
+
+def test_known_duplicates_are_found_and_are_likelier_than_the_rest(encoder, tmp_path):
+    tickets = write_tickets(tmp_path, 60)
+    index = st.DocumentIndex.build(encoder, tickets, tmp_path / "index")
+    best = {number: index.like(f"T-{number}", 1)[0] for number in range(5, 61, 5)}
+    repeats = [best.pop(number) for number in range(10, 61, 10)]
+    assert [hit.document_id for hit in repeats] == [f"T-{n}" for n in range(9, 60, 10)]
+    assert min(hit.probability for hit in repeats) > np.median(
+        [h.probability for h in best.values()]
+    )
+
+    options = st.ReadingOptions(["title", "body"])
+    files = {"retrieval": tmp_path / "tickets.csv", "pairs": tmp_path / "duplicates.csv"}
+    report = st.evaluate(encoder, **files, reading=options, baselines={"untrained": Constant()})
+    scores = {name: each["retrieval"]["ndcg10"].value for name, each in report.estimates.items()}
+    assert scores["index"] == 100 > scores["untrained"]
+    leads = report.to_json()["index_minus"]
+    assert {name: lead["scores"]["retrieval"]["ndcg10"] for name, lead in leads.items()} == {
+        name: pytest.approx(100 - scores[name]) for name in ("model", "BM25", "index, untrained")
+    }
+    assert "Its ndcg10 is 100.0 [100.0, 100.0]" in " ".join(report.notes)

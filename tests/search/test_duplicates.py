@@ -77,7 +77,10 @@ def test_a_chain_of_near_neighbours_does_not_become_one_group():
 
 
 def test_a_filter_changes_no_figure_and_finds_its_own_among_many_copies(index):
-    texts = [f"The gate at the north door sticks {word}." for word in ("now", "too", "yet", "so")]
+    texts = [
+        f"The big gate at the north door sticks in wet weather {word}."
+        for word in ("now", "too", "yet", "so")
+    ]
     index.add([{"id": text, "body": text, "team": "gates"} for text in texts])
     (group,) = index.duplicates(where="team=gates")
     assert set(ids(group)) == set(texts)
@@ -87,6 +90,14 @@ def test_a_filter_changes_no_figure_and_finds_its_own_among_many_copies(index):
     index.add([{"id": f"c{n}", "body": "Ping", "team": f"t{n // 2}"} for n in range(60)])
     assert len(index.duplicates()[0]) == 60
     assert list(map(ids, index.duplicates(where="team=t29"))) == [["c58", "c59"]]
+
+
+def test_a_shared_title_alone_is_not_listed_unless_a_probability_is_asked_for(tmp_path):
+    rows = [{"title": text, "body": f"A long tale of the {text}."} for text in random_texts(30)]
+    rows += [{"title": "Web form", "body": f"Hi. {text}"} for text in ("Fix my quiz.", "Pay up.")]
+    index = DocumentIndex.build(LetterCounts(reads="documents"), rows, tmp_path / "index")
+    assert ["30", "31"] in map(ids, index.duplicates(probability=0.08))
+    assert ["30", "31"] not in map(ids, index.duplicates())
 
 
 def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):

@@ -63,6 +63,16 @@ def test_a_typo_is_mended_and_shown(index, typed, meant):
     assert not meant or hits == index.search(meant)[0]
 
 
+def test_a_typo_that_a_document_has_too_finds_that_one_and_then_the_others(tmp_path):
+    texts = [*(f"My calendar: {text}" for text in random_texts(60)), "A calndar.", "An owl."]
+    index = DocumentIndex.build(MODEL, texts, tmp_path / "index")
+    (hits,) = index.search("calndar", 2)
+    assert (hits.corrected, [hit.matched for hit in hits]) == (
+        "calendar",
+        [("calndar",), ("calendar",)],
+    )
+
+
 @pytest.mark.parametrize("mode", ["hybrid", "keywords"])
 def test_a_phrase_is_in_every_hit_unless_it_was_pasted(index, mode):
     for query in ('"is not defined"', "barrier “is not defined”"):

@@ -73,7 +73,9 @@ def test_a_querys_score_is_its_cosine_and_bm25_of_letters_and_pairs(reports):
 
 
 @pytest.mark.parametrize("is_pasted", [False, True])
-def test_a_reports_scores_and_probabilities(reports, is_pasted):
+def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
+    monkeypatch.setattr(signals, "_BUSY_TRACKER", COUNT + is_pasted)
+    monkeypatch.setattr(signals, "_SERIES_GAP", COUNT)
     terms = reports.analyser.terms
     text = "owl wolf\nThe hen met a fox." if is_pasted else TEXTS[0]
     others = np.arange(0 if is_pasted else 1, COUNT)
@@ -98,7 +100,7 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted):
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
     best = scores.argmax()
-    features = [1, np.log(softmax(np.sort(scores)[-20:]).max()), between[best] < 3]
+    features = [1, np.log(softmax(np.sort(scores)[-20:]).max()), not is_pasted]
     likeliest = expit(np.dot(features, [*signals.CHANCE.values()]))
     expected = likeliest * np.exp(scores - scores[best])
     np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
