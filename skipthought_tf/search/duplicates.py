@@ -15,8 +15,8 @@ from skipthought_tf.search.ranking import Found
 from skipthought_tf.search.signals import NEIGHBOURS, RIVALS
 from skipthought_tf.search.table import ROW, PassageTable, vectors_of
 
-# Unless the user sets a limit, a pair is listed if it is so likely, or so alike.
-_LIKELY, _NEAR_COPY = 0.08, 0.85
+# Unless the user sets a limit, a pair is listed if it is so likely, or is nearly a copy.
+_LIKELY, _COPYS_LIKENESS, _COPYS_WORDS = 0.08, 0.7, 0.8
 _DRIFT = 0.8  # Of a link's likeness: the least that the groups which it joins have on average.
 _ROUNDING = 1e-3  # Two copies of a text must pass a threshold of 1.
 _BLOCK = 2048
@@ -113,7 +113,8 @@ class Reports:
         least = np.full(len(pairs.first), (threshold or 0) - _ROUNDING)
         kept = (pairs.likeness >= least) & (pairs.probability >= (probability or 0))
         if threshold is None and probability is None:
-            kept = pairs.likeness >= _NEAR_COPY
+            kept = pairs.likeness >= _COPYS_LIKENESS
+            kept[kept] = [*self._share_their_words(pairs.first[kept], pairs.second[kept])]
             # The very same title is more often a form's than a duplicate's.
             for pair in np.flatnonzero(pairs.probability >= _LIKELY):
                 one, other = (self._headlines[side[pair]] for side in (pairs.first, pairs.second))
@@ -159,6 +160,15 @@ class Reports:
         share = np.exp(best - logsumexp(scores, axis=1))
         between, size = self._between(asked, leader), self._table.count_passages()
         return leader, best, signals.chance_features(share, between, size)
+
+    def _share_their_words(self, first: np.ndarray, second: np.ndarray) -> Iterator[bool]:
+        """A vector heeds a signature or a quotation less, though it may be all that differs."""
+        for start in range(0, len(first), _BLOCK):
+            rows = (self.rows[side[start : start + _BLOCK]].tolist() for side in (first, second))
+            sides = (self._table.take(each, ["keywords"])[0].to_pylist() for each in rows)
+            for keywords in zip(*sides, strict=True):
+                one, other = (set(each.split()) for each in keywords)
+                yield len(one & other) >= _COPYS_WORDS * max(len(one), len(other))
 
     def _search(self, places: np.ndarray) -> None:
         if len(new := places[~self._is_searched[places]]):

@@ -55,7 +55,8 @@ class Excerpts:
     def __init__(self, analyser: Analyser, query: Query) -> None:
         self._analyser = analyser
         self._terms_of = functools.cache(functools.partial(word_terms, analyser))
-        weights = query.keywords | dict.fromkeys(query.compounds, 1.0)
+        common = [] if query.is_report else [term for term in query.terms if len(term) > 3]
+        weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
         self._phrases, self._openings = query.phrases, list(map(_opening, self._weights))
 

@@ -321,7 +321,7 @@ class Index(Generic[AnyHit]):
             threshold: The least likeness, from 0 to 1. That is the cosine after the collection's
                 mean vector is taken away. A `score` is that to the closest member.
             probability: The least, such as 0.05. With neither limit, the groups are those that
-                are likely or nearly alike.
+                are likely, and near copies.
             where: As for `search`. Only these documents are listed.
         """
         _check_positive(top=top)

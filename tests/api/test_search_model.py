@@ -194,6 +194,16 @@ def test_export_refuses_a_model_whose_runtimes_disagree(encoder, tmp_path):
         verify(version, bundle)
 
 
+def test_tickets_that_differ_only_in_a_signature_are_no_duplicates(encoder, tickets, tmp_path):
+    rows = tickets.assign(title=np.where(tickets.id.str.startswith("signed"), "Contact form", ""))
+    index = st.DocumentIndex.build(encoder, rows, tmp_path / "index")
+    listed = [
+        ["signed", "signed too"] in [[hit.document_id for hit in group] for group in groups]
+        for groups in (index.duplicates(), index.duplicates(threshold=0.5))
+    ]
+    assert listed == [False, True]
+
+
 def test_queries_as_people_type_them(index):
     typo, phrase, strange = index.search(["suitcse", '"tape drive"', "quinoa porridge recipe"])
     assert (typo.corrected, typo[0].matched) == ("suitcase", ("suitcase",))
