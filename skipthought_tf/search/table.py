@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -14,6 +15,7 @@ import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from lance._dataset.scanner import serialize_row_addrs
 from lance.query import FullTextQuery, MatchQuery
 
 from skipthought_tf.search.columns import SEPARATOR, Column
@@ -32,6 +34,7 @@ _BITS_PER_CODE = 2048
 _ROWS_PER_FILE = 2048
 _MOST_SEGMENTS = 8
 _COMPOUND_WEIGHT = 0.3
+_REMEMBERED_FILTERS = 32
 _TERMS_AS_GIVEN: dict[str, Any] = {
     "base_tokenizer": "whitespace",
     "max_token_length": None,
@@ -59,6 +62,8 @@ class PassageTable:
         self.width: int = self._data.schema.field("vector").type.list_size
         self._unread: dict[Column, Counter[str]] = {}
         self._common: dict[tuple[Column, int], tuple[int, list[tuple[str, int]]]] = {}
+        self._filters: dict[str, bytes] = {}
+        self._filtering = threading.Lock()
         self._has_deletions = self._has_lost_a_file = False
 
     @classmethod
@@ -199,8 +204,19 @@ class PassageTable:
             query |= MatchQuery(" ".join(compounds), "keywords", boost=_COMPOUND_WEIGHT)
         return self._scored("_score", where, full_text_query=query, limit=depth)
 
+    def _allowed(self, where: str) -> bytes:
+        """A filter reads every file, so the rows that meet the latest ones are remembered."""
+        with self._filtering:
+            if (rows := self._filters.pop(where, None)) is None:
+                found = self._data.to_table([], where, with_row_id=True)
+                rows = serialize_row_addrs(found[ROW].to_numpy().tolist())
+            self._filters = dict([*self._filters.items(), (where, rows)][-_REMEMBERED_FILTERS:])
+            return rows
+
     def _scored(self, score: str, where: str | None, **query: Any) -> dict[int, float]:
-        found = self._data.to_table([score], where, prefilter=True, with_row_id=True, **query)
+        if where:
+            query["row_addr_allowlist"] = self._allowed(where)
+        found = self._data.scanner([score], prefilter=True, with_row_id=True, **query).to_table()
         return dict(zip(found[ROW].to_pylist(), found[score].to_pylist(), strict=True))
 
     def padded(self, vectors: np.ndarray) -> np.ndarray:
