@@ -29,12 +29,11 @@ class Found(NamedTuple):
 
 
 class Pool(NamedTuple):
-    """A query's candidates. Its rivals are those that no filter or depth has a say in."""
+    """A query's candidates. Those of a report include its rivals, whatever the filter allows."""
 
     rows: list[int]
     ids: list[str]
     signals: Signals
-    is_rival: np.ndarray
     is_allowed: np.ndarray
 
 
@@ -71,15 +70,17 @@ class Ranker:
         # A model of documents has learnt only its collection's words. Without one, it guesses.
         if not matched and self.model.get("reads") == "documents" and not query.own_rows:
             near = []
-        allowed, rivals = {*near, *matched}, {*near[:_DEPTH], *[*matched][:_DEPTH]}
+        allowed, is_all = {*near, *matched}, max(len(near), len(matched)) < depth
         if query.is_report and where and allowed:
-            rivals = set().union(*self._proposed(query, None, _DEPTH))
-        rows = sorted(allowed | rivals)
+            near, matched = self._proposed(query, None, _DEPTH)
+        rows = sorted(allowed.union(near, matched))
         found = self.table.take(rows, ["id", "keywords", "vector"], dated=query.is_report)
-        is_rival, is_allowed = (np.isin(rows, [*each]) for each in (rivals, allowed))
-        signals = Signals(self.table, query, found, is_rival)
-        pool = Pool(rows, found["id"].to_pylist(), signals, is_rival, is_allowed)
-        return pool, max(len(near), len(matched)) < depth
+        signals = Signals(self.table, query, found)
+        # The vector index proposes the first places reliably, and the last ones by chance.
+        nearest = np.argsort(-signals.cosine, kind="stable")[:RIVALS]
+        signals.is_rival = np.isin(rows, [*matched][:_DEPTH])
+        signals.is_rival[nearest] = True
+        return Pool(rows, found["id"].to_pylist(), signals, np.isin(rows, [*allowed])), is_all
 
     def _searched(self, query: Query, top: int) -> list[Found]:
         tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
@@ -127,7 +128,7 @@ class Ranker:
         order = self._ordered(scores, pool.ids, pool.is_allowed)
         if not (query.is_report and self.by_document):
             return [Found(pool.rows[each], float(scores[each])) for each in order]
-        rivals = self._ordered(scores, pool.ids, pool.is_rival)[:RIVALS]
+        rivals = self._ordered(scores, pool.ids, pool.signals.is_rival)[:RIVALS]
         best = rivals[0]
         odds = np.exp(np.minimum(scores - scores[best], 0))
         share, between = 1 / odds[rivals].sum(), pool.signals.between[best]

@@ -51,11 +51,14 @@ class Signals:
 
     Args:
         rows: The candidates' `id`, `keywords`, `vector` and `date`.
-        is_rival: Which of them the query finds with no filter, and at the usual depth.
+
+    Attributes:
+        is_rival: Those that a report's crowding and probability are measured against.
     """
 
-    def __init__(self, table: PassageTable, query: Query, rows: pa.Table, is_rival: np.ndarray):
-        self._table, self._query, self._rows, self._is_rival = table, query, rows, is_rival
+    def __init__(self, table: PassageTable, query: Query, rows: pa.Table) -> None:
+        self._table, self._query, self._rows = table, query, rows
+        self.is_rival = np.ones(len(rows), bool)
         self._keywords: list[str] = rows["keywords"].to_pylist()
         self._vectors = vectors_of(rows)
 
@@ -63,7 +66,7 @@ class Signals:
         """`[candidates, signals]`."""
         return np.stack([getattr(self, name) for name in names], axis=1)
 
-    @property
+    @cached_property
     def cosine(self) -> np.ndarray:
         """With the query's vector."""
         return self._vectors @ self._table.padded(self._query.vector)
@@ -103,8 +106,8 @@ class Signals:
     def crowding(self) -> np.ndarray:
         """The mean cosine with its nearest rivals. A template's is high, and a duplicate's low."""
         ids = self._rows["id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        cosines = self._vectors @ self._vectors[self._is_rival].T
-        cosines[ids[:, np.newaxis] == ids[self._is_rival]] = 0
+        cosines = self._vectors @ self._vectors[self.is_rival].T
+        cosines[ids[:, np.newaxis] == ids[self.is_rival]] = 0
         return np.sort(cosines, axis=1)[:, -NEIGHBOURS:].sum(axis=1) / NEIGHBOURS
 
     @property

@@ -88,10 +88,14 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
     def weight(some):
         return sum(rarity(holders[term]) for term in some)
 
+    cosines = cosine_similarity(MODEL.encode([text]), vectors)[0]
+    is_rival = np.array([bool({*terms(text)} & {*terms(TEXTS[row])}) for row in others])
+    is_rival[np.argsort(cosines)[-20:]] = True
+    between_them = cosine_similarity(vectors) - np.eye(len(others))
     found = {
-        "cosine": cosine_similarity(MODEL.encode([text]), vectors)[0],
+        "cosine": cosines,
         "headline": [weight(own & t) / (0.75 * weight(own) + 0.25 * weight(t)) for t in titles],
-        "crowding": np.sort(cosine_similarity(vectors))[:, -11:-1].mean(axis=1),
+        "crowding": np.sort(between_them[:, is_rival])[:, -10:].mean(axis=1),
         "gap": np.log(1 + between / 10),
     }
     weights = signals.WEIGHTS["documents"]["report"]
@@ -99,10 +103,10 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
     hits = reports.search(text, COUNT)[0] if is_pasted else reports.like("R00", COUNT)
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
-    best = scores.argmax()
-    features = [1, np.log(softmax(np.sort(scores)[-20:]).max()), not is_pasted]
+    best = np.where(is_rival, scores, -np.inf).argmax()
+    features = [1, np.log(softmax(np.sort(scores[is_rival])[-20:]).max()), not is_pasted]
     likeliest = expit(np.dot(features, [*signals.CHANCE.values()]))
-    expected = likeliest * np.exp(scores - scores[best])
+    expected = likeliest * np.exp(np.minimum(scores - scores[best], 0))
     np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
 
 
