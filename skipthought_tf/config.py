@@ -63,6 +63,7 @@ class Config:
     # Loss
     softmax: Literal["full", "sampled"] = "full"
     sampled_words: int = 1024
+    contrast_weight: float = 0.0
     temperature: float = 0.1
     run_length: int = 64
 
@@ -114,7 +115,8 @@ class Config:
         if self.xla and self.layout == "packed":
             raise SkipThoughtError("xla=true needs static shapes: use layout=padded or auto.")
         shortest = min(self.batch_size, self.run_length)
-        if self.objective == "quick-thought" and shortest <= 2 * self.context + 1:
+        contrasts = self.objective == "quick-thought" or (self.decodes and self.contrast_weight)
+        if contrasts and shortest <= 2 * self.context + 1:
             raise SkipThoughtError(
                 "quick-thought needs sentences that are not neighbours: batch_size and run_length "
                 f"must exceed {2 * self.context + 1}. "
@@ -167,6 +169,7 @@ def check_names(settings: Iterable[str]) -> None:
 _MAY_BE_ZERO = {
     "clip_norm",
     "clip_value",
+    "contrast_weight",
     "decay_steps",
     "embedding_scale",
     "expansion_size",

@@ -28,7 +28,7 @@ _ADJUSTABLE = {
     *("learning_rate", "decay_steps", "clip_value", "clip_norm", "patience"),
     *("expansion_size", "word_vector_share", "hashed_share"),
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard"),
-    *("layout", "precision", "xla", "teacher_weight"),
+    *("layout", "precision", "xla", "teacher_weight", "contrast_weight"),
 }
 
 

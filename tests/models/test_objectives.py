@@ -89,6 +89,20 @@ def test_the_contrastive_loss_follows_the_equations_within_documents():
     assert float(loss.total) == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_decoders_contrastive_loss_follows_the_equations_and_is_not_reported():
+    plain, model = small("bi-T-skip"), small("bi-T-skip", contrast_weight=3.0, temperature=0.2)
+    vectors = np.array([sentence_vector(model.encoder, row) for row in RUNS["ids"][:5]])
+    vectors -= vectors.mean(axis=0)
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    log_p = log_softmax(unit @ unit.T / 0.2 - np.diag([1e9] * 5))
+    expected = -sum(log_p[[i, j], [j, i]].sum() for i, j in [(0, 1), (1, 2), (3, 4)])
+    batch = {key: tf.constant(value) for key, value in RUNS.items()}
+    batch["targets"] = tf.roll(batch["ids"], -1, 0)[:, None]
+    loss = model.loss_sum(batch, training=True)
+    assert float(loss.unreported) == pytest.approx(3 * expected, rel=1e-4)
+    assert float(loss.total) == pytest.approx(float(plain.loss_sum(batch, training=True).total))
+
+
 def test_greedy_decoding_takes_the_likeliest_word_and_sampling_is_seeded():
     model = small("bi-skip")
     z = sentence_vector(model.encoder, IDS[0])
@@ -107,7 +121,7 @@ def sgd(config):
     ("name", "settings", "optimizer"),
     [
         ("uni-T-skip", {"clip_value": 0.02}, sgd),
-        ("uni-T-skip", {"clip_value": 0.0, "clip_norm": 0.1}, sgd),
+        ("uni-T-skip", {"clip_value": 0.0, "clip_norm": 0.1, "contrast_weight": 2.0}, sgd),
         (
             "uni-T-skip",
             {"softmax": "sampled", "sampled_words": 9, "clip_value": 0.02},

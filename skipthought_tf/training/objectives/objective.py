@@ -21,6 +21,7 @@ class LossSum(NamedTuple):
     total: tf.Tensor
     predictions: tf.Tensor  # The reported loss is per prediction.
     examples: tf.Tensor  # The gradient is per example, the scale at which the papers clip.
+    unreported: tf.Tensor | float = 0.0  # Learnt from like `total`, but no part of a perplexity.
 
 
 class Objective(keras.Model):
@@ -130,7 +131,8 @@ class Objective(keras.Model):
             examples = replica.all_reduce("SUM", tf.stop_gradient(loss.examples))
             # Every replica has the whole penalty, and their gradients are summed.
             penalty = sum(self.losses) / replica.num_replicas_in_sync
-            scaled = self.optimizer.scale_loss(loss.total / tf.maximum(examples, 1) + penalty)
+            mean = (loss.total + loss.unreported) / tf.maximum(examples, 1)
+            scaled = self.optimizer.scale_loss(mean + penalty)
         weights = self.trainable_weights
         # By `value`, since TensorFlow cannot make the zeros for one of Keras's variables.
         gradients = tape.gradient(scaled, [w.value for w in weights], unconnected_gradients="zero")

@@ -79,28 +79,43 @@ class QuickThought(Objective):
         return list(dict.fromkeys(filter(None, [*super().learners(), self.bag])))
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
-        # Each replica scores its own rows against the rows of all, so the loss is one batch's.
-        documents, positions = map(gather_replicas, (batch["document"], batch["position"]))
-        distance = tf.abs(batch["position"][:, tf.newaxis] - positions)
-        allowed = (distance > 0) & (documents >= 0)
-        same_document = batch["document"][:, tf.newaxis] == documents
-        neighbours = allowed & same_document & (distance <= self.context)
-
-        views = []
-        for part in self.learners():
-            vectors = part.training_vectors(batch["ids"], training)
-            if part.centred:
-                vectors = centred(vectors, documents >= 0)
-            # The floor on a bag's length bounds the gradient of words that start at zero.
-            views.append(tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1))
-
-        total = sum(
-            contrastive_loss(unit, gather_replicas(unit), neighbours, allowed, self.temperature)
-            for unit in views
-        )
-        pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
-        return LossSum(total, pairs * len(views), pairs)
+        parts = self.learners()
+        losses = [
+            neighbour_loss(
+                part.training_vectors(batch["ids"], training),
+                batch,
+                self.context,
+                self.temperature,
+                part.centred,
+            )
+            for part in parts
+        ]
+        pairs = losses[0].examples
+        return LossSum(sum(loss.total for loss in losses), pairs * len(parts), pairs)
 
     def get_config(self) -> dict[str, Any]:
         bag = None if self.backbone else keras.saving.serialize_keras_object(self.bag)
         return {**super().get_config(), "bag": bag}
+
+
+def neighbour_loss(
+    vectors: tf.Tensor,
+    batch: dict[str, tf.Tensor],
+    context: int,
+    temperature: float,
+    centres: bool = True,
+) -> LossSum:
+    """The loss of `QuickThought` for the vectors of a batch's rows."""
+    # Each replica scores its own rows against the rows of all, so the loss is one batch's.
+    documents, positions = map(gather_replicas, (batch["document"], batch["position"]))
+    distance = tf.abs(batch["position"][:, tf.newaxis] - positions)
+    allowed = (distance > 0) & (documents >= 0)
+    same_document = batch["document"][:, tf.newaxis] == documents
+    neighbours = allowed & same_document & (distance <= context)
+    if centres:
+        vectors = centred(vectors, documents >= 0)
+    # The floor on a bag's length bounds the gradient of words that start at zero.
+    unit = tf.math.l2_normalize(vectors, 1, 1e-12 if centres else 0.1)
+    total = contrastive_loss(unit, gather_replicas(unit), neighbours, allowed, temperature)
+    pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
+    return LossSum(total, pairs, pairs)

@@ -22,6 +22,7 @@ from skipthought_tf.models.layers.spare_rows import with_spare_rows
 from skipthought_tf.models.parts.part import Cost
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 from skipthought_tf.training.objectives.objective import LossSum, Objective
+from skipthought_tf.training.objectives.quick_thought import neighbour_loss
 
 
 class Neighbours(Examples):
@@ -31,12 +32,18 @@ class Neighbours(Examples):
         # A document's last sentence has no next one.
         return sizes - 1 if self.config.objective == "trimmed" else super().examples_in(sizes)
 
+    def run_length(self) -> int:
+        config = self.config
+        return min(config.run_length, config.batch_size) if config.contrast_weight else 1
+
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
         documents, sentences = self.places(step, rows)
         targets = sentences[:, None] + np.array(self.config.offsets)
         first, end = self.bounds[documents, None], self.bounds[documents + 1, None]
         targets[(sentences[:, None] == NO_ROW) | (targets < first) | (targets >= end)] = NO_ROW
-        return {"ids": self.pad_or_clip(sentences), "targets": self.pad_or_clip(targets, True)}
+        batch = {"ids": self.pad_or_clip(sentences), "targets": self.pad_or_clip(targets, True)}
+        places = {"document": documents, "position": sentences}
+        return batch | places if self.config.contrast_weight else batch
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
@@ -66,6 +73,9 @@ class SkipThought(Objective):
             whose last state starts as `z`. Further layers and decoders get copies.
         vocabulary_size: Only for an encoder that looks its words up in no table. The decoders
             then have a table of their own.
+        contrast_weight: If not 0, training adds so many times the loss of `QuickThought` on `z`,
+            and a batch needs its keys too. The reported loss stays the decoder's.
+        temperature: Of that loss.
         **kwargs: `clip_value` bounds each entry of the gradient, and `clip_norm` its norm.
 
     Example:
@@ -78,6 +88,7 @@ class SkipThought(Objective):
     arguments = (
         *("offsets", "share_decoder", "decoder_units"),
         *("decoder_depth", "sampled_words", "seed", "vocabulary_size"),
+        *("contrast_weight", "temperature"),
     )
     examples = Neighbours
 
@@ -92,6 +103,8 @@ class SkipThought(Objective):
         seed: int = 0,
         decoder_cell: keras.Layer | None = None,
         vocabulary_size: int | None = None,
+        contrast_weight: float = 0.0,
+        temperature: float = 0.1,
         **kwargs: Any,
     ) -> None:
         super().__init__(encoder, **kwargs)
@@ -101,6 +114,8 @@ class SkipThought(Objective):
         self.sampled_words = sampled_words
         self.seed = seed
         self.vocabulary_size = vocabulary_size
+        self.contrast_weight = contrast_weight
+        self.temperature = temperature
         self._was_given_cell = decoder_cell is not None
         self._settle_word_table()
         words, width = self._word_table().shape
@@ -130,6 +145,8 @@ class SkipThought(Objective):
             decoder_depth=config.decoder_layers,
             sampled_words=config.sampled_words if config.softmax == "sampled" else 0,
             seed=config.seed,
+            contrast_weight=config.contrast_weight,
+            temperature=config.temperature,
             **kwargs,
         )
         # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
@@ -139,14 +156,10 @@ class SkipThought(Objective):
     @classmethod
     def settings(cls, config: Config) -> set[str]:
         sampling = ["sampled_words"] if config.softmax == "sampled" else []
+        contrast = ["temperature", "run_length"] if config.contrast_weight else []
         return {
-            "context",
-            "decoder_units",
-            "decoder_layers",
-            "softmax",
-            *sampling,
-            "gru",
-            "layer_norm",
+            *("context", "decoder_units", "decoder_layers", "gru", "layer_norm"),
+            *("softmax", *sampling, "contrast_weight", *contrast),
         }
 
     @classmethod
@@ -165,6 +178,9 @@ class SkipThought(Objective):
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         vectors = self(batch, training=training)
+        contrast = 0.0
+        if training and self.contrast_weight:
+            contrast = neighbour_loss(vectors, batch, 1, self.temperature).total
         neighbours = tf.unstack(batch["targets"], len(self.offsets), axis=1)
         if self.share_decoder:
             vectors = tf.tile(vectors, [len(neighbours), 1])
@@ -185,6 +201,7 @@ class SkipThought(Objective):
             tf.reduce_sum(losses),
             tf.cast(tf.size(words), tf.float32),
             tf.reduce_sum(tf.cast(has_target, tf.float32)),
+            self.contrast_weight * contrast,
         )
 
     def generate(
