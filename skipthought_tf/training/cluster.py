@@ -102,7 +102,7 @@ class Cluster:
         if not self.has_peers:
             return value
         text = np.frombuffer(json.dumps(value).encode(), np.uint8)
-        size = self.array_from_chief(np.array(len(text)))
+        size = int(self.array_from_chief(np.array(len(text))))
         return json.loads(self.array_from_chief(np.resize(text, size)).tobytes())
 
     def _sum(self, share_of_replica: Callable[[int], np.ndarray]) -> np.ndarray:

@@ -23,11 +23,11 @@ def command(corpus, tmp_path):
 def test_an_interrupted_table_resumes_and_repeats_nothing(command, tmp_path, monkeypatch, capsys):
     trained, real_train = [], reproduce.train
 
-    def train_but_stop_once(request, *others):
-        trained.append(request.preset)
+    def train_but_stop_once(*arguments, preset, **keywords):
+        trained.append(preset)
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return real_train(request, *others)
+        return real_train(*arguments, preset=preset, **keywords)
 
     monkeypatch.setattr(reproduce, "train", train_but_stop_once)
     table, command = tmp_path / "table", [*command, "--rows", ",".join(ROWS)]
