@@ -95,7 +95,6 @@ def test_an_evaluation_script_scores_a_real_export(
     assert re.search(r"trec +accuracy +\d", capsys.readouterr().out)
 
 
-@pytest.mark.slow
 def test_the_wheel_trains_outside_the_checkout(stories, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     ignored = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "saved_models", "build")

@@ -69,7 +69,7 @@ class Signals:
     @cached_property
     def cosine(self) -> np.ndarray:
         """With the query's vector."""
-        return self._vectors @ self._table.padded(self._query.vector)
+        return np.vecdot(self._vectors, self._table.padded(self._query.vector))
 
     @property
     def letters(self) -> np.ndarray:
@@ -106,7 +106,8 @@ class Signals:
     def crowding(self) -> np.ndarray:
         """The mean cosine with its nearest rivals. A template's is high, and a duplicate's low."""
         ids = self._rows["id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        cosines = self._vectors @ self._vectors[self.is_rival].T
+        # A matrix product would wake BLAS's threads, which then spin while Lance needs the cores.
+        cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_rival])
         cosines[ids[:, np.newaxis] == ids[self.is_rival]] = 0
         return np.sort(cosines, axis=1)[:, -NEIGHBOURS:].sum(axis=1) / NEIGHBOURS
 

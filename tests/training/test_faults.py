@@ -58,7 +58,6 @@ def kill_when(command, appeared):
     process.wait()
 
 
-@pytest.mark.slow
 def test_killed_in_a_checkpoint_and_in_the_export_it_ends_with_the_same_weights(stories, tmp_path):
     def command(out):
         settings = {"deterministic": True, "checkpoint_steps": 4, "bidirectional": False}
