@@ -4,6 +4,7 @@ import random
 import sys
 
 import numpy as np
+import pytest
 
 from skipthought_tf.cli.main import main
 
@@ -47,6 +48,12 @@ def write_vectors(path, words=(*NOUNS, *VERBS, "the", "old", "griffin", "unicorn
     )
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def first_is_quick(*cases):
+    """For `parametrize`: `make test` runs the first case, and `make test-all` the others too."""
+    rows = [case if isinstance(case, tuple) else (case,) for case in cases]
+    return [cases[0], *(pytest.param(*row, marks=pytest.mark.slow) for row in rows[1:])]
 
 
 def run(*arguments):

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import skipthought_tf as st
 from skipthought_tf.training.run_folder import Run
-from tests.support import NOUNS, TINY
+from tests.support import NOUNS, TINY, first_is_quick
 
 TEXTS = ["The cat saw the old dog.", "A griffin met E4012!", ""]
 
@@ -20,6 +20,7 @@ def warnings(caplog, monkeypatch):
     return caplog
 
 
+@pytest.mark.slow
 def test_a_frame_gives_the_commands_model_and_reseeds_nothing(
     stories, vector_file, default_model, tmp_path
 ):
@@ -78,7 +79,7 @@ def test_a_setting_that_does_not_apply_is_named(name, setting, corpus, warnings)
     assert [record.message.split()[1] for record in warnings.records] == [f"{setting}=9"]
 
 
-@pytest.mark.parametrize("trainable", [False, True])
+@pytest.mark.parametrize("trainable", first_is_quick(True, False))
 def test_an_encoder_is_a_layer_of_a_model_that_saves_and_exports(
     default_model, trainable, tmp_path
 ):
@@ -134,6 +135,7 @@ def test_a_mistake_is_named_before_training(settings, cause, corpus, tmp_path):
         st.train(corpus, tmp_path / "model", **settings)
 
 
+@pytest.mark.slow
 def test_a_frame_is_fine_tuned_on(trimmed_model, tmp_path):
     rows = [(f"The {a} saw the {b}.", a) for a in NOUNS[:2] for b in NOUNS]
     frame = pd.DataFrame(rows, columns=["text", "label"])

@@ -130,6 +130,7 @@ def postgres(monkeypatch):
         yield
 
 
+@pytest.mark.slow
 def test_pgvector_finds_what_numpy_does(postgres, readers_files, tickets):
     page = follow(DOCS / "pgvector.md")
     with page["database"] as database:

@@ -44,6 +44,7 @@ def test_the_half_that_uses_a_model_imports_no_tensorflow():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.slow
 def test_a_command_hides_the_notice_that_tensorflow_prints_with_onednn():
     script = (
         "import sys; from skipthought_tf.cli.process import prepare_process\n"

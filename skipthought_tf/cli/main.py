@@ -85,13 +85,14 @@ class _AboveBars(logging.StreamHandler):
     """A message takes a line of its own while a progress bar is shown."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        self.stream = sys.stderr  # A program that calls `main` may have replaced it since.
         with tqdm.external_write_mode(self.stream):
             super().emit(record)
 
 
 def _log_to_stderr(quiet: bool) -> None:
     logger = logging.getLogger("skipthought_tf")
-    logger.handlers = [_AboveBars(sys.stderr)]
+    logger.handlers = [_AboveBars()]
     logger.handlers[0].setFormatter(_Printable())
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.propagate = False

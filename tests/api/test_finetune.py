@@ -116,6 +116,7 @@ def test_a_narrowed_combination_gives_the_same_vectors(default_model, trimmed_mo
     assert narrowed.model.parts[0].encoder.embeddings.trainable
 
 
+@pytest.mark.slow
 def test_expanding_and_projecting_keep_the_head(classifier, tuned, tmp_path):
     model = shutil.copytree(tuned, tmp_path / "model")
     vectors = write_vectors(tmp_path / "vectors.txt")
@@ -164,6 +165,7 @@ def test_an_interrupted_run_ends_where_a_whole_one_does(
     assert not (tmp_path / "model" / "2").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     trimmed_model, labelled, tmp_path, monkeypatch, capsys
 ):
@@ -182,6 +184,7 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     assert bundle.card["fine_tuning"]["steps"] == 80  # Four checks of 8 steps after the warm-up.
 
 
+@pytest.mark.slow
 def test_pairs_from_a_projected_model_within_a_time_cap(trimmed_model, tmp_path):
     draw = random.Random(0)
     rows = []

@@ -47,6 +47,7 @@ def test_the_loss_is_a_softmax_over_an_answer_and_the_wrong_documents(trimmed_mo
         np.testing.assert_allclose(loss.total, expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_served_cosine_learns_what_only_the_pairs_say(default_model, tmp_path, capsys):
     table = questions()
     table.to_csv(path := tmp_path / "faq.csv", index=False)

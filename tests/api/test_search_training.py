@@ -66,6 +66,7 @@ def test_the_end_of_a_long_document_is_read_and_a_longer_one_is_counted(encoder,
     assert "1 text reached the model's limit of 32,768 tokens" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
     train(tmp_path / "model", steps=11)
     texts = tickets(9).title
@@ -89,6 +90,7 @@ def test_rows_of_one_sentence_train_and_it_stops_by_itself(tmp_path):
 
 
 @pytest.mark.parametrize("format", ["tflite", "onnx"])
+@pytest.mark.slow
 def test_it_is_projected_and_converted(encoder, format, tmp_path):
     pytest.importorskip({"tflite": "ai_edge_litert", "onnx": "tf2onnx"}[format])
     out = st.export_model(encoder, tmp_path / format, format=format, dimension=64)

@@ -37,6 +37,7 @@ def test_a_decoder_learns_to_beat_a_unigram_model_and_to_continue(corpus, tmp_pa
     assert np.mean(np.array(subjects) == NOUNS) > 0.7
 
 
+@pytest.mark.slow
 def test_the_verdict_tells_ordered_text_from_shuffled(tmp_path):
     verdicts = []
     for shuffled in (False, True):
@@ -53,6 +54,7 @@ def test_the_verdict_suggests_only_what_the_run_did_not_have(default_model, trim
     assert "vectors (--vectors), the default preset," in card(trimmed_model)["verdict"]["summary"]
 
 
+@pytest.mark.slow
 def test_a_small_corpus_stops_early_and_exports_its_best_step(tmp_path):
     text = write_stories(tmp_path / "text", documents=4, shuffled=True)
     model = train_tiny(
@@ -82,6 +84,7 @@ def test_the_keras_file_holds_the_trained_model(trimmed_model):
     np.testing.assert_equal(weight_values(loaded), weight_values(trained))
 
 
+@pytest.mark.slow
 def test_importing_the_package_is_enough_to_load_the_keras_file(default_model):
     script = "import sys, skipthought_tf, keras; print(type(keras.saving.load_model(sys.argv[1])))"
     path = default_model / "training" / "model.keras"

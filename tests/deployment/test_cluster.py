@@ -174,9 +174,9 @@ def test_a_restart_spends_the_minutes_left_and_matches_one_unbroken_worker(
 
 def test_a_worker_that_gives_up_does_not_leave_the_chief_waiting(second_launch):
     assert second_launch.chief.exit == second_launch.follower.exit == 1
-    (cause,), (message,) = second_launch.follower.errors, second_launch.chief.errors
+    (cause,), errors = second_launch.follower.errors, second_launch.chief.errors
     assert "missing.txt" in cause
-    assert message.startswith(LOST)
+    assert [line[: len(LOST)] for line in errors] == [LOST], "\n".join(errors)
 
 
 @pytest.mark.parametrize(

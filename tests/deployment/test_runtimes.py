@@ -123,6 +123,7 @@ def test_the_shipped_client_takes_strings_without_tensorflow(converted, sentence
     assert run("export", converted.parent, "--format", "onnx") == 0  # Despite its __pycache__.
 
 
+@pytest.mark.slow
 def test_every_other_kind_of_part_converts_without_noise(runtime, tmp_path, capfd):
     keras.utils.set_random_seed(0)
     vocabulary = Vocabulary(NOUNS, dataclasses.replace(RELEASED, lowercase=False))

@@ -108,6 +108,7 @@ def test_the_card_names_data_settings_scores_and_fingerprint(default_model):
     assert (default_model / "1/fingerprint.pb").is_file()
 
 
+@pytest.mark.slow
 def test_an_export_that_does_not_load_is_not_published(
     trimmed_model, fresh_process, tmp_path, monkeypatch, capsys
 ):

@@ -54,6 +54,7 @@ def test_expanded_words_live_in_the_next_version(trimmed_model, vector_file, tmp
     np.testing.assert_allclose(after[2], before[2], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_word_is_added_alike_by_train_and_by_export(default_model, corpus, vector_file, tmp_path):
     flags = ("--vectors", vector_file, "--steps", 5)
     model = train_tiny(corpus.path, tmp_path / "model", *flags, expansion_size=0)
@@ -101,6 +102,7 @@ def test_an_impossible_dimension_is_refused(default_model, dimension, tmp_path, 
     assert f"Received: {dimension}" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_new_size_and_an_outdated_conversion_are_named(trimmed_model, tmp_path, capsys):
     model = shutil.copytree(trimmed_model, tmp_path / "model")
     converted = {"runtime": "onnx", "fingerprint": skipthought_tf.load(model).fingerprint}

@@ -103,6 +103,7 @@ def test_odd_entries_shift_no_later_word(release, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_an_imported_model_can_be_fine_tuned(tmp_path):
     words = ["The", "the", "cat", "dog", "saw", "Paris", "café"]
     rows = [f"{a} {b},{a == 'The'}\n" for a in words for b in words]

@@ -13,7 +13,7 @@ from skipthought_tf.export.int8 import int8_tables, reading
 from skipthought_tf.models.layers.weights import copied, named_weights, weight_values
 from skipthought_tf.training.build import model_cost
 from tests.models.fitting import fitted
-from tests.support import TINY
+from tests.support import TINY, first_is_quick
 
 CASES = {
     "default": ("default", {"bidirectional": False}),
@@ -109,7 +109,7 @@ def test_the_summary_has_shapes_and_the_cost_counts_what_is_trained(trained):
     assert 0 < trainable <= model_cost(config, len(model.backbone.vocabulary)).total
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", first_is_quick(*CASES))
 def test_one_and_two_replicas_take_the_same_update(case, corpus, mirrored):
     def sgd(config):
         return keras.optimizers.SGD(0.5)

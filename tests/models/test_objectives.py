@@ -8,7 +8,7 @@ from skipthought_tf.models.layers.weights import weight_values
 from skipthought_tf.text.vocabulary import END, Vocabulary
 from tests.models.fitting import fitted
 from tests.numpy_reference import decoder_log_probabilities, log_softmax, randomise, sentence_vector
-from tests.support import TINY
+from tests.support import TINY, first_is_quick
 
 VOCABULARY = Vocabulary("abcdefg")
 IDS = np.array([[3, 4, 0], [5, 3, 6], [7, 0, 0], [0, 0, 0]], "int32")
@@ -119,7 +119,7 @@ def sgd(config):
 
 @pytest.mark.parametrize(
     ("name", "settings", "optimizer"),
-    [
+    first_is_quick(
         ("uni-T-skip", {"clip_value": 0.02}, sgd),
         ("uni-T-skip", {"clip_value": 0.0, "clip_norm": 0.1, "contrast_weight": 2.0}, sgd),
         (
@@ -127,7 +127,7 @@ def sgd(config):
             {"softmax": "sampled", "sampled_words": 9, "clip_value": 0.02},
             build_optimizer,
         ),
-    ],
+    ),
 )
 def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, corpus, mirrored):
     config = preset(name, **{**TINY, "batch_size": 32, **settings})
@@ -146,6 +146,7 @@ def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, cor
 @pytest.mark.parametrize(
     ("settings", "tolerance"), [({"xla": True}, 1e-4), ({"precision": "mixed_bfloat16"}, 0.05)]
 )
+@pytest.mark.slow
 def test_the_gpu_options_train_alike_on_a_cpu(settings, tolerance, corpus):
     config = preset("kiros-uni-skip", **{**TINY, "batch_size": 32, "objective": "trimmed"})
     strategy = tf.distribute.get_strategy()

@@ -12,7 +12,7 @@ from skipthought_tf.models.parts.own_encoder import without_cudnn
 from tests.models import own_layers as own
 from tests.models.test_encoder import IDS
 from tests.numpy_reference import gru_states, randomise
-from tests.support import run
+from tests.support import first_is_quick, run
 from tests.tasks.toy_data import write_benchmarks
 
 CONFIG = st.preset("bi-T-skip", batch_size=32, max_length=8)
@@ -123,7 +123,7 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("case", MODELS)
+@pytest.mark.parametrize("case", first_is_quick(*MODELS))
 def test_it_trains_on_replicas_saves_and_is_served_as_it_is(
     case, corpus, vocabulary, mirrored, tmp_path
 ):

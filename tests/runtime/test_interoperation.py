@@ -109,6 +109,7 @@ def test_a_long_text_is_not_padded_against_short_ones():
     assert all(len(rows) == 1 or len(rows) * lengths[rows[0]] <= 40_000 for rows in batches)
 
 
+@pytest.mark.slow
 def test_a_pickle_holds_the_path(trimmed_model, default_model, tmp_path, monkeypatch):
     shutil.copytree(trimmed_model / "1", tmp_path / "model" / "1")
     monkeypatch.chdir(tmp_path)

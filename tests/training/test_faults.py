@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
+from skipthought_tf import load
 from skipthought_tf.runtime.model_folder import claim, open_export, versions
 from skipthought_tf.training.objectives.skip_thought import SkipThought
 from skipthought_tf.training.reporter import Reporter
 from skipthought_tf.training.run_folder import Run
-from tests.support import COMMAND, run, tiny_arguments, train_tiny, write_stories
+from tests.support import COMMAND, first_is_quick, run, tiny_arguments, train_tiny, write_stories
 
 # The smallest model that has every kind of state: a sampled softmax and lazy moments.
 SMALL = {"embeddings": "random", "softmax": "sampled", "sampled_words": 9, "checkpoint_steps": 2}
@@ -58,6 +59,18 @@ def kill_when(command, appeared):
     process.wait()
 
 
+def test_a_killed_run_resumes_to_the_weights_of_a_whole_one(corpus, six_steps, tmp_path):
+    out = tmp_path / "model"
+    command = [*COMMAND, *arguments(corpus, out, 6)]
+    kill_when(command, lambda: any(out.glob("training/checkpoints/step-*.npz")))
+    assert versions(out) == []
+    assert run(*arguments(corpus, out, 6)) == 0
+    texts = ["The cat saw a dog.", "The old owl fed a hen."]
+    # Not to the bit, since a command chooses its own kernels.
+    np.testing.assert_allclose(load(out).encode(texts), load(six_steps).encode(texts), atol=1e-5)
+
+
+@pytest.mark.slow
 def test_killed_in_a_checkpoint_and_in_the_export_it_ends_with_the_same_weights(stories, tmp_path):
     def command(out):
         settings = {"deterministic": True, "checkpoint_steps": 4, "bidirectional": False}
@@ -76,7 +89,7 @@ def test_killed_in_a_checkpoint_and_in_the_export_it_ends_with_the_same_weights(
     assert "sentences/s" in result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", first_is_quick(signal.SIGINT, signal.SIGTERM))
 def test_a_signal_saves_first_and_the_run_carries_on(
     number, corpus, six_steps, tmp_path, monkeypatch
 ):

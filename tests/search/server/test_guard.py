@@ -149,7 +149,9 @@ def test_a_failure_shows_no_path_and_logs_no_query(own_site, monkeypatch, said):
 
 def test_the_command_needs_no_tensorflow_and_logs_no_query(site):
     script = (
-        "import sys; sys.modules['tensorflow'] = None\n"
+        "import signal, sys; sys.modules['tensorflow'] = None\n"
+        # A shell's background job, as CI may be, inherits SIGINT as ignored.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from skipthought_tf.cli.main import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, "serve", site / "tickets", site / "index", "--port=0"]

@@ -94,6 +94,7 @@ def test_the_keras_file_holds_the_context_and_the_head(model, tmp_path):
     assert (loaded.teacher_weight, loaded.context.backbone) == (1.5, loaded.backbone)
 
 
+@pytest.mark.slow
 def test_one_and_two_replicas_take_the_same_update(model, corpus, vocabulary, mirrored):
     start, ends = weight_values(model), []
     for strategy in (tf.distribute.get_strategy(), mirrored):

@@ -58,6 +58,7 @@ def test_the_export_has_only_the_teachers_name_and_revision(taught):
     assert not (taught / "training" / "teacher").exists()
 
 
+@pytest.mark.slow
 def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
     taught, corpus, stand_in, tmp_path, monkeypatch
 ):
@@ -80,6 +81,7 @@ def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
     np.testing.assert_allclose(resumed.encode(NOUNS), st.load(taught).encode(NOUNS), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_teacher_has_half_of_the_minutes_and_they_count(
     corpus, stand_in, tmp_path, monkeypatch
 ):
