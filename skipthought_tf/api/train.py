@@ -5,6 +5,7 @@ import functools
 import logging
 import shutil
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -148,6 +149,8 @@ def _naming_lost_workers(cluster: Cluster) -> Iterator[None]:
     except _LOST_WORKER as error:
         if not cluster.has_peers:
             raise
+        # They hold a thread pool that TensorFlow left open, which would complain at exit.
+        traceback.clear_frames(error.__traceback__)
         raise SkipThoughtError(
             "Another worker stopped or cannot be reached. Start all workers again, and they "
             "resume from the chief's last checkpoint."
