@@ -64,6 +64,7 @@ class Config:
     softmax: Literal["full", "sampled"] = "full"
     sampled_words: int = 1024
     contrast_weight: float = 0.0
+    recall_weight: float = 0.0
     temperature: float = 0.1
     run_length: int = 64
 
@@ -174,6 +175,7 @@ _MAY_BE_ZERO = {
     "embedding_scale",
     "expansion_size",
     "patience",
+    "recall_weight",
     "seed",
     *SIDE_PARTS,
 }

@@ -52,6 +52,7 @@ PRESETS = {
     "bi-T-skip": _BI,
     "bi-T-skip-fast": Config(
         contrast_weight=20.0,
+        recall_weight=2.0,
         run_length=16,
         embedding_scale=0.17,
         train_embeddings=False,

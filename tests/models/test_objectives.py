@@ -26,6 +26,7 @@ RUNS = {
     "document": np.array([0, 0, 0, 1, 1, -1]),
     "position": np.array([0, 1, 2, 3, 4, -1]),
 }
+SIDE_LOSSES = {"contrast_weight": 2.0, "recall_weight": 1.0}
 
 
 def small(name, **settings):
@@ -103,6 +104,19 @@ def test_a_decoders_contrastive_loss_follows_the_equations_and_is_not_reported()
     assert float(loss.total) == pytest.approx(float(plain.loss_sum(batch, training=True).total))
 
 
+def test_the_recall_loss_follows_the_equations():
+    model = small("bi-T-skip", recall_weight=3.0)
+    sentences = [row[row > 0] for row in RUNS["ids"][:5]]
+    vectors = np.array([sentence_vector(model.encoder, row) for row in sentences])
+    words = np.unique(np.concatenate(sentences))
+    queries = (vectors - vectors.mean(axis=0)) @ model.recall_kernel.numpy()
+    log_p = log_softmax(queries @ model.encoder.embeddings.numpy()[words].T)
+    expected = -sum(log_p[i, words.searchsorted(row)].sum() for i, row in enumerate(sentences))
+    batch = {"ids": tf.constant(RUNS["ids"]), "targets": tf.constant(RUNS["ids"][:, None])}
+    assert float(model.loss_sum(batch, True).unreported) == pytest.approx(3 * expected, rel=1e-4)
+    assert model.loss_sum(batch, False).unreported == 0
+
+
 def test_greedy_decoding_takes_the_likeliest_word_and_sampling_is_seeded():
     model = small("bi-skip")
     z = sentence_vector(model.encoder, IDS[0])
@@ -121,7 +135,7 @@ def sgd(config):
     ("name", "settings", "optimizer"),
     first_is_quick(
         ("uni-T-skip", {"clip_value": 0.02}, sgd),
-        ("uni-T-skip", {"clip_value": 0.0, "clip_norm": 0.1, "contrast_weight": 2.0}, sgd),
+        ("uni-T-skip", {"clip_value": 0.0, "clip_norm": 0.1, **SIDE_LOSSES}, sgd),
         (
             "uni-T-skip",
             {"softmax": "sampled", "sampled_words": 9, "clip_value": 0.02},
@@ -144,11 +158,13 @@ def test_one_and_two_devices_take_the_same_update(name, settings, optimizer, cor
 
 
 @pytest.mark.parametrize(
-    ("settings", "tolerance"), [({"xla": True}, 1e-4), ({"precision": "mixed_bfloat16"}, 0.05)]
+    ("losses", "settings", "tolerance"),
+    [(SIDE_LOSSES, {"xla": True}, 1e-4), ({}, {"precision": "mixed_bfloat16"}, 0.05)],
 )
 @pytest.mark.slow
-def test_the_gpu_options_train_alike_on_a_cpu(settings, tolerance, corpus):
+def test_the_gpu_options_train_alike_on_a_cpu(losses, settings, tolerance, corpus):
     config = preset("kiros-uni-skip", **{**TINY, "batch_size": 32, "objective": "trimmed"})
+    config = config.updated(losses)
     strategy = tf.distribute.get_strategy()
     start, plain = fitted(config, corpus, strategy, sgd)
     _, fast = fitted(config.updated({"layout": "padded", **settings}), corpus, strategy, sgd, start)

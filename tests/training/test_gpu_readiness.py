@@ -21,6 +21,7 @@ STEPS = [
     ("search", {}),
     ("bi-T-skip", {}),
     ("uni-N-skip", {"softmax": "sampled", "layer_norm": True}),
+    ("bi-T-skip-fast", {"bidirectional": False}),
     ("kiros-uni-skip", {}),
     ("uni-T-skip", {"softmax": "sampled", "precision": "mixed_bfloat16"}),
     ("default", {"precision": "mixed_bfloat16", "bidirectional": False}),

@@ -23,6 +23,7 @@ from skipthought_tf.models.parts.part import Cost
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 from skipthought_tf.training.objectives.objective import LossSum, Objective
 from skipthought_tf.training.objectives.quick_thought import neighbour_loss
+from skipthought_tf.training.objectives.recall import recall_loss
 
 
 class Neighbours(Examples):
@@ -76,6 +77,8 @@ class SkipThought(Objective):
         contrast_weight: If not 0, training adds so many times the loss of `QuickThought` on `z`,
             and a batch needs its keys too. The reported loss stays the decoder's.
         temperature: Of that loss.
+        recall_weight: If not 0, training also adds so many times the loss of a linear map that
+            picks the sentence's own words, by their embeddings, out of the batch's.
         **kwargs: `clip_value` bounds each entry of the gradient, and `clip_norm` its norm.
 
     Example:
@@ -88,7 +91,7 @@ class SkipThought(Objective):
     arguments = (
         *("offsets", "share_decoder", "decoder_units"),
         *("decoder_depth", "sampled_words", "seed", "vocabulary_size"),
-        *("contrast_weight", "temperature"),
+        *("contrast_weight", "temperature", "recall_weight"),
     )
     examples = Neighbours
 
@@ -105,6 +108,7 @@ class SkipThought(Objective):
         vocabulary_size: int | None = None,
         contrast_weight: float = 0.0,
         temperature: float = 0.1,
+        recall_weight: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(encoder, **kwargs)
@@ -116,6 +120,7 @@ class SkipThought(Objective):
         self.vocabulary_size = vocabulary_size
         self.contrast_weight = contrast_weight
         self.temperature = temperature
+        self.recall_weight = recall_weight
         self._was_given_cell = decoder_cell is not None
         self._settle_word_table()
         words, width = self._word_table().shape
@@ -131,6 +136,9 @@ class SkipThought(Objective):
         self.softmax = OutputSoftmax(
             words, self.decoder_units, sampled_words, dtype=self.dtype_policy
         )
+        if recall_weight:
+            shape = (self._part().vector_size(), width)
+            self.recall_kernel = self.add_weight(shape, "zeros", autocast=False, name="recall")
         self.built = True
 
     @classmethod
@@ -147,6 +155,7 @@ class SkipThought(Objective):
             seed=config.seed,
             contrast_weight=config.contrast_weight,
             temperature=config.temperature,
+            recall_weight=config.recall_weight,
             **kwargs,
         )
         # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
@@ -159,7 +168,7 @@ class SkipThought(Objective):
         contrast = ["temperature", "run_length"] if config.contrast_weight else []
         return {
             *("context", "decoder_units", "decoder_layers", "gru", "layer_norm"),
-            *("softmax", *sampling, "contrast_weight", *contrast),
+            *("softmax", *sampling, "contrast_weight", *contrast, "recall_weight"),
         }
 
     @classmethod
@@ -178,9 +187,7 @@ class SkipThought(Objective):
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         vectors = self(batch, training=training)
-        contrast = 0.0
-        if training and self.contrast_weight:
-            contrast = neighbour_loss(vectors, batch, 1, self.temperature).total
+        unreported = self._side_losses(vectors, batch) if training else 0.0
         neighbours = tf.unstack(batch["targets"], len(self.offsets), axis=1)
         if self.share_decoder:
             vectors = tf.tile(vectors, [len(neighbours), 1])
@@ -201,7 +208,7 @@ class SkipThought(Objective):
             tf.reduce_sum(losses),
             tf.cast(tf.size(words), tf.float32),
             tf.reduce_sum(tf.cast(has_target, tf.float32)),
-            self.contrast_weight * contrast,
+            unreported,
         )
 
     def generate(
@@ -229,6 +236,16 @@ class SkipThought(Objective):
     def get_config(self) -> dict[str, Any]:
         cell = self.decoders[0].cells[0] if self._was_given_cell else None
         return {**super().get_config(), "decoder_cell": keras.saving.serialize_keras_object(cell)}
+
+    def _side_losses(self, vectors: tf.Tensor, batch: dict[str, tf.Tensor]) -> tf.Tensor | float:
+        total = 0.0
+        if self.contrast_weight:
+            contrast = neighbour_loss(vectors, batch, 1, self.temperature)
+            total += self.contrast_weight * contrast.total
+        if self.recall_weight:
+            weights = self.recall_kernel.value, self._word_table().value
+            total += self.recall_weight * recall_loss(vectors, batch["ids"], *weights)
+        return total
 
     def _settle_word_table(self) -> None:
         shared = self._part().word_table()
