@@ -89,7 +89,7 @@ def test_killed_in_a_checkpoint_and_in_the_export_it_ends_with_the_same_weights(
     assert "sentences/s" in result.stderr
 
 
-@pytest.mark.parametrize("number", first_is_quick(signal.SIGINT, signal.SIGTERM))
+@pytest.mark.parametrize("number", first_is_quick(signal.SIGTERM, signal.SIGINT))
 def test_a_signal_saves_first_and_the_run_carries_on(
     number, corpus, six_steps, tmp_path, monkeypatch
 ):
