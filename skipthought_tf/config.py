@@ -92,7 +92,7 @@ class Config:
     deterministic: bool = False
     tensorboard: bool = False
     layout: Literal["auto", "packed", "padded"] = "auto"
-    precision: Literal["float32", "mixed_bfloat16"] = "float32"
+    precision: Literal["float32", "mixed_bfloat16", "auto"] = "float32"
     xla: bool = False
 
     def __post_init__(self) -> None:

@@ -62,6 +62,7 @@ PRESETS = {
         learning_rate=0.003,
         decay_steps=400,
         clip_value=0.0,
+        precision="auto",
     ),
     "uni-T-skip": _UNI,
     "bi-T-skip-plain": _BI.updated(_PLAIN),

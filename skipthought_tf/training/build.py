@@ -22,6 +22,7 @@ from skipthought_tf.models.backbone import Backbone, part_shares
 from skipthought_tf.models.layers.weights import seeded
 from skipthought_tf.models.parts.encoder import Encoder
 from skipthought_tf.models.parts.part import Cost
+from skipthought_tf.models.precision import dtype_policy
 from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
@@ -230,7 +231,7 @@ def _objective(config: Config) -> type[Objective]:
 def _model(config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Objective:
     common: dict[str, Any] = {"clip_value": config.clip_value, "clip_norm": config.clip_norm}
     backbone = Backbone.adapted(config, lexicon, sample)
-    common |= {"dtype": config.precision}
+    common |= {"dtype": dtype_policy(config)}
     model = _objective(config).from_settings(config, backbone, lexicon, **common)
     if not (lessons := lexicon.lessons):
         return model

@@ -78,7 +78,10 @@ class Loop(keras.callbacks.Callback):
             logger.info(f"Nothing is left to train at step {progress.step:,}")
             return progress
         start = f"Resuming from step {progress.step:,}" if progress.step else "Training"
-        logger.info(f"{start} on {self._cluster.describe()}")
+        precision = (
+            "" if self.model.compute_dtype == "float32" else f" in {self.model.compute_dtype}"
+        )
+        logger.info(f"{start}{precision} on {self._cluster.describe()}")
         if progress.best_loss is not None and progress.yardstick != self._plan.yardstick:
             # Losses under other settings cannot be compared, so the best is measured afresh.
             self.restore(progress.best_step)

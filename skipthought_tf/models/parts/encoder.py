@@ -18,6 +18,7 @@ from skipthought_tf.models.layers.layouts import Layout, Padded, Words, has_fast
 from skipthought_tf.models.layers.own_layers import cells_like, is_plain, output_size
 from skipthought_tf.models.layers.weights import copied, rebuilt
 from skipthought_tf.models.parts.part import Cost, Part, vectors_in
+from skipthought_tf.models.precision import dtype_policy
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -150,7 +151,7 @@ class Encoder(keras.Model, Part):
             layer_norm=config.layer_norm,
             train_embeddings=config.train_embeddings,
             packed=packed,
-            dtype=config.precision,
+            dtype=dtype_policy(config),
         )
 
     @classmethod
