@@ -15,7 +15,7 @@ SHAPES = [
     {},
     {"bidirectional": False, "connection": "plain"},
     {"variant": "kiros", "connection": "plain", "depth": 2},
-    {"layer_norm": True},
+    {"layer_norm": True, "depth": 2},
     {"layer_norm": True, "variant": "kiros", "bidirectional": False},
     {"kind": "conv", "depth": 2},
 ]
@@ -46,9 +46,20 @@ def test_the_hand_written_gradient_and_the_stock_gru_match_autodiff(settings):
         return [tf.convert_to_tensor(g) for g in tape.gradient(loss, encoder.trainable_weights)]
 
     plain = gradients(padded, training=False)
-    for fast in (gradients(packed, training=True), gradients(padded, training=True)):
-        for actual, expected in zip(fast, plain, strict=True):
+    for encoder, training in ((packed, True), (packed, False), (padded, True)):
+        for actual, expected in zip(gradients(encoder, training), plain, strict=True):
             np.testing.assert_allclose(actual, expected, atol=2e-5)
+
+
+def test_a_traced_call_outside_training_has_a_gradient_too():
+    encoder = small()
+
+    def gradient(ids):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(encoder(ids))
+        return tape.gradient(loss, encoder.stack[0][1].gate_recurrent_kernel)
+
+    np.testing.assert_allclose(tf.function(gradient)(tf.constant(IDS)), gradient(IDS), atol=1e-5)
 
 
 @pytest.fixture(scope="module", params=SHAPES, ids=str)

@@ -31,13 +31,13 @@ class AverageMaxPooling(keras.layers.Layer):
         kept = tf.cast(mask, tf.bool)[:, :, tf.newaxis]
         total = tf.reduce_sum(tf.where(kept, states, tf.zeros((), states.dtype)), axis=1)
         maximum = tf.reduce_max(tf.where(kept, states, states.dtype.min), axis=1)
-        return _join(total, maximum, tf.reduce_sum(tf.cast(mask, tf.int32), axis=1))
+        return join_pooled(total, maximum, tf.reduce_sum(tf.cast(mask, tf.int32), axis=1))
 
     def pool_segments(self, states: tf.Tensor, rows: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         """The same for unpadded `[steps, units]` states, where step i belongs to `rows[i]`."""
         total = tf.math.unsorted_segment_sum(states, rows, tf.size(lengths))
         maximum = tf.math.unsorted_segment_max(states, rows, tf.size(lengths))
-        return _join(total, maximum, lengths)
+        return join_pooled(total, maximum, lengths)
 
     def compute_mask(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> None:
         return None
@@ -46,7 +46,8 @@ class AverageMaxPooling(keras.layers.Layer):
         return input_shape[0], 2 * input_shape[-1]
 
 
-def _join(total: tf.Tensor, maximum: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+def join_pooled(total: tf.Tensor, maximum: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """The layer's output, from each sentence's sum and maximum."""
     lengths = lengths[:, tf.newaxis]
     average = total / tf.cast(tf.maximum(lengths, 1), total.dtype)
     return tf.concat([average, tf.where(lengths > 0, maximum, tf.zeros_like(maximum))], axis=1)

@@ -18,7 +18,7 @@ import tensorflow as tf
 from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling
 from skipthought_tf.models.layers.cells import ConditionalGRUCell, GRUCell
 from skipthought_tf.models.layers.own_layers import is_plain
-from skipthought_tf.models.layers.packed_recurrence import Projected, run_packed
+from skipthought_tf.models.layers.packed_recurrence import Projected, pool_packed, run_packed
 from skipthought_tf.models.layers.padded_recurrence import run_cell, run_padded, run_stock_gru
 from skipthought_tf.models.layers.spare_rows import with_spare_rows
 
@@ -37,7 +37,7 @@ class Packed:
 
     def __init__(self, lengths: tf.Tensor, width: tf.Tensor | int) -> None:
         self.lengths, self._width = lengths, width
-        order = tf.argsort(lengths, direction="DESCENDING", stable=True)
+        self._order = order = tf.argsort(lengths, direction="DESCENDING", stable=True)
         # One step at least, even if empty, so that the loop's results have a shape.
         time = tf.maximum(tf.reduce_max(lengths), 1)
         alive = tf.range(time)[:, tf.newaxis] < tf.gather(lengths, order)
@@ -66,12 +66,19 @@ class Packed:
         self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
         """The cell's output after each word, given each sentence's `condition` if it takes one."""
-        rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
         values = with_spare_rows(words.values) if training else words.values
-        inputs = [Projected(cell.project(values), rows)]
+        inputs = [Projected(cell.project(values), self._rows(words))]
         if condition is not None:
             inputs.append(Projected(cell.project_condition(condition), self._sentences))
         return run_packed(inputs, self._step_sizes, cell.recurrent(), cell.variant, training)
+
+    def recur_pooled(self, cell: Any, words: Words) -> tuple[tf.Tensor, tf.Tensor]:
+        """The sum and the maximum over each sentence of what `recur` gives outside training."""
+        inputs = [Projected(cell.project(words.values), self._rows(words))]
+        ranked = pool_packed(inputs, self._step_sizes, cell.recurrent(), cell.variant)
+        ranked = tf.pad(ranked, [[0, tf.size(self._order) - tf.shape(ranked)[0]], [0, 0]])
+        pooled = tf.gather(ranked, tf.math.invert_permutation(self._order))
+        return pooled[:, : cell.units], pooled[:, cell.units :]
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
         """Each sentence's final state, or zeros if it is empty."""
@@ -81,10 +88,9 @@ class Packed:
 
     def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
         """The sum of each sentence's word vectors, with word t's times `decay ** t`."""
-        rows = tf.range(tf.size(self._steps)) if words.rows is None else words.rows
         # A sparse product, so that memory holds a vector for each distinct word, not each token.
         weights = tf.SparseTensor(
-            tf.cast(tf.stack([self._sentences, rows], axis=1), tf.int64),
+            tf.cast(tf.stack([self._sentences, self._rows(words)], axis=1), tf.int64),
             decay ** tf.cast(self._steps, words.values.dtype),
             tf.cast([tf.size(self.lengths), tf.shape(words.values)[0]], tf.int64),
         )
@@ -103,6 +109,9 @@ class Packed:
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
         """One row for each real word."""
         return values
+
+    def _rows(self, words: Words) -> tf.Tensor:
+        return tf.range(tf.size(self._steps)) if words.rows is None else words.rows
 
 
 class Padded:

@@ -78,6 +78,26 @@ def run_packed(
     return recur(*tf.nest.flatten(learnt))
 
 
+def pool_packed(
+    inputs: Sequence[Projected], step_sizes: tf.Tensor, weights: Recurrent, variant: str
+) -> tf.Tensor:
+    """The sum and the maximum of the states that `run_packed` gives, taken while a state is in
+    the cache: `[sentences, 2 * units]`, longest first, and without the empty ones."""
+    units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
+    time = tf.size(step_sizes)
+
+    def note(pooled: Any, t: tf.Tensor, step: Step) -> tuple[Any, ...]:
+        total, maximum, ended = pooled
+        size = step_sizes[t]
+        ended = ended.write(time - t, tf.concat([total[size:], maximum[size:]], axis=1))
+        return total[:size] + step.state, tf.maximum(maximum[:size], step.state), ended
+
+    zeros = tf.zeros([step_sizes[0], units], dtype)
+    start = zeros, zeros - 1, _array(dtype, time + 1, 2 * units)  # No state is below -1.
+    *longest, ended = _fold(inputs, step_sizes, weights, variant, note, start)
+    return ended.write(0, tf.concat(longest, axis=1)).concat()
+
+
 def _forward(
     inputs: Sequence[Projected],
     step_sizes: tf.Tensor,
@@ -86,18 +106,33 @@ def _forward(
     kept: Callable[[Step], Any],
 ) -> Any:
     """Run the recurrence, and return an array for each value that is `kept` of every step."""
-    units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
-    time = tf.size(step_sizes)
+    dtype, time = weights.candidate.kernel.dtype, tf.size(step_sizes)
 
-    def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, history: Any) -> tuple[Any, ...]:
-        size = step_sizes[t]
-        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], weights, variant)
-        history = _map(lambda array, value: array.write(t, value), history, kept(step))
-        return t + 1, start + size, step.state, history
+    def note(history: Any, t: tf.Tensor, step: Step) -> Any:
+        return _map(lambda array, value: array.write(t, value), history, kept(step))
 
     history = _map(lambda columns: _array(dtype, time, columns), kept(step_widths(weights)))
-    h = tf.zeros([step_sizes[0], units], dtype)
-    return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, history))[-1]
+    return _fold(inputs, step_sizes, weights, variant, note, history)
+
+
+def _fold(
+    inputs: Sequence[Projected],
+    step_sizes: tf.Tensor,
+    weights: Recurrent,
+    variant: str,
+    note: Callable[[Any, tf.Tensor, Step], Any],
+    notes: Any,
+) -> Any:
+    """Run the recurrence, with `notes = note(notes, t, step)` after each step."""
+    kernel, time = weights.candidate.kernel, tf.size(step_sizes)
+
+    def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, notes: Any) -> tuple[Any, ...]:
+        size = step_sizes[t]
+        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], weights, variant)
+        return t + 1, start + size, step.state, note(notes, t, step)
+
+    h = tf.zeros([step_sizes[0], kernel.shape[0]], kernel.dtype)
+    return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, notes))[-1]
 
 
 def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:

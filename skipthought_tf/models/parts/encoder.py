@@ -12,9 +12,16 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling
+from skipthought_tf.models.layers.average_max_pooling import AverageMaxPooling, join_pooled
 from skipthought_tf.models.layers.cells import GRUCell, uniform_initializer
-from skipthought_tf.models.layers.layouts import Layout, Padded, Words, has_fast_path, lay_out
+from skipthought_tf.models.layers.layouts import (
+    Layout,
+    Packed,
+    Padded,
+    Words,
+    has_fast_path,
+    lay_out,
+)
 from skipthought_tf.models.layers.own_layers import cells_like, is_plain, output_size
 from skipthought_tf.models.layers.weights import copied, rebuilt
 from skipthought_tf.models.parts.part import Cost, Part, vectors_in
@@ -254,7 +261,10 @@ class Encoder(keras.Model, Part):
             states = self._convolve(layout, ids)
         else:
             layout = lay_out(ids, self.packed, itertools.chain(*self.stack))
-            states = self._recur(layout, ids, bool(training))
+            pools = self.connection != "plain" and is_plain(self.pooling, AverageMaxPooling)
+            if pools and isinstance(layout, Packed) and not training:
+                return tf.cast(self._recur_pooled(layout, ids), tf.float32)
+            states = self._recur(layout, ids, bool(training), self.depth).values
         if self.connection == "plain":
             return tf.cast(layout.last(states), tf.float32)
         return tf.cast(layout.pool(self.pooling, states, bool(training)), tf.float32)
@@ -288,10 +298,11 @@ class Encoder(keras.Model, Part):
             keras.layers.RNN(cell).build((None, None, input_size))
         return directions
 
-    def _recur(self, layout: Layout, ids: tf.Tensor, training: bool) -> tf.Tensor:
+    def _recur(self, layout: Layout, ids: tf.Tensor, training: bool, levels: int) -> Words:
+        """What the lowest `levels` layers make of each word."""
         distinct, rows = layout.distinct(layout.arrange(ids))
         words = Words(self._embed(distinct), rows)
-        for level, cells in enumerate(self.stack, start=1):
+        for level, cells in enumerate(itertools.islice(self.stack, levels), start=1):
             states = [layout.recur(cells[0], words, training)]
             if self.bidirectional:
                 backward = Words(layout.recur(cells[1], layout.reverse(words), training))
@@ -300,7 +311,16 @@ class Encoder(keras.Model, Part):
                 stays = level == self.depth and is_plain(self.pooling, AverageMaxPooling)
                 states.append((backward if stays else layout.reverse(backward)).values)
             words = Words(tf.concat(states, axis=-1))
-        return words.values
+        return words
+
+    def _recur_pooled(self, layout: Packed, ids: tf.Tensor) -> tf.Tensor:
+        """Average+max inside the top layer's loops, which then keep no word's state."""
+        words, cells = self._recur(layout, ids, False, self.depth - 1), self.stack[-1]
+        pooled = [layout.recur_pooled(cells[0], words)]
+        if self.bidirectional:
+            pooled.append(layout.recur_pooled(cells[1], layout.reverse(words)))
+        total, maximum = (tf.concat(each, axis=1) for each in zip(*pooled, strict=True))
+        return join_pooled(total, maximum, layout.lengths)
 
     def _convolve(self, layout: Layout, ids: tf.Tensor) -> tf.Tensor:
         assert isinstance(layout, Padded)
