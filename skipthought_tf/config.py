@@ -59,6 +59,7 @@ class Config:
     layer_norm: bool = False
     decoder_units: int = 600
     decoder_layers: int = 1
+    output_start: Literal["random", "embeddings"] = "random"
 
     # Loss
     softmax: Literal["full", "sampled"] = "full"

@@ -36,3 +36,14 @@ def test_the_seed_shuffles_training_but_not_validation(corpus):
         return np.array_equal(*(batch["ids"] for batch in batches))
 
     assert is_shared("validation") and not is_shared("train")
+
+
+def test_the_output_matrix_can_start_with_the_angles_between_the_words(corpus):
+    config = SMALL.updated({"decoder_units": 120, "output_start": "embeddings"})
+    vocabulary, vectors = st.make_vocabulary(corpus, config), WordVectors(NOUNS, ROWS)
+    model, again = (st.build_model(config, vocabulary, corpus, vectors) for _ in range(2))
+    rows, kernel = model.encoder.embeddings.numpy(), model.softmax.kernel.numpy()
+    rows -= rows.mean(axis=0)
+    rows *= 2 / np.linalg.norm(rows, axis=1).mean()
+    np.testing.assert_allclose(kernel @ kernel.T, rows @ rows.T, atol=1e-4)
+    np.testing.assert_array_equal(again.softmax.kernel, kernel)

@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from skipthought_tf.models.layers.cells import uniform_initializer
 
+_START_LENGTH = 2.0
+
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class OutputSoftmax(keras.layers.Layer):
@@ -32,6 +34,13 @@ class OutputSoftmax(keras.layers.Layer):
         )
         self.bias = self.add_weight((vocabulary_size,), "zeros", autocast=False, name="bias")
         self.built = True
+
+    def start_from(self, embeddings: np.ndarray) -> None:
+        """Make `V` a rotation of the words' vectors, so that a rare word need not be met to be
+        predicted where its synonyms are."""
+        rotation = keras.initializers.Orthogonal()((embeddings.shape[1], self.units))
+        rows = (embeddings - embeddings.mean(axis=0)) @ np.asarray(rotation)
+        self.kernel.assign(_START_LENGTH * rows / np.linalg.norm(rows, axis=1).mean())
 
     def call(self, states: tf.Tensor) -> tf.Tensor:
         """Logits `[words, vocabulary_size]` for states `[words, units]`."""

@@ -160,6 +160,8 @@ class SkipThought(Objective):
         )
         # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
         model.softmax.bias.assign(lexicon.log_unigram())
+        if config.output_start == "embeddings":
+            model.softmax.start_from(model._word_table().numpy())
         return model
 
     @classmethod
@@ -167,7 +169,7 @@ class SkipThought(Objective):
         sampling = ["sampled_words"] if config.softmax == "sampled" else []
         contrast = ["temperature", "run_length"] if config.contrast_weight else []
         return {
-            *("context", "decoder_units", "decoder_layers", "gru", "layer_norm"),
+            *("context", "decoder_units", "decoder_layers", "output_start", "gru", "layer_norm"),
             *("softmax", *sampling, "contrast_weight", *contrast, "recall_weight"),
         }
 
