@@ -15,6 +15,7 @@ SHAPES = [
     {},
     {"bidirectional": False, "connection": "plain"},
     {"variant": "kiros", "connection": "plain", "depth": 2},
+    {"layer_norm": True},
     {"layer_norm": True, "depth": 2},
     {"layer_norm": True, "variant": "kiros", "bidirectional": False},
     {"kind": "conv", "depth": 2},

@@ -37,13 +37,13 @@ class Packed:
 
     def __init__(self, lengths: tf.Tensor, width: tf.Tensor | int) -> None:
         self.lengths, self._width = lengths, width
-        self._order = order = tf.argsort(lengths, direction="DESCENDING", stable=True)
+        self._order = tf.argsort(lengths, direction="DESCENDING", stable=True)
         # One step at least, even if empty, so that the loop's results have a shape.
         time = tf.maximum(tf.reduce_max(lengths), 1)
-        alive = tf.range(time)[:, tf.newaxis] < tf.gather(lengths, order)
+        alive = tf.range(time)[:, tf.newaxis] < tf.gather(lengths, self._order)
         self._steps, self._ranks = tf.unstack(tf.cast(tf.where(alive), tf.int32), 2, axis=1)
         self._step_sizes = tf.reduce_sum(tf.cast(alive, tf.int32), axis=1)
-        self._sentences = tf.gather(order, self._ranks)
+        self._sentences = tf.gather(self._order, self._ranks)
         self._steps_left = tf.gather(lengths, self._sentences) - 1 - self._steps
 
     def arrange(self, ids: tf.Tensor) -> tf.Tensor:
