@@ -168,7 +168,7 @@ def products() -> dict[str, float]:
 
     def flops(multiply: Callable[..., Any], rows: int, inner: int, columns: int) -> float:
         left, right = tf.random.normal([rows, inner]), tf.random.normal([inner, columns])
-        seconds = timeit.repeat(functools.partial(multiply, left, right), number=1, repeat=4)
+        seconds = timeit.repeat(functools.partial(multiply, left, right), number=1, repeat=8)
         return 2 * rows * inner * columns / min(seconds)
 
     n, ways = 2048, (tf.matmul, tf.function(tf.matmul, jit_compile=True))

@@ -124,20 +124,24 @@ def main(books: Path, work: Path) -> None:
     ]
     model = work / "sampled"
     full_cost, full = train(corpora[1], work / "full", 40)
+    # After each timed command, since one look at a slow moment would flatter them all.
+    peaks = [at_its_best("products")["flops"]]
     bfloat16 = [in_bfloat16(corpora[1], work, "full", full)]
     _, two_decoders = train(corpora[1], work / "two", 20, "bi-skip")
     sampled_cost, sampled = train(corpora[1], model, 120, softmax="sampled")
+    peaks.append(at_its_best("products")["flops"])
     bfloat16.append(in_bfloat16(corpora[1], work, "sampled", sampled))
     tenth_cost, _ = train(corpora[0], work / "small", 12, softmax="sampled")
     counts = (_ENCODED_LINES // 10, _ENCODED_LINES)
     lines = [write_lines(corpora[1], work / f"{count}.txt", count) for count in counts]
     encoding = [command("encode", model, path, "--out", work / "vectors.npy") for path in lines]
+    peaks.append(at_its_best("products")["flops"])
     batches = work / "batches.npz"
     own = measure("this_package", corpora[1], model, batches)
     stock = at_its_best("stock_keras", batches)
     torch = measure("packed_pytorch", batches)
     minilms = measure("minilm", lines[0])
-    flops = at_its_best("products")["flops"]
+    flops = max(peaks)
 
     # The limits: every real word through every matrix once, at the machine's best rate.
     sizes = model_cost(preset("bi-T-skip"), WORDS)
@@ -158,7 +162,8 @@ def main(books: Path, work: Path) -> None:
         ),
         ("`encode`, strings in", encode_rate, "encode", flops / encoder),
     ]
-    print(f"{os.cpu_count()} {platform.machine()} cores, {flops / 1e9:.0f} GFLOP/s\n")
+    rates = f"{min(peaks) / 1e9:.0f} to {flops / 1e9:.0f} GFLOP/s"
+    print(f"{os.cpu_count()} {platform.machine()} cores, {rates}\n")
     table(
         ["Sentences per second", "This package", "Stock Keras", "PyTorch", "Limit"],
         [
