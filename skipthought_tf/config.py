@@ -59,6 +59,7 @@ class Config:
     layer_norm: bool = False
     decoder_units: int = 600
     decoder_layers: int = 1
+    condition_scale: float = 1.0
     output_start: Literal["random", "embeddings"] = "random"
 
     # Loss
@@ -82,6 +83,7 @@ class Config:
     batch_size: int = 128
     learning_rate: float = 0.001
     decay_steps: int = 0
+    end_step: int = 0
     clip_value: float = 1.0
     clip_norm: float = 0.0
     patience: int = 0
@@ -174,6 +176,7 @@ _MAY_BE_ZERO = {
     "contrast_weight",
     "decay_steps",
     "embedding_scale",
+    "end_step",
     "expansion_size",
     "patience",
     "recall_weight",

@@ -1,5 +1,6 @@
 """How long to train, and how far a run has come."""
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
     from skipthought_tf.data.examples import Examples
+
+logger = logging.getLogger(__name__)
 
 STUDENTS_SHARE = 0.5  # Of the minutes. A teacher may take the rest.
 _DEFAULT_MINUTES = 30
@@ -63,8 +66,8 @@ class Budget:
         return 60 * (self.minutes or _DEFAULT_MINUTES) * (1 - STUDENTS_SHARE)
 
     def plan(self, config: Config, examples: "Examples") -> Plan:
-        """With no limit given: the steps that the objective finds enough, or half an hour for a
-        preset that stops early by itself, or else one epoch."""
+        """With no limit given: up to `end_step`, or the steps that the objective finds enough, or
+        half an hour for a preset that stops early by itself, or else one epoch."""
         epoch, interval = examples.steps_per_epoch, config.checkpoint_steps
         last_step: float = self.steps or (self.epochs or 1) * epoch
         seconds = math.inf
@@ -72,6 +75,15 @@ class Budget:
             last_step = examples.enough_steps
         elif self.minutes or (self == Budget() and config.patience):
             last_step, seconds = math.inf, 60 * (self.minutes or _DEFAULT_MINUTES)
+        if config.end_step and config.optimizer == "adam":
+            if self == Budget():
+                last_step, seconds = config.end_step, math.inf
+            elif last_step > config.end_step:
+                logger.warning(
+                    f"Warning: training stops by end_step={config.end_step}, where the rate "
+                    "reaches 0. To go further, raise it or set it to 0."
+                )
+                last_step = config.end_step
         if config.patience:
             # A small corpus can be overfitted long before the usual interval is over.
             interval = min(interval, max(epoch // 2, _FEWEST_STEPS_BETWEEN_CHECKS))

@@ -76,7 +76,9 @@ def build_optimizer(config: Config) -> keras.Optimizer:
     """
     if config.optimizer == "adam":
         exact = config.decodes and config.softmax == "full"
-        return Adam(config.learning_rate, config.decay_steps, lazy=not exact)
+        return Adam(
+            config.learning_rate, config.decay_steps, lazy=not exact, end_step=config.end_step
+        )
     try:
         optimizer = keras.optimizers.get(config.optimizer)
     except (ValueError, TypeError) as error:
@@ -219,7 +221,7 @@ def _at_usual_scale(vectors: WordVectors) -> WordVectors:
 
 
 def _settings_read(config: Config) -> set[str]:
-    names = SHARED_SETTINGS | ({"decay_steps"} if config.optimizer == "adam" else set())
+    names = SHARED_SETTINGS | ({"decay_steps", "end_step"} if config.optimizer == "adam" else set())
     names |= _objective(config).settings(config)
     return names.union(*(part.settings(config) for part in part_shares(config)))
 

@@ -25,7 +25,7 @@ RUN_FORMAT = 3
 # These leave the meaning of the weights alone, so they may change when a run resumes.
 _ADJUSTABLE = {
     *("softmax", "sampled_words", "temperature", "run_length", "max_length", "batch_size"),
-    *("learning_rate", "decay_steps", "clip_value", "clip_norm", "patience"),
+    *("learning_rate", "decay_steps", "end_step", "clip_value", "clip_norm", "patience"),
     *("expansion_size", "word_vector_share", "hashed_share"),
     *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard"),
     *("layout", "precision", "xla", "teacher_weight", "contrast_weight"),

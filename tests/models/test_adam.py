@@ -27,3 +27,12 @@ def test_adam_follows_the_equations_with_repeated_rows(lazy):
         step = mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-12)
         expected[live] -= 0.1 / np.sqrt(1 + (t - 1) / 2) * step[live]
     np.testing.assert_allclose(table.numpy(), expected, atol=1e-4)
+
+
+def test_the_rate_falls_to_zero_over_the_second_half_before_end_step():
+    weight, optimizer = keras.Variable([0.0]), Adam.from_config(Adam(1.0, end_step=8).get_config())
+    places = [0.0]
+    for _ in range(10):  # A constant gradient makes Adam's step its rate.
+        optimizer.apply_gradients([(tf.constant([-1.0]), weight)])
+        places.append(weight.numpy()[0])
+    np.testing.assert_allclose(np.diff(places), [1] * 5 + [0.75, 0.5, 0.25, 0, 0], atol=1e-4)

@@ -47,3 +47,16 @@ def test_the_output_matrix_can_start_with_the_angles_between_the_words(corpus):
     rows *= 2 / np.linalg.norm(rows, axis=1).mean()
     np.testing.assert_allclose(kernel @ kernel.T, rows @ rows.T, atol=1e-4)
     np.testing.assert_array_equal(again.softmax.kernel, kernel)
+
+
+def test_condition_scale_shrinks_only_what_reads_the_sentence_vector(corpus):
+    config = SMALL.updated({"objective": "skip-thought", "embeddings": "random"})
+    vocabulary = st.make_vocabulary(corpus, config)
+    plain, scaled = (
+        st.build_model(config.updated({"condition_scale": scale}), vocabulary, corpus)
+        for scale in (1, 0.1)
+    )
+    factors = [0.1 if "condition_kernel" in weight.name else 1 for weight in plain.weights]
+    assert factors.count(0.1) == 4
+    for factor, before, after in zip(factors, plain.weights, scaled.weights, strict=True):
+        np.testing.assert_allclose(after.numpy(), factor * before.numpy(), rtol=1e-6)

@@ -17,16 +17,23 @@ class Adam(keras.optimizers.Optimizer):
         decay_steps: If not 0, the rate at step t is divided by `sqrt(1 + t / decay_steps)`. It
             does not depend on the run's length, so a run that is extended matches a longer one.
         lazy: Update only the rows of a table that a batch touched, moments included.
+        end_step: If not 0, the rate also falls in a line from half-way there, to reach 0 at it.
     """
 
     beta_1, beta_2, epsilon = 0.9, 0.999, 1e-7
 
     def __init__(
-        self, learning_rate: float = 0.001, decay_steps: int = 0, lazy: bool = False, **kwargs: Any
+        self,
+        learning_rate: float = 0.001,
+        decay_steps: int = 0,
+        lazy: bool = False,
+        end_step: int = 0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.decay_steps = decay_steps
         self.lazy = lazy
+        self.end_step = end_step
 
     def build(self, variables: list[keras.Variable]) -> None:
         if not self.built:
@@ -41,6 +48,8 @@ class Adam(keras.optimizers.Optimizer):
         rate = tf.cast(learning_rate, tf.float32)
         if self.decay_steps:
             rate *= tf.math.rsqrt(1 + done / self.decay_steps)
+        if self.end_step:
+            rate *= tf.clip_by_value(2 * (1 - done / self.end_step), 0, 1)
         power_1, power_2 = self.beta_1 ** (done + 1), self.beta_2 ** (done + 1)
 
         if self.lazy and isinstance(gradient, tf.IndexedSlices):
@@ -71,4 +80,5 @@ class Adam(keras.optimizers.Optimizer):
         return list(grads_and_vars)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "decay_steps": self.decay_steps, "lazy": self.lazy}
+        names = ("decay_steps", "lazy", "end_step")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

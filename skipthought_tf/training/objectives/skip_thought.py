@@ -162,6 +162,9 @@ class SkipThought(Objective):
         model.softmax.bias.assign(lexicon.log_unigram())
         if config.output_start == "embeddings":
             model.softmax.start_from(model._word_table().numpy())
+        for cell in itertools.chain(*(decoder.cells for decoder in model.decoders)):
+            for kernel in (cell.gate_condition_kernel, cell.candidate_condition_kernel):
+                kernel.assign(config.condition_scale * kernel)
         return model
 
     @classmethod
@@ -169,7 +172,8 @@ class SkipThought(Objective):
         sampling = ["sampled_words"] if config.softmax == "sampled" else []
         contrast = ["temperature", "run_length"] if config.contrast_weight else []
         return {
-            *("context", "decoder_units", "decoder_layers", "output_start", "gru", "layer_norm"),
+            *("context", "decoder_units", "decoder_layers", "gru", "layer_norm"),
+            *("condition_scale", "output_start"),
             *("softmax", *sampling, "contrast_weight", *contrast, "recall_weight"),
         }
 
