@@ -71,19 +71,17 @@ class Budget:
         epoch, interval = examples.steps_per_epoch, config.checkpoint_steps
         last_step: float = self.steps or (self.epochs or 1) * epoch
         seconds = math.inf
-        if self == Budget() and examples.enough_steps:
-            last_step = examples.enough_steps
+        end_step = config.end_step if config.optimizer == "adam" else 0
+        if self == Budget() and (enough_steps := end_step or examples.enough_steps):
+            last_step = enough_steps
         elif self.minutes or (self == Budget() and config.patience):
             last_step, seconds = math.inf, 60 * (self.minutes or _DEFAULT_MINUTES)
-        if config.end_step and config.optimizer == "adam":
-            if self == Budget():
-                last_step, seconds = config.end_step, math.inf
-            elif last_step > config.end_step:
-                logger.warning(
-                    f"Warning: training stops by end_step={config.end_step}, where the rate "
-                    "reaches 0. To go further, raise it or set it to 0."
-                )
-                last_step = config.end_step
+        if 0 < end_step < last_step:
+            logger.warning(
+                f"Warning: training stops by end_step={end_step}, where the rate "
+                "reaches 0. To go further, raise it or set it to 0."
+            )
+            last_step = end_step
         if config.patience:
             # A small corpus can be overfitted long before the usual interval is over.
             interval = min(interval, max(epoch // 2, _FEWEST_STEPS_BETWEEN_CHECKS))
