@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 import skipthought_tf
-from skipthought_tf.tasks.datasets.benchmarks import BENCHMARKS
+from skipthought_tf.scoring.datasets.benchmarks import BENCHMARKS
 
 
 def minilm(data: Path, held_out: Path) -> None:
@@ -28,7 +28,7 @@ def minilm(data: Path, held_out: Path) -> None:
 
 def finetune(model: Path, data: Path, minutes: float) -> None:
     """Fine-tune on TREC and SST-2, and score the result beside the frozen encoder."""
-    from skipthought_tf.training.finetuning.comparison import summary
+    from skipthought_tf.finetuning.comparison import summary
 
     for task in ("trec", "sst2"):
         tables = {

@@ -14,8 +14,8 @@ import pandas as pd
 
 import skipthought_tf
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.tasks.datasets.collection import read_beir
-from skipthought_tf.tasks.protocols.document_retrieval import DocumentRetrieval
+from skipthought_tf.scoring.datasets.collection import read_beir
+from skipthought_tf.scoring.protocols.document_retrieval import DocumentRetrieval
 
 
 def columns_of(bundle: Bundle, columns: slice) -> Any:

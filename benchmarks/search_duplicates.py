@@ -19,10 +19,10 @@ from sklearn.metrics import roc_auc_score
 
 import skipthought_tf
 from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.scoring.datasets.collection import read_duplicates
+from skipthought_tf.scoring.protocols.index_ranking import IndexedCollection, indexed
 from skipthought_tf.search import signals
 from skipthought_tf.search.duplicates import Link, Reports, grouped
-from skipthought_tf.tasks.datasets.collection import read_duplicates
-from skipthought_tf.tasks.protocols.index_ranking import IndexedCollection, indexed
 from skipthought_tf.text.analyser import Analyser
 
 THRESHOLDS = (0.8, 0.7, 0.6, 0.5)

@@ -11,18 +11,21 @@ from .data.batches import make_vocabulary as make_vocabulary
 from .data.corpus import Corpus as Corpus
 from .data.prepare import prepare_corpus as prepare_corpus
 from .errors import SkipThoughtError as SkipThoughtError
+from .layers.average_max_pooling import AverageMaxPooling as AverageMaxPooling
+from .layers.cells import ConditionalGRUCell as ConditionalGRUCell
+from .layers.cells import GRUCell as GRUCell
 from .models.backbone import Backbone as Backbone
-from .models.layers.average_max_pooling import AverageMaxPooling as AverageMaxPooling
-from .models.layers.cells import ConditionalGRUCell as ConditionalGRUCell
-from .models.layers.cells import GRUCell as GRUCell
-from .models.parts.encoder import Encoder as Encoder
 from .models.presets import preset as preset
+from .models.quick_thought.model import QuickThought as QuickThought
+from .models.skip_thought.encoder import Encoder as Encoder
+from .models.skip_thought.model import SkipThought as SkipThought
 from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder
 from .runtime.sentence_encoder import load as load
 from .runtime.sentence_vectorizer import SentenceVectorizer as SentenceVectorizer
+from .scoring.evaluation import evaluate as evaluate
 from .search.index import DocumentIndex as DocumentIndex
 from .search.index import SearchIndex as SearchIndex
-from .tasks.evaluation import evaluate as evaluate
+from .teacher.course import ask_teacher as ask_teacher
 from .text.readers.options import ReadingOptions as ReadingOptions
 from .text.word_vectors import read_word_vectors as read_word_vectors
 from .training.baselines import model_baselines as model_baselines
@@ -30,9 +33,6 @@ from .training.build import build_model as build_model
 from .training.build import build_optimizer as build_optimizer
 from .training.build import make_dataset as make_dataset
 from .training.build import set_word_vectors as set_word_vectors
-from .training.objectives.quick_thought import QuickThought as QuickThought
-from .training.objectives.skip_thought import SkipThought as SkipThought
-from .training.teaching.course import ask_teacher as ask_teacher
 
 __version__: str
 __all__: list[str]

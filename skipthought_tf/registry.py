@@ -13,32 +13,32 @@ _PACKAGE = "skipthought_tf"
 
 # By the value of the setting `objective`.
 OBJECTIVES = {
-    "trimmed": "training.objectives.skip_thought.SkipThought",
-    "neighbourhood": "training.objectives.skip_thought.SkipThought",
-    "skip-thought": "training.objectives.skip_thought.SkipThought",
-    "quick-thought": "training.objectives.quick_thought.QuickThought",
-    "cloze": "training.objectives.cloze.Cloze",
+    "trimmed": "models.skip_thought.model.SkipThought",
+    "neighbourhood": "models.skip_thought.model.SkipThought",
+    "skip-thought": "models.skip_thought.model.SkipThought",
+    "quick-thought": "models.quick_thought.model.QuickThought",
+    "cloze": "models.search.cloze.Cloze",
 }
 # A backbone's first part, by the value of the setting `encoder`.
 ENCODERS = {
-    "gru": "models.parts.encoder.Encoder",
-    "conv": "models.parts.encoder.Encoder",
-    "stems": "models.parts.stem_bag.StemBag",
+    "gru": "models.skip_thought.encoder.Encoder",
+    "conv": "models.skip_thought.encoder.Encoder",
+    "stems": "models.search.stem_bag.StemBag",
 }
 # The parts beside it, by the setting that gives their share.
 SIDE_PARTS = {
-    "word_vector_share": "models.parts.word_vector_bag.WordVectorBag",
-    "hashed_share": "models.parts.hashed_bag.HashedBag",
+    "word_vector_share": "models.quick_thought.word_vector_bag.WordVectorBag",
+    "hashed_share": "models.quick_thought.hashed_bag.HashedBag",
 }
 _OTHER_SAVED_CLASSES = (
     "models.backbone.Backbone",
     "models.backbone.Scaled",
-    "models.layers.average_max_pooling.AverageMaxPooling",
-    "models.layers.cells.ConditionalGRUCell",
-    "models.layers.cells.GRUCell",
-    "models.tokenizer.Tokenizer",
-    "training.objectives.adam.Adam",
-    "training.objectives.distillation.Distillation",
+    "layers.average_max_pooling.AverageMaxPooling",
+    "layers.cells.ConditionalGRUCell",
+    "layers.cells.GRUCell",
+    "layers.tokenizer.Tokenizer",
+    "models.adam.Adam",
+    "teacher.distillation.Distillation",
 )
 
 

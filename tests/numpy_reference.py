@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skipthought_tf.models.layers.weights import named_weights
+from skipthought_tf.layers.weights import named_weights
 
 
 def randomise(layer, seed=0):

@@ -2,7 +2,7 @@ import pytest
 
 from skipthought_tf import SkipThoughtError, build_model, preset
 from skipthought_tf.models.presets import COMBINED, PRESETS
-from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.build import model_cost
 from tests.support import TINY

@@ -15,8 +15,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.deployment.postgres import postgres_server
+from tests.scoring.toy_data import write_benchmarks
 from tests.support import NOUNS, run
-from tests.tasks.toy_data import write_benchmarks
 from tests.tickets import write_tickets
 
 ROOT = Path(__file__).parents[1]

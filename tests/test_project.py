@@ -13,8 +13,8 @@ import pytest
 
 import skipthought_tf
 from skipthought_tf.cli.main import COMMANDS
+from tests.scoring.toy_data import write_benchmarks
 from tests.support import tiny_arguments
-from tests.tasks.toy_data import write_benchmarks
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,11 +35,11 @@ def test_the_half_that_uses_a_model_imports_no_tensorflow():
     package = ROOT / "skipthought_tf"
     modules = {
         ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-        for folder in ("text", "runtime", "search", "tasks")
+        for folder in ("text", "runtime", "search", "scoring")
         for file in (package / folder).rglob("*.py")
     }
     # It trains a Keras model, and is imported only to rank images.
-    modules.remove("skipthought_tf.tasks.protocols.joint_space")
+    modules.remove("skipthought_tf.scoring.protocols.joint_space")
     script = f"import sys, {', '.join(modules)}; assert 'tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
 

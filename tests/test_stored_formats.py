@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import skipthought_tf
-from skipthought_tf.models.layers.weights import weight_values
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.run_folder import Run
 from tests.support import run
@@ -53,7 +53,7 @@ def test_an_old_model_keeps_its_rules_beside_a_new_one(trimmed_model, tmp_path, 
 @pytest.mark.parametrize("name", ["default", "trimmed"])
 def test_the_run_resumes_from_its_checkpoint(name, tmp_path, monkeypatch):
     # As when the fixture was written, to keep it tiny.
-    monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
+    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
     model = shutil.copytree(STORED / name, tmp_path / "model")
     flags = ("--steps", 3, "--set", "learning_rate=1e-9")
     assert run("train", STORED / "corpus", "--out", model, *flags) == 0

@@ -52,7 +52,7 @@ def test_a_search_model_that_is_exported_again_keeps_its_vectors_and_runs_in_num
 )
 def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, monkeypatch):
     # As when the fixture was written, to keep it tiny.
-    monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
+    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
     run = stored / name / "training"
     # The last text has a word that only the export added.
     assert_golden(keras.saving.load_model(run / "model.keras"), stored, name, slice(3))
@@ -71,7 +71,7 @@ def test_tuning_on_pairs_resumes(stored):
 
 def test_a_taught_run_resumes_without_its_teacher(tmp_path, monkeypatch):
     shutil.unpack_archive(Path(__file__).parent / "fixtures" / "taught-run-v2.zip", tmp_path)
-    monkeypatch.setattr("skipthought_tf.models.parts.hashed_bag._WIDTH", 8)
+    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
     run = tmp_path / "taught" / "training"
     assert_golden(keras.saving.load_model(run / "model.keras"), tmp_path, "taught", slice(3))
     resumed = st.train(run / "corpus", run.parent, steps=3, learning_rate=1e-9)

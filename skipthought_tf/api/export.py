@@ -21,7 +21,7 @@ from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.presets import COMBINED
 from skipthought_tf.runtime.model_folder import MODEL_KIND, claim, open_export, versions
-from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.word_vectors import read_word_vectors

@@ -9,13 +9,13 @@ import keras
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.saved_model import publish
+from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.parts.own_encoder import OwnEncoder
-from skipthought_tf.models.parts.part import Part
-from skipthought_tf.models.tokenizer import Tokenizer
+from skipthought_tf.models.objective import Objective
+from skipthought_tf.models.own_encoder import OwnEncoder
+from skipthought_tf.models.part import Part
 from skipthought_tf.runtime.model_folder import claim
 from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.training.objectives.objective import Objective
 
 logger = logging.getLogger(__name__)
 

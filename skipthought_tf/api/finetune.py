@@ -19,21 +19,21 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
-from skipthought_tf.models.layers.task_head import TaskHead
+from skipthought_tf.finetuning import head_fitting
+from skipthought_tf.finetuning.comparison import compare
+from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.known_pairs import Known, read_training_data
+from skipthought_tf.finetuning.labelled_parts import Parts, Table
+from skipthought_tf.finetuning.pair_tuning import train_on_pairs
+from skipthought_tf.finetuning.rank_tuning import tune_ranking
+from skipthought_tf.finetuning.supervised import Labelled, Supervised
+from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export, versions
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
-from skipthought_tf.training.finetuning import head_fitting
-from skipthought_tf.training.finetuning.comparison import compare
-from skipthought_tf.training.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
-from skipthought_tf.training.finetuning.known_pairs import Known, read_training_data
-from skipthought_tf.training.finetuning.labelled_parts import Parts, Table
-from skipthought_tf.training.finetuning.pair_tuning import train_on_pairs
-from skipthought_tf.training.finetuning.rank_tuning import tune_ranking
-from skipthought_tf.training.objectives.supervised import Labelled, Supervised
 from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from skipthought_tf.api import Model, folder_path
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.models.skip_thought.model import SkipThought
 from skipthought_tf.runtime.batching import as_bytes
-from skipthought_tf.training.objectives.skip_thought import SkipThought
 from skipthought_tf.training.run_folder import Run
 
 _BATCH_SIZE = 128

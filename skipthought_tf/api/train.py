@@ -24,6 +24,7 @@ from skipthought_tf.export.saved_model import publish
 from skipthought_tf.models.presets import COMBINED
 from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
+from skipthought_tf.teacher.teacher import Teacher
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
@@ -41,7 +42,6 @@ from skipthought_tf.training.run_setup import (
     start_run,
     was_trained_on,
 )
-from skipthought_tf.training.teaching.teacher import Teacher
 
 logger = logging.getLogger(__name__)
 

@@ -83,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import skipthought_tf
     from skipthought_tf import storage
-    from skipthought_tf.tasks.datasets.labelled import read_labelled
+    from skipthought_tf.scoring.datasets.labelled import read_labelled
     from skipthought_tf.training.baselines import model_baselines
 
     _check_outputs(arguments)  # Now, and not after minutes of work.

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     chosen, options = settings(arguments), reading_options(arguments)
 
     from skipthought_tf.api.reproduction.reproduce import Reproduction, reproduce
-    from skipthought_tf.tasks.suite import PAPER_TASKS
+    from skipthought_tf.scoring.suite import PAPER_TASKS
     from skipthought_tf.training.budget import Budget
 
     job = Reproduction(

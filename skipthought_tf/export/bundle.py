@@ -15,10 +15,10 @@ import tensorflow as tf
 from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export.int8 import Int8Table, int8_tables
+from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.layers.tokenizer import Tokenizer
+from skipthought_tf.layers.weights import named_weights, seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.layers.task_head import TaskHead
-from skipthought_tf.models.layers.weights import named_weights, seeded
-from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.loading import without_wildcards
 from skipthought_tf.runtime.model_folder import open_export, read_vocabulary

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.layers.weights import named_weights
-from skipthought_tf.models.parts.part import Part
+from skipthought_tf.models.part import Part
 
 _LARGEST_CODE = 127
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.layers.weights import named_weights
 
 
 def narrow(model: Backbone, texts: Sequence[str]) -> Backbone:

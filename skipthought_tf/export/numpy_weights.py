@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.parts.stem_bag import StemBag
+from skipthought_tf.models.search.stem_bag import StemBag
 from skipthought_tf.runtime.numpy_model import VARIABLES_FILE
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import int8_tables
-from skipthought_tf.models.layers.weights import copied, named_weights
+from skipthought_tf.layers.weights import copied, named_weights
 from skipthought_tf.runtime.cosine import unit_rows
 
 logger = logging.getLogger(__name__)

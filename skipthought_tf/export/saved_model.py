@@ -17,7 +17,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.numpy_weights import describe_for_numpy
 from skipthought_tf.export.signatures import servable
-from skipthought_tf.models.parts.own_encoder import without_cudnn
+from skipthought_tf.models.own_encoder import without_cudnn
 from skipthought_tf.runtime.model_card import model_card
 from skipthought_tf.runtime.model_folder import (
     EXPORT_FORMAT,

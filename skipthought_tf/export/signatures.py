@@ -7,8 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.models.layers.task_head import TaskHead
-from skipthought_tf.models.tokenizer import Tokenizer
+from skipthought_tf.layers.task_head import TaskHead
+from skipthought_tf.layers.tokenizer import Tokenizer
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")
 IDS = tf.TensorSpec([None, None], tf.int32, name="ids")

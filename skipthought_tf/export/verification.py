@@ -13,7 +13,7 @@ import tensorflow as tf
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.parts.own_encoder import tolerance
+from skipthought_tf.models.own_encoder import tolerance
 from skipthought_tf.runtime.loading import without_wildcards
 from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS

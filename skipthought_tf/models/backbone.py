@@ -16,11 +16,11 @@ from skipthought_tf import migrations, registry
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.layers.weights import copied, weight_values
-from skipthought_tf.models.parts.own_encoder import OwnEncoder
-from skipthought_tf.models.parts.part import Part
-from skipthought_tf.models.parts.word_mapping import can_map
-from skipthought_tf.models.tokenizer import Tokenizer, as_tensor
+from skipthought_tf.layers.tokenizer import Tokenizer, as_tensor
+from skipthought_tf.layers.weights import copied, weight_values
+from skipthought_tf.models.own_encoder import OwnEncoder
+from skipthought_tf.models.part import Part
+from skipthought_tf.models.word_mapping import can_map
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 

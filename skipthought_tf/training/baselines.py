@@ -6,8 +6,8 @@ from pathlib import Path
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.projection import without_projection
 from skipthought_tf.runtime.model_folder import open_export
-from skipthought_tf.tasks.baselines import AveragedVectors
-from skipthought_tf.tasks.representations import Encoder
+from skipthought_tf.scoring.baselines import AveragedVectors
+from skipthought_tf.scoring.representations import Encoder
 from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.sample import read_sample

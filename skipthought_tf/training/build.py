@@ -18,17 +18,17 @@ from skipthought_tf.data.examples import Batches, Examples
 from skipthought_tf.data.lessons import Lessons, WithLessons
 from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.weights import seeded
+from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.backbone import Backbone, part_shares
-from skipthought_tf.models.layers.weights import seeded
-from skipthought_tf.models.parts.encoder import Encoder
-from skipthought_tf.models.parts.part import Cost
+from skipthought_tf.models.objective import Objective
+from skipthought_tf.models.part import Cost
 from skipthought_tf.models.precision import dtype_policy
 from skipthought_tf.models.presets import PRESETS
+from skipthought_tf.models.skip_thought.encoder import Encoder
+from skipthought_tf.teacher.distillation import Distillation
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
-from skipthought_tf.training.objectives.adam import Adam
-from skipthought_tf.training.objectives.distillation import Distillation
-from skipthought_tf.training.objectives.objective import Objective
 
 logger = logging.getLogger(__name__)
 

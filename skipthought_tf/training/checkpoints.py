@@ -13,7 +13,7 @@ import numpy as np
 
 from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.layers.weights import named_weights
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.storage import is_scratch, staged_file
 from skipthought_tf.training.budget import Progress
 

@@ -13,8 +13,9 @@ from skipthought_tf.data.examples import Batches
 from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.layers.weights import named_weights, weight_values
-from skipthought_tf.models.parts.word_mapping import can_map
+from skipthought_tf.layers.weights import named_weights, weight_values
+from skipthought_tf.models.objective import Objective
+from skipthought_tf.models.word_mapping import can_map
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.budget import STUDENTS_SHARE, Budget, Progress
 from skipthought_tf.training.build import (
@@ -27,7 +28,6 @@ from skipthought_tf.training.build import (
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.loop import Loop, Watcher
-from skipthought_tf.training.objectives.objective import Objective
 from skipthought_tf.training.run_folder import Run
 
 

@@ -10,8 +10,8 @@ from skipthought_tf import migrations, storage
 from skipthought_tf.data.corpus import Corpus, documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.models.presets import PRESETS
-from skipthought_tf.tasks.published import PUBLISHED
-from skipthought_tf.tasks.verdict import judge
+from skipthought_tf.scoring.published import PUBLISHED
+from skipthought_tf.scoring.verdict import judge
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.baselines import run_baselines
 from skipthought_tf.training.build import make_examples

@@ -11,11 +11,11 @@ from skipthought_tf import storage
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.models.objective import Objective
 from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.build import initial_model
 from skipthought_tf.training.checkpoints import CHECKPOINTS, Checkpoints
-from skipthought_tf.training.objectives.objective import Objective
 from skipthought_tf.training.sample import read_sample
 
 RUN_KIND = "training run"

@@ -16,6 +16,8 @@ from skipthought_tf.errors import SkipThoughtError, import_extra
 from skipthought_tf.models import presets
 from skipthought_tf.models.backbone import part_shares
 from skipthought_tf.runtime.model_folder import TRAINING
+from skipthought_tf.teacher.course import check_student, teach
+from skipthought_tf.teacher.teacher import Teacher, full_name
 from skipthought_tf.text.rules import TOKENIZERS, Rules
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.training.budget import Budget, Progress
@@ -31,8 +33,6 @@ from skipthought_tf.training.estimate import check_memory, describe_cost
 from skipthought_tf.training.pretraining import continued
 from skipthought_tf.training.run_folder import Run, fixed_differences, is_fine_tuned
 from skipthought_tf.training.sample import write_sample
-from skipthought_tf.training.teaching.course import check_student, teach
-from skipthought_tf.training.teaching.teacher import Teacher, full_name
 
 logger = logging.getLogger(__name__)
 

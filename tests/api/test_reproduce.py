@@ -6,8 +6,8 @@ from skipthought_tf.api.reproduction import curve as reproduction_curve
 from skipthought_tf.api.reproduction import reproduce
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.runtime.model_folder import versions
+from tests.scoring.toy_data import write_benchmarks
 from tests.support import NOUNS, run, tiny_arguments, write_vectors
-from tests.tasks.toy_data import write_benchmarks
 
 pytestmark = pytest.mark.slow
 

@@ -17,7 +17,7 @@ import skipthought_tf as st
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.verification import verify
 from skipthought_tf.runtime import numpy_model
-from tests.tasks.toy_data import Constant
+from tests.scoring.toy_data import Constant
 from tests.text.hard_texts import TEXTS
 from tests.tickets import write_tickets
 

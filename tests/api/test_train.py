@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import skipthought_tf
-from skipthought_tf.models.layers.weights import weight_values
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.runtime.model_folder import open_export
 from skipthought_tf.training.run_folder import Run
 from tests.support import COMMAND, NOUNS, run, tiny_arguments, train_tiny, write_stories

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skipthought_tf.cli.main import main
-from tests.tasks.toy_data import (
+from tests.scoring.toy_data import (
     BagOfWords,
     Constant,
     chained_documents,

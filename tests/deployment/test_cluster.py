@@ -16,7 +16,7 @@ from skipthought_tf import Config, load, prepare_corpus
 from skipthought_tf.runtime.model_folder import versions
 from tests.deployment.ports import free_ports
 from tests.support import run, tiny_arguments, write_stories
-from tests.training.teaching.stand_in import StandIn
+from tests.teacher.stand_in import StandIn
 
 pytestmark = pytest.mark.slow
 

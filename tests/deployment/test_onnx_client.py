@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable.client_files import write_client_files
+from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.parts.hashed_bag import HashedBag
-from skipthought_tf.models.tokenizer import Tokenizer
+from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
 from skipthought_tf.text.vocabulary import PADDING, Vocabulary
 from tests.support import NOUNS
 from tests.text.hard_texts import RULES, TEXTS

@@ -15,8 +15,8 @@ from skipthought_tf import Encoder, load, storage
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable import conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
+from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.tokenizer import Tokenizer
 from skipthought_tf.runtime.model_folder import versions
 from skipthought_tf.text.rules import RELEASED
 from skipthought_tf.text.vocabulary import END, Vocabulary

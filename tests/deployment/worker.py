@@ -17,7 +17,7 @@ if __name__ == "__main__":
     prepare_process()
     from skipthought_tf.export import verification
     from skipthought_tf.training.cluster import Cluster
-    from tests.training.teaching.stand_in import StandIn
+    from tests.teacher.stand_in import StandIn
 
     StandIn(pytest.MonkeyPatch())
     Cluster.detect = functools.cache(Cluster.detect)  # A process can join a cluster only once.

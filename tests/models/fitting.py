@@ -1,5 +1,5 @@
 from skipthought_tf import build_model, make_dataset, make_vocabulary
-from skipthought_tf.models.layers.weights import assign_weights, weight_values
+from skipthought_tf.layers.weights import assign_weights, weight_values
 from tests.numpy_reference import randomise
 
 

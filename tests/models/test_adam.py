@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from skipthought_tf.training.objectives.adam import Adam
-from skipthought_tf.training.objectives.gradients import sum_duplicate_rows
+from skipthought_tf.models.adam import Adam
+from skipthought_tf.models.gradients import sum_duplicate_rows
 
 
 @pytest.mark.parametrize("lazy", [False, True])

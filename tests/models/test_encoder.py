@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipthought_tf import Encoder
-from skipthought_tf.models.layers.weights import copied
+from skipthought_tf.layers.weights import copied
 from tests.numpy_reference import randomise, sentence_vector
 
 IDS = np.array(

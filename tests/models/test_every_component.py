@@ -10,7 +10,7 @@ import tensorflow as tf
 import skipthought_tf as st
 from skipthought_tf import registry
 from skipthought_tf.export.int8 import int8_tables, reading
-from skipthought_tf.models.layers.weights import copied, named_weights, weight_values
+from skipthought_tf.layers.weights import copied, named_weights, weight_values
 from skipthought_tf.training.build import model_cost
 from tests.models.fitting import fitted
 from tests.support import TINY, first_is_quick

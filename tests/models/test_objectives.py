@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import build_model, build_optimizer, preset
-from skipthought_tf.models.layers.weights import weight_values
+from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.text.vocabulary import END, Vocabulary
 from tests.models.fitting import fitted
 from tests.numpy_reference import decoder_log_probabilities, log_softmax, randomise, sentence_vector

@@ -7,13 +7,13 @@ import tensorflow as tf
 
 import skipthought_tf as st
 from skipthought_tf.export import verification
-from skipthought_tf.models.layers.weights import assign_weights, weight_values
-from skipthought_tf.models.parts.own_encoder import without_cudnn
+from skipthought_tf.layers.weights import assign_weights, weight_values
+from skipthought_tf.models.own_encoder import without_cudnn
 from tests.models import own_layers as own
 from tests.models.test_encoder import IDS
 from tests.numpy_reference import gru_states, randomise
+from tests.scoring.toy_data import write_benchmarks
 from tests.support import first_is_quick, run
-from tests.tasks.toy_data import write_benchmarks
 
 CONFIG = st.preset("bi-T-skip", batch_size=32, max_length=8)
 RUNS = st.preset("default", batch_size=32, max_length=8, run_length=8)

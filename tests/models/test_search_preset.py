@@ -12,7 +12,7 @@ from hypothesis import strategies as some
 from scipy.special import log_softmax
 
 import skipthought_tf as st
-from skipthought_tf.models.parts.stem_bag import StemBag
+from skipthought_tf.models.search.stem_bag import StemBag
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.training.build import make_examples

@@ -5,8 +5,8 @@ import pytest
 
 from skipthought_tf import Config
 from skipthought_tf.data.lexicon import Lexicon
-from skipthought_tf.models.parts.hashed_bag import HashedBag
-from skipthought_tf.models.parts.word_vector_bag import WordVectorBag
+from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
+from skipthought_tf.models.quick_thought.word_vector_bag import WordVectorBag
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from tests.numpy_reference import randomise
 

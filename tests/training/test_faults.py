@@ -11,8 +11,8 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import load
+from skipthought_tf.models.skip_thought.model import SkipThought
 from skipthought_tf.runtime.model_folder import claim, open_export, versions
-from skipthought_tf.training.objectives.skip_thought import SkipThought
 from skipthought_tf.training.reporter import Reporter
 from skipthought_tf.training.run_folder import Run
 from tests.support import COMMAND, first_is_quick, run, tiny_arguments, train_tiny, write_stories

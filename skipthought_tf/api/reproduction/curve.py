@@ -10,7 +10,7 @@ from typing import Any
 from skipthought_tf import storage
 from skipthought_tf.api.export import expanded
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.tasks.evaluation import evaluate
+from skipthought_tf.scoring.evaluation import evaluate
 from skipthought_tf.training.run_folder import Run
 
 logger = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.presets import COMBINED, preset
 from skipthought_tf.runtime.model_folder import open_export, versions
 from skipthought_tf.runtime.sentence_encoder import load
-from skipthought_tf.tasks.evaluation import check_data, evaluate
-from skipthought_tf.tasks.published import PUBLISHED
+from skipthought_tf.scoring.evaluation import check_data, evaluate
+from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.baselines import model_baselines

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from skipthought_tf.tasks.report_page import Results, Section, plot_curves, render
+from skipthought_tf.scoring.report_page import Results, Section, plot_curves, render
 
 _METRICS = {"pearson": "r", "spearman": "ρ", "mse": "MSE", "accuracy": "", "f1": "F1"}
 Scores = Mapping[str, Mapping[str, Any]]

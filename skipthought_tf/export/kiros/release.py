@@ -13,11 +13,11 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.kiros.restricted_pickle import read_plain, read_table, table_length
 from skipthought_tf.export.kiros.words import choose_words, read_dictionary
+from skipthought_tf.layers.cells import GRUCell
+from skipthought_tf.layers.tokenizer import Tokenizer
+from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
-from skipthought_tf.models.layers.cells import GRUCell
-from skipthought_tf.models.layers.weights import seeded
-from skipthought_tf.models.parts.encoder import Encoder
-from skipthought_tf.models.tokenizer import Tokenizer
+from skipthought_tf.models.skip_thought.encoder import Encoder
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.errors import import_extra
+from skipthought_tf.layers.weights import copied
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.layers.weights import copied
 
 _ONNX_OPSET = 17
 

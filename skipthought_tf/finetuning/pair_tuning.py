@@ -1,0 +1,99 @@
+"""Fine-tuning the cosine itself, on pairs that are known to belong together."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.narrowing import narrow, write_back
+from skipthought_tf.finetuning.comparison import compare
+from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.known_pairs import Known
+from skipthought_tf.models.matching import Lead, Matches, Matching
+from skipthought_tf.scoring.datasets.collection import Collection, Query
+from skipthought_tf.scoring.metrics import Outcome
+from skipthought_tf.scoring.protocols.document_retrieval import DocumentRetrieval
+
+logger = logging.getLogger(__name__)
+
+METRIC = "ndcg10"
+
+
+def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path) -> dict[str, Any]:
+    """Change the bundle's weights in place. Return the facts for the card."""
+    whole, documents = known.collection, known.collection.documents
+    logger.info(f"Ranking {len(documents):,} documents for {len(whole.queries):,} queries")
+    ranking, test = _ranking(whole, bundle), whole.with_queries(known.test)
+    leads = [_lead(whole.queries[row], ranking[row], len(documents)) for row in known.train]
+    leads = [lead for lead in leads if lead.answers]
+    # Each check ranks only the documents that were close, and those that training pulls closer.
+    answers = {row for lead in leads for row in lead.answers}
+    validation = _among(
+        whole.with_queries(known.validation), {*ranking[known.validation].flat, *answers}
+    )
+
+    rows = answers.union(*(lead.rivals for lead in leads))
+    seen = [*(each.text for each in whole.queries), *(documents[row] for row in rows)]
+    working = Bundle(narrow(bundle.model, [*seen, *validation.documents]))
+    model = Matching(working.model, clip_norm=CLIP_NORM)
+    rate = schedule.learning_rate * min(part.rate_factor for part in model.learners())
+
+    def validate() -> float:
+        outcome = _outcome(validation, _ranking(validation, working, quiet=True))
+        return outcome.measure(np.arange(outcome.size))[METRIC]
+
+    batches = Matches(leads, documents, schedule.batch_size, schedule.seed)
+    chosen, steps = fine_tune(
+        model, batches, validate, replace(schedule, learning_rate=rate), state
+    )
+    write_back(working.model, bundle.model)
+
+    after = _ranking(whole.with_queries([*known.test, *known.validation]), bundle)
+    before, cut = ranking[[*known.test, *known.validation]], len(known.test)
+    familiar = whole.with_queries(known.validation)
+    scores = compare(_outcome(familiar, before[cut:]), _outcome(familiar, after[cut:]), METRIC)
+    return {
+        "documents": len(documents),
+        "training_rows": len(known.train),
+        "validation_rows": len(known.validation),
+        "test_rows": len(known.test),
+        "steps": steps,
+        "chosen_step": chosen,
+        "validation_gain": scores["gain"],
+        **compare(_outcome(test, before[:cut]), _outcome(test, after[:cut]), METRIC),
+    }
+
+
+def _ranking(collection: Collection, bundle: Bundle, quiet: bool = False) -> np.ndarray:
+    return DocumentRetrieval(collection, None).rank_by_cosine(bundle, quiet=quiet)
+
+
+def _outcome(collection: Collection, ranking: np.ndarray) -> Outcome:
+    return DocumentRetrieval(collection, None).outcome(ranking)
+
+
+def _lead(query: Query, ranked: np.ndarray, documents: int) -> Lead:
+    answers = [row for row in query.gains if row < documents]
+    rivals = [row for row in ranked.tolist() if row >= 0 and row not in query.gains]
+    return Lead(query.text, answers, rivals, query.own_row)
+
+
+def _among(collection: Collection, rows: set[int]) -> Collection:
+    """The same queries, with only these documents and their own answers."""
+    rows = rows.union(*(query.gains for query in collection.queries))
+    # An answer that the collection lacks has a row past its end, and keeps one.
+    places = {row: place for place, row in enumerate(sorted(row for row in rows if row >= 0))}
+    return Collection(
+        [collection.documents[row] for row in places if row < len(collection.documents)],
+        [
+            Query(
+                query.text,
+                {places[row]: gain for row, gain in query.gains.items()},
+                None if query.own_row is None else places.get(query.own_row),
+            )
+            for query in collection.queries
+        ],
+    )

@@ -1,0 +1,51 @@
+"""Fitting the weights of an index's ranking to known pairs. Unlike vectors, they carry over."""
+
+import logging
+from typing import Any
+
+from skipthought_tf.finetuning.known_pairs import Known
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
+from skipthought_tf.scoring.protocols.index_ranking import indexed, ranking_by
+from skipthought_tf.scoring.representations import Encoder
+from skipthought_tf.search.fitting import fit_weights
+from skipthought_tf.search.signals import Weights, weights_of
+
+logger = logging.getLogger(__name__)
+
+_PULL = 20.0
+_MOST_QUERIES = 2000
+
+
+def tune_ranking(
+    frozen: SentenceEncoder, tuned: Encoder | None, known: Known
+) -> tuple[dict[str, Any], dict[str, Weights] | None]:
+    """The facts for the card, and the weights if they help the held-out queries.
+
+    They are fitted with the frozen vectors, since the tuned ones know the training pairs by heart.
+    """
+    logger.info("Fitting the weights of the index's ranking")
+    held_out = known.collection.with_queries([*known.test, *known.validation])
+    with indexed(known.collection, frozen) as index:
+        rows = known.train[:_MOST_QUERIES]
+        training = [index.ask(known.collection.queries[row]) for row in rows]
+        checks = [] if tuned else list(map(index.ask, held_out.queries))
+    if tuned:
+        with indexed(known.collection, frozen, tuned) as index:
+            checks = list(map(index.ask, held_out.queries))
+
+    usual = {kind: weights_of(frozen.manifest, kind == "report") for kind in ("query", "report")}
+    fitted: dict[str, Weights] = {
+        kind: fit_weights([each.example for each in training if each.kind == kind], weights, _PULL)
+        for kind, weights in usual.items()
+    }
+    measure = DocumentRetrieval(held_out, None).measure
+    rankings = (ranking_by(weights, checks, DEPTH) for weights in (usual, fitted))
+    before, after = (100 * float(measure(each)["ndcg10"].mean()) for each in rankings)
+    record = {
+        "rows": len(checks),
+        "usual": before,
+        "fitted": after,
+        "is_kept": after > before,
+    }
+    return record, fitted if after > before else None

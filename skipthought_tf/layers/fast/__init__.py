@@ -1,0 +1,1 @@
+"""The packed and padded loops of the recurrence, with their gradients."""

@@ -1,0 +1,148 @@
+"""The analyser's rules, run by core TensorFlow ops, so that an export takes strings."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf.layers.spellings import (
+    compose_accents,
+    compose_hangul,
+    decode_entities,
+    translate,
+)
+from skipthought_tf.text.rules import DEFAULT_RULES, Rewrites, Rules
+from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING, Vocabulary
+
+_OUTSIDE = -1
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class Tokenizer(keras.layers.Layer):
+    """Maps strings `[batch]` to ids `[batch, time]`, padded on the right with 0.
+
+    Args:
+        vocabulary: The words, and the rules that make them.
+        append_end: Whether the end mark follows each text's ids.
+        file: Where the words are saved, if the table is to be a SavedModel's asset.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        append_end: bool = False,
+        file: Path | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary = vocabulary
+        self.append_end = append_end
+        if file is None:
+            ids = tf.range(len(vocabulary), dtype=tf.int64)
+            entries = tf.lookup.KeyValueTensorInitializer(vocabulary.words, ids)
+        else:
+            index = tf.lookup.TextFileIndex
+            entries = tf.lookup.TextFileInitializer(
+                str(file), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
+            )
+        self.table = tf.lookup.StaticHashTable(entries, _OUTSIDE)
+        self.root_table = None
+        if roots := vocabulary.root_ids:
+            ids = tf.constant(list(roots.values()), tf.int64)
+            entries = tf.lookup.KeyValueTensorInitializer(list(roots), ids)
+            self.root_table = tf.lookup.StaticHashTable(entries, _OUTSIDE)
+        self.supports_jit = False
+        self.built = True
+
+    def call(self, texts: tf.Tensor) -> tf.Tensor:
+        return self.read(texts)[1]
+
+    def read(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
+        """The tokens, and their ids."""
+        tokens = _traced_tokenize(self.vocabulary.rules)(texts)
+        found = tf.cast(self._look_up(tokens.values), tf.int32)
+        # A spare column takes the end mark, and keeps the time axis from being empty.
+        ids = tf.pad(tokens.with_values(found).to_tensor(PADDING), [[0, 0], [0, 1]])
+        if self.append_end:
+            lengths = tf.cast(tokens.row_lengths(), tf.int32)
+            ids += tf.one_hot(lengths, tf.shape(ids)[1], END, 0)
+        return tokens, ids
+
+    def _look_up(self, tokens: tf.Tensor) -> tf.Tensor:
+        ids = self.table.lookup(tokens)
+        outside = tf.where(ids == _OUTSIDE)
+        roots = tf.gather_nd(tokens, outside)
+        if pattern := self.vocabulary.ending_pattern:
+            roots = tf.strings.regex_replace(roots, pattern, r"\1")
+        others = len(self.vocabulary) + tf.strings.to_hash_bucket_fast(roots, HASH_BUCKETS)
+        if self.root_table is not None:
+            found = self.root_table.lookup(roots)
+            others = tf.where(found == _OUTSIDE, others, found)
+        return tf.tensor_scatter_nd_update(ids, outside, others)
+
+    def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((texts.shape[0], None), "int32")
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "words": self.vocabulary.words,
+            "spelling": self.vocabulary.spelling(),
+            "append_end": self.append_end,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Tokenizer":
+        config = dict(config)
+        spelling = keras.saving.deserialize_keras_object(config.pop("spelling"))
+        return cls(Vocabulary.spelt(config.pop("words"), spelling), **config)
+
+
+def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
+    """Split `[batch]` strings of any bytes into `[batch, (tokens)]`. A blank gives no tokens."""
+    text = tf.strings.substr(texts, 0, rules.max_bytes)
+    text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
+    text = _rewrite(text, rules.markup)
+    if rules.entities:
+        text = decode_entities(text)
+    text = _rewrite(text, rules.boilerplate + rules.cleaning)
+    if rules.compose_hangul:
+        text = compose_hangul(text)
+    if rules.fold_forms:
+        text = translate(text, "fold_forms")
+    if rules.lowercase:
+        text = tf.strings.lower(text, encoding="utf-8")
+    text = _rewrite(compose_accents(text), rules.splitting)
+
+    # tf.strings.split and a ragged slice would do, but they add dozens of ops to every request.
+    positions, tokens, _ = tf.raw_ops.StringSplitV2(input=text, sep="")
+    kept = tf.where(positions[:, 1] < rules.max_tokens)[:, 0]
+    rows = tf.range(tf.size(text, out_type=tf.int64) + 1)
+    row_splits = tf.searchsorted(tf.gather(positions[:, 0], kept), rows, out_type=tf.int64)
+    tokens = tf.gather(tokens, kept)
+    if rules.fold_accents:  # By token, since most of a text's have none.
+        tokens = translate(tokens, "fold_accents")
+    return tf.RaggedTensor.from_row_splits(tokens, row_splits, validate=False)
+
+
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    """Python strings as `[batch]`, even those that are not valid Unicode."""
+    return tf.constant([text.encode(errors="surrogatepass") for text in texts], tf.string)
+
+
+def _rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:
+    for pattern, replacement in rules:
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    return texts
+
+
+@functools.cache
+def _traced_tokenize(rules: Rules) -> Callable[[tf.Tensor], tf.RaggedTensor]:
+    # Eager ops compile their patterns again on every call, and each trace takes half a second.
+    # Traced at once, or TensorFlow would take several rules' traces for one function's retraces.
+    function = tf.function(lambda texts: tokenize(texts, rules), autograph=False)
+    with tf.init_scope():
+        return function.get_concrete_function(tf.TensorSpec([None], tf.string))

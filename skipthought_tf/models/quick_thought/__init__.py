@@ -1,0 +1,1 @@
+"""Quick-Thoughts with bags of words beside it, which is the default preset."""

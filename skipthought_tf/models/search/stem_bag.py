@@ -1,0 +1,223 @@
+"""The search preset's encoder: a document is the weighted sum of its stems and their pairs."""
+
+from typing import Any, Self
+
+import keras
+import numpy as np
+import scipy.sparse
+import tensorflow as tf
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from skipthought_tf.config import Config
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.data.passages import Passages
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.terms import Terms, Weighted
+from skipthought_tf.layers.weights import copied
+from skipthought_tf.models.part import Cost, Part, vectors_in
+from skipthought_tf.models.search.term_survey import survey_terms
+from skipthought_tf.text.terms import HASH_BASE
+from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors
+
+_LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
+_LEARNT_SHARE = 0.3
+_HASHED_WIDTH = 1615  # With 384 learnt dimensions and the length, pgvector's limit of 2,000.
+_PLACES = 8
+_SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
+_DECOMPOSED_PASSAGES = 10_000
+_PASSAGES_PER_CALL = 500
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class StemBag(Part):
+    """Given the weight `w` that `Terms` gives each term `t` of a text of `n` tokens:
+
+        learnt = unit(sum_t w_t embeddings[t])        for the terms that have a row
+        hashed = unit(sum_t w_t emphasis_t signs(t))  +1 or -1 in eight places, 0 elsewhere
+        z = [sqrt(share) learnt, sqrt(1 - share) hashed, 1/2 + n / (n + typical length) / 2]
+
+    The first half finds related words, and the second the very same ones. The last entry softens
+    the cosine's preference for short documents.
+
+    Args:
+        vocabulary_size: With `term_count` and `slots`, the sizes of `Terms`.
+        rows: How many of the most common terms have a learnt vector.
+        width: Its size.
+        hashed_width: The size of the second half.
+        share: The first half's weight in the cosine.
+        integers: The type of the tables that a training step reads. A GPU holds only int64, and
+            every copy, such as an export's, has the smaller int32.
+    """
+
+    arguments = ("term_count", "slots", "rows", "width", "hashed_width", "share")
+    word_tables = ("terms.stems",)
+    continues = False
+    rate_factor = 60.0
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        term_count: int,
+        slots: int,
+        rows: int,
+        width: int,
+        hashed_width: int = _HASHED_WIDTH,
+        share: float = _LEARNT_SHARE,
+        packed: bool = True,
+        integers: str = "int32",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.vocabulary_size, self.term_count, self.slots = vocabulary_size, term_count, slots
+        self.rows, self.width, self.hashed_width, self.share = rows, width, hashed_width, share
+        self.packed, self.dimension = packed, width + hashed_width + 1
+        self.terms = Terms(vocabulary_size, term_count, slots, integers)
+        self.embeddings = self.add_weight((rows, width), "zeros", name="embeddings")
+        # A term's places are the sum of a row for each of its two digits, so none is stored.
+        digits = HASH_BASE + (term_count + HASH_BUCKETS) // HASH_BASE + 1
+        self.places = self.add_weight(
+            (digits, _PLACES), "zeros", "int32", trainable=False, name="places"
+        )
+        self.typical_length = self.add_weight((), "ones", trainable=False, name="typical_length")
+        self.supports_jit = False
+        self.built = True
+
+    @classmethod
+    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
+        if "start" not in lexicon.surveys:
+            raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
+        found = lexicon.surveys
+        sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
+        rows, width = found["start"].shape
+        return cls(*sizes, rows, width, packed=packed, integers="int64")
+
+    @classmethod
+    def settings(cls, config: Config) -> set[str]:
+        return {"embedding_dimension"}
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if config.objective != "cloze":
+            raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
+        if config.xla:
+            raise SkipThoughtError("encoder=stems has no static shapes: use xla=false.")
+
+    @classmethod
+    def cost(cls, config: Config, words: int) -> Cost:
+        width = config.embedding_dimension
+        return Cost(embedding=_LEARNT_TERMS * width, dimension=width + _HASHED_WIDTH + 1)
+
+    @classmethod
+    def survey(cls, config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
+        splits, ids = (
+            list(map(corpus.split, config.learnt_splits)),
+            vocabulary.training_ids(corpus.words),
+        )
+        passages, documents = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
+        holders = np.arange(len(passages)) if corpus.has_few_documents else documents
+        tables = survey_terms(vocabulary, passages, holders, config.min_documents)
+        terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
+        for name, table in tables.items():
+            getattr(terms, name).assign(table)
+        sample = passages[:: -(-len(passages) // _DECOMPOSED_PASSAGES)]
+        start = _singular_vectors(terms, sample, config.embedding_dimension, config.seed)
+        return {**tables, "start": start, "typical_length": np.median(list(map(len, passages)))}
+
+    def set_up(self, config: Config, lexicon: Lexicon) -> None:
+        for weight in (*self.terms.weights, self.typical_length):
+            weight.assign(lexicon.surveys[weight.name])
+        start = lexicon.surveys["start"].astype(np.float32)
+        if lexicon.lessons and lexicon.vectors:
+            start += lexicon.lessons.trust * (
+                self._stem_vectors(lexicon.vocabulary, lexicon.vectors) - start
+            )
+        self.embeddings.assign(start)
+        random = np.random.default_rng(config.seed)
+        self.places.assign(random.integers(2 * self.hashed_width, size=self.places.shape))
+
+    def _stem_vectors(self, vocabulary: Vocabulary, source: WordVectors) -> np.ndarray:
+        """Each stem has its first word's unit vector, scaled to a deviation of 1. Pairs have 0."""
+        ids, vectors = vectors_in(vocabulary, source)
+        stems, first = np.unique(self.terms.stems.numpy()[ids], return_index=True)
+        learnt, table = stems < self.rows, np.zeros(self.embeddings.shape, np.float32)
+        table[stems[learnt]] = self.width**0.5 * vectors[first[learnt]]
+        return table
+
+    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+        found, size = self.terms.weigh(ids), tf.shape(ids)[0]
+        learnt = tf.math.l2_normalize(self._learnt(found, size, training), 1)
+        hashed = tf.math.l2_normalize(self._hashed(self.terms.emphasised(found), size), 1)
+        tokens = tf.reduce_sum(tf.cast(ids != PADDING, tf.float32), 1, keepdims=True)
+        length = tf.minimum(tokens, 1) / 2 + tokens / (tokens + self.typical_length) / 2
+        return tf.concat([self.share**0.5 * learnt, (1 - self.share) ** 0.5 * hashed, length], 1)
+
+    def training_vectors(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
+        return self._learnt(self.terms.weigh(ids), tf.shape(ids)[0], training)
+
+    def _learnt(self, found: Weighted, size: tf.Tensor, training: bool) -> tf.Tensor:
+        rows, terms, weights = found.where(found.terms < self.rows)
+        table = self.embeddings.value
+        if not self.packed:
+            summands = weights[:, tf.newaxis] * tf.gather(table, terms)
+            return tf.math.unsorted_segment_sum(summands, rows, size)
+        # The gradient then has only the rows that were read, and an int8 table decodes only them.
+        if training or not tf.is_tensor(table):
+            distinct, terms = tf.unique(terms)
+            table = tf.gather(table, distinct)
+        places = tf.cast(tf.stack([rows, terms], 1), tf.int64)
+        shape = tf.cast([size, tf.shape(table)[0]], tf.int64)
+        product = tf.sparse.sparse_dense_matmul(tf.SparseTensor(places, weights, shape), table)
+        return tf.ensure_shape(product, [None, self.width])
+
+    def _hashed(self, found: Weighted, size: tf.Tensor) -> tf.Tensor:
+        high, width = found.terms // HASH_BASE, self.hashed_width
+        places = tf.gather(self.places.value, found.terms - high * HASH_BASE)
+        places += tf.gather(self.places.value, HASH_BASE + high)
+        # Four stretches of `width` take the place of a remainder and a sign: +, -, +, -.
+        places += 4 * width * found.rows[:, tf.newaxis]
+        weights = tf.tile(found.weights[:, tf.newaxis], [1, _PLACES])
+        sums = tf.math.unsorted_segment_sum(
+            tf.reshape(weights, [-1]), tf.reshape(places, [-1]), 4 * width * size
+        )
+        first, second, third, fourth = tf.split(tf.reshape(sums, [-1, 4 * width]), 4, axis=1)
+        return first - second + third - fourth
+
+    def grown(self, old: Vocabulary, new: Vocabulary) -> Self:
+        copy = super().grown(old, new)
+        ids, stems = old.token_ids(new.words), self.terms.stems.numpy()
+        hashed = self.term_count + ids - len(old)
+        copy.terms.stems.assign(np.where(ids < len(old), stems.take(ids, mode="clip"), hashed))
+        return copy
+
+    def add_words(
+        self, old: Vocabulary, new: Vocabulary, source: WordVectors, words: list[str]
+    ) -> None:
+        """It reads no word vectors."""
+
+    def word_vectors(self) -> np.ndarray:
+        table = np.pad(self.embeddings.numpy(), [(0, 1), (0, 0)])
+        return table[np.minimum(self.terms.stems.numpy(), self.rows)]
+
+    def untrained(self) -> Self:
+        copy = copied(self)
+        copy.embeddings.assign(np.zeros(self.embeddings.shape))
+        return copy
+
+
+def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:
+    """Latent semantic analysis: a row for each learnt term, scaled to a deviation of 1."""
+    rows, blocks = min(terms.count, _LEARNT_TERMS), []
+    for start in range(0, len(passages), _PASSAGES_PER_CALL):
+        ids = keras.utils.pad_sequences(
+            passages[start : start + _PASSAGES_PER_CALL], padding="post"
+        )
+        found = terms.weigh(tf.constant(ids))
+        texts, columns, weights = map(np.asarray, found.where(found.terms < rows))
+        blocks.append(scipy.sparse.csr_array((weights, (texts, columns)), (len(ids), rows)))
+    matrix = normalize(scipy.sparse.vstack(blocks))
+    vectors = randomized_svd(matrix, min(width, *matrix.shape), n_iter=1, random_state=seed)[2].T
+    vectors *= np.sqrt(rows)
+    return np.pad(vectors, [(0, 0), (0, width - vectors.shape[1])]).astype(np.float16)

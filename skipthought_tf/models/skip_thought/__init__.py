@@ -1,0 +1,1 @@
+"""Skip-thought, as Kiros et al. and Tang et al. define it."""

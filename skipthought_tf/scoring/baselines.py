@@ -1,0 +1,84 @@
+"""Baselines that need no training, and that a trained encoder ought to beat."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.scoring.representations import (
+    EncodedSentences,
+    Encoder,
+    Representation,
+    Vectorizer,
+)
+from skipthought_tf.text.analyser import tokenize_texts
+from skipthought_tf.text.word_vectors import WordVectors
+
+MODEL = "model"
+TF_IDF = "TF-IDF"
+CHANCE = "chance"
+INDEX, UNTRAINED_INDEX = "index", "index, untrained"
+
+
+class AveragedVectors:
+    """The mean of a sentence's word vectors, or zero if it has no known word."""
+
+    def __init__(self, word_vectors: WordVectors) -> None:
+        self._vectors = word_vectors.vectors
+        self._rows: dict[str, int] = {}
+        # Tokens are lower case: "Paris" stands in for "paris" unless that has its own vector.
+        for row, word in enumerate(word_vectors.words):
+            if word == word.lower() or word.lower() not in self._rows:
+                self._rows[word.lower()] = row
+
+    def encode(self, sentences: Sequence[str]) -> np.ndarray:
+        """Return float32 vectors of shape `[len(sentences), dimension]`."""
+        means = np.zeros((len(sentences), self._vectors.shape[1]), np.float32)
+        for mean, tokens in zip(means, tokenize_texts(sentences), strict=True):
+            if rows := [self._rows[token] for token in tokens if token in self._rows]:
+                mean[:] = self._vectors[rows].mean(axis=0)
+        return means
+
+
+class TfIdf:
+    """Unit-length TF-IDF rows, with document frequencies from the training sentences.
+
+    A word that training never saw gets the highest weight, so that two sentences which share
+    it are still close.
+    """
+
+    def __init__(self, sentences: Iterable[str]) -> None:
+        self._rows = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
+        self._counter = CountVectorizer(analyzer=list, dtype=np.float32)
+        # The last row keeps the vocabulary from being empty.
+        tokenized = [*tokenize_texts(list(self._rows)), [""]]
+        self._counts = sparse.csr_array(self._counter.fit_transform(tokenized))
+
+    def fit(self, training: Sequence[str]) -> Vectorizer:
+        weighting = TfidfTransformer(sublinear_tf=True).fit(self._counts_of(training))
+        return lambda sentences: sparse.csr_array(weighting.transform(self._counts_of(sentences)))
+
+    def _counts_of(self, sentences: Sequence[str]) -> sparse.csr_array:
+        if all(sentence in self._rows for sentence in sentences):
+            return self._counts[[self._rows[sentence] for sentence in sentences]]
+        return sparse.csr_array(self._counter.transform(tokenize_texts(sentences)))
+
+
+def check_names(baselines: Iterable[str], counter: str) -> None:
+    """Refuse a baseline whose scores would overwrite those of a built-in row."""
+    if taken := {MODEL, counter, CHANCE, INDEX, UNTRAINED_INDEX} & set(baselines):
+        raise SkipThoughtError(f"The name {min(taken)!r} is reserved; give the baseline another.")
+
+
+def represent(
+    sentences: Sequence[str], model: Encoder, baselines: Mapping[str, Encoder], *, tf_idf: bool
+) -> Iterator[tuple[str, Representation]]:
+    """Yield the model's vectors and then each baseline's, computing them only when asked."""
+    check_names(baselines, TF_IDF)
+    yield MODEL, EncodedSentences(model, sentences, MODEL)
+    if tf_idf:
+        yield TF_IDF, TfIdf(sentences)
+    for name, encoder in baselines.items():
+        yield name, EncodedSentences(encoder, sentences, name)

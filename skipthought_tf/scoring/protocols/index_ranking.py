@@ -1,0 +1,113 @@
+"""A collection in a temporary index, asked as `skipthought search` would be."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.neighbours import NOTHING
+from skipthought_tf.scoring.datasets.collection import Collection, Query
+from skipthought_tf.scoring.representations import Encoder
+from skipthought_tf.search.fitting import Example
+from skipthought_tf.search.index import DocumentIndex
+from skipthought_tf.search.ranking import Mode
+from skipthought_tf.search.signals import Weights
+from skipthought_tf.text.readers.options import ReadingOptions
+
+
+class _Reading:
+    """An export's description, with another encoder's vectors and no memory of files or columns."""
+
+    def __init__(self, export: Any, encoder: Encoder) -> None:
+        self.path, self.fingerprint, self.limits = export.path, export.fingerprint, export.limits
+        self.encode, self.dimension = encoder.encode, encoder.encode(["a"]).shape[1]
+        card = export.manifest.get("card", {}) | {"data": {"reading": {}}}
+        self.manifest = export.manifest | {"card": card}
+
+
+class Asked(NamedTuple):
+    """Whether it is a "query" or a "report", and the row of each candidate's document."""
+
+    kind: str
+    rows: list[int]
+    example: Example
+
+
+def ranking_by(weights: Mapping[str, Weights], queries: Sequence[Asked], depth: int) -> np.ndarray:
+    """The documents that each kind's weights would put first, `[queries, depth]`."""
+    ranking = np.full((len(queries), depth), NOTHING)
+    for places, (kind, rows, example) in zip(ranking, queries, strict=True):
+        order = np.argsort(-example.signals @ [*weights[kind].values()], kind="stable")
+        best = list(dict.fromkeys(rows[each] for each in order))[:depth]
+        places[: len(best)] = best
+    return ranking
+
+
+@dataclass
+class IndexedCollection:
+    """Each document's id is its place in `order`, so that the file's order breaks no tie."""
+
+    index: DocumentIndex
+    collection: Collection
+    order: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._ids = {row: _name(place) for place, row in enumerate(self.order.tolist())}
+        self._rows = {name: row for row, name in self._ids.items()}
+
+    def rows(self, ids: Iterable[str]) -> list[int]:
+        """Those of the collection."""
+        return [self._rows[name] for name in ids]
+
+    def ranking(self, depth: int, mode: Mode = "hybrid") -> np.ndarray:
+        """`[queries, depth]`. A query that is itself a document is asked as `--like` asks."""
+        ranking = np.full((len(self.collection.queries), depth), NOTHING)
+        queries = progress_bar(self.collection.queries, desc="Searching (index)", unit=" queries")
+        for places, query in zip(ranking, queries, strict=True):
+            if own := self._own(query):
+                hits = self.index.like(own, depth, mode=mode)
+            else:
+                (hits,) = self.index.search(query.text, depth, mode=mode)
+            places[: len(hits)] = self.rows(hit.document_id for hit in hits)
+        return ranking
+
+    def ask(self, query: Query) -> Asked:
+        """A query's candidates, not yet weighed."""
+        is_report, ids, signals = self.index._candidates(query.text, self._own(query))
+        gains = np.array([query.gains.get(row, 0.0) for row in self.rows(ids)])
+        return Asked("report" if is_report else "query", self.rows(ids), Example(signals, gains))
+
+    def _own(self, query: Query) -> str | None:
+        return None if query.own_row is None else self._ids.get(query.own_row)
+
+
+@contextmanager
+def indexed(
+    collection: Collection,
+    export: Any,
+    encoder: Encoder | None = None,
+    language: str | None = None,
+    seed: int = 0,
+) -> Iterator[IndexedCollection]:
+    """`encoder`, if given, makes the vectors in place of the export."""
+    order = np.random.default_rng(seed).permutation(len(collection.documents))
+    order = order[[bool(collection.documents[row].strip()) for row in order]]
+    rows = pd.DataFrame({"id": map(_name, range(len(order)))})
+    rows["text"] = [collection.documents[row] for row in order]
+    if collection.dates:
+        rows["created"] = [collection.dates[row] for row in order]
+    model: Any = _Reading(export, encoder or export)
+    with tempfile.TemporaryDirectory(prefix="skipthought-") as scratch:
+        options = ReadingOptions("text", "id", language=language)
+        index = DocumentIndex.build(model, rows, Path(scratch) / "index", options=options)
+        yield IndexedCollection(index, collection, order)
+
+
+def _name(place: int) -> str:
+    return f"row {place:09}"  # With a space, so that no query names it.

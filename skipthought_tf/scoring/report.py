@@ -1,0 +1,265 @@
+"""The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
+
+import textwrap
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeAlias
+
+from skipthought_tf.scoring.baselines import INDEX, MODEL
+from skipthought_tf.scoring.metrics import Estimate
+from skipthought_tf.scoring.model_origin import ModelOrigin
+from skipthought_tf.scoring.published import PUBLISHED, REFERENCE_ROW
+
+Estimates: TypeAlias = dict[str, dict[str, Estimate]]
+
+_FORMAT_VERSION = 1
+_TEXT_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Report:
+    """Scores by task and then by metric, with all that is needed to judge and to repeat them.
+
+    Attributes:
+        estimates: The scores of "model" and of each baseline.
+        leads: The model's scores minus each baseline's, with paired intervals.
+        protocols: How each task was scored.
+        unknown_word_rates: The share of each task's tokens that the model does not know.
+        published_row: The model's own row in `PUBLISHED`, if it has one.
+        irregular: For each task whose files differ from the standard ones, how they do.
+        model: Which model was scored.
+        index_leads: The scores of the index's ranking minus others', with paired intervals.
+    """
+
+    estimates: dict[str, Estimates]
+    leads: dict[str, Estimates]
+    protocols: dict[str, str]
+    unknown_word_rates: dict[str, float]
+    published_row: str | None
+    irregular: dict[str, list[str]]
+    split: str
+    quick: bool
+    seed: int
+    data_hashes: dict[str, str]
+    fingerprint: str | None
+    version: str
+    model: ModelOrigin | None = None
+    index_leads: dict[str, Estimates] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """The model's scores. An undefined one is None."""
+        return _pluck(self.estimates[MODEL], "value")
+
+    @property
+    def intervals(self) -> dict[str, dict[str, Any]]:
+        """The 95% interval of each of `scores`, as `[low, high]`."""
+        return _pluck(self.estimates[MODEL], "interval")
+
+    @property
+    def published(self) -> dict[str, dict[str, float]]:
+        """The published scores for these tasks: the model's own row, or else a reference."""
+        row = PUBLISHED[self.published_row or REFERENCE_ROW]
+        return {task: dict(row[task]) for task in self.protocols if task in row}
+
+    @property
+    def differences(self) -> dict[str, dict[str, float]]:
+        """`scores` minus `published`, for the tasks that ran under the published protocol."""
+        scores = self.scores
+        return {
+            task: {
+                metric: scores[task][metric] - value
+                for metric, value in metrics.items()
+                if scores[task][metric] is not None
+            }
+            for task, metrics in self.published.items()
+            if self.split == "test" and not self.quick and task not in self.irregular
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before quoting these scores."""
+        notes = [problem for problems in self.irregular.values() for problem in problems]
+        if self.index_leads:
+            leads = (
+                f"{name} by {_with_interval(each, '+')}" for name, each in self.index_leads.items()
+            )
+            notes.append(
+                f"'{MODEL}' is the vector alone, and '{INDEX}' is how `skipthought search` ranks. "
+                f"Its ndcg10 is {_with_interval(self.estimates[INDEX])}, and it leads "
+                f"{'; '.join(leads)}."
+            )
+        if self.quick:
+            notes.append("Quick mode scores samples: do not compare it with published scores.")
+        if self.split != "test":
+            notes.append("These are validation scores: do not compare them with published ones.")
+        for name, estimates in self.estimates.items():
+            for task, metrics in estimates.items():
+                if any(estimate.value is None for estimate in metrics.values()):
+                    notes.append(
+                        f"The {task} correlation of '{name}' is undefined, because the "
+                        "predictions or the true scores are constant."
+                    )
+        if self.published:
+            role = "this model's row" if self.published_row else "a reference, not this model"
+            notes.append(
+                f"Published scores are Tang et al.'s Table 2, {self.published_row or REFERENCE_ROW}"
+                f" trained on BookCorpus: {role}."
+            )
+        return notes
+
+    @property
+    def legend(self) -> str:
+        """How to read `table`."""
+        legend = "Brackets hold 95% bootstrap intervals."
+        if self.leads:
+            legend += (
+                " In a paired test, a baseline marked (-) is worse than the model, one marked (+) "
+                "is better, and the others are within noise."
+            )
+        return legend
+
+    def table(self) -> list[list[str]]:
+        """A header and then one row per metric, as text."""
+        published, differences = self.published, self.differences
+        origin = "published" if self.published_row else "reference"
+        rows = [["task", "metric", MODEL, "95% interval", *self.leads, origin, "difference"]]
+        # A variant, such as "mr+nb", follows its task.
+        order = [task.partition("+")[0] for task in self.protocols]
+        for task in sorted(self.protocols, key=lambda task: order.index(task.partition("+")[0])):
+            for metric, estimate in self.estimates[MODEL][task].items():
+                bounds = ", ".join(_format(bound, metric) for bound in estimate.interval or ())
+                paper = published.get(task, {}).get(metric)
+                difference = differences.get(task, {}).get(metric)
+                rows.append(
+                    [
+                        task,
+                        metric,
+                        _format(estimate.value, metric),
+                        bounds and f"[{bounds}]",
+                        *(self._baseline_cell(name, task, metric) for name in self.leads),
+                        "" if paper is None else _format(paper, metric),
+                        "" if difference is None else _format(difference, metric, sign="+"),
+                    ]
+                )
+        columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def to_json(self) -> dict[str, Any]:
+        """The report as values that `json.dumps` accepts, with no NaN."""
+        return {
+            "format_version": _FORMAT_VERSION,
+            "model": asdict(self.model) if self.model else None,
+            "scores": self.scores,
+            "intervals": self.intervals,
+            "baselines": {
+                name: {
+                    "scores": _pluck(self.estimates[name], "value"),
+                    "intervals": _pluck(self.estimates[name], "interval"),
+                    "model_minus_baseline": _pluck(leads, "value"),
+                    "model_minus_baseline_intervals": _pluck(leads, "interval"),
+                }
+                for name, leads in self.leads.items()
+            },
+            "index_minus": {
+                name: {"scores": _pluck(leads, "value"), "intervals": _pluck(leads, "interval")}
+                for name, leads in self.index_leads.items()
+            },
+            "published": {
+                "row": self.published_row or REFERENCE_ROW,
+                "is_reference": self.published_row is None,
+                "scores": self.published,
+                "differences": self.differences,
+            },
+            "unknown_word_rates": self.unknown_word_rates,
+            "non_standard_tasks": list(self.irregular),
+            "notes": self.notes,
+            "provenance": {
+                "protocols": self.protocols,
+                "split": self.split,
+                "quick": self.quick,
+                "seed": self.seed,
+                "data_sha256": self.data_hashes,
+                "model_fingerprint": self.fingerprint,
+                "skipthought_tf": self.version,
+            },
+        }
+
+    def to_text(self) -> str:
+        """A table for the terminal. Protocols and hashes are left to the other two forms."""
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines.insert(1, "  ".join("-" * width for width in widths))
+        remarks = [f"{self.legend} Seed {self.seed}.", *self.notes]
+        if self.model:
+            remarks.insert(0, self.model.describe())
+        if self.unknown_word_rates:
+            rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
+            remarks.append(f"Unknown words: {', '.join(rates)}.")
+        remarks += filter(None, map(self.protocols.get, ("labelled", "next_sentence", "retrieval")))
+        wrapper = textwrap.TextWrapper(_TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+        return "\n".join([*lines, "", *map(wrapper.fill, remarks)])
+
+    def to_html(self) -> str:
+        """One self-contained page, with plots."""
+        # Imported here because Matplotlib is slow to load.
+        from skipthought_tf.scoring import report_page as page
+
+        plots = {}
+        for task in self.protocols:
+            metric = page.headline_metric(self.estimates[MODEL][task])
+            each = {name: e[task][metric] for name, e in self.estimates.items() if task in e}
+            is_comparable = metric in self.differences.get(task, {})
+            plots[f"The {task} scores from the table"] = page.plot_scores(
+                f"{task}: {metric}", each, self.published[task][metric] if is_comparable else None
+            )
+        if self.model and self.model.curves:
+            plots["Training and validation loss against the step"] = page.plot_losses(self.model)
+        rates = {task: f"{rate:.1%}" for task, rate in self.unknown_word_rates.items()}
+        protocols = [(task, text, rates.get(task, "")) for task, text in self.protocols.items()]
+        facts = [
+            ("skipthought-tf", self.version),
+            ("model fingerprint", self.fingerprint or "none"),
+            ("split", self.split + ", sampled" * self.quick),
+            ("seed", self.seed),
+            *((f"SHA-256 of {name}", digest) for name, digest in self.data_hashes.items()),
+        ]
+        origin = [self.model.describe()] if self.model else []
+        key = "Bars are 95% intervals. A dashed line across them is a published score."
+        sections = [
+            page.Section("Scores", [*origin, *self.notes, self.legend], self.table()),
+            page.Section("Plots", [key], figures=plots),
+            page.Section("Protocols", table=[("task", "protocol", "unknown words"), *protocols]),
+            page.Section("Provenance", table=[("what", "value"), *facts]),
+        ]
+        return page.render("Sentence encoder evaluation", sections)
+
+    def _baseline_cell(self, name: str, task: str, metric: str) -> str:
+        if task not in self.estimates[name]:
+            return ""
+        low, high = self.leads[name][task][metric].interval or (0, 0)
+        if metric == "mse" or metric.endswith("_rank"):  # Lower is better.
+            low, high = -high, -low
+        mark = " (-)" if low > 0 else " (+)" if high < 0 else ""
+        return _format(self.estimates[name][task][metric].value, metric) + mark
+
+
+def _format(value: float | None, metric: str, sign: str = "") -> str:
+    decimals = 3 if metric in ("pearson", "spearman", "mse") else 1
+    return "undefined" if value is None else f"{value:{sign}.{decimals}f}"
+
+
+def _with_interval(estimates: Estimates, sign: str = "") -> str:
+    estimate = estimates["retrieval"]["ndcg10"]
+    bounds = ", ".join(_format(bound, "ndcg10", sign) for bound in estimate.interval or ())
+    return f"{_format(estimate.value, 'ndcg10', sign)} [{bounds}]"
+
+
+def _pluck(estimates: Estimates, attribute: str) -> dict[str, dict[str, Any]]:
+    def plain(value: Any) -> Any:
+        return list(value) if isinstance(value, tuple) else value
+
+    return {
+        task: {metric: plain(getattr(estimate, attribute)) for metric, estimate in metrics.items()}
+        for task, metrics in estimates.items()
+    }

@@ -1,0 +1,66 @@
+"""A teacher's vectors as targets, beside another objective."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.models.objective import (
+    LossSum,
+    Objective,
+    centred,
+    gather_replicas,
+)
+from skipthought_tf.text.vocabulary import PADDING
+
+
+@keras.saving.register_keras_serializable("skipthought_tf")
+class Distillation(Objective):
+    """Turns each part that learns toward the teacher's vector `y` for a text:
+
+        loss = the context's + teacher_weight * sum over parts and lessons of 1 - cos(p, y)
+
+    For a bag of words, `p` is its sum. For a GRU or a convolution it is a linear map of the
+    centred vector, which is not exported.
+
+    A batch has the context's keys, "lesson" `[batch, time]` and "target" `[batch, width]`. An
+    empty lesson is filler. The reported loss is per prediction of the context.
+
+    Args:
+        context: The objective that learns from the text itself, on a backbone.
+        width: The size of the targets.
+        teacher_weight: See above.
+    """
+
+    arguments = ("width", "teacher_weight")
+
+    def __init__(
+        self, context: Objective, width: int, teacher_weight: float, **kwargs: Any
+    ) -> None:
+        super().__init__(context.backbone, **kwargs)
+        self.context, self.width, self.teacher_weight = context, width, teacher_weight
+        if self.encoder.centred:
+            self.head = keras.layers.Dense(width, dtype="float32")
+            self.head.build((None, self.encoder.dimension))
+        self.built = True
+
+    def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
+        if "lesson" not in batch:
+            raise SkipThoughtError("This model has a teacher: give make_dataset the lessons too.")
+        loss, real = self.context.loss_sum(batch, training), batch["lesson"][:, 0] != PADDING
+        total = 0.0
+        for part in self.learners():
+            vectors = part.training_vectors(batch["lesson"], training)
+            if part.centred:
+                vectors = self.head(centred(vectors, gather_replicas(tf.cast(real, tf.int32))))
+            # The floor on a bag's length bounds the gradient of words that start at zero.
+            unit = tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1)
+            distances = 1 - tf.reduce_sum(unit * batch["target"], 1)
+            total += tf.reduce_sum(tf.where(real, distances, 0.0))
+        return loss._replace(total=loss.total + self.teacher_weight * total)
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        del config["encoder"]  # The context holds it.
+        return {**config, "context": keras.saving.serialize_keras_object(self.context)}

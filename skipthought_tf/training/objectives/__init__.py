@@ -1,1 +1,0 @@
-"""What a backbone can be trained to do."""
