@@ -1,7 +1,13 @@
-"""The one exception that means "the input is wrong", as opposed to "the program is wrong"."""
+"""The exception for a user's mistake, and the wording of advice that fits the caller."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
+
+_FLAGS_NAMED_OTHERWISE = {"start_from": "from"}
+_in_command = False  # Not a context variable, since a command's threads need it too.
 
 
 class SkipThoughtError(ValueError):
@@ -14,8 +20,39 @@ class SkipThoughtError(ValueError):
     """
 
 
+@contextmanager
+def advice_for_commands() -> Iterator[None]:
+    """Make `option` and `setting` give flags, for the length of a command."""
+    global _in_command
+    before, _in_command = _in_command, True
+    try:
+        yield
+    finally:
+        _in_command = before
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell an argument as the caller would: `--out x` in a command, and `out='x'` in Python.
+
+    The value True stands for a flag that takes none, and None leaves the value out.
+    """
+    if _in_command:
+        flag = f"--{_FLAGS_NAMED_OTHERWISE.get(name, name).replace('_', '-')}"
+        return flag if value is None or value is True else f"{flag} {value}"
+    if value is None:
+        return f"{name}="
+    return f"{name}={str(value) if isinstance(value, Path) else value!r}"
+
+
+def setting(name: str, value: object) -> str:
+    """Spell a field of `Config` as the caller would: `--set seed=1`, or `seed=1` in Python."""
+    if not _in_command:
+        return f"{name}={value!r}"
+    return f"--set {name}={str(value).lower() if isinstance(value, bool) else value}"
+
+
 def first_line(error: Exception) -> str:
-    """The cause, without the stack of graph nodes that TensorFlow appends to it."""
+    """Return an error's cause, without the stack of graph nodes that TensorFlow appends to it."""
     return str(getattr(error, "message", error)).strip().partition("\n")[0].rstrip(".")
 
 

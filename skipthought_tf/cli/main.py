@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from skipthought_tf import __version__
 from skipthought_tf.cli.process import ignore_closed_stderr, prepare_process
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, advice_for_commands
 from skipthought_tf.text.printable import printable_lines
 
 # Each is a module here with `add_arguments` and `run`. It imports the rest of the package
@@ -44,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     ignore_closed_stderr()
     _log_to_stderr(arguments.quiet)
     try:
-        arguments.run(arguments)
+        with advice_for_commands():
+            arguments.run(arguments)
     except BrokenPipeError:
         # The reader, such as `head`, has all the results that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+from skipthought_tf.errors import advice_for_commands, option, setting
+
+
+def advice():
+    options = option("force", True), option("start_from", Path("m")), option("id_column")
+    return [*options, setting("hold_out", True), setting("gru", "tang")]
+
+
+def test_advice_fits_the_caller():
+    in_python = ["force=True", "start_from='m'", "id_column=", "hold_out=True", "gru='tang'"]
+    assert advice() == in_python
+    with advice_for_commands():
+        flags = ["--force", "--from m", "--id-column", "--set hold_out=true", "--set gru=tang"]
+        assert advice() == flags
+    assert advice() == in_python
