@@ -26,7 +26,7 @@ from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.teacher.teacher import Teacher
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
-from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
@@ -258,7 +258,7 @@ def _suffix(inputs: Inputs) -> str:
 
 
 def _options_of(corpus: Corpus) -> ReadingOptions:
-    return ReadingOptions(**corpus.manifest["options"])
+    return ReadingOptions.from_stored(corpus.manifest["options"])
 
 
 @contextmanager
@@ -316,12 +316,11 @@ def _given_corpus(inputs: Inputs, options: ReadingOptions) -> Corpus | None:
         )
     corpus = Corpus.open(corpora[0])
     used = ReadingOptions(**{**corpus.manifest["options"], "language": corpus.language})
-    for name, value in vars(options).items():
-        if value not in (getattr(DEFAULT_OPTIONS, name), getattr(used, name)):
-            raise SkipThoughtError(
-                f"--{name.replace('_', '-')} applies when text is read, and the corpus "
-                f"{corpus.path} was prepared without it. Prepare it again, or train on the text."
-            )
+    for name in options.conflicts_with(used):
+        raise SkipThoughtError(
+            f"--{name.replace('_', '-')} applies when text is read, and the corpus "
+            f"{corpus.path} was prepared without it. Prepare it again, or train on the text."
+        )
     return corpus
 
 

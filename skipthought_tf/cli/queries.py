@@ -31,7 +31,7 @@ def query_batches(
 def _live_input(options: ReadingOptions) -> io.BufferedReader | None:
     """Standard input, if it is lines of UTF-8. Anything else is read as a file is."""
     stream = sys.stdin.buffer
-    is_plain = options.format in ("auto", "text") and options.encoding in (None, "utf-8")
+    is_plain = options.format in (None, "auto", "text") and options.encoding in (None, "utf-8")
     if not is_plain or not isinstance(stream, io.BufferedReader) or stream.seekable():
         return None
     try:

@@ -31,24 +31,22 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--format",
         dest="input_format",
         choices=("auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"),
-        default="auto",
         help="overrides the extension; csv covers tabs and semicolons too",
     )
     group.add_argument(
         "--layout",
         choices=("auto", "prose", "lines"),
-        default="auto",
         help="prose: a blank line ends a paragraph; lines: each line is one sentence",
     )
     group.add_argument(
         "--document-per",
         choices=("file", "paragraph", "line"),
-        default="file",
         help="what makes a document in a plain text file (default: file)",
     )
     group.add_argument(
         "--mask",
         action="store_true",
+        default=None,
         help="replace e-mail addresses and long numbers by placeholders",
     )
 
@@ -63,7 +61,7 @@ def add_header_argument(group: argparse._ArgumentGroup) -> None:
 
 
 def reading_options(arguments: argparse.Namespace) -> "ReadingOptions":
-    """The options that the flags of `add_reading_arguments` ask for."""
+    """Return the options that the flags of `add_reading_arguments` ask for."""
     from skipthought_tf.text.readers.options import ReadingOptions
 
     values = {**vars(arguments), "format": arguments.input_format}

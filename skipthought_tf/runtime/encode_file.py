@@ -55,7 +55,8 @@ def encode_file(
         raise SkipThoughtError(
             f"Writing {out} and its ids would replace {source}. Name another --out."
         )
-    if options.layout != "auto" or options.document_per == "paragraph" or options.language:
+    splits = options.layout in ("prose", "lines") or options.document_per == "paragraph"
+    if splits or options.language:
         logger.warning("--layout, --document-per and --language change nothing: a row is one text.")
     rows = itertools.islice(read_rows(source, options), shard.part, None, shard.parts)
     count, quoted, ids = 0, 0, None

@@ -77,7 +77,7 @@ class Intake:
             if key not in _FILE_OPTIONS or settings.suffix == self.suffix
         }
         preferred = {key: remembered.pop(key) for key in _COLUMN_OPTIONS if key in remembered}
-        options = ReadingOptions(**remembered | self.asked.given())
+        options = self.asked.over(ReadingOptions(**remembered))
         ordinary = {column.name for column in settings.columns}
         reader = EntryReader(
             options, ReadingOptions(**preferred), settings.layouts, ordinary, is_whole

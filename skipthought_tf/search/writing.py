@@ -174,8 +174,8 @@ def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
     if (reading := encoder.manifest.get("card", {}).get("data", {}).get("reading")) is not None:
         return reading
     if storage.stored_kind(corpus := encoder.path.parent / TRAINING / "corpus"):
-        return ReadingOptions(
-            **json.loads((corpus / storage.MANIFEST).read_bytes())["options"]
+        return ReadingOptions.from_stored(
+            json.loads((corpus / storage.MANIFEST).read_bytes())["options"]
         ).given()
     return {}
 

@@ -29,13 +29,15 @@ _TOKENS_IN_PIECE = 24
 _MOST_CHARACTERS_IN_PIECE = 1000
 
 
-def split_document(text: str, layout: str = "auto", language: str | None = None) -> list[list[str]]:
+def split_document(
+    text: str, layout: str | None = None, language: str | None = None
+) -> list[list[str]]:
     """A document's paragraphs, each a list of sentences with single spaces between words.
 
     In the "prose" layout a blank line ends a paragraph, and in "lines" each line is a sentence.
     "auto" tells them apart, and also knows text that has a whole paragraph on each line.
     """
-    if layout == "auto":
+    if layout in (None, "auto"):
         layout = _detect_layout(text)
     blocks = PARAGRAPH_BREAK.split(text) if layout == "prose" else text.split("\n")
     paragraphs = filter(None, (" ".join(block.split()) for block in blocks))

@@ -101,8 +101,9 @@ def format_of(source: Source, options: ReadingOptions) -> str:
     """The reader that a source needs."""
     if source.frame is not None or source.location.startswith(TFDS_PREFIX):
         return "tfds" if source.frame is None else "frame"
-    found = detect_format(source.location) if options.format == "auto" else options.format
-    is_table_meant = options.format == "auto" and (options.text_column or options.header)
+    named = None if options.format == "auto" else options.format
+    found = named or detect_format(source.location)
+    is_table_meant = not named and (options.text_column or options.header)
     if found in TEXT_FORMATS and is_table_meant and not source.found_in_folder:
         raise SkipThoughtError(
             f"{display_name(source.location)} would be read as {found}, which has no columns. "
@@ -141,7 +142,7 @@ def text_documents(
     for name, whole in _in_parts(source.name, blocks, ""):
         text = strip_gutenberg(whole)
         tally["gutenberg_notices"] += len(text) != len(whole)
-        if options.document_per == "file":
+        if options.document_per in (None, "file"):
             tally["continued_documents"] += name != source.name
             yield Document(name, text)
             continue

@@ -102,7 +102,10 @@ class EntryReader:
                 source = dataclasses.replace(source, name=self.name_of(source.location))
             with documents.skipping(source, self.tally, is_logged=False):
                 found = documents.format_of(source, self.options)
-                is_page = found in ("html", "markdown") and self.options.document_per == "file"
+                is_page = found in ("html", "markdown") and self.options.document_per in (
+                    None,
+                    "file",
+                )
                 if is_page and self.reads_pages:
                     yield from self._page(source, found, number)
                 elif found in TEXT_FORMATS:
@@ -125,7 +128,7 @@ class EntryReader:
     def _texts(self, source: Source, number: int) -> Iterator[Entry]:
         found = documents.text_documents(source, self.options, self.tally)
         texts: Iterable[tuple[str, str]] = ((each.id, each.text) for each in found)
-        if is_whole := self.options.document_per == "file":
+        if is_whole := self.options.document_per in (None, "file"):
             texts = [(source.name, "".join(text for _, text in texts))]
         for name, text in texts:
             if text.strip():

@@ -1,27 +1,50 @@
-"""The settings of every reader."""
+"""The options that say how input is read, and how they merge with remembered ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self, get_args
 
 from skipthought_tf.errors import SkipThoughtError
 
-_FIELDS_ALWAYS_STORED = 7
+logger = logging.getLogger(__name__)
+
+LineLayout = Literal["auto", "prose", "lines"]
+Format = Literal["auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"]
+DocumentPer = Literal["file", "paragraph", "line"]
+
+_CHOICES = {"layout": LineLayout, "format": Format, "document_per": DocumentPer}
+# What an unset option means if nothing is remembered. Stored input signatures hash these keys in
+# this order, so an option that is not listed here is stored only when it is set.
+_DEFAULTS = {
+    "text_column": None,
+    "id_column": None,
+    "encoding": None,
+    "layout": "auto",
+    "format": "auto",
+    "document_per": "file",
+    "mask": False,
+}
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """How to read input. Whatever is left at its default is detected.
+    """How to read input.
+
+    None means that an option is not set. It then takes the value that the model or index
+    remembers, and otherwise is detected or has the default named below.
 
     Attributes:
         text_column: The column or field that holds the text, or several to join as paragraphs.
-        id_column: The one whose equal values make rows one document. "" asks for none.
+        id_column: The column whose equal values make rows one document. "" asks for none.
         encoding: The name of a Python codec.
         layout: "prose" joins lines up to a blank one; in "lines", each line is one sentence.
-        format: Overrides the file's extension. "csv" covers every delimiter.
-        document_per: What makes a document in a plain text file.
-        mask: Whether to replace e-mail addresses and long numbers by placeholders.
-        language: An ISO 639-1 code, for the sentence rules. Without one, they are English.
+            The default, "auto", decides for each document.
+        format: The default, "auto", goes by the file's extension. "csv" covers every delimiter.
+        document_per: What makes a document in a plain text file. The default is "file".
+        mask: Whether to replace e-mail addresses and long numbers by placeholders. It is off by
+            default, and stays on for whatever derives from a masked model or index.
+        language: An ISO 639-1 code, for the sentence rules. The default is English.
         header: Whether a table's first row holds the names of its columns.
 
     Example:
@@ -33,18 +56,18 @@ class ReadingOptions:
     text_column: str | Sequence[str] | None = None
     id_column: str | None = None
     encoding: str | None = None
-    layout: Literal["auto", "prose", "lines"] = "auto"
-    format: Literal["auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"] = "auto"
-    document_per: Literal["file", "paragraph", "line"] = "file"
-    mask: bool = False
+    layout: LineLayout | None = None
+    format: Format | None = None
+    document_per: DocumentPer | None = None
+    mask: bool | None = None
     language: str | None = None
     header: bool | None = None
 
     def __post_init__(self) -> None:
-        for name, hint in get_type_hints(type(self)).items():
-            if get_origin(hint) is Literal and getattr(self, name) not in get_args(hint):
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *get_args(choices)):
                 raise SkipThoughtError(
-                    f"{name} must be one of {', '.join(get_args(hint))}; "
+                    f"{name} must be one of {', '.join(get_args(choices))}; "
                     f"received {getattr(self, name)!r}."
                 )
         # One spelling for each meaning, so that equal options compare equal.
@@ -57,25 +80,49 @@ class ReadingOptions:
         if self.language is not None:
             object.__setattr__(self, "language", _checked_language(self.language))
 
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """Return the options in a manifest or card. A default value there counts as not set."""
+        names = {field.name for field in fields(cls)}
+        return cls(**{k: v for k, v in stored.items() if k in names and v != _DEFAULTS.get(k)})
+
     @property
     def text_columns(self) -> tuple[str, ...]:
-        """`text_column` as any number of names."""
+        """The names in `text_column`, as a tuple."""
         named = self.text_column
         return (named,) if isinstance(named, str) else () if named is None else tuple(named)
 
+    def over(self, remembered: "ReadingOptions") -> Self:
+        """Return these options, with each unset one taken from `remembered`.
+
+        Masking is the exception: once it is on, it stays on.
+        """
+        merged = remembered.given() | self.given()
+        if remembered.mask and not merged["mask"]:
+            logger.warning("Masking stays on, since this derives from a masked model or index.")
+            merged["mask"] = True
+        return replace(self, **merged)
+
+    def only(self, *names: str) -> Self:
+        """Return a copy in which every option but the named ones is unset."""
+        return type(self)(**{name: getattr(self, name) for name in names})
+
+    def without(self, *names: str) -> Self:
+        """Return a copy in which the named options are unset."""
+        return replace(self, **dict.fromkeys(names))
+
+    def conflicts_with(self, used: "ReadingOptions") -> list[str]:
+        """Return the names of the set options that ask for another reading than `used` gave."""
+        effective = used.stored()
+        return [name for name, value in self.given().items() if value != effective.get(name)]
+
     def given(self) -> dict[str, Any]:
-        """The options that are not left to be detected."""
-        return {
-            f.name: value for f in fields(self) if (value := getattr(self, f.name)) != f.default
-        }
+        """Return the options that are set."""
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def stored(self) -> dict[str, Any]:
-        """The options for a manifest. Newer ones appear only if set, so old signatures hold."""
-        return {
-            field.name: getattr(self, field.name)
-            for number, field in enumerate(fields(self))
-            if number < _FIELDS_ALWAYS_STORED or getattr(self, field.name) != field.default
-        }
+        """Return the options for a corpus's manifest and signature, with defaults filled in."""
+        return _DEFAULTS | self.given()
 
 
 def _checked_language(code: str) -> str:
@@ -83,7 +130,7 @@ def _checked_language(code: str) -> str:
 
     if pycountry.languages.get(alpha_2=code) is None:
         raise SkipThoughtError(
-            f"--language takes a two-letter ISO 639-1 code, such as en, de or ja. "
+            "The language must be a two-letter ISO 639-1 code, such as en, de or ja. "
             f"Received: {code!r}."
         )
     return code.lower()
