@@ -21,8 +21,8 @@ import skipthought_tf
 from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
 from skipthought_tf.scoring.datasets.collection import read_duplicates
 from skipthought_tf.scoring.protocols.index_ranking import IndexedCollection, indexed
-from skipthought_tf.search import signals
 from skipthought_tf.search.duplicates import Link, Reports, grouped
+from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.text.analyser import Analyser
 
 THRESHOLDS = (0.8, 0.7, 0.6, 0.5)
@@ -76,7 +76,7 @@ def compare_groups(arguments: argparse.Namespace) -> None:
 
 
 def reports_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -> Reports:
-    weights = signals.weights_of(model.manifest, is_report=True)
+    weights = weights_of(model.manifest, is_report=True)
     return index.index._folder.read(lambda state: Reports(state.table, weights))
 
 

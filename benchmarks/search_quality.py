@@ -18,9 +18,8 @@ import skipthought_tf
 from skipthought_tf.scoring.datasets.collection import Collection, read_beir
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
 from skipthought_tf.scoring.protocols.index_ranking import Asked, indexed, ranking_by
-from skipthought_tf.search.fitting import Example, fit_weights
 from skipthought_tf.search.ranking import Mode
-from skipthought_tf.search.signals import Weights, weights_of
+from skipthought_tf.search.signal_weights import Example, Weights, fit_weights, weights_of
 
 QUERIES_PER_COLLECTION = 800
 

@@ -8,8 +8,7 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
 from skipthought_tf.scoring.protocols.index_ranking import indexed, ranking_by
 from skipthought_tf.scoring.representations import Encoder
-from skipthought_tf.search.fitting import fit_weights
-from skipthought_tf.search.signals import Weights, weights_of
+from skipthought_tf.search.signal_weights import Weights, fit_weights, weights_of
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,11 @@ from scipy.special import logsumexp
 
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
-from skipthought_tf.search import signals
-from skipthought_tf.search.cells import Cells
-from skipthought_tf.search.ranking import Found
-from skipthought_tf.search.signals import NEIGHBOURS, RIVALS
+from skipthought_tf.search import ranking_signals
+from skipthought_tf.search.ivf import IvfIndex
+from skipthought_tf.search.ranking import ScoredRow
+from skipthought_tf.search.ranking_signals import NEIGHBOURS, RIVALS
+from skipthought_tf.search.signal_weights import Weights, weights_of
 from skipthought_tf.search.table import ROW, PassageTable, vectors_of
 
 # Unless the user sets a limit, a pair is listed if it is so likely, or is nearly a copy.
@@ -51,9 +52,9 @@ def find_duplicates(
     where: str | None,
     threshold: float | None,
     probability: float | None,
-) -> list[list[Found]]:
+) -> list[list[ScoredRow]]:
     """The likeliest group first. A document is named by the row of its first passage."""
-    reports = Reports(table, signals.weights_of(model, is_report=True))
+    reports = Reports(table, weights_of(model, is_report=True))
     chosen = np.flatnonzero(np.isin(reports.rows, list(table.per_document(ROW, where).values())))
     groups = reports.groups(reports.pairs(chosen), threshold, probability)
     return [[each._replace(row=int(reports.rows[each.row])) for each in group] for group in groups]
@@ -65,7 +66,7 @@ class Reports:
     Neighbours, crowding and the mean are the whole collection's, so a filter changes no figure.
     """
 
-    def __init__(self, table: PassageTable, weights: signals.Weights) -> None:
+    def __init__(self, table: PassageTable, weights: Weights) -> None:
         self._table, self._weights = table, weights
         ids = sorted(firsts := table.per_document(ROW))
         self.rows = np.array([firsts[name] for name in ids], np.int64)
@@ -74,7 +75,7 @@ class Reports:
         for start in range(0, len(ids), _BLOCK):
             some = self.rows[start : start + _BLOCK].tolist()
             for row in table.take(some, ["keywords", "text_digest"], dated=True).to_pylist():
-                headline = signals.headline_of(row["keywords"])
+                headline = ranking_signals.headline_of(row["keywords"])
                 self._headlines.append(tuple(shared.setdefault(term, term) for term in headline))
                 facts.append((row["text_digest"], row.get("date")))
         self._facts = np.array(facts, [("digest", np.uint64), ("date", float)])
@@ -88,7 +89,7 @@ class Reports:
             total, count = total + block.sum(axis=0), count + int(block.any(axis=1).sum())
             self._vectors[[places[name] for name in names]] = block
         self._mean = (total / count).astype(np.float32)
-        self._cells = Cells(self._vectors)
+        self._cells = IvfIndex(self._vectors)
         self._near = np.full((len(ids), RIVALS), NOTHING)
         self._cosines = np.zeros((len(ids), RIVALS), np.float32)
         self._is_searched = np.zeros(len(ids), bool)
@@ -99,7 +100,7 @@ class Reports:
             self._search(chosen)
             near, cosines = self._near, self._cosines
         else:
-            near, cosines = Cells(self._vectors[chosen]).nearest(np.arange(len(chosen)), RIVALS)
+            near, cosines = IvfIndex(self._vectors[chosen]).nearest(np.arange(len(chosen)), RIVALS)
         own, _ = found = np.nonzero(near != NOTHING)
         ends = np.sort([chosen[own], chosen[near[found]]], axis=0)
         _, distinct = np.unique(ends[0] * len(self.rows) + ends[1], return_index=True)
@@ -108,7 +109,7 @@ class Reports:
 
     def groups(
         self, pairs: Pairs, threshold: float | None, probability: float | None
-    ) -> list[list[Found]]:
+    ) -> list[list[ScoredRow]]:
         """Of the pairs that reach both limits, or else the usual ones."""
         least = np.full(len(pairs.first), (threshold or 0) - _ROUNDING)
         kept = (pairs.likeness >= least) & (pairs.probability >= (probability or 0))
@@ -143,7 +144,7 @@ class Reports:
     ) -> np.ndarray:
         """The geometric mean of what `like` would say from either side."""
         _, best, features = self.leaders(asked := np.union1d(first, second))
-        likeliest, product = signals.chance(features), np.ones(len(first))
+        likeliest, product = ranking_signals.chance(features), np.ones(len(first))
         for one, other in ((first, second), (second, first)):
             at = np.searchsorted(asked, one)
             behind = np.minimum(self._scores(one, other, cosines) - best[at], 0)
@@ -159,7 +160,7 @@ class Reports:
         best, leader = scores.max(axis=1), near[np.arange(len(near)), scores.argmax(axis=1)]
         share = np.exp(best - logsumexp(scores, axis=1))
         between, size = self._between(asked, leader), self._table.count_passages()
-        return leader, best, signals.chance_features(share, between, size)
+        return leader, best, ranking_signals.chance_features(share, between, size)
 
     def _share_their_words(self, first: np.ndarray, second: np.ndarray) -> Iterator[bool]:
         """A vector heeds a signature or a quotation less, though it may be all that differs."""
@@ -178,7 +179,7 @@ class Reports:
     def _scores(self, own: np.ndarray, other: np.ndarray, cosines: np.ndarray) -> np.ndarray:
         headlines, closest = self._headlines, self._cosines[:, : NEIGHBOURS + 1]
         shared = (
-            signals.shared_headline({*headlines[a]}, {*headlines[b]}, self._rarity)
+            ranking_signals.shared_headline({*headlines[a]}, {*headlines[b]}, self._rarity)
             for a, b in zip(own, other, strict=True)
         )
         # As in `like`, the report that is asked about is not of the crowd.
@@ -187,7 +188,9 @@ class Reports:
             "cosine": cosines,
             "headline": np.fromiter(shared, float, len(own)),
             "crowding": crowd / NEIGHBOURS,
-            "gap": signals.gap_of(self._between(own, other), self._table.word_counts.passages),
+            "gap": ranking_signals.gap_of(
+                self._between(own, other), self._table.word_counts.passages
+            ),
         }
         return np.sum([self._weights.get(name, 0) * each for name, each in values.items()], axis=0)
 
@@ -210,16 +213,16 @@ def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarr
             yield whole, unit_rows([sums.pop(name) for name in whole])
 
 
-def grouped(links: Iterable[Link], vector_of: Callable[[int], np.ndarray]) -> list[list[Found]]:
+def grouped(links: Iterable[Link], vector_of: Callable[[int], np.ndarray]) -> list[list[ScoredRow]]:
     """Groups, in the order of their best links. Each member has the figures of its own best.
 
     From the best link down, two groups join if their members' mean cosine reaches its floor, which
     stops a chain from drifting.
     """
-    groups: dict[int, dict[int, Found]] = {}  # Every member leads to its group.
+    groups: dict[int, dict[int, ScoredRow]] = {}  # Every member leads to its group.
     sums: dict[int, np.ndarray] = {}  # Under each group's first member.
     for probability, likeness, *pair, floor in sorted(links, key=lambda k: (-k[0], -k[1], *k[2:])):
-        sides = [groups.get(n) or {n: Found(n, likeness, probability)} for n in map(int, pair)]
+        sides = [groups.get(n) or {n: ScoredRow(n, likeness, probability)} for n in map(int, pair)]
         large, small = sorted(sides, key=lambda side: -len(side))
         if large is not small:
             firsts = [next(iter(side)) for side in (small, large)]
@@ -233,7 +236,7 @@ def grouped(links: Iterable[Link], vector_of: Callable[[int], np.ndarray]) -> li
         for member in map(int, pair):
             large[member] = large[member]._replace(score=max(large[member].score, likeness))
 
-    def place(member: Found) -> tuple[float, float, int]:
+    def place(member: ScoredRow) -> tuple[float, float, int]:
         return -(member.probability or 0), -member.score, member.row
 
     found = [sorted(groups[first].values(), key=place) for first in sums]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from skipthought_tf.search.queries import Query, word_terms
+from skipthought_tf.search.queries import ParsedQuery, word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
@@ -52,7 +52,7 @@ class Excerpts:
     its first letters, and only the word that stands there is analysed.
     """
 
-    def __init__(self, analyser: Analyser, query: Query) -> None:
+    def __init__(self, analyser: Analyser, query: ParsedQuery) -> None:
         self._analyser = analyser
         self._terms_of = functools.cache(functools.partial(word_terms, analyser))
         common = [] if query.is_report else [term for term in query.terms if len(term) > 3]

@@ -20,10 +20,10 @@ from skipthought_tf.search.hits import AnyHit, DocumentHit, Hit, Hits, QueryErro
 from skipthought_tf.search.identity import as_written, path_id
 from skipthought_tf.search.intake import Intake
 from skipthought_tf.search.passages import located, passage_size, split_passages, unit_vectors
-from skipthought_tf.search.queries import Query, read_as_typed, read_as_written
-from skipthought_tf.search.ranking import Found, Mode, Ranker
+from skipthought_tf.search.queries import ParsedQuery, parse_literally, parse_query
+from skipthought_tf.search.ranking import Mode, Ranker, ScoredRow
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings
-from skipthought_tf.search.signals import weights_of
+from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
@@ -167,7 +167,7 @@ class Index(Generic[AnyHit]):
         def answer(index: Snapshot) -> DocumentHit:
             where = among("id", self._stored(index, [document_id]))
             (row,) = index.table.per_document(ROW, where).values()
-            return _document_hits(index, [Found(row, 1.0)])[0]
+            return _document_hits(index, [ScoredRow(row, 1.0)])[0]
 
         return self._folder.read(answer)
 
@@ -179,7 +179,7 @@ class Index(Generic[AnyHit]):
             chosen = build_filter(where, index)
             if not (rows := index.table.newest(min(top, index.table.count_passages()), chosen)):
                 _explain_filter(index, chosen)
-            return _document_hits(index, [Found(row, 1.0) for row in rows])
+            return _document_hits(index, [ScoredRow(row, 1.0) for row in rows])
 
         return self._folder.read(answer)
 
@@ -348,17 +348,17 @@ class Index(Generic[AnyHit]):
             else:
                 query = self._report(index, document_id)
             ranker = self._ranker(index, "hybrid", (), exact=False)
-            pool, _ = ranker.pool(query, None)
+            pool, _ = ranker.candidates(query, None)
             signals = pool.signals.matrix(weights_of(ranker.model, query.is_report))
             return query.is_report, pool.ids, signals
 
         return self._folder.read(answer)
 
-    def _typed(self, index: Snapshot, texts: list[str], mode: Mode) -> list[Query]:
+    def _typed(self, index: Snapshot, texts: list[str], mode: Mode) -> list[ParsedQuery]:
         if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
-            asked = list(map(Query, texts))
+            asked = list(map(ParsedQuery, texts))
         else:
-            read = read_as_written if mode == "vectors" else read_as_typed
+            read = parse_literally if mode == "vectors" else parse_query
             analyser, counts = index.analyser, index.table.word_counts
             asked = [read(text, analyser, counts) for text in texts]
         if not any(layout.id for layout in index.settings.layouts):
@@ -371,13 +371,13 @@ class Index(Generic[AnyHit]):
                 query.vector = vector
         return asked
 
-    def _report(self, index: Snapshot, document_id: Any) -> Query:
+    def _report(self, index: Snapshot, document_id: Any) -> ParsedQuery:
         """A stored document as a query."""
         table, ids = index.table, self._stored(index, [document_id])
         rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
         own = table.take(rows, ["text", "vector", "text_digest"], dated=True)
         text = "\n\n".join(own["text"].to_pylist())
-        query = read_as_written(text, index.analyser, table.word_counts)
+        query = parse_literally(text, index.analyser, table.word_counts)
         query.is_report, query.own_rows = True, frozenset(rows)
         query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
         query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
@@ -390,7 +390,7 @@ class Index(Generic[AnyHit]):
         return Ranker(index.table, model, mode, chosen, exact, self._KIND == DOCUMENT_INDEX)
 
     def _ranked(
-        self, index: Snapshot, ranker: Ranker, asked: list[Query], top: int
+        self, index: Snapshot, ranker: Ranker, asked: list[ParsedQuery], top: int
     ) -> list[Hits[AnyHit]]:
         found = ranker.rank(asked, top)
         if not any(found):
@@ -416,7 +416,7 @@ class Index(Generic[AnyHit]):
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         raise NotImplementedError
 
-    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[AnyHit]:
+    def _hits(self, index: Snapshot, found: list[ScoredRow], query: ParsedQuery) -> list[AnyHit]:
         raise NotImplementedError
 
 
@@ -448,7 +448,9 @@ class DocumentIndex(Index[DocumentHit]):
         np.add.at(sums, owners, unit_vectors(encoder, [each for some in split for each in some]))
         return unit_rows(sums)
 
-    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[DocumentHit]:
+    def _hits(
+        self, index: Snapshot, found: list[ScoredRow], query: ParsedQuery
+    ) -> list[DocumentHit]:
         return _document_hits(index, found, query)
 
 
@@ -468,7 +470,7 @@ class SearchIndex(Index[Hit]):
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         return unit_vectors(encoder, texts)
 
-    def _hits(self, index: Snapshot, found: list[Found], query: Query) -> list[Hit]:
+    def _hits(self, index: Snapshot, found: list[ScoredRow], query: ParsedQuery) -> list[Hit]:
         rows = index.table.take([each.row for each in found], ["text", "id"]).to_pylist()
         return [Hit(row["text"], row["id"], f.score) for row, f in zip(rows, found, strict=True)]
 
@@ -480,9 +482,9 @@ def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchI
 
 
 def _document_hits(
-    index: Snapshot, found: list[Found], query: Query | None = None
+    index: Snapshot, found: list[ScoredRow], query: ParsedQuery | None = None
 ) -> list[DocumentHit]:
-    query, hits = query or Query(""), []
+    query, hits = query or ParsedQuery(""), []
     excerpt_of = excerpts.Excerpts(index.analyser, query)
     for each, row in zip(found, index.table.shown([each.row for each in found]), strict=True):
         cells, (excerpt, matched, line) = row["columns"], excerpt_of(row["text"], row["title"])

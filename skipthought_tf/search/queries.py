@@ -30,7 +30,7 @@ _SHORTEST_FOR_RARE_WORDS, _SHORTEST_FOR_TWO_SLIPS, _OFTEN = 5, 9, 20
 
 
 @dataclass
-class Query:
+class ParsedQuery:
     """What is asked.
 
     Attributes:
@@ -68,7 +68,7 @@ def is_report(text: str) -> bool:
     return len(text := text.strip()) > _LONGEST_QUERY or "\n" in text
 
 
-def read_as_written(text: str, analyser: Analyser, counts: WordCounts) -> Query:
+def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
     """Every character is only text."""
     terms = analyser.terms(text)
     (length,) = headline_lengths(analyser, [text], [terms])
@@ -76,13 +76,15 @@ def read_as_written(text: str, analyser: Analyser, counts: WordCounts) -> Query:
     rarest = sorted(keywords, key=lambda term: (-keywords[term], term))[:_MOST_KEYWORDS]
     chosen = {term: keywords[term] for term in [*terms[:length], *rarest] if term in keywords}
     digest = Document("", "", [text], {}).text_digest
-    return Query(text, is_report(text), terms, terms, terms[:length], chosen, text_digest=digest)
+    return ParsedQuery(
+        text, is_report(text), terms, terms, terms[:length], chosen, text_digest=digest
+    )
 
 
-def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
+def parse_query(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
     """With the phrases, ids, typos and parts of compounds that a short query may have."""
     if is_report(text):
-        return read_as_written(text, analyser, counts)
+        return parse_literally(text, analyser, counts)
     pieces = _PHRASE.split(text)
     loose = " ".join(pieces[::2])
     words = {word: word_terms(analyser, word) for word in _WORD.findall(loose)}
@@ -103,11 +105,11 @@ def read_as_typed(text: str, analyser: Analyser, counts: WordCounts) -> Query:
     # Where most words are strange to the index, so is the subject, and a near word is chance.
     if mended and 2 * lost <= len(words):
         corrected = _PHRASE_OR_WORD.sub(lambda found: mended.get(found[0], found[0]), text)
-        query = read_as_written(" ".join([corrected, *stored_too]), analyser, counts)
+        query = parse_literally(" ".join([corrected, *stored_too]), analyser, counts)
         query.corrected, query.is_report = corrected, False
         query.typed = analyser.terms(text) if stored_too else query.typed
     else:
-        query = read_as_written(text, analyser, counts)
+        query = parse_literally(text, analyser, counts)
     query.compounds = compounds
     if pieces[1:] and len(analyser.words(loose)) <= _MOST_WORDS_BESIDE_PHRASES:
         query.phrases = list(map(_pattern, pieces[1::2]))

@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
-from skipthought_tf.search.queries import Query
-from skipthought_tf.search.signals import RIVALS, Signals, chance, chance_features, weights_of
+from skipthought_tf.search.queries import ParsedQuery
+from skipthought_tf.search.ranking_signals import RIVALS, Signals, chance, chance_features
+from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, quoted, vectors_of
 
 Mode = Literal["hybrid", "vectors", "keywords"]
@@ -20,7 +21,7 @@ _DEEPENING = 4
 _QUERIES_PER_PASS = 2048
 
 
-class Found(NamedTuple):
+class ScoredRow(NamedTuple):
     """A passage, and how well it answers."""
 
     row: int
@@ -28,7 +29,7 @@ class Found(NamedTuple):
     probability: float | None = None
 
 
-class Pool(NamedTuple):
+class Candidates(NamedTuple):
     """A query's candidates. Those of a report include its rivals, whatever the filter allows."""
 
     rows: list[int]
@@ -54,7 +55,7 @@ class Ranker:
     exact: bool = False
     by_document: bool = True
 
-    def rank(self, queries: Sequence[Query], top: int) -> list[list[Found]]:
+    def rank(self, queries: Sequence[ParsedQuery], top: int) -> list[list[ScoredRow]]:
         """Each query's best, best first."""
         if not (top := min(top, self.table.count_passages())):
             return [[] for _ in queries]
@@ -64,7 +65,9 @@ class Ranker:
             return [found for some in passes for found in self._scanned(some, top)]
         return [self._with_named(query, self._searched(query, top))[:top] for query in queries]
 
-    def pool(self, query: Query, where: str | None, depth: int = _DEPTH) -> tuple[Pool, bool]:
+    def candidates(
+        self, query: ParsedQuery, where: str | None, depth: int = _DEPTH
+    ) -> tuple[Candidates, bool]:
         """The candidates, and whether there are no more."""
         near, matched = self._proposed(query, where, depth)
         # A model of documents has learnt only its collection's words. Without one, it guesses.
@@ -80,15 +83,15 @@ class Ranker:
         nearest = np.argsort(-signals.cosine, kind="stable")[:RIVALS]
         signals.is_rival = np.isin(rows, [*matched][:_DEPTH])
         signals.is_rival[nearest] = True
-        return Pool(rows, found["id"].to_pylist(), signals, np.isin(rows, [*allowed])), is_all
+        return Candidates(rows, found["id"].to_pylist(), signals, np.isin(rows, [*allowed])), is_all
 
-    def _searched(self, query: Query, top: int) -> list[Found]:
+    def _searched(self, query: ParsedQuery, top: int) -> list[ScoredRow]:
         tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
         where = " AND ".join(filter(None, [self.where, *tests])) or None
         depth = max(_DEPTH, top * _PASSAGES_PER_HIT)
         while True:
             if self.mode == "hybrid":
-                pool, is_all = self.pool(query, where, depth)
+                pool, is_all = self.candidates(query, where, depth)
                 best = self._weighed(query, pool) if pool.rows else []
             else:
                 near, matched = self._proposed(query, where, depth)
@@ -98,7 +101,7 @@ class Ranker:
             depth *= _DEEPENING  # A few long documents took every place.
 
     def _proposed(
-        self, query: Query, where: str | None, depth: int
+        self, query: ParsedQuery, where: str | None, depth: int
     ) -> tuple[list[int], dict[int, float]]:
         """The nearest rows, and those with the best BM25 scores."""
         near, matching, asked = [], None, depth + len(query.own_rows)
@@ -114,26 +117,30 @@ class Ranker:
             dict([each for each in matched.items() if each[0] not in query.own_rows][:depth]),
         )
 
-    def _plain(self, query: Query, near: list[int], matched: dict[int, float]) -> list[Found]:
+    def _plain(
+        self, query: ParsedQuery, near: list[int], matched: dict[int, float]
+    ) -> list[ScoredRow]:
         rows = near or list(matched)
         found = self.table.take(rows, ["id", "vector"] if near else ["id"])
         cosines = vectors_of(found) @ self.table.padded(query.vector) if near else None
         scores = np.array([*matched.values()]) if cosines is None else cosines
         order = self._ordered(scores, found["id"].to_pylist(), np.ones(len(rows), bool))
-        return [Found(rows[each], float(scores[each])) for each in order]
+        return [ScoredRow(rows[each], float(scores[each])) for each in order]
 
-    def _weighed(self, query: Query, pool: Pool) -> list[Found]:
+    def _weighed(self, query: ParsedQuery, pool: Candidates) -> list[ScoredRow]:
         weights = weights_of(self.model, query.is_report)
         scores = pool.signals.matrix(weights) @ [*weights.values()]
         order = self._ordered(scores, pool.ids, pool.is_allowed)
         if not (query.is_report and self.by_document):
-            return [Found(pool.rows[each], float(scores[each])) for each in order]
+            return [ScoredRow(pool.rows[each], float(scores[each])) for each in order]
         rivals = self._ordered(scores, pool.ids, pool.signals.is_rival)[:RIVALS]
         best = rivals[0]
         odds = np.exp(np.minimum(scores - scores[best], 0))
         share, between = 1 / odds[rivals].sum(), pool.signals.between[best]
         likeliest = chance(chance_features(share, between, self.table.count_passages()))
-        return [Found(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order]
+        return [
+            ScoredRow(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order
+        ]
 
     def _ordered(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
         """Places, best first. Ids break ties, since the order of the rows tells of past updates."""
@@ -144,7 +151,7 @@ class Ranker:
             best.setdefault(ids[each] if self.by_document else each, each)
         return list(best.values())
 
-    def _with_named(self, query: Query, found: list[Found]) -> list[Found]:
+    def _with_named(self, query: ParsedQuery, found: list[ScoredRow]) -> list[ScoredRow]:
         """A document whose id was typed comes first."""
         if not (query.ids and self.by_document):
             return found
@@ -153,16 +160,16 @@ class Ranker:
             return found
         own = {row for batch in self.table.passages_of(named, []) for row in batch[ROW].to_pylist()}
         score = 1 + (found[0].score if found else 0)
-        firsts = [Found(named[name], score) for name in query.ids if name in named]
+        firsts = [ScoredRow(named[name], score) for name in query.ids if name in named]
         return firsts + [each for each in found if each.row not in own]
 
-    def _scanned(self, queries: Sequence[Query], top: int) -> Iterator[list[Found]]:
+    def _scanned(self, queries: Sequence[ParsedQuery], top: int) -> Iterator[list[ScoredRow]]:
         """The highest cosines, from one pass over all vectors."""
         vectors = self.table.padded(np.stack([query.vector for query in queries]))
         leaders = Leaders(len(queries), top + max(len(query.own_rows) for query in queries))
         for batch in self.table.scan(["vector"], self.where):
             leaders.offer(batch[ROW].to_numpy(), vectors @ vectors_of(batch).T)
         for query, rows, scores in zip(queries, leaders.rows, leaders.scores, strict=True):
-            found = map(Found, rows.tolist(), scores.tolist())
+            found = map(ScoredRow, rows.tolist(), scores.tolist())
             kept = [each for each in found if each.row not in {NOTHING, *query.own_rows}]
             yield kept[:top] if query.vector.any() else []

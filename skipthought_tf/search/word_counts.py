@@ -13,7 +13,7 @@ from pyarrow import feather
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from skipthought_tf.search.letter_runs import letter_runs
+from skipthought_tf.search.character_ngrams import character_ngrams
 
 _SCHEMA = pa.schema({"word": pa.string(), "passages": pa.int64(), "written": pa.int64()})
 _UNMERGED = 8
@@ -76,7 +76,7 @@ class WordCounts:
         return dict(zip(counts, self._idf(np.array([*counts.values()])).tolist(), strict=True))
 
     def run_rarity(self, runs: np.ndarray) -> np.ndarray:
-        """That of `letter_runs`, as if the terms that hold one fell on passages at random."""
+        """That of `character_ngrams`, as if the terms that hold one fell on passages at random."""
         known, sums = self._runs
         places = np.searchsorted(known, runs).clip(max=len(known) - 1)
         expected = np.where(known[places] == runs, sums[places], 0) / self.passages
@@ -112,7 +112,7 @@ class WordCounts:
     @cached_property
     def _runs(self) -> tuple[np.ndarray, np.ndarray]:
         terms: Sequence[str] = [*self.holders] or ["none"]
-        found = letter_runs(terms)
+        found = character_ngrams(terms)
         known, which = np.unique(found.runs, return_inverse=True)
         counts = np.array([self.holders.get(term, 0) for term in terms])
         return known, np.bincount(which, counts[found.texts])

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
-from skipthought_tf.search import cells, duplicates
+from skipthought_tf.search import duplicates, ivf
 from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, random_texts
 
 
@@ -57,12 +57,12 @@ def test_a_pairs_probability_is_what_like_says_from_both_sides(tmp_path):
 
 
 def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monkeypatch):
-    monkeypatch.setattr(cells, "_ROWS_PER_CELL", 32)
-    monkeypatch.setattr(cells, "_BLOCK", 20)
-    monkeypatch.setattr(cells, "_PROBES", 3)
+    monkeypatch.setattr(ivf, "_ROWS_PER_CELL", 32)
+    monkeypatch.setattr(ivf, "_BLOCK", 20)
+    monkeypatch.setattr(ivf, "_PROBES", 3)
     vectors = normalize(planted(600, 100)[1]).astype(np.float16)
     vectors[7] = 0
-    clusters = cells.Cells(vectors)
+    clusters = ivf.IvfIndex(vectors)
     rows, found = clusters.nearest(np.arange(600), 1)
     best = np.sort(vectors.astype(float) @ vectors.T.astype(float))[:, -2]
     assert np.isclose(found[:, 0], best, atol=1e-4).mean() > 0.97

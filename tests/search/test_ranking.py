@@ -11,8 +11,8 @@ from scipy.special import expit, softmax
 from sklearn.metrics.pairwise import cosine_similarity
 
 from skipthought_tf import DocumentIndex
-from skipthought_tf.search import signals
-from skipthought_tf.search.fitting import Example, fit_weights
+from skipthought_tf.search import ranking_signals
+from skipthought_tf.search.signal_weights import WEIGHTS, Example, fit_weights
 from tests.search.letters import LetterCounts, ids, random_texts
 
 MODEL = LetterCounts(reads="documents")
@@ -68,14 +68,14 @@ def test_a_querys_score_is_its_cosine_and_bm25_of_letters_and_pairs(reports):
     }
     found["alone"] = np.zeros(COUNT)
     assert found["pairs"].any()
-    expected = sum(w * found[name] for name, w in signals.WEIGHTS["documents"]["query"].items())
+    expected = sum(w * found[name] for name, w in WEIGHTS["documents"]["query"].items())
     np.testing.assert_allclose(by_id(reports.search(query, COUNT)[0]), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("is_pasted", [False, True])
 def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
-    monkeypatch.setattr(signals, "_BUSY_TRACKER", COUNT + is_pasted)
-    monkeypatch.setattr(signals, "_SERIES_GAP", COUNT)
+    monkeypatch.setattr(ranking_signals, "_BUSY_TRACKER", COUNT + is_pasted)
+    monkeypatch.setattr(ranking_signals, "_SERIES_GAP", COUNT)
     terms = reports.analyser.terms
     text = "owl wolf\nThe hen met a fox." if is_pasted else TEXTS[0]
     others = np.arange(0 if is_pasted else 1, COUNT)
@@ -98,14 +98,14 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
         "crowding": np.sort(between_them[:, is_rival])[:, -10:].mean(axis=1),
         "gap": np.log(1 + between / 10),
     }
-    weights = signals.WEIGHTS["documents"]["report"]
+    weights = WEIGHTS["documents"]["report"]
     scores = sum(weights[name] * np.array(values) for name, values in found.items())
     hits = reports.search(text, COUNT)[0] if is_pasted else reports.like("R00", COUNT)
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
     best = np.where(is_rival, scores, -np.inf).argmax()
     features = [1, np.log(softmax(np.sort(scores[is_rival])[-20:]).max()), not is_pasted]
-    likeliest = expit(np.dot(features, [*signals.CHANCE.values()]))
+    likeliest = expit(np.dot(features, [*ranking_signals.CHANCE.values()]))
     expected = likeliest * np.exp(np.minimum(scores - scores[best], 0))
     np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
 

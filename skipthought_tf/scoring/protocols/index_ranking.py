@@ -14,10 +14,9 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.neighbours import NOTHING
 from skipthought_tf.scoring.datasets.collection import Collection, Query
 from skipthought_tf.scoring.representations import Encoder
-from skipthought_tf.search.fitting import Example
 from skipthought_tf.search.index import DocumentIndex
 from skipthought_tf.search.ranking import Mode
-from skipthought_tf.search.signals import Weights
+from skipthought_tf.search.signal_weights import Example, Weights
 from skipthought_tf.text.readers.options import ReadingOptions
 
 

@@ -1,13 +1,32 @@
 """Fitting the signals' weights to queries whose answers are known."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from skipthought_tf.search.signals import Weights
+Weights: TypeAlias = Mapping[str, float]
+
+# By what the model reads, and what is asked. `benchmarks/search_quality.py --weights` fits them.
+# `alone` is a rule, and no other signal outweighs it.
+WEIGHTS: dict[str, dict[str, Weights]] = {
+    "documents": {
+        "query": {"cosine": 16.0, "letters": 1.15, "pairs": 2.0, "alone": 20.0},
+        "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
+    },
+    "sentences": {
+        "query": {"cosine": 4.0, "letters": 1.15, "pairs": 1.0, "alone": 20.0},
+        "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
+    },
+}
+
+
+def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
+    """A model's own, if `finetune` gave it any."""
+    kind, usual = "report" if is_report else "query", WEIGHTS[manifest.get("reads", "sentences")]
+    return manifest.get("card", {}).get("ranking", {}).get(kind, usual[kind])
 
 
 class Example(NamedTuple):

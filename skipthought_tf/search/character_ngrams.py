@@ -1,4 +1,4 @@
-"""Runs of four letters, which match a word's other forms and the compounds that hold it."""
+"""Ngrams of four letters, which match a word's other forms and the compounds that hold it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,22 +9,22 @@ _SPACE = ord(" ")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Runs(NamedTuple):
+class Ngrams(NamedTuple):
     """Hashes in reading order, each with the number of its text."""
 
     runs: np.ndarray
     texts: np.ndarray
     opens_term: np.ndarray
 
-    def pairs(self) -> "Runs":
+    def pairs(self) -> "Ngrams":
         """Adjacent terms, in place of the runs."""
         starts = np.flatnonzero(self.opens_term)
         terms, texts = np.add.reduceat(self.runs, starts), self.texts[starts]
         kept = texts[:-1] == texts[1:]
-        return Runs(_mixed(_mixed(terms[:-1]) + terms[1:])[kept], texts[1:][kept], kept[kept])
+        return Ngrams(_mixed(_mixed(terms[:-1]) + terms[1:])[kept], texts[1:][kept], kept[kept])
 
 
-def letter_runs(texts: Sequence[str]) -> Runs:
+def character_ngrams(texts: Sequence[str]) -> Ngrams:
     """Of terms with white space between them. A term's edges count: " cat" and "cat "."""
     joined = " ".join(["", *texts, " "]).replace("\n", " ")
     codes = np.frombuffer(joined.encode("utf-32-le", "replace"), "<u4")
@@ -39,7 +39,7 @@ def letter_runs(texts: Sequence[str]) -> Runs:
         is_accented = np.logical_or.reduceat(((first | second | third) > 127)[kept], starts)
         hashes[np.repeat(is_accented, np.diff(starts, append=len(hashes)))] ^= _MIXER
     owners = np.repeat(np.arange(len(texts)), [len(text) + 1 for text in texts])[: len(kept)]
-    return Runs(_mixed(hashes), owners[kept], opens[kept])
+    return Ngrams(_mixed(hashes), owners[kept], opens[kept])
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

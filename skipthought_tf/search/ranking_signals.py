@@ -6,30 +6,16 @@ not depend on the updates that led to the index.
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from skipthought_tf.search.letter_runs import Runs, letter_runs
-from skipthought_tf.search.queries import Query
+from skipthought_tf.search.character_ngrams import Ngrams, character_ngrams
+from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.table import PassageTable, vectors_of
 
-Weights: TypeAlias = Mapping[str, float]
-
-# By what the model reads, and what is asked. `benchmarks/search_quality.py --weights` fits them.
-# `alone` is a rule, and no other signal outweighs it.
-WEIGHTS: dict[str, dict[str, Weights]] = {
-    "documents": {
-        "query": {"cosine": 16.0, "letters": 1.15, "pairs": 2.0, "alone": 20.0},
-        "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
-    },
-    "sentences": {
-        "query": {"cosine": 4.0, "letters": 1.15, "pairs": 1.0, "alone": 20.0},
-        "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
-    },
-}
 # The logistic regression behind `chance`, from `benchmarks/search_duplicates.py fit`.
 CHANCE = {"bias": -2.12, "share": 1.33, "series": -0.93}
 NEIGHBOURS = 10
@@ -38,12 +24,6 @@ RIVALS = 20
 _SATURATION, _LENGTH_EFFECT, _QUERY_SATURATION = 0.7, 0.5, 2.0
 _GAP_UNIT, _UNDATED_GAP = 10, 0.25
 _SERIES_GAP, _BUSY_TRACKER = 2, 5000
-
-
-def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
-    """A model's own, if `finetune` gave it any."""
-    kind, usual = "report" if is_report else "query", WEIGHTS[manifest.get("reads", "sentences")]
-    return manifest.get("card", {}).get("ranking", {}).get(kind, usual[kind])
 
 
 class Signals:
@@ -56,7 +36,7 @@ class Signals:
         is_rival: Those that a report's crowding and probability are measured against.
     """
 
-    def __init__(self, table: PassageTable, query: Query, rows: pa.Table) -> None:
+    def __init__(self, table: PassageTable, query: ParsedQuery, rows: pa.Table) -> None:
         self._table, self._query, self._rows = table, query, rows
         self.is_rival = np.ones(len(rows), bool)
         self._keywords: list[str] = rows["keywords"].to_pylist()
@@ -129,10 +109,10 @@ class Signals:
         return np.bincount(found.texts[found.opens_term])
 
     @cached_property
-    def _runs(self) -> tuple[Runs, Runs]:
-        return letter_runs([" ".join(self._query.terms)]), letter_runs(self._keywords)
+    def _runs(self) -> tuple[Ngrams, Ngrams]:
+        return character_ngrams([" ".join(self._query.terms)]), character_ngrams(self._keywords)
 
-    def _bm25(self, found: Runs, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _bm25(self, found: Ngrams, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Over the root of the query's weight, so that short and long queries are on one scale."""
         if not len(wanted):
             return np.zeros(len(self._rows))

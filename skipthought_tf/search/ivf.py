@@ -14,7 +14,7 @@ _SAMPLED_PER_CELL = 32
 _BLOCK = 2048
 
 
-class Cells:
+class IvfIndex:
     """Clusters of like vectors. Each is compared only with those of its nearest clusters.
 
     Args:
