@@ -40,7 +40,7 @@ class Document(NamedTuple):
     @property
     def text_digest(self) -> int:
         """Equal for documents with the same text."""
-        return farmhash.fingerprint64(self.text.strip().encode(errors="replace"))
+        return farmhash.Fingerprint64(self.text.strip().encode(errors="replace"))
 
     @property
     def digest(self) -> int:
@@ -113,4 +113,4 @@ def _digest_of(
     for name in sorted(columns):
         if cell := columns[name]:
             pieces += ("", name, str(cell))
-    return farmhash.fingerprint64("\0".join(pieces))
+    return farmhash.Fingerprint64("\0".join(pieces))

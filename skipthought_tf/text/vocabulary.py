@@ -141,7 +141,7 @@ def _found(keys: Sequence[str], ids: Mapping[str, int]) -> np.ndarray:
 
 def hash_bucket(tokens: Sequence[str]) -> np.ndarray:
     """FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
-    hashes = np.fromiter(map(farmhash.fingerprint64, tokens), np.uint64, len(tokens))
+    hashes = np.fromiter(map(farmhash.Fingerprint64, tokens), np.uint64, len(tokens))
     return (hashes % HASH_BUCKETS).astype(np.int32)
 
 

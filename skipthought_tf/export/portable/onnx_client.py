@@ -1,6 +1,6 @@
 """Sentence vectors from the ONNX export in this folder, with no TensorFlow.
 
-    pip install numpy onnxruntime google-re2 pyfarmhash
+    pip install numpy onnxruntime google-re2 cityhash
 
     from onnx_client import Encoder
     vectors = Encoder("path/to/onnx").encode(["It was late."])
@@ -52,7 +52,7 @@ class Tokenizer:
         rule, root = self._rule, token.decode()
         if rule["ending_pattern"] and (match := re.match(rule["ending_pattern"], root)):
             root = match[1]
-        hashed = rule["vocabulary_size"] + farmhash.fingerprint64(root) % rule["hash_buckets"]
+        hashed = rule["vocabulary_size"] + farmhash.Fingerprint64(root) % rule["hash_buckets"]
         return rule["root_ids"].get(root, hashed)
 
 
