@@ -20,6 +20,7 @@ import pandas as pd
 from contestants import DECODER_UNITS, WORDS
 
 from skipthought_tf import Corpus, preset
+from skipthought_tf.models.precision import has_bfloat16_instructions
 from skipthought_tf.training.build import model_cost
 
 _ENCODED_LINES = 120_000
@@ -91,7 +92,7 @@ def steady(metrics: pd.DataFrame) -> float:
 
 def in_bfloat16(corpus: Path, work: Path, softmax: str, plain: pd.DataFrame) -> str:
     """Repeat the float32 run whose metrics are `plain`, and say how the two compare."""
-    if not {"avx512_bf16", "amx_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split()):
+    if not has_bfloat16_instructions():
         return f"This CPU has no bfloat16 instructions to try the {softmax} softmax with."
     out, steps = work / f"{softmax}-bfloat16", int(plain["step"].max())
     _, mixed = train(corpus, out, steps, softmax=softmax, precision="mixed_bfloat16")

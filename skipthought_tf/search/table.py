@@ -15,9 +15,9 @@ import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from lance._dataset.scanner import serialize_row_addrs
 from lance.query import FullTextQuery, MatchQuery
 
+from skipthought_tf import compat
 from skipthought_tf.search.columns import SEPARATOR, Column
 from skipthought_tf.search.document import Document
 from skipthought_tf.search.passages import Passage
@@ -137,8 +137,7 @@ class PassageTable:
     def take(self, rows: Sequence[int], fields: Sequence[str], dated: bool = False) -> pa.Table:
         """Some fields of these rows, in their order. If `dated`, also any `date`."""
         date = {self.dated_by.value_field: "date"} if dated and self.dated_by else {}
-        # A filter on the rows, the public way to this, takes half as long again.
-        found = self._data._take_rows(list(rows), [*fields, *date])
+        found = compat.take_rows(self._data, rows, [*fields, *date])
         return found.rename_columns([*fields, *date.values()])
 
     def shown(self, rows: Sequence[int]) -> list[dict[str, Any]]:
@@ -209,7 +208,7 @@ class PassageTable:
         with self._filtering:
             if (rows := self._filters.pop(where, None)) is None:
                 found = self._data.to_table([], where, with_row_id=True)
-                rows = serialize_row_addrs(found[ROW].to_numpy().tolist())
+                rows = compat.row_allowlist(found[ROW].to_numpy().tolist())
             self._filters = dict([*self._filters.items(), (where, rows)][-_REMEMBERED_FILTERS:])
             return rows
 
