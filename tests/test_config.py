@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from skipthought_tf import SkipThoughtError, build_model, preset
+from skipthought_tf.config import ADJUSTABLE, RULES, fixed_differences, validation_settings
 from skipthought_tf.models.presets import COMBINED, PRESETS
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import Vocabulary
@@ -57,3 +61,37 @@ def test_strings_become_typed_values():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(SkipThoughtError, match=message):
         preset(**settings)
+
+
+def test_only_settings_that_leave_the_weights_meaning_alone_may_change():
+    old = preset("default")
+    new = old.updated({"learning_rate": 1, "hashed_share": 0.1, "seed": 1, "hashed_width": 8})
+    assert set(fixed_differences(old, new)) == {"seed", "hashed_width"}
+    assert fixed_differences(old, new, on_new_text=True) == {
+        "hashed_width": "hashed_width was 600 and is now 8"
+    }
+    assert set(fixed_differences(old, old.updated({"word_vector_share": 0}))) == {
+        "word_vector_share"
+    }
+
+
+def test_the_manual_marks_the_adjustable_settings():
+    manual = (Path(__file__).parents[1] / "docs" / "training.md").read_text()
+    adjustable = {name for name, rule in RULES.items() if ADJUSTABLE in rule.traits}
+    assert set(re.findall(r"`(\w+)` †", manual)) == adjustable
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "taught", "is_comparable"),
+    [
+        ("default", {"teacher_weight": 1}, True, False),
+        ("default", {"teacher_weight": 1}, False, True),
+        ("default", {"temperature": 1}, False, False),
+        ("default", {"learning_rate": 1}, False, True),
+        ("bi-T-skip", {"temperature": 1}, False, True),
+        ("bi-T-skip", {"contrast_weight": 1}, False, False),  # Its batches become runs.
+    ],
+)
+def test_a_setting_counts_for_validation_only_if_it_is_read(name, change, taught, is_comparable):
+    before, after = (validation_settings(preset(name, **each), taught) for each in ({}, change))
+    assert (before == after) == is_comparable

@@ -12,6 +12,7 @@ import skipthought_tf
 from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.run_folder import Run
+from tests.stored_runs import state_the_fixtures_width
 from tests.support import run
 
 STORED = Path(__file__).parent / "fixtures" / "model-v1"
@@ -51,10 +52,9 @@ def test_an_old_model_keeps_its_rules_beside_a_new_one(trimmed_model, tmp_path, 
 
 
 @pytest.mark.parametrize("name", ["default", "trimmed"])
-def test_the_run_resumes_from_its_checkpoint(name, tmp_path, monkeypatch):
-    # As when the fixture was written, to keep it tiny.
-    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
+def test_the_run_resumes_from_its_checkpoint(name, tmp_path):
     model = shutil.copytree(STORED / name, tmp_path / "model")
+    state_the_fixtures_width(model / "training")
     flags = ("--steps", 3, "--set", "learning_rate=1e-9")
     assert run("train", STORED / "corpus", "--out", model, *flags) == 0
     assert Run.find(model).checkpoints.steps() == [3, 2]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
+from tests.stored_runs import state_the_fixtures_width
 
 
 @pytest.fixture
@@ -50,10 +51,8 @@ def test_a_search_model_that_is_exported_again_keeps_its_vectors_and_runs_in_num
         (3, "search"),
     ],
 )
-def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored, monkeypatch):
-    # As when the fixture was written, to keep it tiny.
-    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
-    run = stored / name / "training"
+def test_the_keras_file_loads_and_the_run_resumes_from_its_corpus(name, stored):
+    run = state_the_fixtures_width(stored / name / "training")
     # The last text has a word that only the export added.
     assert_golden(keras.saving.load_model(run / "model.keras"), stored, name, slice(3))
     resumed = st.train(run / "corpus", stored / name, steps=3, learning_rate=1e-9)
@@ -69,10 +68,9 @@ def test_tuning_on_pairs_resumes(stored):
     assert_golden(resumed.encode, stored, "tuned")
 
 
-def test_a_taught_run_resumes_without_its_teacher(tmp_path, monkeypatch):
+def test_a_taught_run_resumes_without_its_teacher(tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "fixtures" / "taught-run-v2.zip", tmp_path)
-    monkeypatch.setattr("skipthought_tf.models.quick_thought.hashed_bag._WIDTH", 8)
-    run = tmp_path / "taught" / "training"
+    run = state_the_fixtures_width(tmp_path / "taught" / "training")
     assert_golden(keras.saving.load_model(run / "model.keras"), tmp_path, "taught", slice(3))
     resumed = st.train(run / "corpus", run.parent, steps=3, learning_rate=1e-9)
     assert resumed.manifest["card"]["training"]["steps"] == 3

@@ -304,7 +304,9 @@ class Backbone(keras.Model):
 
 def part_shares(config: Config) -> dict[type[Part], float]:
     """The classes of the parts that `config` asks for, in order, and their shares."""
-    sides = {registry.find(registry.SIDE_PARTS[name]): s for name, s in config.shares.items() if s}
+    sides = {
+        registry.find(p): s for n, p in registry.SIDE_PARTS.items() if (s := getattr(config, n))
+    }
     return {registry.find(registry.ENCODERS[config.encoder]): 1 - sum(sides.values()), **sides}
 
 

@@ -11,13 +11,13 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf import registry
-from skipthought_tf.config import SHARED_SETTINGS, TEACHER_SETTINGS, Config
+from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Batches, Examples
 from skipthought_tf.data.lessons import Lessons, WithLessons
 from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.backbone import Backbone, part_shares
@@ -181,25 +181,17 @@ def model_cost(config: Config, words: int) -> Cost:
 
 def reads_word_vectors(config: Config) -> bool:
     """Whether any part has a use for pretrained word vectors."""
-    return "embeddings" in _settings_read(config)
+    return config.reads("embeddings")
 
 
 def check_settings(config: Config, taught: bool) -> None:
-    """Refuse what the parts and the objective cannot do. Warn of each setting that nothing reads,
-    unless a preset of this kind has that value."""
-    for part in part_shares(config):
-        part.check(config)
-    if not config.hold_out and "hold_out" not in _settings_read(config):
-        raise SkipThoughtError(
-            f"objective={config.objective} always holds text out: use hold_out=true."
-        )
+    """Warn of each setting that nothing reads, unless a preset of this kind has that value."""
     alike = [Config(), *(p for p in PRESETS.values() if p.objective == config.objective)]
-    for name, value in dataclasses.asdict(config).items():
-        if name in _settings_read(config) or any(value == getattr(p, name) for p in alike):
+    for name, value in vars(config).items():
+        if config.reads(name, taught) or any(value == getattr(p, name) for p in alike):
             continue
-        if name in TEACHER_SETTINGS:
-            if not taught:
-                logger.warning(f"Warning: {name}={value} has no effect without --teacher.")
+        if config.reads(name, taught=True):
+            logger.warning(f"Warning: {name}={value} has no effect without {option('teacher')}.")
         else:
             logger.warning(
                 f"Warning: {name}={value} has no effect with the other settings "
@@ -218,12 +210,6 @@ def _at_usual_scale(vectors: WordVectors) -> WordVectors:
         "word2vec's usual size. The setting embedding_scale chooses another."
     )
     return WordVectors(vectors.words, factor * vectors.vectors)
-
-
-def _settings_read(config: Config) -> set[str]:
-    names = SHARED_SETTINGS | ({"decay_steps", "end_step"} if config.optimizer == "adam" else set())
-    names |= _objective(config).settings(config)
-    return names.union(*(part.settings(config) for part in part_shares(config)))
 
 
 def _objective(config: Config) -> type[Objective]:

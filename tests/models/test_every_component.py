@@ -43,7 +43,7 @@ def test_the_cases_cover_the_registry():
     configs = [config_of(case) for case in CASES]
     used = {registry.OBJECTIVES[c.objective] for c in configs}
     used |= {registry.ENCODERS[c.encoder] for c in configs}
-    used |= {registry.SIDE_PARTS[n] for c in configs for n, share in c.shares.items() if share}
+    used |= {registry.SIDE_PARTS[n] for c in configs for n in registry.SIDE_PARTS if getattr(c, n)}
     tables = (registry.OBJECTIVES, registry.ENCODERS, registry.SIDE_PARTS)
     assert used == {path for table in tables for path in table.values()}
 

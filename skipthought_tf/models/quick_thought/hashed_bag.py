@@ -12,7 +12,6 @@ from skipthought_tf.models.quick_thought.word_bag import ADDED_WORD_WEIGHT, Word
 from skipthought_tf.text.vocabulary import HASH_FACTORS, UNKNOWN, Vocabulary, hash_bucket
 from skipthought_tf.text.word_vectors import WordVectors
 
-_WIDTH = 600
 _UNKNOWN_WEIGHT = 1.5
 _AMPLE_TOKENS = 2_000_000
 
@@ -37,7 +36,7 @@ class HashedBag(WordBag):
 
     @classmethod
     def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
-        return cls(len(lexicon.vocabulary), _WIDTH, packed=packed)
+        return cls(len(lexicon.vocabulary), config.hashed_width, packed=packed)
 
     @classmethod
     def claim(cls, share: float, lexicon: Lexicon) -> float:
