@@ -28,7 +28,7 @@ def minilm(data: Path, held_out: Path) -> None:
 
 def finetune(model: Path, data: Path, minutes: float) -> None:
     """Fine-tune on TREC and SST-2, and score the result beside the frozen encoder."""
-    from skipthought_tf.finetuning.comparison import summary
+    from skipthought_tf.finetuning.gain import summary
 
     for task in ("trec", "sst2"):
         tables = {

@@ -20,8 +20,8 @@ from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.finetuning import head_fitting
-from skipthought_tf.finetuning.comparison import compare
 from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.gain import measure_gain
 from skipthought_tf.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.finetuning.labelled_parts import Parts, Table
 from skipthought_tf.finetuning.pair_tuning import train_on_pairs
@@ -92,6 +92,8 @@ def finetune(
     out, (parent, manifest) = Path(out), open_export(export_path(model))
     parts = read_training_data(data, options, label_column, validation, test, collection, seed)
     with claim(out):
+        if isinstance(parts, Parts) and is_fine_tuned(out):
+            parts = _in_stored_class_order(parts, out / TRAINING)
         state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
         bundle, head, weights = Bundle.restore(parent), None, None
         if isinstance(parts, Known):
@@ -157,7 +159,7 @@ def _train(
         "test_rows": len(parts.test),
         "steps": steps,
         "chosen_step": chosen,
-        **compare(frozen, fine_tuned, metric),
+        **measure_gain(frozen, fine_tuned, metric),
     }
     if head.classes:
         commonest = np.bincount(examples.targets[parts.train]).argmax()
@@ -171,8 +173,19 @@ def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dic
         "seed": schedule.seed,
         "batch_size": schedule.batch_size,
         "model": fingerprint[:16],
-        "labelled_data": hashlib.sha256(json.dumps(_contents(parts)).encode()).hexdigest()[:16],
+        "labelled_data": _data_digest(parts),
     }
+
+
+def _in_stored_class_order(parts: Parts, state: Path) -> Parts:
+    """Keep the order of a run that sorted numbered classes as text, since its head has it."""
+    as_text = parts.with_classes_sorted_as_text()
+    stored = storage.read_manifest(state, FINE_TUNING_KIND, RUN_FORMAT)
+    return as_text if stored.get("labelled_data") == _data_digest(as_text) else parts
+
+
+def _data_digest(parts: Parts | Known) -> str:
+    return hashlib.sha256(json.dumps(_contents(parts)).encode()).hexdigest()[:16]
 
 
 def _contents(parts: Parts | Known) -> list[Any]:

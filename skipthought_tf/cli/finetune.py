@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api.finetune import finetune
-    from skipthought_tf.finetuning.comparison import summary
+    from skipthought_tf.finetuning.gain import summary
 
     given = {key: value for key in _FLAGS if (value := getattr(arguments, key)) is not None}
     print(summary(finetune(arguments.model, arguments.labelled, arguments.out, **given).path))

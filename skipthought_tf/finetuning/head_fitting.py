@@ -7,7 +7,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.finetuning.labelled_parts import Parts
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.scoring import metrics
-from skipthought_tf.scoring.datasets.labelled import Examples, LabelledSentences
+from skipthought_tf.scoring.datasets.labelled import Examples, LabelledSentences, repeat_groups
 from skipthought_tf.scoring.protocols.folds import subsample
 from skipthought_tf.scoring.protocols.probe import Features, Probe, SoftmaxRegression
 from skipthought_tf.scoring.protocols.probing import pair_features, soft_labels
@@ -77,5 +77,7 @@ def answer(
     outputs = head.predict(encoder.encode(examples.texts_of(rows)))
     truth = examples.targets[rows]
     if head.grades:
-        return metrics.correlation(truth, outputs["scores"].numpy())
-    return metrics.classification(truth, outputs["probabilities"].numpy().argmax(axis=1))
+        outcome = metrics.correlation(truth, outputs["scores"].numpy())
+    else:
+        outcome = metrics.classification(truth, outputs["probabilities"].numpy().argmax(axis=1))
+    return outcome.by_group(repeat_groups(examples, rows))

@@ -9,11 +9,11 @@ import numpy as np
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
-from skipthought_tf.finetuning.comparison import compare
 from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.gain import measure_gain
 from skipthought_tf.finetuning.known_pairs import Known
 from skipthought_tf.models.matching import Lead, Matches, Matching
-from skipthought_tf.scoring.datasets.collection import Collection, Query
+from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
 from skipthought_tf.scoring.metrics import Outcome
 from skipthought_tf.scoring.protocols.document_retrieval import DocumentRetrieval
 
@@ -54,7 +54,7 @@ def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path
     after = _ranking(whole.with_queries([*known.test, *known.validation]), bundle)
     before, cut = ranking[[*known.test, *known.validation]], len(known.test)
     familiar = whole.with_queries(known.validation)
-    scores = compare(_outcome(familiar, before[cut:]), _outcome(familiar, after[cut:]), METRIC)
+    scores = measure_gain(_outcome(familiar, before[cut:]), _outcome(familiar, after[cut:]), METRIC)
     return {
         "documents": len(documents),
         "training_rows": len(known.train),
@@ -63,7 +63,7 @@ def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path
         "steps": steps,
         "chosen_step": chosen,
         "validation_gain": scores["gain"],
-        **compare(_outcome(test, before[:cut]), _outcome(test, after[:cut]), METRIC),
+        **measure_gain(_outcome(test, before[:cut]), _outcome(test, after[:cut]), METRIC),
     }
 
 
@@ -75,7 +75,7 @@ def _outcome(collection: Collection, ranking: np.ndarray) -> Outcome:
     return DocumentRetrieval(collection, None).outcome(ranking)
 
 
-def _lead(query: Query, ranked: np.ndarray, documents: int) -> Lead:
+def _lead(query: JudgedQuery, ranked: np.ndarray, documents: int) -> Lead:
     answers = [row for row in query.gains if row < documents]
     rivals = [row for row in ranked.tolist() if row >= 0 and row not in query.gains]
     return Lead(query.text, answers, rivals, query.own_row)
@@ -89,7 +89,7 @@ def _among(collection: Collection, rows: set[int]) -> Collection:
     return Collection(
         [collection.documents[row] for row in places if row < len(collection.documents)],
         [
-            Query(
+            JudgedQuery(
                 query.text,
                 {places[row]: gain for row, gain in query.gains.items()},
                 None if query.own_row is None else places.get(query.own_row),

@@ -1,7 +1,9 @@
 """Baselines that need no training, and that a trained encoder ought to beat."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import bm25s
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
@@ -13,13 +15,17 @@ from skipthought_tf.scoring.representations import (
     Representation,
     Vectorizer,
 )
-from skipthought_tf.text.analyser import tokenize_texts
+from skipthought_tf.text.analyser import Analyser, tokenize_texts
 from skipthought_tf.text.word_vectors import WordVectors
 
 MODEL = "model"
 TF_IDF = "TF-IDF"
+BM25 = "BM25"
 CHANCE = "chance"
 INDEX, UNTRAINED_INDEX = "index", "index, untrained"
+
+# bm25s sets its own logger to DEBUG, which would reach the handlers of whoever calls us.
+logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 
 class AveragedVectors:
@@ -64,6 +70,23 @@ class TfIdf:
         if all(sentence in self._rows for sentence in sentences):
             return self._counts[[self._rows[sentence] for sentence in sentences]]
         return sparse.csr_array(self._counter.transform(tokenize_texts(sentences)))
+
+
+def bm25_scores(
+    queries: Iterable[str], documents: Iterable[str], language: str
+) -> Iterator[np.ndarray]:
+    """Each query's score for every document: minus infinity if they share no term."""
+    analyser, numbers = Analyser(language=language), {"": 0}
+    # An index of no terms at all cannot be built, so a wordless document holds one, "".
+    numbered = [
+        [numbers.setdefault(term, len(numbers)) for term in terms] or [0]
+        for terms in analyser.terms_of(list(documents))
+    ]
+    index = bm25s.BM25()
+    index.index((numbered, numbers), show_progress=False)
+    for terms in analyser.terms_of(list(queries)):
+        scores = index.get_scores_from_ids(index.get_tokens_ids(terms))
+        yield np.where(scores > 0, scores, -np.inf)
 
 
 def check_names(baselines: Iterable[str], counter: str) -> None:

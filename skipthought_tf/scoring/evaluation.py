@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from skipthought_tf import __version__
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.scoring.baselines import INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
-from skipthought_tf.scoring.bm25 import BM25
-from skipthought_tf.scoring.datasets.labelled import Examples
+from skipthought_tf.scoring.baselines import BM25, INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
+from skipthought_tf.scoring.datasets.labelled import Examples, read_labelled
 from skipthought_tf.scoring.metrics import Estimate
 from skipthought_tf.scoring.model_origin import ModelOrigin
 from skipthought_tf.scoring.published import PUBLISHED
@@ -40,10 +40,12 @@ def evaluate(
     seed: int = 0,
     flickr8k: Path | str | None = None,
     coco: tuple[Path | str, Path | str] | None = None,
-    labelled: Path | str | Examples | None = None,
+    labelled: Path | str | pd.DataFrame | Examples | None = None,
+    text_column: str | Sequence[str] = (),
+    label_column: str | None = None,
     held_out: Path | str | None = None,
     retrieval: Inputs | None = None,
-    pairs: Path | str | None = None,
+    pairs: Path | str | pd.DataFrame | None = None,
     reading: ReadingOptions = DEFAULT_OPTIONS,
     language: str | None = None,
 ) -> Report:
@@ -63,7 +65,9 @@ def evaluate(
         seed: Fixes the folds, the samples and the bootstrap.
         flickr8k: Flickr8k's folder, if it is not inside or beside `data`.
         coco: MS COCO's caption JSON, and a `.npz` file of image features.
-        labelled: A table of labelled sentences or scored pairs.
+        labelled: A table of labelled sentences or scored pairs, as a file or a DataFrame.
+        text_column: The column of `labelled` that holds the text, or several such columns.
+        label_column: The column of `labelled` that holds the label or score.
         held_out: Text that the model has not seen, for next-sentence retrieval.
         retrieval: A folder in BEIR's layout or, with `pairs`, any input of documents.
         pairs: A table of `id,duplicate_of`, which says what each query should find.
@@ -78,6 +82,14 @@ def evaluate(
     if not callable(getattr(encoder, "encode", None)) or isinstance(encoder, str):
         raise SkipThoughtError(
             f"Expected an encoder, such as skipthought_tf.load(MODEL) returns, not {encoder!r}."
+        )
+    if isinstance(labelled, Path | str | pd.DataFrame):
+        named = ReadingOptions(text_column).text_columns
+        labelled = read_labelled(labelled, text_columns=named, label_column=label_column)
+    elif text_column or label_column:
+        raise SkipThoughtError(
+            f"{option('text_column')} and {option('label_column')} describe {option('labelled')}. "
+            f"For other input, name the columns in {option('reading')}."
         )
     suite = Suite(split, quick, seed)
     manifest = getattr(encoder, "manifest", {})

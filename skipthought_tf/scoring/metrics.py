@@ -45,6 +45,21 @@ class Outcome:
             scores.append(self.measure(generator.integers(self.size, size=self.size)))
         return {metric: np.array([score[metric] for score in scores]) for metric in scores[0]}
 
+    def by_group(self, groups: np.ndarray) -> "Outcome":
+        """Return the outcome with each group of examples as one unit of resampling.
+
+        Repeats are right or wrong together, so counting each would make an interval too narrow.
+        """
+        distinct, group_of = np.unique(groups, return_inverse=True)
+        if len(distinct) == self.size:
+            return self
+
+        def measure(chosen: np.ndarray) -> dict[str, float]:
+            draws = np.bincount(chosen, minlength=len(distinct))
+            return self.measure(np.arange(self.size).repeat(draws[group_of]))
+
+        return Outcome(len(distinct), measure)
+
 
 def classification(truth: np.ndarray, predicted: np.ndarray, *, f1: bool = False) -> Outcome:
     """Accuracy and, if asked, the F1 of class 1, both in percent."""

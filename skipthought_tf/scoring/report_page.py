@@ -37,7 +37,7 @@ class Section:
 def render(title: str, sections: Sequence[Section]) -> str:
     """The page's HTML. Everything put into it is escaped."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("skipthought_tf", "tasks"), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader("skipthought_tf", "scoring"), autoescape=True, trim_blocks=True
     )
     template = environment.get_template("report_page.html")
     return template.render(title=title, sections=sections, data_url=_data_url)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets import captions, download
 from skipthought_tf.scoring.datasets.benchmarks import BENCHMARKS, BenchmarkFile, concatenate
 from skipthought_tf.scoring.datasets.collection import beir_files, read_beir, read_duplicates
@@ -18,7 +19,7 @@ from skipthought_tf.scoring.datasets.labelled import (
     Examples,
     LabelledSentences,
     ScoredPairs,
-    read_labelled,
+    repeat_groups,
 )
 from skipthought_tf.scoring.protocols.added_features import NaiveBayesFeatures, PairStatistics
 from skipthought_tf.scoring.protocols.document_retrieval import DocumentRetrieval
@@ -44,10 +45,10 @@ PAPER_TASKS = ("sick", "mrpc", "mr", "cr", "subj", "mpqa", "trec")
 DEFAULT_TASKS = (*PAPER_TASKS, "stsb")
 # The tasks that score the user's own files, and the option that names those files.
 _OWN_TASKS = {
-    "coco": "--coco",
-    "labelled": "--labelled",
-    "next_sentence": "--held-out",
-    "retrieval": "--retrieval",
+    "coco": "coco",
+    "labelled": "labelled",
+    "next_sentence": "held_out",
+    "retrieval": "retrieval",
 }
 TASKS = (*BENCHMARKS, "flickr8k", *_OWN_TASKS)
 
@@ -64,10 +65,10 @@ class Sources:
     data: Path | str | None = None
     flickr8k: Path | str | None = None
     coco: tuple[Path | str, Path | str] | None = None
-    labelled: Path | str | Examples | None = None
+    labelled: Examples | None = None
     held_out: Path | str | None = None
     retrieval: Inputs | None = None
-    pairs: Path | str | None = None
+    pairs: Path | str | pd.DataFrame | None = None
     reading: ReadingOptions = DEFAULT_OPTIONS
 
 
@@ -99,7 +100,9 @@ class Suite:
         if self.seed < 0:
             raise SkipThoughtError(f"The seed must not be negative, but is {self.seed}.")
         if sources.pairs is not None and sources.retrieval is None:
-            raise SkipThoughtError("--pairs needs the documents that it names: --retrieval INPUT.")
+            raise SkipThoughtError(
+                f"{option('pairs')} needs the documents: {option('retrieval', 'INPUT')}."
+            )
         names = _choose_tasks(sources, tasks)
         if files := {name: self._files_of(name) for name in names if name in BENCHMARKS}:
             folder = Path(sources.data or download.cache_folder())
@@ -151,6 +154,7 @@ class Suite:
         if name == "stsb" and scored is not None:
             self.tasks[name] = CosineSimilarity(examples, scored, background=rows["train"])
             return
+        # The benchmarks' repeats are not grouped, since the published protocols do not group them.
         if scored is not None:
             folds, description = self._fixed_split(examples, rows["train"], rows.get("dev"), scored)
         elif self.split == "validation" and all(file.part == "train" for file in BENCHMARKS[name]):
@@ -177,14 +181,16 @@ class Suite:
         description = f"trained on {len(train):,} rows, tuned on {tuning}, scored on {scoring}"
         return [Fold(train, test, dev)], description
 
-    def _cross_validation(self, examples: Examples, rows: np.ndarray) -> tuple[list[Fold], str]:
+    def _cross_validation(
+        self, examples: Examples, rows: np.ndarray, groups: np.ndarray | None = None
+    ) -> tuple[list[Fold], str]:
         rows = subsample(examples, rows, self._row_limit, self.seed)
         count = 3 if self.quick else 10 if self.split == "test" else 5
         description = f"{count}-fold cross-validation on {len(rows):,} rows, tuned inside each fold"
         if isinstance(examples, LabelledSentences):
             majority = np.bincount(examples.targets[rows]).max() / len(rows)
             description += f"; the commonest class is {majority:.1%}"
-        return cross_validation(examples, rows, count, self.seed), description
+        return cross_validation(examples, rows, count, self.seed, groups), description
 
     @property
     def _row_limit(self) -> int | None:
@@ -218,28 +224,32 @@ class Suite:
             added = JointSpaceFeatures(sick.examples, images)
             self.variants[f"sick+{name}"] = replace(sick, added=added)
 
-    def _add_labelled(self, source: Path | str | Examples) -> None:
-        examples = read_labelled(source) if isinstance(source, Path | str) else source
-        targets, rows = examples.targets, np.arange(len(examples))
-        if len(examples) < _FEWEST_OWN_ROWS or np.ptp(targets) == 0:
+    def _add_labelled(self, examples: Examples) -> None:
+        targets, rows, groups = examples.targets, np.arange(len(examples)), repeat_groups(examples)
+        distinct = len(set(groups))
+        if distinct < _FEWEST_OWN_ROWS or np.ptp(targets) == 0:
             raise SkipThoughtError(
-                f"Cross-validation needs at least {_FEWEST_OWN_ROWS} labelled rows and two "
-                f"different labels; there are {len(examples)} and {len(set(targets))}."
+                f"Cross-validation needs at least {_FEWEST_OWN_ROWS} distinct labelled rows and "
+                f"two different labels; there are {distinct} and {len(set(targets))}."
             )
         self.hashes["labelled"] = hashlib.sha256(ascii(examples).encode()).hexdigest()
-        folds, description = self._cross_validation(examples, rows)
+        folds, description = self._cross_validation(examples, rows, groups)
+        if distinct < len(rows):
+            description += f"; {len(rows) - distinct:,} rows repeat another, and share its fold"
         if isinstance(examples, LabelledSentences):
             if len(examples.classes) > len(examples) / 2:
                 raise SkipThoughtError(
                     f"There are {len(examples.classes):,} classes in {len(examples):,} rows, too "
-                    "many to learn. Is the right column named by --label-column?"
+                    f"many to learn. Name the column of classes with {option('label_column')}."
                 )
-            self.tasks["labelled"] = Classification(examples, folds, description, self.seed)
+            self.tasks["labelled"] = Classification(
+                examples, folds, description, self.seed, groups=groups
+            )
             return
         score_range = (targets.min(), targets.max())
-        self.tasks["labelled"] = CosineSimilarity(examples, rows, background=rows)
+        self.tasks["labelled"] = CosineSimilarity(examples, rows, background=rows, groups=groups)
         self.tasks["labelled+probe"] = Relatedness(
-            examples, folds, description, self.seed, score_range=score_range
+            examples, folds, description, self.seed, groups=groups, score_range=score_range
         )
 
     def _add_next_sentence(self, path: Path, reading: ReadingOptions) -> None:
@@ -258,12 +268,14 @@ class Suite:
     def _add_retrieval(self, source: Inputs, sources: Sources) -> None:
         if sources.pairs is None:
             if not isinstance(source, Path | str):
-                raise SkipThoughtError("Documents need `pairs`, a table of id,duplicate_of.")
+                raise SkipThoughtError(
+                    f"Documents need {option('pairs')}, a table of id,duplicate_of."
+                )
             collection = read_beir(Path(source), self.split)
             for path in beir_files(Path(source), self.split):
                 self._hash(f"retrieval/{path.name}", path)
         else:
-            collection = read_duplicates(source, Path(sources.pairs), sources.reading)
+            collection = read_duplicates(source, sources.pairs, sources.reading)
             digest = hashlib.sha256()
             for item in itertools.chain(collection.documents, collection.queries):
                 digest.update(ascii(item).encode())
@@ -308,7 +320,7 @@ def _choose_tasks(sources: Sources, tasks: Sequence[str] | None) -> list[str]:
         if name not in TASKS:
             raise SkipThoughtError(f"There is no task {name!r}. Choose from: {', '.join(TASKS)}.")
         if name in _OWN_TASKS and name not in given:
-            raise SkipThoughtError(f"The task {name} needs {_OWN_TASKS[name]}.")
+            raise SkipThoughtError(f"The task {name} needs {option(_OWN_TASKS[name])}.")
     if not names + given:
         raise SkipThoughtError(f"No task is named. Choose from: {', '.join(TASKS)}.")
     return names + given
@@ -327,5 +339,5 @@ def _find_flickr8k(sources: Sources) -> Path:
     searched = f" in {' or '.join(map(str, places))}" if places else ""
     raise SkipThoughtError(
         f"There is no {captions.FLICKR8K_CAPTIONS}{searched}. Flickr8k is never downloaded: "
-        "name its folder with --flickr8k."
+        f"name its folder with {option('flickr8k')}."
     )

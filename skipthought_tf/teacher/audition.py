@@ -7,7 +7,7 @@ import numpy as np
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.scoring.bm25 import bm25_scores
+from skipthought_tf.scoring.baselines import bm25_scores
 from skipthought_tf.teacher.syllabus import passages, roles_for
 from skipthought_tf.teacher.teacher import Teacher
 

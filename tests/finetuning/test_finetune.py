@@ -14,13 +14,14 @@ from skipthought_tf import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle, combine
 from skipthought_tf.export.narrowing import narrow
 from skipthought_tf.finetuning import fine_tuning, head_fitting
-from skipthought_tf.finetuning.comparison import summary
+from skipthought_tf.finetuning.gain import summary
 from skipthought_tf.finetuning.known_pairs import read_training_data
 from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.scoring.protocols.folds import Fold
 from skipthought_tf.scoring.protocols.probing import Classification
 from skipthought_tf.scoring.representations import EncodedSentences
 from skipthought_tf.training.loop import Loop
+from tests.scoring.toy_data import repeats_of
 from tests.support import NOUNS, VERBS, run, write_vectors
 
 FAST = ("--learning-rate", 0.03, "--batch-size", 16, "--epochs", 4)
@@ -214,6 +215,37 @@ def test_held_out_text_is_never_trained_on(tmp_path):
     texts = [set(parts.examples.texts_of(part)) for part in parts[1:]]
     assert texts[2] == {text for text, _ in rows[:20]}
     assert sum(map(len, texts)) == len(set.union(*texts)) == 100
+
+
+def test_repeats_stay_in_one_part(tmp_path):
+    rows = labelled_rows(100)
+    repeated = [(each, label) for text, label in rows for each in repeats_of(text)]
+    train = write_table(tmp_path / "train.csv", ("text", "label"), repeated)
+    originals = [set(part // 6) for part in read_training_data(train)[1:]]
+    assert list(map(len, originals)) == [80, 10, 10]
+
+    retyped = [(text.lower(), label) for text, label in rows[:20]]
+    test = write_table(tmp_path / "test.csv", ("text", "label"), retyped)
+    parts = read_training_data(train, test=test)
+    assert {*parts.train, *parts.validation} == set(range(6 * 20, 6 * 100))
+
+
+def test_numbered_classes_are_in_numeric_order_unless_the_stored_run_has_another(
+    trimmed_model, tmp_path, monkeypatch
+):
+    rows = [(text, 8 + number % 3) for number, (text, _) in enumerate(labelled_rows(40))]
+    table = write_table(tmp_path / "numbered.csv", ("text", "label"), rows)
+    parts = read_training_data(table)
+    assert head_fitting.new_head(parts, 4).classes == ("8", "9", "10")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "skipthought_tf.api.finetune.read_training_data",
+            lambda *arguments: parts.with_classes_sorted_as_text(),
+        )
+        stored = skipthought_tf.finetune(trimmed_model, table, tmp_path / "model", epochs=1)
+    again = skipthought_tf.finetune(trimmed_model, table, tmp_path / "model", epochs=1)
+    assert (again.path, again.classes) == (stored.path, ["10", "8", "9"])
 
 
 @pytest.mark.parametrize(

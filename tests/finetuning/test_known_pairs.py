@@ -13,7 +13,8 @@ import skipthought_tf as st
 from skipthought_tf.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.finetuning.rank_tuning import tune_ranking
 from skipthought_tf.models.matching import Lead, Matches, Matching
-from skipthought_tf.scoring.datasets.collection import Collection, Query
+from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
+from tests.scoring.toy_data import repeats_of
 from tests.search.letters import LetterCounts, random_texts
 from tests.support import NOUNS, run
 
@@ -102,6 +103,39 @@ def test_no_document_of_a_test_cluster_is_trained_on():
     assert test and not test & (train | validation)
 
 
+def test_retyped_pairs_stay_in_one_part():
+    pairs = questions().itertuples(index=False)
+    rows = [row for pair in pairs for row in zip(*map(repeats_of, pair), strict=True)]
+    _, *parts = read_training_data(pd.DataFrame(rows, columns=["question", "answer"]))
+    originals = [{row // 6 for row in part} for part in parts]
+    assert all(originals)
+    assert sum(map(len, originals)) == len(questions())
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "queries"),
+    [
+        (["answer", "question"], {}, 1),
+        (["Passage text", "Search query"], {}, 1),
+        (["positive", "anchor"], {}, 1),
+        (["body", "faq_question"], {}, 1),
+        (["reply", "message"], {}, 1),
+        (["left", "right"], {}, 0),
+        (["answer", "question"], {"options": st.ReadingOptions(["answer", "question"])}, 0),
+    ],
+)
+def test_clear_names_say_which_column_holds_the_queries(names, options, queries):
+    table = questions().set_axis(names, axis=1)
+    collection = read_training_data(table, **options).collection
+    assert [query.text for query in collection.queries] == list(table.iloc[:, queries])
+
+
+def test_an_faq_may_have_many_questions_for_each_answer():
+    table = questions()
+    table["answer"] = table.answer[table.index % 35].values
+    assert len(read_training_data(table).collection.documents) == 35
+
+
 BOTH = {"options": st.ReadingOptions(["question", "answer"])}
 
 
@@ -140,7 +174,7 @@ def test_pairs_fit_the_rankings_weights_which_stay_only_if_held_out_pairs_gain(c
     """Here a duplicate is always the next report, or else always the one with the same text."""
     texts = random_texts(120)
     texts[1::2] = [f"{text} again" for text in (texts[1::2] if carries_over else texts[::2])]
-    queries = [Query(texts[row], {row - 1: 1.0}, row) for row in range(1, 120, 2)]
+    queries = [JudgedQuery(texts[row], {row - 1: 1.0}, row) for row in range(1, 120, 2)]
     collection = Collection(texts, queries, dates=[str(row + row // 2 * 9) for row in range(120)])
     known = Known(collection, list(range(40)), list(range(40, 50)), list(range(50, 60)))
     record, weights = tune_ranking(LetterCounts(reads="documents"), None, known)

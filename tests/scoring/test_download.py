@@ -110,5 +110,5 @@ def test_a_silent_server_costs_only_its_own_task_unless_that_is_named(requested,
 def test_a_failed_download_names_the_address_and_the_remedy(requested, benchmarks, content):
     path = benchmarks / "mr.zip"
     path.unlink() if content is None else path.write_bytes(content)
-    with pytest.raises(SkipThoughtError, match=r"(?s)mr\.zip.*--data"):
+    with pytest.raises(SkipThoughtError, match=r"(?s)mr\.zip.*data="):
         check_data(tasks=["mr"])

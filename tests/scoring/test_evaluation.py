@@ -171,8 +171,8 @@ def test_a_bad_file_is_named_before_any_encoding(benchmarks, damage, message):
     [
         ({"tasks": ["sikc"]}, "no task 'sikc'"),
         ({"tasks": []}, "No task"),
-        ({"tasks": ["next_sentence"]}, "needs --held-out"),
-        ({"tasks": ["flickr8k"]}, "--flickr8k"),
+        ({"tasks": ["next_sentence"]}, "needs held_out="),
+        ({"tasks": ["flickr8k"]}, "flickr8k="),
         ({"split": "dev"}, "test or validation"),
         ({"baselines": {"model": Constant()}}, "reserved"),
     ],

@@ -26,6 +26,16 @@ def test_incomplete_and_repeated_rows_are_dropped(read):
     assert read("text,label\na,x\n,x\nb,\na,x\nc,y\n") == LabelledSentences(["a", "c"], ["x", "y"])
 
 
+@pytest.mark.parametrize(
+    "classes",
+    [["-2", "0", "1.5", "2", "10"], ["01", "1", "002"], ["10", "2", "nan"], ["P10", "P2"]],
+)
+def test_classes_are_sorted_by_value_only_if_all_are_numbers(classes):
+    examples = LabelledSentences(["text"] * len(classes), classes[::-1])
+    assert examples.classes == classes
+    assert examples.targets.tolist() == list(range(len(classes)))[::-1]
+
+
 def test_labels_that_differ_only_in_case_are_named(read, caplog):
     assert read("text,label\na,Bug\nb,bug\nc,idea\n").classes == ["Bug", "bug", "idea"]
     assert "'Bug', 'bug' differ only in case" in caplog.text
@@ -67,8 +77,8 @@ def test_the_parts_of_a_labelled_text_are_joined(read, names, labels):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        ("ask,reply,label\na,b,c\n", {}, "ask, reply.*--text-column"),
-        ("text,team,day\na,b,c\n", {}, "--label-column"),
+        ("ask,reply,label\na,b,c\n", {}, "ask, reply.*text.column"),
+        ("text,team,day\na,b,c\n", {}, "label_column="),
         ("text,label\na,b\n", {"label_column": "team"}, "no column 'team'"),
         ("text,label\na,x\nb,x\n", {}, "two different values"),
         ("text1,text2,score\na,b,1\n\nc,d,high\n", {}, "mine.csv, line 4.*'high'"),

@@ -1,20 +1,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
 from skipthought_tf.scoring import metrics
 from skipthought_tf.scoring.baselines import AveragedVectors, TfIdf
-from skipthought_tf.scoring.datasets.labelled import LabelledSentences
+from skipthought_tf.scoring.datasets.labelled import LabelledSentences, ScoredPairs, repeat_groups
 from skipthought_tf.scoring.evaluation import evaluate
 from skipthought_tf.scoring.protocols.added_features import NaiveBayesFeatures, pair_statistics
 from skipthought_tf.scoring.protocols.folds import Fold, cross_validation, subsample
 from skipthought_tf.scoring.protocols.probing import Classification
 from skipthought_tf.scoring.representations import EncodedSentences
 from skipthought_tf.text.word_vectors import WordVectors
-from tests.scoring.toy_data import BagOfWords, sentence
+from tests.scoring.toy_data import BagOfWords, repeats_of, sentence
 
 
 def cued_sentences(count):
@@ -30,6 +31,33 @@ def test_shuffled_labels_score_at_chance():
     for name in ("model", "TF-IDF"):
         assert real.estimates[name]["labelled"]["accuracy"].value > 98
         assert 42 < fake.estimates[name]["labelled"]["accuracy"].value < 58
+
+
+def test_repeats_do_not_give_random_labels_away():
+    generator = np.random.default_rng(0)
+    rows = [
+        (text, label)
+        for number, label in enumerate(generator.permutation(["a", "b"] * 30))
+        for text in repeats_of(f"x{number} y{number} z{number}")
+    ]
+    table = pd.DataFrame(rows, columns=["note", "team"])
+    report = evaluate(BagOfWords(), labelled=table, label_column="team", quick=True)
+    assert "300 rows repeat another" in report.protocols["labelled"]
+    for name in ("model", "TF-IDF"):
+        assert report.estimates[name]["labelled"]["accuracy"].value < 65
+
+
+def test_a_pair_repeats_in_either_order_and_symbols_alone_stay_apart():
+    first, second = ["Café", "b", "cafe", "+", "?"], ["b", "CAFE\u0301", "c", "b", "b"]
+    assert repeat_groups(ScoredPairs(first, second, [1, 2, 3, 4, 5])).tolist() == [0, 0, 1, 2, 3]
+
+
+def test_repeats_do_not_narrow_an_interval():
+    correct = np.arange(50) < 30
+    once = metrics.classification(np.ones(50), correct)
+    fourfold = metrics.classification(np.ones(200), correct.repeat(4))
+    grouped = fourfold.by_group(np.arange(50).repeat(4))
+    np.testing.assert_allclose(*(each.bootstrap(20, 0)["accuracy"] for each in (once, grouped)))
 
 
 @pytest.mark.parametrize("dense", [True, False])

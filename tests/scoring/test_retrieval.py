@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 from skipthought_tf import ReadingOptions, SkipThoughtError, evaluate
-from skipthought_tf.scoring.bm25 import bm25_scores
+from skipthought_tf.scoring.baselines import bm25_scores
 from skipthought_tf.scoring.datasets.collection import read_beir, read_duplicates
 from skipthought_tf.scoring.protocols import document_retrieval
 from tests.scoring.toy_data import BagOfWords, Constant, sentence, write_collection
@@ -49,6 +49,41 @@ def test_the_order_of_the_file_wins_no_tie(tmp_path):
     assert report.estimates["BM25"]["retrieval"]["recall10"].value == 0
 
 
+def test_a_document_that_only_shares_a_querys_number_is_ranked_like_any_other(tmp_path):
+    """Even queries are answered by their namesake. For odd ones it is a decoy that comes first."""
+    documents = {row: f"k{row} filler" for row in range(20)}
+    documents |= {100 + row: f"k{row} more and more filler" for row in range(1, 20, 2)}
+    judgments = [(row, row + 100 * (row % 2), 1) for row in range(20)]
+    queries = {row: f"k{row}" for row in range(20)}
+    folder = write_collection(tmp_path, documents, queries, judgments)
+    report = evaluate(BagOfWords(512), retrieval=folder)
+    for name in ("model", "BM25"):
+        assert report.estimates[name]["retrieval"]["mrr10"].value == (100 + 50) / 2
+
+
+TITLE, BODY = "Lift stuck", "The lift has been stuck between the third and fourth floors all day."
+
+
+@pytest.mark.parametrize(
+    ("query", "is_relevant", "is_own"),
+    [
+        (f"{TITLE}. {BODY}".upper(), True, True),
+        (TITLE, False, True),
+        (BODY[:60], False, True),
+        (TITLE, True, False),
+        ("floors", False, False),
+    ],
+)
+def test_a_query_is_barred_from_the_document_that_it_was_made_from(
+    tmp_path, query, is_relevant, is_own
+):
+    judgments = [("a", "b", 1), ("a", "a", int(is_relevant))]
+    write_collection(tmp_path, {"a": (TITLE, BODY), "b": "Other"}, {"a": query}, judgments)
+    (found,) = read_beir(tmp_path, "test").queries
+    assert found.own_row == (0 if is_own else None)
+    assert (0 in found.gains) == (is_relevant and not is_own)
+
+
 def test_bm25_is_lucenes():
     generator = np.random.default_rng(0)
     documents = [sentence(generator, n).split() + ["w0"] * (n % 3) for n in range(2, 20)]
@@ -56,9 +91,9 @@ def test_bm25_is_lucenes():
     mean_length = np.mean([len(document) for document in documents])
 
     def weight(word, document):
-        rarity = math.log(1 + (len(documents) - holding[word] + 0.5) / (holding[word] + 0.5))
+        idf = math.log(1 + (len(documents) - holding[word] + 0.5) / (holding[word] + 0.5))
         count = document.count(word)
-        return rarity * count / (count + 1.5 * (0.25 + 0.75 * len(document) / mean_length))
+        return idf * count / (count + 1.5 * (0.25 + 0.75 * len(document) / mean_length))
 
     expected = [weight("w0", each) + weight("w7", each) or -np.inf for each in documents]
     scores, nothing = bm25_scores(["W0, w7 unseen", "?"], map(" ".join, documents), "en")
@@ -122,7 +157,7 @@ def test_absent_answers_are_misses_and_are_said(tmp_path):
         ("qrels/test.tsv", None, "lacks qrels/test.tsv"),
         ("qrels/test.tsv", "query-id\tcorpus-id\tscore\nq\ta\thigh", "line 2: the score"),
         ("qrels/test.tsv", "query-id\tcorpus-id\tscore\nz\ta\t1", "query 'z'"),
-        ("qrels/test.tsv", "query-id\tcorpus-id\tscore\nq\tq\t1", "its own id"),
+        ("qrels/test.tsv", "query-id\tcorpus-id\tscore\nq\tq\t1", "calls no document"),
         ("corpus.jsonl", '{"_id": 1, "text": "x"}\n{"_id": "1", "text": "y"}', "line 2: the _id"),
         ("corpus.jsonl", '{"id": 1, "text": "x"}', "needs _id, text"),
     ],
@@ -154,6 +189,19 @@ def test_duplicates_of_one_document_find_each_other(duplicates):
     ]
     assert "1 rows" in collection.problems[0]
     assert "'lost'" in collection.problems[1]
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        "Duplicate of,Note,ID\nD,x,7",
+        "Duplicate id,Issue id\nD,7",
+        "original,duplicate\nD,7",
+        "new,old\n7,D",
+    ],
+)
+def test_the_names_of_the_link_columns_say_which_is_the_query(duplicates, pairs):
+    assert [(query.own_row, query.gains) for query in duplicates(pairs).queries] == [(1, {3: 1})]
 
 
 def test_a_cell_may_list_several_duplicates(duplicates):

@@ -35,6 +35,13 @@ def sentence(generator, length=4):
     return " ".join(generator.choice(WORDS, length, replace=False))
 
 
+def repeats_of(text):
+    """The text as it is, and as people and programs retype it."""
+    wide = "".join(chr(ord(each) + 0xFEE0) if each != " " else each for each in text)
+    spaced = text.replace(" ", "\u00a0 \u200b")
+    return [text, text.upper(), f"“{text}”!", spaced, wide, f"<p>{text}&nbsp;</p>"]
+
+
 def pair(generator, shared):
     """Two sentences of four words, of which `shared` are in both."""
     words = generator.choice(WORDS, 8, replace=False)

@@ -1,17 +1,19 @@
-"""Documents, queries and which of the former answer the latter; from BEIR's layout or id pairs."""
+"""Reads a retrieval test from BEIR's layout, or from documents and a table of duplicate links."""
 
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.scoring.datasets.repeats import repeat_key
 from skipthought_tf.search.settings import DATE_COLUMN
+from skipthought_tf.text.readers.columns import column_key, usual_column
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
@@ -20,16 +22,20 @@ from skipthought_tf.text.readers.tables import read_table
 _logger = logging.getLogger(__name__)
 
 PAIR_COLUMNS = ["id", "duplicate_of"]
+# A column's name says that it holds the links' targets. The later a pattern, the more surely.
+_TARGET_NAMES = ("dup", "original|master|parent|(duplicate|dupe?)s?of")
+# A query of this many letters and digits does not occur in an unrelated document by chance.
+_SHORTEST_EXCERPT = 40
 
 
 @dataclass(frozen=True)
-class Query:
-    """A text to search with.
+class JudgedQuery:
+    """A query, with the documents that it should find.
 
     Attributes:
         gains: How relevant each right answer is, by its row in the documents. An answer that
             the documents lack has a row past their end.
-        own_row: The document that the query itself is, which it must not retrieve.
+        own_row: The row of the document that the query was made from. It is never retrieved.
     """
 
     text: str
@@ -39,25 +45,36 @@ class Query:
 
 @dataclass(frozen=True)
 class Collection:
-    """A retrieval test.
+    """The documents and the judged queries of a retrieval test.
 
     Attributes:
-        problems: What was wrong with its files, short of an error.
+        problems: Warnings about its files, for the report.
         dates: Each document's `created`, as written, if there is such a column.
     """
 
     documents: Sequence[str]
-    queries: Sequence[Query]
+    queries: Sequence[JudgedQuery]
     problems: list[str] = field(default_factory=list)
     dates: Sequence[str] = ()
 
     def with_queries(self, rows: Sequence[int]) -> Self:
-        """The same documents, and only some of the queries."""
+        """Return a collection with the same documents and only these queries."""
         return replace(self, queries=[self.queries[row] for row in rows])
 
 
+class _BeirText(NamedTuple):
+    """One line of BEIR's documents or queries."""
+
+    title: str
+    body: str
+
+    @property
+    def whole(self) -> str:
+        return f"{self.title}\n\n{self.body}".strip()
+
+
 def beir_files(folder: Path, split: str) -> list[Path]:
-    """The documents, the queries and the split's judgments."""
+    """Return the paths of the documents, the queries and the split's judgments."""
     judgments = folder / "qrels" / ("test.tsv" if split == "test" else "dev.tsv")
     files = [folder / "corpus.jsonl", folder / "queries.jsonl", judgments]
     if not folder.exists():
@@ -65,7 +82,8 @@ def beir_files(folder: Path, split: str) -> list[Path]:
     if missing := [file.relative_to(folder).as_posix() for file in files if not file.is_file()]:
         raise SkipThoughtError(
             f"{folder} lacks {' and '.join(missing)}, which BEIR's layout has for the {split} "
-            "split. To score your own documents, name a table of id,duplicate_of with --pairs."
+            "split. To score your own documents, name a table of id,duplicate_of with "
+            f"{option('pairs')}."
         )
     return files
 
@@ -84,6 +102,10 @@ def read_beir(folder: Path, split: str) -> Collection:
     rows = {name: row for row, name in enumerate(documents)}
     gains: dict[str, dict[int, float]] = {}
     absent = []
+
+    def is_own(name: str, is_relevant: bool) -> bool:
+        return name in documents and _is_made_from(texts[name].whole, documents[name], is_relevant)
+
     for query, answer, score in zip(
         judgments["query-id"].str.strip(), judgments["corpus-id"].str.strip(), scores, strict=True
     ):
@@ -92,20 +114,22 @@ def read_beir(folder: Path, split: str) -> Collection:
                 f"{judgments_file} judges the query {query!r}, which {queries_file.name} lacks."
             )
         gains.setdefault(query, {})
-        if score > 0 and answer != query:
+        if score > 0 and not (answer == query and is_own(query, is_relevant=True)):
             gains[query][rows.setdefault(answer, len(rows))] = float(score)
             if answer not in documents:
                 absent.append(answer)
 
     queries = [
-        Query(texts[name], gains[name], rows[name] if name in documents else None)
-        for name in gains
-        if gains[name]
+        JudgedQuery(
+            texts[name].whole, found, rows[name] if is_own(name, rows.get(name) in found) else None
+        )
+        for name, found in gains.items()
+        if found
     ]
     if not any(row < len(documents) for query in queries for row in query.gains):
         raise SkipThoughtError(
             f"{judgments_file} calls no document of {corpus_file.name} relevant. A query never "
-            "retrieves the document that has its own id."
+            "retrieves the document that has both its id and its text."
         )
     problems = []
     if absent:
@@ -118,7 +142,21 @@ def read_beir(folder: Path, split: str) -> Collection:
             f"{len(gains) - len(queries):,} queries of {judgments_file} have no relevant "
             "document other than themselves, and are left out."
         )
-    return _announced(Collection(list(documents.values()), queries, problems, dates))
+    whole_texts = [document.whole for document in documents.values()]
+    return _announced(Collection(whole_texts, queries, problems, dates))
+
+
+def _is_made_from(query: str, document: _BeirText, is_relevant: bool) -> bool:
+    """Return whether a query was made from the document that has its id.
+
+    The id alone proves nothing, since many sets number queries and documents separately. A query
+    that is only the document's title or an excerpt may be meant to find it, if it is judged so.
+    """
+    key, whole = repeat_key(query), repeat_key(document.whole)
+    if key == whole:
+        return True
+    parts = repeat_key(document.title), repeat_key(document.body)
+    return not is_relevant and (key in parts or (len(key) >= _SHORTEST_EXCERPT and key in whole))
 
 
 def read_duplicates(
@@ -131,7 +169,8 @@ def read_duplicates(
     """
     table = read_table(pairs, ReadingOptions(encoding=options.encoding, header=True))
     pairs = "the pairs" if isinstance(pairs, pd.DataFrame) else pairs
-    columns = PAIR_COLUMNS if set(PAIR_COLUMNS) <= set(table) else list(table)
+    usual = [column for name in PAIR_COLUMNS if (column := usual_column(table, [name]))]
+    columns = usual if len(usual) == len(PAIR_COLUMNS) else sorted(table, key=_names_a_target)
     if len(columns) != len(PAIR_COLUMNS):
         raise SkipThoughtError(
             f"{pairs} needs the columns id and duplicate_of, but has: {', '.join(table)}."
@@ -146,11 +185,11 @@ def read_duplicates(
         dates.append(document.columns.get(DATE_COLUMN, ""))
     if not documents:
         raise SkipThoughtError(f"{where} holds no text.")
-    if columns != PAIR_COLUMNS and set(columns) & set(map(str.lower, documents)):
+    if columns != usual and set(columns) & set(map(str.lower, documents)):
         raise SkipThoughtError(f"{pairs} has no header. Make id,duplicate_of its first line.")
 
     def named(cell: str) -> list[str]:
-        """A tracker lists several duplicates in one cell."""
+        """Return the ids in a cell, where a tracker may list several."""
         return [cell] if cell in documents else [*map(str.strip, re.split(r"[,;\n]", cell))]
 
     by_row = [
@@ -165,11 +204,12 @@ def read_duplicates(
     queries = []
     for name in dict.fromkeys(first for first, _ in links if first in rows):
         if others := sorted(rows[each] for each in clusters.subset(name) - {name} if each in rows):
-            queries.append(Query(documents[name], dict.fromkeys(others, 1.0), rows[name]))
+            queries.append(JudgedQuery(documents[name], dict.fromkeys(others, 1.0), rows[name]))
     if not queries:
         raise SkipThoughtError(
             f"No row of {pairs} links two documents of {where}, whose ids look like "
-            f"{next(iter(documents))!r}. If they are in another column, name it with --id-column."
+            f"{next(iter(documents))!r}. If they are in another column, name it with "
+            f"{option('id_column')}."
         )
     problems = []
     if unlinked := by_row.count([]):
@@ -183,8 +223,13 @@ def read_duplicates(
     return _announced(Collection(list(documents.values()), queries, problems, dates))
 
 
-def _texts_by_id(path: Path) -> tuple[dict[str, str], list[str]]:
-    """With their dates, if they have any."""
+def _names_a_target(column: str) -> list[bool]:
+    """Return a sort key that puts the column of the links' targets last."""
+    return [bool(re.search(pattern, column_key(column))) for pattern in reversed(_TARGET_NAMES)]
+
+
+def _texts_by_id(path: Path) -> tuple[dict[str, _BeirText], list[str]]:
+    """Return a file's texts by id, and their dates if it has any."""
     table = _table_with(path, ["_id", "text"])
     names = table["_id"].str.strip()
     if (wrong := names.duplicated() | names.eq("")).any():
@@ -192,8 +237,8 @@ def _texts_by_id(path: Path) -> tuple[dict[str, str], list[str]]:
             f"{path}, line {table.attrs['lines'][wrong.argmax()]}: the _id "
             f"{names[wrong].iloc[0]!r} is empty or repeated."
         )
-    titles = table["title"].str.strip() + "\n\n" if "title" in table else ""
-    texts = (titles + table["text"].str.strip()).str.strip()
+    titles = table["title"].str.strip() if "title" in table else [""] * len(table)
+    texts = map(_BeirText, titles, table["text"].str.strip())
     return dict(zip(names, texts, strict=True)), list(table.get(DATE_COLUMN, ()))
 
 

@@ -7,14 +7,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets.benchmarks import BenchmarkFile
 from skipthought_tf.storage import staged_file
 
 _logger = logging.getLogger(__name__)
 
 _SILENT_SECONDS = 20  # After which a server counts as down.
-_REMEDY = "Get the benchmarks another way, and name their folder with --data."
 
 
 def cache_folder() -> Path:
@@ -60,8 +59,12 @@ def _download(file: BenchmarkFile, folder: Path) -> Path:
             downloader=pooch.HTTPDownloader(timeout=_SILENT_SECONDS),
         )
     except Exception as error:  # Its network, checksum and archive errors share no base class.
-        raise SkipThoughtError(f"Could not download {file.url}: {error}\n{_REMEDY}") from error
+        raise SkipThoughtError(f"Could not download {file.url}: {error}\n{_remedy()}") from error
     return folder / ("unpacked" if file.member else "download")
+
+
+def _remedy() -> str:
+    return f"Get the benchmarks another way, and name their folder with {option('data')}."
 
 
 def _check(file: BenchmarkFile, source: Path) -> None:
@@ -69,6 +72,8 @@ def _check(file: BenchmarkFile, source: Path) -> None:
     try:
         rows = len(file.format.read(source))
     except SkipThoughtError as error:
-        raise SkipThoughtError(f"{problem}: {error} {_REMEDY}") from error
+        raise SkipThoughtError(f"{problem}: {error} {_remedy()}") from error
     if rows != file.rows:
-        raise SkipThoughtError(f"{problem}: {rows:,} examples instead of {file.rows:,}. {_REMEDY}")
+        raise SkipThoughtError(
+            f"{problem}: {rows:,} examples instead of {file.rows:,}. {_remedy()}"
+        )

@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.scoring.datasets.repeats import group_numbers, repeat_key
 from skipthought_tf.text.readers.columns import (
     ID_COLUMNS,
     TITLE_COLUMNS,
@@ -36,10 +37,16 @@ _SCORE_NAMES = ("score", "similarity", "relatedness_score", "label", "target")
 
 @dataclass(frozen=True)
 class LabelledSentences:
-    """Sentences, each with the name of its class."""
+    """Sentences, each with the name of its class.
+
+    Attributes:
+        numeric_order: Whether classes that are all numbers are sorted by value. Only a stored
+            fine-tuning run that sorted them as text turns this off.
+    """
 
     texts: list[str]
     labels: list[str]
+    numeric_order: bool = field(default=True, repr=False)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -49,17 +56,21 @@ class LabelledSentences:
 
     @property
     def classes(self) -> list[str]:
-        """The distinct labels, sorted."""
-        return sorted(set(self.labels))
+        """Return the distinct labels, sorted by value if all are numbers and otherwise as text."""
+        names = sorted(set(self.labels))
+        values = _as_numbers(pd.Series(names, dtype=str)).to_numpy()
+        if self.numeric_order and np.isfinite(values).all():
+            return [names[place] for place in np.argsort(values, kind="stable")]
+        return names
 
     @property
     def targets(self) -> np.ndarray:
-        """Each label's position in `classes`."""
+        """Return each label's position in `classes`."""
         positions = {label: position for position, label in enumerate(self.classes)}
         return np.array([positions[label] for label in self.labels])
 
     def texts_of(self, rows: Iterable[int]) -> list[str]:
-        """The sentences in the given rows."""
+        """Return the sentences in the given rows."""
         return [self.texts[row] for row in rows]
 
 
@@ -81,15 +92,24 @@ class ScoredPairs:
 
     @property
     def targets(self) -> np.ndarray:
-        """The scores as an array."""
+        """Return the scores as an array."""
         return np.array(self.scores)
 
     def texts_of(self, rows: Iterable[int]) -> list[str]:
-        """The sentences in the given rows: first, second, first, second and so on."""
+        """Return the sentences in the given rows: first, second, first, second and so on."""
         return [text for row in rows for text in (self.first[row], self.second[row])]
 
 
 Examples: TypeAlias = LabelledSentences | ScoredPairs
+
+
+def repeat_groups(examples: Examples, rows: Iterable[int] | None = None) -> np.ndarray:
+    """Return a group number for each row, shared by the rows that repeat one text or one pair.
+
+    Labels play no part. Nor does the order within a pair, which no probe can see.
+    """
+    rows = range(len(examples)) if rows is None else rows
+    return group_numbers(frozenset(map(repeat_key, examples.texts_of([row]))) for row in rows)
 
 
 def read_labelled(
@@ -104,8 +124,7 @@ def read_labelled(
 
     Columns are found by their usual names (`text` and `label`; `sentence1`, `sentence2` and
     `score`) unless named. Labels stay text, so `007` and `NA` are classes like any other. Rows
-    with an empty cell are dropped with a warning. So are repeats, which could otherwise sit on
-    both sides of a split.
+    with an empty cell, and exact copies of an earlier row, are dropped with a warning.
     """
     table = read_table(path, ReadingOptions(text_columns, encoding=encoding, header=header))
     return examples_in(table, name_of(path), text_columns, label_column)
@@ -114,7 +133,7 @@ def read_labelled(
 def examples_in(
     table: pd.DataFrame, path: str, text_columns: Sequence[str], label_column: str | None
 ) -> Examples:
-    """The same, for what `read_table` returned from `path`."""
+    """Return the examples of a table that `read_table` has read from `path`."""
     columns = _choose_columns(path, table, text_columns, label_column)
     table = table[columns].set_axis(list(table.attrs["lines"])).map(str.strip)
     if len(columns) > 2 and not _is_pair(table):
@@ -144,11 +163,11 @@ def examples_in(
 
 
 def pair_columns(table: pd.DataFrame, named: Sequence[str], path: str) -> list[str]:
-    """The text columns that are named, or else two with a pair's usual names, or else none."""
+    """Return the named text columns, or else two with a pair's usual names, or else none."""
     usual = (
         [each for name in names if (each := usual_column(table, [name]))] for names in _PAIR_NAMES
     )
-    found = [named_column(table, name, path, "--text-column") for name in named]
+    found = [named_column(table, name, path, option("text_column")) for name in named]
     return found or next((pair for pair in usual if len(pair) == 2), [])
 
 
@@ -156,8 +175,9 @@ def _choose_columns(
     path: str, table: pd.DataFrame, text_columns: Sequence[str], label_column: str | None
 ) -> list[str]:
     """Return the text columns, followed by the label column."""
-    texts = [named_column(table, name, path, "--text-column") for name in text_columns]
-    labels = [named_column(table, label_column, path, "--label-column")] if label_column else []
+    texts = [named_column(table, name, path, option("text_column")) for name in text_columns]
+    label_option = option("label_column")
+    labels = [named_column(table, label_column, path, label_option)] if label_column else []
     if len(set(texts + labels)) < len(texts + labels):
         raise SkipThoughtError(f"Name each column only once, not {', '.join(texts + labels)}.")
 
@@ -178,14 +198,14 @@ def _choose_columns(
     if len(labels) != 1:
         raise SkipThoughtError(
             f"Cannot tell which column of {path} holds the label or score. Name it with "
-            f"--label-column; for `finetune`, '' says that all pairs are positive. "
+            f"{label_option}; for `finetune`, '' says that all pairs are positive. "
             f"Its columns are: {', '.join(table)}."
         )
     return texts + labels
 
 
 def _is_pair(table: pd.DataFrame) -> bool:
-    """Whether the text columns are two texts that the last column scores, not parts of one."""
+    """Return whether the text columns are a scored pair, as opposed to parts of one text."""
     *texts, label = table
     if len(texts) > 2:
         return False
@@ -218,7 +238,8 @@ def _parse_scores(path: str, cells: pd.Series) -> list[float]:
     if len(wrong):
         raise SkipThoughtError(
             f"{path}, line {wrong.index[0]}: a pair's {cells.name!r} must be a number, "
-            f"not {wrong.iloc[0]!r}. If the scores are in another column, use --label-column."
+            f"not {wrong.iloc[0]!r}. If the scores are in another column, name it with "
+            f"{option('label_column')}."
         )
     if scores.nunique() < 2:
         raise SkipThoughtError(f"Every pair in {path} has the same score, {scores.iloc[0]:g}.")

@@ -7,14 +7,21 @@ import numpy as np
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
-from skipthought_tf.scoring.baselines import INDEX, MODEL, UNTRAINED_INDEX, check_names
-from skipthought_tf.scoring.bm25 import BM25, DEFAULT_LANGUAGE, bm25_scores
+from skipthought_tf.scoring.baselines import (
+    BM25,
+    INDEX,
+    MODEL,
+    UNTRAINED_INDEX,
+    bm25_scores,
+    check_names,
+)
 from skipthought_tf.scoring.datasets.collection import Collection
 from skipthought_tf.scoring.metrics import Outcome
 from skipthought_tf.scoring.protocols.index_ranking import indexed
 from skipthought_tf.scoring.representations import Encoder, encode_checked
 
 DEPTH = 10
+_DEFAULT_LANGUAGE = "en"
 _TEXTS_PER_BLOCK = 2048
 DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
@@ -26,7 +33,7 @@ class DocumentRetrieval:
     """
 
     def __init__(self, collection: Collection, language: str | None, seed: int = 0) -> None:
-        self.collection, self._language = collection, language or DEFAULT_LANGUAGE
+        self.collection, self._language = collection, language or _DEFAULT_LANGUAGE
         self._seed = seed
         self.queries = [query.text for query in collection.queries]
         self._order = np.random.default_rng(seed).permutation(len(collection.documents))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.neighbours import NOTHING
-from skipthought_tf.scoring.datasets.collection import Collection, Query
+from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
 from skipthought_tf.scoring.representations import Encoder
 from skipthought_tf.search.index import DocumentIndex
 from skipthought_tf.search.ranking import Mode
@@ -76,13 +76,13 @@ class IndexedCollection:
             places[: len(hits)] = self.rows(hit.document_id for hit in hits)
         return ranking
 
-    def ask(self, query: Query) -> Asked:
+    def ask(self, query: JudgedQuery) -> Asked:
         """A query's candidates, not yet weighed."""
         is_report, ids, signals = self.index._candidates(query.text, self._own(query))
         gains = np.array([query.gains.get(row, 0.0) for row in self.rows(ids)])
         return Asked("report" if is_report else "query", self.rows(ids), Example(signals, gains))
 
-    def _own(self, query: Query) -> str | None:
+    def _own(self, query: JudgedQuery) -> str | None:
         return None if query.own_row is None else self._ids.get(query.own_row)
 
 

@@ -26,7 +26,8 @@ _MOST_THREADS = 4
 class ProbeTask(ABC):
     """Tunes and fits one probe per fold, and pools their predictions for the test rows.
 
-    A sentence's features are its vector. A pair's are `u * v` and `|u - v|`.
+    A sentence's features are its vector. A pair's are `u * v` and `|u - v|`. Rows that share a
+    number in `groups` stay together in the tuning split and in the bootstrap.
     """
 
     examples: Examples
@@ -34,6 +35,7 @@ class ProbeTask(ABC):
     split_description: str
     seed: int = 0
     added: AddedFeatures | None = None
+    groups: np.ndarray | None = None
 
     @property
     def protocol(self) -> str:
@@ -50,7 +52,8 @@ class ProbeTask(ABC):
 
     def run(self, representation: Representation) -> metrics.Outcome:
         rows = np.concatenate([fold.test for fold in self.folds])
-        return self._outcome(self.examples.targets[rows], self.predict(representation))
+        outcome = self._outcome(self.examples.targets[rows], self.predict(representation))
+        return outcome if self.groups is None else outcome.by_group(self.groups[rows])
 
     def predict(self, representation: Representation) -> np.ndarray:
         """Log-probabilities for each fold's test rows, one fold after another."""
@@ -66,7 +69,7 @@ class ProbeTask(ABC):
     def _predict_fold(self, representation: Representation, fold: Fold) -> np.ndarray:
         train, dev = fold.train, fold.dev
         if dev is None:
-            inner = cross_validation(self.examples, train, _INNER_FOLDS, self.seed)[0]
+            inner = cross_validation(self.examples, train, _INNER_FOLDS, self.seed, self.groups)[0]
             train, dev = inner.train, inner.test
         features_of = self._fit_features(representation, train)
         dev_features, dev_truth = features_of(dev), self.examples.targets[dev]
@@ -154,12 +157,14 @@ class Relatedness(ProbeTask):
 class CosineSimilarity:
     """Correlates the cosines of the `test` pairs with their scores.
 
-    The `background` pairs are never encoded. They give TF-IDF its document frequencies.
+    The `background` pairs are never encoded. They give TF-IDF its document frequencies. Pairs
+    that share a number in `groups` are resampled together.
     """
 
     examples: Examples
     test: np.ndarray
     background: np.ndarray
+    groups: np.ndarray | None = None
 
     @property
     def protocol(self) -> str:
@@ -173,7 +178,8 @@ class CosineSimilarity:
         vectorize = representation.fit(self.examples.texts_of(self.background))
         vectors = unit_rows(vectorize(self.sentences), np.float64)
         cosines = (vectors[0::2] * vectors[1::2]).sum(axis=1)
-        return metrics.correlation(self.examples.targets[self.test], cosines)
+        outcome = metrics.correlation(self.examples.targets[self.test], cosines)
+        return outcome if self.groups is None else outcome.by_group(self.groups[self.test])
 
 
 def pair_features(vectors: Matrix) -> list[Matrix]:

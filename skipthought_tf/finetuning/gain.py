@@ -15,7 +15,7 @@ _TITLES = {
 }
 
 
-def compare(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str, Any]:
+def measure_gain(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str, Any]:
     """Both scores, and the gain with its paired interval."""
     before, after = (each.bootstrap(_RESAMPLES, seed=0)[metric] for each in (frozen, fine_tuned))
     gain = Estimate.from_bootstrap(after - before)
@@ -58,11 +58,11 @@ def summary(version: Path) -> str:
             f"answers it trained on, it gained {shown('validation_gain', '+')}."
         )
     if ranking := record.get("ranking"):
-        verdict = "are kept" if ranking["is_kept"] else "are no better, so the usual ones stay"
+        outcome = "are kept" if ranking["is_kept"] else "are no better, so the usual ones stay"
         lines += [
             "nDCG@10 of the index's ranking, for {rows:,} held-out queries:".format_map(ranking),
             f"  usual weights   {ranking['usual']:.1f}",
             f"  fitted weights  {ranking['fitted']:.1f}",
-            f"The fitted weights {verdict}.",
+            f"The fitted weights {outcome}.",
         ]
     return "\n".join(lines)
