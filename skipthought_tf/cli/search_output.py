@@ -1,6 +1,5 @@
 """What `skipthought search` prints."""
 
-import csv
 import json
 import os
 import sys
@@ -8,7 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from skipthought_tf.search.hits import DocumentHit, Hit, Hits, answer_json
-from skipthought_tf.text.printable import printable, printable_lines
+from skipthought_tf.text.printable import (
+    printable,
+    printable_lines,
+    spreadsheet_safe,
+    write_csv_rows,
+)
 
 if TYPE_CHECKING:
     from skipthought_tf.text.analyser import Analyser
@@ -41,7 +45,7 @@ def print_answer(
 def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
     """Groups of duplicates, as a "table", "csv" or "json"."""
     if form == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows(_csv_rows(groups))
+        write_csv_rows(sys.stdout, _csv_rows(groups))
     elif form == "json":
         for number, group in enumerate(groups, start=1):
             best = {"score": max(hit.score for hit in group), "probability": group[0].probability}
@@ -61,8 +65,6 @@ def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
 
 
 def _csv_rows(groups: Sequence[Sequence[DocumentHit]]) -> Iterator[list[str]]:
-    from skipthought_tf.text.readers.tables import spreadsheet_safe
-
     def safe(cell: str | list[str]) -> str:
         return spreadsheet_safe(printable_lines(_joined(cell)))
 

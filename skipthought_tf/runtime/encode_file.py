@@ -1,6 +1,5 @@
 """Encoding a file of any size into a .npy file."""
 
-import csv
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -15,8 +14,8 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
 from skipthought_tf.storage import staged_file
+from skipthought_tf.text.printable import spreadsheet_safe, write_csv_rows
 from skipthought_tf.text.readers.documents import ReadingOptions, read_rows
-from skipthought_tf.text.readers.tables import spreadsheet_safe
 
 logger = logging.getLogger(__name__)
 
@@ -69,15 +68,13 @@ def encode_file(
             file.write(encoder.encode(texts).data)
             if ids is None and any(row_id is not None for row_id in row_ids):
                 staging = stack.enter_context(staged_file(ids_path))
-                ids = csv.writer(
-                    stack.enter_context(staging.open("w", encoding="utf-8", newline=""))
-                )
-                ids.writerows([["id"], *[[""]] * count])
+                ids = stack.enter_context(staging.open("w", encoding="utf-8", newline=""))
+                write_csv_rows(ids, [["id"], *[[""]] * count])
             if ids is not None:
                 exact = [row_id or "" for row_id in row_ids]
                 written = exact if exact_ids else list(map(spreadsheet_safe, exact))
                 quoted += sum(map(str.__ne__, exact, written))
-                ids.writerows(zip(written))
+                write_csv_rows(ids, zip(written))
             count += len(chunk)
             bar.update(len(chunk))
         _write_header(file, count, encoder.dimension)

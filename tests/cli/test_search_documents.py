@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -101,6 +102,9 @@ def test_duplicates_in_each_form(search):
         ("008", "'=O", "closed"),
         ("009", "'=O", "open"),
     ]
+    Path("more.csv").write_text("id,status\n008,a;=1+1\n")
+    search("--add", "more.csv")
+    assert '"a;\'=1+1"' in search("--duplicates", "--csv").out
     group = json.loads(search("--duplicates", "--json").out)
     assert [hit["document_id"] for hit in group["hits"]] == ["008", "009"]
     assert "No duplicates" in search("--duplicates", "--where", "status=open").err

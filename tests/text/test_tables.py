@@ -1,7 +1,7 @@
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers.tables import read_table, spreadsheet_safe
+from skipthought_tf.text.readers.tables import read_table
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,3 @@ def test_a_header_alone_is_refused(tmp_path):
 
 def test_unbalanced_quotes_lose_no_rows_of_a_real_benchmark(shared_data):
     assert len(read_table(shared_data / "eval/MRPC/msr_paraphrase_train.txt")) == 4076
-
-
-def test_formulas_stay_text():
-    for text in ("=1+1", "+1", "-1", "@SUM(A1)", " =1", "\tx"):
-        assert spreadsheet_safe(text) == f"'{text}"
-    assert spreadsheet_safe("a = b") == "a = b"

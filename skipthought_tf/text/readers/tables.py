@@ -1,6 +1,5 @@
-"""Small tables in, and text out to files that a spreadsheet will open."""
+"""Reading a small table whole."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -30,8 +29,3 @@ def read_table(
 def name_of(table: Path | str | pd.DataFrame) -> str:
     """What a message calls a table."""
     return "the data" if isinstance(table, pd.DataFrame) else str(table)
-
-
-def spreadsheet_safe(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would otherwise run as a formula."""
-    return f"'{text}" if re.match(r"[\t\r]|\s*[=+@-]", text) else text
