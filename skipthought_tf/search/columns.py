@@ -1,9 +1,10 @@
-"""The types of an index's columns. Each is settled by the first values that it gets."""
+"""The types of an index's columns, each inferred from the first values that the column gets."""
 
 import dataclasses
 import itertools
 import logging
 import re
+import zoneinfo
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 Cell: TypeAlias = str | list[str]
 
-# What a user may call a column, and the kind and form that it stands for.
+# The types that a user can give a column, and the kind and form that each stands for.
 TYPES = {
     **{kind: (kind, None) for kind in ("text", "number", "date", "boolean")},
     **{form: ("number", form) for form in (POINT, COMMA)},
@@ -28,14 +29,14 @@ TYPES = {
 }
 SEPARATOR = "\x1f"
 
-_READERS: dict[str, Callable[[str], values.Readings]] = {
+_PARSERS: dict[str, Callable[[str], values.Readings]] = {
     "boolean": values.booleans,
     "number": values.numbers,
     "date": values.dates,
 }
 _NO_VALUE = {"", "-", "--", "---", "?", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n"}
 _LONGEST_TYPED = 64
-_SURVEYED, _SAMPLED = 20_000, 100
+_MOST_DISTINCT_VALUES, _SAMPLE_SIZE = 20_000, 100
 _CODE = re.compile(r"0\d+|\d{16,}")
 
 
@@ -44,11 +45,12 @@ class Column:
     """A column's name and type. Its values are stored as written and, if typed, as floats.
 
     Attributes:
-        number: Names its fields, so that a user's name is never read as SQL.
+        number: Used in its fields' names, so that a user's name is never read as SQL.
         kind: "text", "number", "date" or "boolean". None until it has had a value.
-        form: How to read a value such as 1.200 or 01/02/2024, once another has shown it.
+        form: How to read an ambiguous value such as 1.200 or 01/02/2024, if that is known.
         is_list: Whether a document may have several values.
         is_code: Whether numbers are equal only as written, as 007 or version 1.10 is.
+        zone: The IANA time zone that an ambiguous abbreviation, such as CST, stands for.
     """
 
     name: str
@@ -57,27 +59,30 @@ class Column:
     form: str | None = None
     is_list: bool = False
     is_code: bool = False
+    zone: str | None = None
 
     @property
     def text_field(self) -> str:
-        """Holds a value as written, or several between separators."""
+        """The name of the field that holds a value as written, or several between separators."""
         return f"text_{self.number}"
 
     @property
     def value_field(self) -> str | None:
-        """Holds a typed value as a float."""
-        return f"value_{self.number}" if self.kind in _READERS else None
+        """The name of the field that holds a number, date or boolean as a float."""
+        return f"value_{self.number}" if self.kind in _PARSERS else None
 
     def readings(self, text: str) -> values.Readings:
-        """What a text can mean in this column."""
-        return _READERS[self.kind](text) if self.kind and len(text) <= _LONGEST_TYPED else {}
+        """Return every value that a text can mean in this column."""
+        if not self.kind or len(text) > _LONGEST_TYPED:
+            return {}
+        return values.dates(text, self.zone) if self.zone else _PARSERS[self.kind](text)
 
     def value(self, text: str | None) -> float | None:
-        """What it does mean, if that is clear."""
-        return values.chosen(self.readings(text), self.form) if text else None
+        """Return the value that a text means, or None if it has none or is ambiguous."""
+        return values.reading_in(self.readings(text), self.form) if text else None
 
     def stored(self, cells: Iterable[Cell | None]) -> dict[str, list[Any]]:
-        """The fields that hold these cells."""
+        """Return the table's fields for these cells, each with a value for every cell."""
         texts = [SEPARATOR.join(["", *c, ""]) if isinstance(c, list) else c for c in cells]
         if not self.value_field:
             return {self.text_field: texts}
@@ -85,16 +90,31 @@ class Column:
         return {self.text_field: texts, self.value_field: [read[text] for text in texts]}
 
     def shown(self, cell: Cell) -> Cell:
-        """A cell as a hit has it: in a column of lists, always a list."""
+        """Return a cell as a hit shows it. In a column of lists, that is always a list."""
         return list(filter(None, [cell])) if self.is_list and isinstance(cell, str) else cell
 
-    def unclear(self, text: str) -> QueryError:
-        """The error for a value that has two readings."""
-        one, other = self.readings(text)
+    def is_ambiguous(self, text: str) -> bool:
+        """Return whether a text could mean several values, of which none can be chosen."""
+        return bool(self.readings(text)) and self.value(text) is None
+
+    def ambiguity_error(self, text: str) -> QueryError:
+        """Return the error for an ambiguous value, which says how to resolve it."""
+        readings = self.readings(text)
+        if values.has_ambiguous_zone(readings):
+            return QueryError(
+                f"{text!r} in the column {self.name!r} has an ambiguous time zone. Name the zone, "
+                f"once, as in {type_advice(self.name, 'America/Chicago', 'Asia/Kolkata')}."
+            )
         return QueryError(
             f"{text!r} in the column {self.name!r} can be read in two ways. Say which, once, with "
-            f"--column-type {f'{self.name}={one}'!r} or {f'{self.name}={other}'!r}."
+            f"{type_advice(self.name, *map(str, readings))}."
         )
+
+
+def type_advice(column: str, *types: str) -> str:
+    """Return the words that tell a user how to give a column one of these types."""
+    choices = " or ".join(repr(f"{column}={each}") for each in types)
+    return f"--column-type {choices} (in Python, set_columns)"
 
 
 def settled(
@@ -103,55 +123,60 @@ def settled(
     types: Mapping[str, str],
     date_column: str,
 ) -> list[Column]:
-    """The columns after these rows, with the types that the user gave or else those that show."""
-    seen, lists = _survey(rows)
+    """Return the columns once these rows are added, with the given types or else inferred ones."""
+    seen, lists = _distinct_values(rows)
     by_name = {column.name: column for column in columns}
     for name in seen:
         by_name.setdefault(name, Column(name, len(by_name)))
-    asked = {usual_column(by_name, [name]): _type(type_) for name, type_ in types.items()}
-    shown, doubtful = {}, {}
+    asked = {usual_column(by_name, [name]): _parse_type(type_) for name, type_ in types.items()}
+    forms_seen, ambiguous_texts = {}, {}
     for name, column in by_name.items():
         texts = [text for text in seen.get(name, ()) if text.lower() not in _NO_VALUE]
         column = dataclasses.replace(column, is_list=column.is_list or name in lists)
         if name in asked:
-            kind, form = asked[name]
-            form = form or (column.form if kind == column.kind else None)
-            column = dataclasses.replace(column, kind=kind, form=form)
+            kind, form, zone = asked[name]
+            if kind == column.kind:
+                form, zone = form or column.form, zone or column.zone
+            column = dataclasses.replace(column, kind=kind, form=form, zone=zone)
         elif column.kind is None and texts:
-            kind = _kind(texts, is_dated=bool(usual_column([name], [date_column])))
+            kind = _infer_kind(texts, is_dated=bool(usual_column([name], [date_column])))
             column = dataclasses.replace(column, kind=kind)
         if column.value_field:
-            column, shown[name], doubtful[name] = _examined(column, texts)
+            column, forms_seen[name], ambiguous_texts[name] = _check_values(column, texts)
         by_name[name] = column
-    for name, forms in shown.items():
-        column, doubt = by_name[name], doubtful[name]
-        if column.form and doubt and forms - {column.form} and column in columns:
+    for name, forms in forms_seen.items():
+        column, ambiguous = by_name[name], ambiguous_texts[name]
+        if column.form and ambiguous and forms - {column.form} and column in columns:
             raise SkipThoughtError(
                 f"The index reads {name!r} as {column.form}, and this input has it otherwise, so "
-                f"{doubt!r} would be misread. Write the column as before."
+                f"{ambiguous!r} would be misread. Write the column as before."
             )
-        if doubt and not forms:  # The columns of one file are written alike.
-            forms = {f for each in shown.values() for f in each if TYPES[f][0] == column.kind}
+        if ambiguous and not forms:  # The columns of one file are written alike.
+            forms = {f for each in forms_seen.values() for f in each if TYPES[f][0] == column.kind}
         if column.form is None and len(forms) == 1:
             by_name[name] = dataclasses.replace(column, form=next(iter(forms)))
-        elif column.form is None and doubt:
-            logger.warning("%s Until then it cannot be filtered.", column.unclear(doubt))
+        elif column.form is None and ambiguous:
+            logger.warning(
+                "%s Until then it cannot be filtered.", column.ambiguity_error(ambiguous)
+            )
     return list(by_name.values())
 
 
 def spelt_for(columns: Sequence[Column], cells: dict[str, Cell]) -> dict[str, Cell]:
-    """Cells as they are stored: among decimal commas, a program's 1.125 must not read as 1125."""
+    """Return cells as they are stored. Among decimal commas, a float 1.125 must not mean 1125."""
     numbers = ((column.name, cells.get(column.name)) for column in columns if column.form == COMMA)
     return cells | {name: n.replace(".", ",") for name, n in numbers if isinstance(n, Number)}
 
 
 def is_blank(text: str) -> bool:
-    """Whether a text only stands for the lack of a value."""
+    """Return whether a text, such as "n/a", stands for a missing value."""
     return text.lower() in _NO_VALUE
 
 
-def _survey(rows: Iterable[Mapping[str, Cell]]) -> tuple[dict[str, dict[str, None]], set[str]]:
-    """Each column's distinct values, as many as it takes to tell its type, and those with lists."""
+def _distinct_values(
+    rows: Iterable[Mapping[str, Cell]],
+) -> tuple[dict[str, dict[str, None]], set[str]]:
+    """Return enough of each column's values to infer its type, and the columns that hold lists."""
     seen: dict[str, dict[str, None]] = defaultdict(dict)
     lists = set()
     for row in rows:
@@ -159,30 +184,36 @@ def _survey(rows: Iterable[Mapping[str, Cell]]) -> tuple[dict[str, dict[str, Non
             found = seen[name]
             if isinstance(cell, list):
                 lists.add(name)
-            elif len(found) < _SURVEYED:
+            elif len(found) < _MOST_DISTINCT_VALUES:
                 found[cell if len(cell) <= _LONGEST_TYPED else cell[: _LONGEST_TYPED + 1]] = None
     return seen, lists
 
 
-def _kind(texts: list[str], is_dated: bool) -> str:
-    """The type of at least half of the values."""
-    sample = texts[:: len(texts) // _SAMPLED + 1]
-    for kind in ("date", "number") if is_dated else _READERS:
-        misses = (text for text in sample if not _READERS[kind](text))
+def _infer_kind(texts: list[str], is_dated: bool) -> str:
+    """Return the first type that fits at least half of the values."""
+    sample = texts[:: len(texts) // _SAMPLE_SIZE + 1]
+    for kind in ("date", "number") if is_dated else _PARSERS:
+        misses = (text for text in sample if not _PARSERS[kind](text))
         allowed = 0 if kind == "boolean" else len(sample) // 2
         if next(itertools.islice(misses, allowed, None), None) is None:
             return kind
     return "text"
 
 
-def _examined(column: Column, texts: list[str]) -> tuple[Column, set[str], str | None]:
-    """The column, the forms that its values show, and a value that could be in either."""
+def _check_values(column: Column, texts: list[str]) -> tuple[Column, set[str], str | None]:
+    """Warn of values that cannot be read.
+
+    Returns:
+        The updated column, the forms that its values are in, and a value that fits either form.
+    """
     read = {t: {POINT: float(t)} if isinstance(t, Number) else column.readings(t) for t in texts}
     if unread := [text for text in texts if not read[text]]:
         logger.warning(
-            f"The column {column.name!r} holds {column.kind}s, and {unread[0]!r} is none. It is "
-            "kept as text, and no range includes it."
+            f"{unread[0]!r} in the {column.kind} column {column.name!r} is not a {column.kind}. "
+            "It is kept as text, and range filters will skip it."
         )
+    if zoned := next((text for text in texts if values.has_ambiguous_zone(read[text])), None):
+        logger.warning("%s Until then it cannot be filtered.", column.ambiguity_error(zoned))
     clear = {text: each for text, each in read.items() if len(each) == 1}
     forms = {f for each in clear.values() for f in each if f and TYPES[f][0] == column.kind}
     if column.kind == "number":
@@ -193,14 +224,22 @@ def _examined(column: Column, texts: list[str]) -> tuple[Column, set[str], str |
 
 
 def find_column(columns: Sequence[Column], name: str) -> Column:
-    """The column of that name, whatever its case and separators."""
+    """Return the column of that name, whatever its case and separators."""
     by_name = {column.name: column for column in columns}
     if (found := usual_column(by_name, [name])) is None:
         raise SkipThoughtError(f"The index has no column {name!r}. It has: {', '.join(by_name)}.")
     return by_name[found]
 
 
-def _type(name: str) -> tuple[str, str | None]:
-    if name not in TYPES:
-        raise SkipThoughtError(f"A column's type is one of {', '.join(TYPES)}. Received: {name!r}.")
-    return TYPES[name]
+def _parse_type(name: str) -> tuple[str, str | None, str | None]:
+    """Return the kind, form and time zone of a type such as "number" or "day-first,Asia/Dhaka"."""
+    if name in TYPES:
+        return *TYPES[name], None
+    first, _, zone = (part.strip() for part in name.rpartition(","))
+    kind, form = TYPES.get(first or "date", (None, None))
+    if kind != "date" or zone not in zoneinfo.available_timezones():
+        raise SkipThoughtError(
+            f"A column's type is one of {', '.join(TYPES)}, or a time zone such as Asia/Kolkata. "
+            f"Received: {name!r}."
+        )
+    return kind, form, zone

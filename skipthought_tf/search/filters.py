@@ -1,4 +1,4 @@
-"""Conditions on columns, as SQL in which a user's names and values are only ever data."""
+"""Translating filters into SQL, in which a user's names and values are only ever data."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from skipthought_tf.search import values
-from skipthought_tf.search.columns import SEPARATOR, Column, is_blank
+from skipthought_tf.search.columns import SEPARATOR, Column, is_blank, type_advice
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.identity import as_written, path_id
@@ -27,7 +27,7 @@ _EXPECTED = {"number": "a number", "date": "a date such as 2024-01-31", "boolean
 
 
 def build_filter(where: Where | None, index: Snapshot) -> str | None:
-    """SQL for every condition, except that of one column's equalities any will do."""
+    """Return SQL that joins the conditions with AND, and one column's equalities with OR."""
     fields = _fields(index)
     wanted, tests = defaultdict(list), []
     for typed, sign, value in _conditions(() if where is None else where, fields):
@@ -42,7 +42,7 @@ def build_filter(where: Where | None, index: Snapshot) -> str | None:
 
 
 def _fields(index: Snapshot) -> dict[str, Column | str]:
-    """Everything that a filter can name. The id and the title answer to their own columns too."""
+    """Return all that a filter can name. The id and title also go by their names in the input."""
     settings = index.settings
     fields: dict[str, Column | str] = {"id": "id", "title": "title"}
     if settings.root is not None:
@@ -50,7 +50,7 @@ def _fields(index: Snapshot) -> dict[str, Column | str]:
     for layout in settings.layouts:
         fields |= {name: to for name, to in ((layout.id, "id"), (layout.title, "title")) if name}
     fields |= {column.name: column for column in settings.columns}
-    # Labels that are records, as GitHub's are, answer by their names. An empty list has none.
+    # GitHub's labels are records, so `labels` also stands for `labels.name`.
     for column in settings.columns:
         outer, _, inner = column.name.rpartition(".")
         own = fields.get(outer)
@@ -106,8 +106,8 @@ def _equal(field: Column | str, text: str, index: Snapshot) -> str:
     if field.is_list and text:
         tests.append(f"contains({written}, {quoted(SEPARATOR + text + SEPARATOR)})")
     is_literal = field.is_code and not isinstance(text, Number)
-    if field.value_field and not is_literal and (span := _span(field, text)):
-        _unread(field, index)
+    if field.value_field and not is_literal and (span := _value_range(field, text)):
+        _count_unparsed(field, index)
         value, (start, stop) = field.value_field, span
         tests.append(f"coalesce({value} >= {start!r} AND {value} < {stop!r}, false)")
     return " OR ".join(tests)
@@ -122,42 +122,47 @@ def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot
     if not field.value_field:
         raise QueryError(
             f"The column {name!r} holds text, which takes only = and !=. If it has numbers or "
-            f"dates, say so with --column-type {f'{name}=number'!r} or {f'{name}=date'!r}."
+            f"dates, say so with {type_advice(name, 'number', 'date')}."
         )
-    if not (span := _span(field, text)):
+    if not (span := _value_range(field, text)):
         is_date = field.kind == "number" and values.dates(text)
-        hint = f" If they stand for dates, add --column-type {f'{name}=date'!r}." if is_date else ""
+        hint = f" If they stand for dates, use {type_advice(name, 'date')}." if is_date else ""
         raise QueryError(
             f"The column {name!r} holds {field.kind}s, so {sign} needs "
             f"{_EXPECTED[str(field.kind)]}. Received: {text!r}.{hint}"
         )
-    if unread := _unread(field, index):
+    if skipped := _count_unparsed(field, index):
         logger.warning(
-            f"The filter leaves out {unread:,} documents whose {field.name!r} is no {field.kind}."
+            f"The filter leaves out {skipped:,} documents whose {field.name!r} is not a "
+            f"{field.kind}."
         )
     limit = span[sign in (">", "<=")]
     return f"{field.value_field} {'>=' if '>' in sign else '<'} {limit!r}"
 
 
-def _span(column: Column, text: str) -> tuple[float, float] | None:
-    """The values that a text stands for, from the first to just before the second."""
+def _value_range(column: Column, text: str) -> tuple[float, float] | None:
+    """Return the half-open range of values that a text stands for, or None if it is no value."""
     if column.kind == "boolean":
         text = {"1": "true", "0": "false"}.get(text, text)
     readings = column.readings(text)
+    if values.has_ambiguous_zone(readings):
+        raise QueryError(
+            f"{text!r} has an ambiguous time zone. Write its offset, as in 2024-01-31T10:00+05:30."
+        )
     is_point = isinstance(text, Number) or (column.form is None and "," not in text)
     form = values.POINT if column.kind == "number" and is_point else column.form
     if len(readings) > 1 and form is None:
         plain = "2024-01-31" if column.kind == "date" else "1234.5"
         raise QueryError(f"{text!r} can be read in two ways. Write it as in {plain}.")
     if column.kind == "date":
-        return values.period(text, form)
-    value = values.chosen(readings, form)
+        return values.period(text, form, column.zone)
+    value = values.reading_in(readings, form)
     return None if value is None else (value, float(np.nextafter(value, np.inf)))
 
 
-def _unread(column: Column, index: Snapshot) -> int:
-    """How many documents hold what is not of the column's type. One that is unclear is refused."""
-    counts = index.table.unread(column)
-    if unclear := next((text for text in counts if len(column.readings(text)) > 1), None):
-        raise column.unclear(unclear)
+def _count_unparsed(column: Column, index: Snapshot) -> int:
+    """Count the documents whose value is not of the column's type. Raise if one is ambiguous."""
+    counts = index.table.unparsed_values(column)
+    if ambiguous := next(filter(column.is_ambiguous, counts), None):
+        raise column.ambiguity_error(ambiguous)
     return sum(count for text, count in counts.items() if not is_blank(text))

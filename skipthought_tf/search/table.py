@@ -60,7 +60,7 @@ class PassageTable:
         self._counted = path / counts
         self._data: Any = lance.dataset(path, version, commit_lock=_already_locked)
         self.width: int = self._data.schema.field("vector").type.list_size
-        self._unread: dict[Column, Counter[str]] = {}
+        self._unparsed: dict[Column, Counter[str]] = {}
         self._common: dict[tuple[Column, int], tuple[int, list[tuple[str, int]]]] = {}
         self._filters: dict[str, bytes] = {}
         self._filtering = threading.Lock()
@@ -169,12 +169,12 @@ class PassageTable:
         found = self._data.to_table([self.dated_by.value_field], _first_passages(None))
         return np.sort(found[0].drop_null())
 
-    def unread(self, column: Column) -> Counter[str]:
+    def unparsed_values(self, column: Column) -> Counter[str]:
         """The texts in a typed column that have no value, and how many documents hold each."""
-        if column not in self._unread:
+        if column not in self._unparsed:
             where = f"{column.text_field} != '' AND {column.value_field} IS NULL"
-            self._unread[column] = Counter(self.per_document(column.text_field, where).values())
-        return self._unread[column]
+            self._unparsed[column] = Counter(self.per_document(column.text_field, where).values())
+        return self._unparsed[column]
 
     def common_values(self, column: Column, most: int) -> tuple[int, list[tuple[str, int]]]:
         """How many distinct values a column has, and the commonest with their counts."""
@@ -230,7 +230,7 @@ class PassageTable:
             typed = [pa.field(each.value_field, pa.float64()) for each in new if each.value_field]
             self._data.add_columns(texts + typed)
         for old, column in zip(before, after, strict=False):
-            if (old.kind, old.form) != (column.kind, column.form):
+            if (old.kind, old.form, old.zone) != (column.kind, column.form, column.zone):
                 if old.value_field:
                     self._data.drop_columns([old.value_field])
                 if column.value_field:

@@ -95,6 +95,40 @@ def test_an_unclear_form_is_refused_until_it_is_known(build):
     assert (kept(index, "price>1000"), kept(index, "due=2024-02-01")) == ("0", "1")
 
 
+@pytest.mark.parametrize(
+    ("written", "zone", "in_utc"),
+    [
+        ("2024-07-01 12:00 IST", "Asia/Kolkata", "2024-07-01T06:30"),
+        ("2024-07-01 12:00 IST", "Europe/Dublin", "2024-07-01T11:00"),
+        ("Mon Jan 1 12:00:00 CST 2024", "Asia/Shanghai", "2024-01-01T04:00"),
+        ("01/02/2024 12:00 CST", "month-first,America/Chicago", "2024-01-02T18:00"),
+        ("2024-11-03 01:30 CST", "America/Chicago", "2024-11-03T07:30"),
+        ("July 1, 2024 12:00 PM ET", "America/New_York", "2024-07-01T16:00"),
+        ("2024-07-01 12:00 GST", "Asia/Dubai", "2024-07-01T08:00"),
+    ],
+)
+def test_an_ambiguous_time_zone_is_refused_until_it_is_named(build, said, written, zone, in_utc):
+    index = build(due=[written, "2020-01-01 09:00 CET"])
+    assert "has an ambiguous time zone" in said.text
+    for where in ("due>2024-01-01", "due=2024", f"due<{written}"):
+        with pytest.raises(SkipThoughtError, match="has an ambiguous time zone"):
+            kept(index, where)
+    index.set_columns({"due": zone})
+    assert kept(index, f"due={in_utc}") == kept(index, f"due>={written}") == "0"
+    assert kept(index, "due=2020-01-01T08:00") == "1"
+
+
+def test_a_named_zone_outlasts_a_rebuild_and_resolves_only_its_own_abbreviations(build):
+    index = build({"column_types": {"due": "Asia/Kolkata"}}, due=["2024-07-01 12:00 IST"])
+    with pytest.raises(SkipThoughtError, match="or a time zone such as"):
+        index.set_columns({"due": "Asia/Nowhere"})
+    index = build(due=["2024-07-02 02:00 IST"])
+    assert kept(index, "due=2024-07-01") == "0"
+    index.add([{"id": 1, "text": "cat", "due": "2024-07-01 12:00 CST"}])
+    with pytest.raises(SkipThoughtError, match="12:00 CST' in the column 'due' has an ambiguous"):
+        kept(index, "due=2024-07-01")
+
+
 def test_booleans_codes_and_late_values(build):
     index = build(done=[True, False], release=["1.1", "1.10"], zip=["007", "7"], size=[None, None])
     assert kept(index, {"done": True}) == kept(index, "done=yes") == kept(index, "done!=0") == "0"

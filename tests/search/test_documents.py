@@ -169,7 +169,7 @@ def test_a_filter_that_nothing_meets_says_so(built, said):
 
 def test_a_range_says_what_it_could_not_read(built, said):
     built.search("printer", where="priority>0")
-    assert "leaves out 1 documents whose 'priority' is no number" in said.text
+    assert "leaves out 1 documents whose 'priority' is not a number" in said.text
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keywords", "vectors"])
