@@ -1,7 +1,6 @@
 """`skipthought serve`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from skipthought_tf.errors import import_extra
@@ -23,12 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     for module in ("fastapi", "orjson", "uvicorn"):
         import_extra(module, "serve")
-    from skipthought_tf.search.server.access import TOKEN_VARIABLE
+    from skipthought_tf.search.server.access import token_from_environment
     from skipthought_tf.search.server.app import create_app
     from skipthought_tf.search.server.listening import listen, server_for, url_of
 
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    token = token_from_environment()
     with listen(arguments.host, arguments.port, token) as listener:
         app = create_app(arguments.model, arguments.index, token)
-        print(f"Serving at {url_of(listener)}", flush=True)
+        access = "a token is needed" if token else "no token is needed"
+        print(f"Serving at {url_of(listener)} ({access})", flush=True)
         server_for(app).run([listener])

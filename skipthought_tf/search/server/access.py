@@ -1,25 +1,43 @@
-"""Who may ask: this machine's own programs and pages, or else whoever has the token."""
+"""Who may call the server: this machine's programs and pages, or whoever has the token."""
 
 import base64
 import ipaddress
+import os
 import secrets
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 
+from skipthought_tf.errors import SkipThoughtError
+
 TOKEN_VARIABLE = "SKIPTHOUGHT_TOKEN"
 
 
+def token_from_environment() -> str | None:
+    """Return the server's token, or None if the variable is not set.
+
+    A blank one is refused: whoever set it wanted a token, and would get an open server.
+    """
+    if (token := os.environ.get(TOKEN_VARIABLE)) is None:
+        return None
+    if not token.strip():
+        raise SkipThoughtError(
+            f"{TOKEN_VARIABLE} is set but blank. Set it to a long random text, or unset it to "
+            "serve this machine without a token."
+        )
+    return token.strip()
+
+
 def is_loopback(host: str) -> bool:
-    """Whether only this machine can reach it. No name is looked up, since DNS may lie."""
+    """Return whether only this machine can reach a host. No name is looked up, as DNS may lie."""
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host.lower() == "localhost"
 
 
 def check_host(request: Request) -> None:
-    """Another site can point a name of its own at this machine, and then read as its owner."""
+    """Refuse a host name that is not this machine's own, which stops DNS rebinding."""
     if not is_loopback(_host_name(request.headers.get("host", ""))):
         raise HTTPException(
             400,
@@ -29,20 +47,28 @@ def check_host(request: Request) -> None:
 
 
 def check_origin(request: Request) -> None:
-    """Another site may link here, and do nothing else: even an answer's timing tells something."""
+    """Refuse a request that another site's page may have caused, unless it is plainly a link.
+
+    That site cannot read the answer, but the time that a search takes tells it something.
+    """
     headers = request.headers
     if site := headers.get("sec-fetch-site"):
         is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         is_allowed = site in ("same-origin", "none") or is_link
-    else:  # Browsers leave that header out over plain HTTP to another machine.
-        origin = headers.get("origin")
-        is_allowed = origin is None or origin.partition("://")[2] == headers.get("host")
+    # Over plain HTTP to another machine, browsers leave that header out. A link then looks like a
+    # hidden frame, so it is refused too, with a page that asks again from this origin.
+    elif source := headers.get("origin") or headers.get("referer"):
+        is_allowed = source.partition("://")[2].partition("/")[0] == headers.get("host")
+    else:  # A page can hide its address, and the browser still adds the password by itself.
+        has_password = headers.get("authorization", "").lower().startswith("basic ")
+        is_browser = headers.get("user-agent", "").startswith("Mozilla/")
+        is_allowed = not (has_password and is_browser) or _opens_start_page(request)
     if not is_allowed:
         raise HTTPException(403, "Pages of other sites may not call this server.")
 
 
 def check_token(request: Request, token: str) -> None:
-    """A program sends it as a bearer token, and a browser as the password that it asks for."""
+    """Refuse a request without the token, as a bearer token or as a browser's password."""
     scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
     given = b""
     if scheme.lower() == "bearer":
@@ -57,6 +83,17 @@ def check_token(request: Request, token: str) -> None:
             "name. In a program, send the header 'Authorization: Bearer TOKEN'.",
             {"WWW-Authenticate": 'Basic realm="skipthought", charset="UTF-8"'},
         )
+
+
+def is_navigation(request: Request) -> bool:
+    """Return whether a browser will show the answer as a page, in a tab or in a frame."""
+    return request.method == "GET" and "upgrade-insecure-requests" in request.headers
+
+
+def _opens_start_page(request: Request) -> bool:
+    """Return whether the request is for the page with no query, as when its address is typed."""
+    scope = request.scope
+    return is_navigation(request) and scope["path"] == "/" and not scope["query_string"]
 
 
 def _host_name(header: str) -> str:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.hits import QueryError, UnknownIdError
-from skipthought_tf.search.server.access import check_host, check_origin, check_token
+from skipthought_tf.search.server.access import check_host, check_origin, check_token, is_navigation
 from skipthought_tf.search.server.page import render
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,10 @@ _SECONDS_TO_DISCARD = 5
 
 
 class Guard:
-    """Middleware. With a token any host name will do, since another site cannot send the token."""
+    """Middleware that checks who is calling, and turns failures into answers.
+
+    With a token any host name is accepted, since another site does not know the token.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
@@ -89,7 +92,7 @@ async def refusal(request: Request, error: HTTPException) -> Response:
         kind = "invalid_request_error" if status < 500 else "server_error"
         details = {"message": message, "type": kind, "param": None, "code": None}
         response = JSONResponse({"error": details}, status)
-    elif path == "/":
+    elif path == "/" or (status == 403 and is_navigation(request)):
         response = render("failure", status, name="skipthought", message=message, code=status)
     else:
         response = JSONResponse({"error": message}, status)

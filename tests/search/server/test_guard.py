@@ -50,12 +50,26 @@ def test_another_site_may_only_link(client):
     for headers in (
         {"Origin": "http://a.test"},
         {"Origin": "null"},
+        {"Referer": "http://a.test/page"},
+        {"Referer": f"http://a.test/{client.base_url}"},
         {"Sec-Fetch-Site": "same-site"},
     ):
         assert statuses(client, headers=headers) == {403}
     link = client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
     assert link.status_code == 200
     assert not [name for name in link.headers if name.startswith("access-control")]
+
+
+def test_a_browsers_saved_password_counts_only_from_the_servers_own_page(site):
+    browser = {"User-Agent": "Mozilla/5.0"}
+    with serving(site / "tickets", site / "index", "sesame") as client:
+        assert statuses(client, headers=browser | {"Authorization": "Bearer sesame"}) == {200}
+        client.auth = "me", "sesame"
+        assert statuses(client, headers=browser) == {403}
+        assert statuses(client, headers=browser | {"Referer": f"{client.base_url}?q=a"}) == {200}
+        typed = browser | {"Upgrade-Insecure-Requests": "1"}
+        assert client.get("/", headers=typed).status_code == 200
+        assert client.get("/?q=printer", headers=typed).status_code == 403
 
 
 def test_a_token_guards_all_that_tells_something(site):
@@ -77,12 +91,23 @@ def test_an_address_beyond_loopback_needs_a_token(host, site, monkeypatch, capsy
     monkeypatch.setattr(
         socket, "create_server", lambda at, **_: asked.append(at) or real(("127.0.0.1", 0))
     )
-    monkeypatch.setenv("SKIPTHOUGHT_TOKEN", " ")
+    monkeypatch.delenv("SKIPTHOUGHT_TOKEN", raising=False)
     assert run("serve", site / "tickets", "--host", host) == 1
     assert "SKIPTHOUGHT_TOKEN" in capsys.readouterr().err
     assert asked == []
     listen(host, 8000, "a token").close()
     assert asked == [(host, 8000)]
+
+
+@pytest.mark.parametrize("token", ["", " ", "\n"])
+def test_a_blank_token_is_refused(token, site, monkeypatch, capsys):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setenv("SKIPTHOUGHT_TOKEN", token)
+    assert run("serve", site / "tickets", "--port", 0) == 1
+    assert "SKIPTHOUGHT_TOKEN is set but blank" in capsys.readouterr().err
+    monkeypatch.delenv("SKIPTHOUGHT_TOKEN")
+    assert run("serve", site / "tickets", "--port", 0) == 0
+    assert capsys.readouterr().out.endswith("/ (no token is needed)\n")
 
 
 def test_the_command_names_what_keeps_it_from_starting(client, site, monkeypatch, capsys):
@@ -159,7 +184,8 @@ def test_the_command_needs_no_tensorflow_and_logs_no_query(site):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, env=environment, **pipes) as server:
         try:
-            url = server.stdout.readline().removeprefix("Serving at ").strip()
+            url, access = server.stdout.readline().removeprefix("Serving at ").split(" ", 1)
+            assert access == "(a token is needed)\n"
             assert url.startswith("http://127.0.0.1:")
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
                 assert statuses(client) == {401}

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -9,6 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import skipthought_tf as st
+from skipthought_tf.search.index import Index
 from tests.search.server.serving import MARKUP, ODD_ID, serving
 
 PHONE = {"width": 340, "height": 700}
@@ -20,7 +24,7 @@ def browser():
     found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     if not (program := next(filter(None, found), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    only_loopback = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
 
@@ -187,3 +191,41 @@ def test_a_browser_signs_in_with_the_token_and_notices_that_the_server_left(visi
         expect_hits(page, index.search("refund")[0])
     page.get_by_role("searchbox").fill("tax")
     expect(page.get_by_role("status")).to_contain_text("does not answer")
+
+
+@pytest.fixture
+def other_site(tmp_path):
+    """The address at which `tmp_path` is served."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://other.test:{server.server_port}/"
+        server.shutdown()
+
+
+def test_over_plain_http_another_site_can_link_to_a_search_but_not_run_one(
+    browser, site, index, other_site, tmp_path, monkeypatch
+):
+    """To a host other than localhost, a browser sends no `Sec-Fetch-Site` over plain HTTP."""
+    hits, searched, search = index.search("refund")[0], [], Index.search
+    with (
+        serving(site / "tickets", site / "index", "sesame") as server,
+        browser.new_page(http_credentials={"username": "me", "password": "sesame"}) as page,
+    ):
+        url = f"http://tickets.test:{server.base_url.port}/"
+        assert page.goto(url).status == 200
+        page.get_by_role("searchbox").fill("refund")
+        expect_hits(page, hits)
+        monkeypatch.setattr(
+            Index, "search", lambda *a, **options: searched.append(a[1]) or search(*a, **options)
+        )
+        for policy in ("origin", "no-referrer"):
+            (tmp_path / f"{policy}.html").write_text(
+                f'<meta name="referrer" content="{policy}"><img src="{url}search?q=image">'
+                f'<iframe src="{url}?q=frame"></iframe><script src="{url}search?q=script"></script>'
+                f'<a href="{url}?q=refund">Link</a>'
+            )
+            page.goto(f"{other_site}{policy}.html")
+            page.get_by_role("link").click()
+            expect_hits(page, hits)
+    assert searched == ["refund", "refund"]

@@ -69,3 +69,13 @@ document.addEventListener("keydown", (event) => {
   }
   event.preventDefault();
 });
+
+// A link from another site may be refused, because it looks like a hidden frame. This script never
+// runs in a frame, so it asks again from here: once, in case the browser names no referrer at all.
+const again = document.getElementById("again");
+if (!again) {
+  sessionStorage.removeItem("asked-again");
+} else if (!sessionStorage.getItem("asked-again")) {
+  sessionStorage.setItem("asked-again", "yes");
+  location.replace(again.href);
+}
