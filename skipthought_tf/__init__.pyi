@@ -22,6 +22,7 @@ from .models.skip_thought.model import SkipThought as SkipThought
 from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder
 from .runtime.sentence_encoder import load as load
 from .runtime.sentence_vectorizer import SentenceVectorizer as SentenceVectorizer
+from .scoring.comparison import compare as compare
 from .scoring.evaluation import evaluate as evaluate
 from .search.index import DocumentIndex as DocumentIndex
 from .search.index import SearchIndex as SearchIndex

@@ -23,6 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PRESET/EMBEDDINGS,...",
         help="such as bi-T-skip/word2vec,C-T-skip/random; baselines are the first's (default: all)",
     )
+    parser.add_argument(
+        "--seeds",
+        type=_seeds,
+        default=(),
+        metavar="N,...",
+        help="train each row with each seed, such as 0,1,2, and test it against the first row",
+    )
     parser.add_argument("--glove", type=Path, metavar="FILE", help="vectors for the GloVe rows")
     parser.add_argument("--tasks", type=_names, metavar="NAME,...", help="default: the paper's")
     parser.add_argument("--quick", action="store_true", help="score a sample of each set")
@@ -50,8 +57,16 @@ def run(arguments: argparse.Namespace) -> None:
         tasks=arguments.tasks or PAPER_TASKS,
         quick=arguments.quick,
         curves=not arguments.no_curves,
+        seeds=arguments.seeds,
     )
     print(reproduce(arguments.inputs, options, job))
+
+
+def _seeds(text: str) -> list[int]:
+    names = _names(text)
+    if not names or not all(map(str.isdecimal, names)):
+        raise argparse.ArgumentTypeError(f"expected whole numbers such as 0,1,2, not {text!r}")
+    return [int(name) for name in names]
 
 
 def _names(text: str) -> list[str]:

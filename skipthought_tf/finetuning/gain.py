@@ -5,6 +5,7 @@ from typing import Any
 
 from skipthought_tf.runtime.model_folder import open_export
 from skipthought_tf.scoring.metrics import Estimate, Outcome
+from skipthought_tf.scoring.tables import format_score
 
 _RESAMPLES = 1000
 _TITLES = {
@@ -33,10 +34,9 @@ def measure_gain(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str,
 def summary(version: Path) -> str:
     """Where a fine-tuned model is, and what it gained."""
     record = open_export(version)[1]["card"]["fine_tuning"]
-    digits = 3 if record["metric"] == "pearson" else 1
 
     def shown(key: str, sign: str = "") -> str:
-        return "undefined" if record[key] is None else f"{record[key]:{sign}.{digits}f}"
+        return format_score(record[key], record["metric"], sign)
 
     lines = [
         f"Exported {version}: the weights of step {record['chosen_step']:,} of {record['steps']:,}",

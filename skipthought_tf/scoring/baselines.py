@@ -89,9 +89,15 @@ def bm25_scores(
         yield np.where(scores > 0, scores, -np.inf)
 
 
-def check_names(baselines: Iterable[str], counter: str) -> None:
+def is_untrained(name: str) -> bool:
+    """Return whether a report's column is a built-in one, which has no training run of its own."""
+    built_in = (TF_IDF, BM25, INDEX, UNTRAINED_INDEX)
+    return name in built_in or name.startswith(("untrained", "averaged "))
+
+
+def check_names(baselines: Iterable[str], keyword_baseline: str) -> None:
     """Refuse a baseline whose scores would overwrite those of a built-in row."""
-    if taken := {MODEL, counter, CHANCE, INDEX, UNTRAINED_INDEX} & set(baselines):
+    if taken := {MODEL, keyword_baseline, CHANCE, INDEX, UNTRAINED_INDEX} & set(baselines):
         raise SkipThoughtError(f"The name {min(taken)!r} is reserved; give the baseline another.")
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from skipthought_tf import __version__
@@ -14,11 +13,11 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.baselines import BM25, INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
 from skipthought_tf.scoring.datasets.labelled import Examples, read_labelled
-from skipthought_tf.scoring.metrics import Estimate
+from skipthought_tf.scoring.metrics import Estimate, Samples
 from skipthought_tf.scoring.model_origin import ModelOrigin
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.scoring.report import Estimates, Report
-from skipthought_tf.scoring.representations import Encoder
+from skipthought_tf.scoring.representations import Scorable, as_encoder
 from skipthought_tf.scoring.suite import Sources, Split, Suite
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
@@ -28,11 +27,11 @@ _QUICK_RESAMPLES = 200
 
 
 def evaluate(
-    encoder: Encoder,
+    encoder: Scorable,
     data: Path | str | None = None,
     *,
     tasks: Sequence[str] | None = None,
-    baselines: Mapping[str, Encoder] | None = None,
+    baselines: Mapping[str, Scorable] | None = None,
     tf_idf: bool = True,
     variants: bool = True,
     split: Split = "test",
@@ -51,17 +50,21 @@ def evaluate(
 ) -> Report:
     """Score a frozen encoder. Every file is checked before any sentence is encoded.
 
+    The intervals cover the test rows, and not the seed of training. To find out whether one method
+    is better than another, use `compare`.
+
     Args:
-        encoder: Anything whose `encode` maps a list of sentences to a matrix.
+        encoder: An export or its path, a Keras model or backbone that takes strings, or anything
+            whose `encode` maps a list of sentences to a matrix.
         data: The benchmarks, in SentEval's layout. Without it they are downloaded and cached.
         tasks: Names, as in docs/evaluation.md. The default is the papers' seven and `stsb`.
         baselines: Other encoders to score in the same way, by name.
-        tf_idf: Whether to add what counts words: TF-IDF or, for `retrieval`, BM25 and the ranking
-            of an index.
+        tf_idf: Whether to add the keyword baselines: TF-IDF or, for `retrieval`, BM25 and the
+            ranking of an index.
         variants: Whether to score the model and TF-IDF with the papers' added features too.
             Quick and validation runs never do.
         split: "validation" opens no test file, and is the one to tune a model on.
-        quick: Use a sample of each set, for a rough answer.
+        quick: Whether to score only a sample of each set, for a rough answer.
         seed: Fixes the folds, the samples and the bootstrap.
         flickr8k: Flickr8k's folder, if it is not inside or beside `data`.
         coco: MS COCO's caption JSON, and a `.npz` file of image features.
@@ -79,10 +82,8 @@ def evaluate(
         >>> list(report.scores["labelled"])
         ['accuracy']
     """
-    if not callable(getattr(encoder, "encode", None)) or isinstance(encoder, str):
-        raise SkipThoughtError(
-            f"Expected an encoder, such as skipthought_tf.load(MODEL) returns, not {encoder!r}."
-        )
+    encoder = as_encoder(encoder)
+    baselines = {name: as_encoder(each) for name, each in (baselines or {}).items()}
     if isinstance(labelled, Path | str | pd.DataFrame):
         named = ReadingOptions(text_column).text_columns
         labelled = read_labelled(labelled, text_columns=named, label_column=label_column)
@@ -102,8 +103,8 @@ def evaluate(
     texts = {name: list(task.sentences) for name, task in suite.tasks.items()}
     sentences = [sentence for each in texts.values() for sentence in each]
 
-    samples: dict[str, dict[str, dict[str, np.ndarray]]] = {}
-    representations = represent(sentences, encoder, baselines or {}, tf_idf=tf_idf)
+    samples: dict[str, Samples] = {}
+    representations = represent(sentences, encoder, baselines, tf_idf=tf_idf)
     for name, representation in representations if suite.tasks else ():
         samples[name] = {}
         chosen = all_tasks if name in (MODEL, TF_IDF) else suite.tasks
@@ -114,9 +115,9 @@ def evaluate(
                 bar.update()
     if search := suite.retrieval:
         protocols["retrieval"], texts["retrieval"] = search.protocol, search.queries
-        rankings = search.rankings(encoder, baselines or {}, bm25=tf_idf)
+        rankings = search.rankings(encoder, baselines, bm25=tf_idf)
         if tf_idf and isinstance(encoder, SentenceEncoder):
-            rankings = itertools.chain(rankings, search.index_rankings(encoder, baselines or {}))
+            rankings = itertools.chain(rankings, search.index_rankings(encoder, baselines))
         for name, ranking in rankings:
             scores = search.outcome(ranking).bootstrap(resamples, seed)
             samples.setdefault(name, {})["retrieval"] = scores
@@ -150,6 +151,7 @@ def evaluate(
         fingerprint=getattr(encoder, "fingerprint", None),
         version=__version__,
         model=ModelOrigin.of(encoder),
+        samples=samples,
     )
 
 
@@ -169,16 +171,14 @@ def check_data(
     return [problem for problems in suite.irregular.values() for problem in problems]
 
 
-def _subtract(
-    model: dict[str, dict[str, np.ndarray]], baseline: dict[str, dict[str, np.ndarray]]
-) -> dict[str, dict[str, np.ndarray]]:
+def _subtract(model: Samples, baseline: Samples) -> Samples:
     return {
         task: {metric: model[task][metric] - values for metric, values in metrics.items()}
         for task, metrics in baseline.items()
     }
 
 
-def _summarise(samples: dict[str, dict[str, np.ndarray]]) -> Estimates:
+def _summarise(samples: Samples) -> Estimates:
     return {
         task: {metric: Estimate.from_bootstrap(values) for metric, values in metrics.items()}
         for task, metrics in samples.items()

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import stats
 
 # Predictions closer together than this differ by float32 rounding alone.
 ROUNDING_ERROR = 1e-6
+
+# One encoder's results by task and metric, as the arrays that `Outcome.bootstrap` returns.
+Samples: TypeAlias = dict[str, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)

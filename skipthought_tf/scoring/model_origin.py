@@ -41,7 +41,7 @@ class ModelOrigin:
         training, data = card.get("training", {}), card.get("data", {})
         path = getattr(encoder, "path", None)
         return cls(
-            name=str(path or type(encoder).__name__),
+            name=str(path or type(getattr(encoder, "keras_model", encoder)).__name__),
             preset=training.get("preset"),
             steps=training.get("steps"),
             corpus={name: data[name] for name in _CORPUS_FACTS if name in data},

@@ -1,21 +1,20 @@
 """The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
 
-import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
-from skipthought_tf.scoring.baselines import INDEX, MODEL
-from skipthought_tf.scoring.metrics import Estimate
+from skipthought_tf.scoring.baselines import INDEX, MODEL, is_untrained
+from skipthought_tf.scoring.metrics import Estimate, Samples
 from skipthought_tf.scoring.model_origin import ModelOrigin
 from skipthought_tf.scoring.published import PUBLISHED, REFERENCE_ROW
+from skipthought_tf.scoring.tables import Table, format_score, significance_mark
 
 Estimates: TypeAlias = dict[str, dict[str, Estimate]]
 
 _FORMAT_VERSION = 1
-_TEXT_WIDTH = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """Scores by task and then by metric, with all that is needed to judge and to repeat them.
 
@@ -28,6 +27,7 @@ class Report:
         irregular: For each task whose files differ from the standard ones, how they do.
         model: Which model was scored.
         index_leads: The scores of the index's ranking minus others', with paired intervals.
+        samples: The bootstrap samples behind `estimates`, from which `compare` pools seeds.
     """
 
     estimates: dict[str, Estimates]
@@ -44,6 +44,7 @@ class Report:
     version: str
     model: ModelOrigin | None = None
     index_leads: dict[str, Estimates] = field(default_factory=dict)
+    samples: dict[str, Samples] = field(default_factory=dict, compare=False)
 
     @property
     def scores(self) -> dict[str, dict[str, Any]]:
@@ -76,9 +77,19 @@ class Report:
         }
 
     @property
+    def caveats(self) -> list[str]:
+        """Return what limits any encoder's scores on these rows."""
+        caveats = [problem for problems in self.irregular.values() for problem in problems]
+        if self.quick:
+            caveats.append("Quick mode scores samples: do not compare it with published scores.")
+        if self.split != "test":
+            caveats.append("These are validation scores: do not compare them with published ones.")
+        return caveats
+
+    @property
     def notes(self) -> list[str]:
-        """What a reader must know before quoting these scores."""
-        notes = [problem for problems in self.irregular.values() for problem in problems]
+        """Return what a reader must know before quoting these scores."""
+        notes = self.caveats
         if self.index_leads:
             leads = (
                 f"{name} by {_with_interval(each, '+')}" for name, each in self.index_leads.items()
@@ -88,10 +99,12 @@ class Report:
                 f"Its ndcg10 is {_with_interval(self.estimates[INDEX])}, and it leads "
                 f"{'; '.join(leads)}."
             )
-        if self.quick:
-            notes.append("Quick mode scores samples: do not compare it with published scores.")
-        if self.split != "test":
-            notes.append("These are validation scores: do not compare them with published ones.")
+        if trained := [f"'{name}'" for name in self.leads if not is_untrained(name)]:
+            notes.append(
+                f"The model is not tested against {', '.join(trained)}, since another training "
+                "seed could reverse the gap. To compare methods, give `skipthought_tf.compare` "
+                "several seeds of each."
+            )
         for name, estimates in self.estimates.items():
             for task, metrics in estimates.items():
                 if any(estimate.value is None for estimate in metrics.values()):
@@ -110,11 +123,11 @@ class Report:
     @property
     def legend(self) -> str:
         """How to read `table`."""
-        legend = "Brackets hold 95% bootstrap intervals."
-        if self.leads:
+        legend = "Brackets hold 95% bootstrap intervals over the test rows, for this one model."
+        if any(map(is_untrained, self.leads)):
             legend += (
-                " In a paired test, a baseline marked (-) is worse than the model, one marked (+) "
-                "is better, and the others are within noise."
+                " In a paired test on those rows, a built-in baseline marked (-) loses to it, one "
+                "marked (+) beats it, and the others are within noise."
             )
         return legend
 
@@ -127,18 +140,18 @@ class Report:
         order = [task.partition("+")[0] for task in self.protocols]
         for task in sorted(self.protocols, key=lambda task: order.index(task.partition("+")[0])):
             for metric, estimate in self.estimates[MODEL][task].items():
-                bounds = ", ".join(_format(bound, metric) for bound in estimate.interval or ())
+                bounds = ", ".join(format_score(bound, metric) for bound in estimate.interval or ())
                 paper = published.get(task, {}).get(metric)
                 difference = differences.get(task, {}).get(metric)
                 rows.append(
                     [
                         task,
                         metric,
-                        _format(estimate.value, metric),
+                        format_score(estimate.value, metric),
                         bounds and f"[{bounds}]",
                         *(self._baseline_cell(name, task, metric) for name in self.leads),
-                        "" if paper is None else _format(paper, metric),
-                        "" if difference is None else _format(difference, metric, sign="+"),
+                        "" if paper is None else format_score(paper, metric),
+                        "" if difference is None else format_score(difference, metric, sign="+"),
                     ]
                 )
         columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
@@ -185,20 +198,14 @@ class Report:
         }
 
     def to_text(self) -> str:
-        """A table for the terminal. Protocols and hashes are left to the other two forms."""
-        table = self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        lines.insert(1, "  ".join("-" * width for width in widths))
-        remarks = [f"{self.legend} Seed {self.seed}.", *self.notes]
-        if self.model:
-            remarks.insert(0, self.model.describe())
-        if self.unknown_word_rates:
-            rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
-            remarks.append(f"Unknown words: {', '.join(rates)}.")
-        remarks += filter(None, map(self.protocols.get, ("labelled", "next_sentence", "retrieval")))
-        wrapper = textwrap.TextWrapper(_TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
-        return "\n".join([*lines, "", *map(wrapper.fill, remarks)])
+        """Return a table for the terminal. Only the JSON and the page have every protocol."""
+        return self._table_with_notes().to_text()
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return self._table_with_notes().to_html()
 
     def to_html(self) -> str:
         """One self-contained page, with plots."""
@@ -234,25 +241,30 @@ class Report:
         ]
         return page.render("Sentence encoder evaluation", sections)
 
+    def _table_with_notes(self) -> Table:
+        notes = [f"{self.legend} Evaluation seed {self.seed}.", *self.notes]
+        if self.model:
+            notes.insert(0, self.model.describe())
+        if self.unknown_word_rates:
+            rates = (f"{task} {rate:.1%}" for task, rate in self.unknown_word_rates.items())
+            notes.append(f"Unknown words: {', '.join(rates)}.")
+        notes += filter(None, map(self.protocols.get, ("labelled", "next_sentence", "retrieval")))
+        return Table(self.table(), notes)
+
     def _baseline_cell(self, name: str, task: str, metric: str) -> str:
         if task not in self.estimates[name]:
             return ""
+        cell = format_score(self.estimates[name][task][metric].value, metric)
         low, high = self.leads[name][task][metric].interval or (0, 0)
-        if metric == "mse" or metric.endswith("_rank"):  # Lower is better.
-            low, high = -high, -low
-        mark = " (-)" if low > 0 else " (+)" if high < 0 else ""
-        return _format(self.estimates[name][task][metric].value, metric) + mark
-
-
-def _format(value: float | None, metric: str, sign: str = "") -> str:
-    decimals = 3 if metric in ("pearson", "spearman", "mse") else 1
-    return "undefined" if value is None else f"{value:{sign}.{decimals}f}"
+        if is_untrained(name) and (low > 0 or high < 0):
+            cell += significance_mark(-low, metric)
+        return cell
 
 
 def _with_interval(estimates: Estimates, sign: str = "") -> str:
     estimate = estimates["retrieval"]["ndcg10"]
-    bounds = ", ".join(_format(bound, "ndcg10", sign) for bound in estimate.interval or ())
-    return f"{_format(estimate.value, 'ndcg10', sign)} [{bounds}]"
+    bounds = ", ".join(format_score(bound, "ndcg10", sign) for bound in estimate.interval or ())
+    return f"{format_score(estimate.value, 'ndcg10', sign)} [{bounds}]"
 
 
 def _pluck(estimates: Estimates, attribute: str) -> dict[str, dict[str, Any]]:

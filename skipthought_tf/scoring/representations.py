@@ -1,13 +1,17 @@
 """What a task is, and what it scores: a way to turn sentences into the rows of a matrix."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, TypeAlias
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 from scipy import sparse
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.batching import encode_in_batches
+from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.scoring.metrics import Outcome
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
@@ -20,6 +24,51 @@ class Encoder(Protocol):
     """Anything that gives one vector per sentence."""
 
     def encode(self, sentences: list[str], /) -> np.ndarray: ...
+
+
+# What `as_encoder` takes. The callable is a Keras model.
+Scorable: TypeAlias = Encoder | Callable[..., Any] | Path | str
+
+
+class KerasEncoder:
+    """Encodes with a Keras model that maps strings to vectors, or with a whole model's backbone."""
+
+    def __init__(self, model: Any) -> None:
+        import tensorflow as tf
+
+        self.keras_model = model
+        backbone = model if getattr(model, "backbone", None) is None else model.backbone
+        fingerprint = getattr(backbone, "fingerprint", None)
+        self.fingerprint = fingerprint() if callable(fingerprint) else None
+        self._encode_batch = tf.function(
+            lambda texts: backbone(texts), [tf.TensorSpec([None], tf.string)], autograph=False
+        )
+        try:
+            _, self._dimension = self._encode_batch(["a"]).shape
+        except (ValueError, TypeError, AttributeError, tf.errors.OpError) as error:
+            raise SkipThoughtError(
+                f"This {type(model).__name__} does not map a batch of strings to a batch of "
+                "vectors. If it takes ids, put its tokenizer in front of it, or export it first."
+            ) from error
+
+    def encode(self, sentences: list[str]) -> np.ndarray:
+        """Return float32 vectors of shape `[len(sentences), dimension]`."""
+        return encode_in_batches(self._encode_batch, sentences, self._dimension)
+
+
+def as_encoder(model: Scorable) -> Encoder:
+    """Return an encoder for an export's path, a Keras model, or an object with `encode`."""
+    if isinstance(model, Path | str):
+        return load(model)
+    if callable(getattr(model, "encode", None)):
+        return cast(Encoder, model)
+    # Whoever holds a Keras model has imported Keras, and nobody else should have to.
+    if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer):
+        return KerasEncoder(model)
+    raise SkipThoughtError(
+        "Expected an export or its path, a Keras model, or an object with an `encode` method. "
+        f"Received: {model!r:.80}."
+    )
 
 
 class Representation(Protocol):

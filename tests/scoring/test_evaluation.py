@@ -3,6 +3,7 @@ import json
 import re
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pytest
 
@@ -13,6 +14,7 @@ from skipthought_tf.scoring.evaluation import check_data, evaluate
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.scoring.suite import PAPER_TASKS
 from tests.scoring.toy_data import BagOfWords, Constant, pair, write_benchmarks
+from tests.support import NOUNS
 
 
 class Export(BagOfWords):
@@ -33,7 +35,7 @@ def run(tmp_path_factory):
         encoder,
         data,
         tasks=["sick", "mrpc", "trec", "stsb", "sst2"],
-        baselines={"<b>$\\flat{$": Constant()},
+        baselines={"<b>$\\flat{$": Constant(), "untrained": Constant()},
     )
     return data, encoder, report
 
@@ -77,9 +79,39 @@ def test_json_is_valid_and_labels_an_undefined_correlation(run):
 
 def test_a_worse_baseline_is_marked_whichever_way_the_metric_points(run):
     header, *rows = run[2].table()
-    cells = {tuple(row[:2]): row[header.index("<b>$\\flat{$")] for row in rows}
+    cells = {tuple(row[:2]): row[header.index("untrained")] for row in rows}
     assert cells["sst2", "accuracy"] == "50.0 (-)"
     assert cells["sick", "mse"].endswith("(-)")
+
+
+def test_one_seed_of_another_encoder_is_never_marked_as_better_or_worse(run):
+    header, *rows = run[2].table()
+    assert not any("(" in row[header.index("<b>$\\flat{$")] for row in rows)
+    assert "several seeds of each" in " ".join(run[2].notes)
+
+
+def test_a_report_shows_itself_as_a_table(run):
+    report = run[2]
+    assert repr(report) == report.to_text()
+    fragment = report._repr_html_()
+    assert f"<td>{report.scores['trec']['accuracy']:.1f}</td>" in fragment
+    assert "&lt;b&gt;" in fragment
+    assert not re.search("<b>|<html|<img", fragment)
+
+
+def test_a_keras_model_or_its_backbone_scores_as_its_export_does(trimmed_model):
+    model = keras.saving.load_model(trimmed_model / "training" / "model.keras")
+    first, second = ([f"The {noun} saw a {other}." for noun in NOUNS] for other in ("cat", "hen"))
+    pairs = ScoredPairs(first, second[::-1], [float(row % 5) for row in range(len(NOUNS))])
+    others = {"backbone": model.backbone, "export": trimmed_model}
+    report = evaluate(model, labelled=pairs, baselines=others, quick=True, tf_idf=False)
+    found = [report.estimates[name]["labelled"]["pearson"].value for name in report.estimates]
+    assert found == pytest.approx([found[-1]] * 3, abs=1e-4)
+    assert (report.model.name, report.fingerprint) == ("SkipThought", model.backbone.fingerprint())
+    with pytest.raises(SkipThoughtError, match="If it takes ids"):
+        evaluate(keras.layers.Embedding(5, 2), labelled=pairs)
+    with pytest.raises(SkipThoughtError, match="Expected an export"):
+        evaluate([model], labelled=pairs)
 
 
 def test_only_standard_runs_are_compared_with_the_published_row(run):

@@ -6,18 +6,21 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from skipthought_tf import storage
 from skipthought_tf.api.export import export_model
 from skipthought_tf.api.reproduction.curve import Curve
-from skipthought_tf.api.reproduction.table import format_page, format_table
+from skipthought_tf.api.reproduction.results import Scored, write_results
 from skipthought_tf.api.train import corpus_for, train
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.models.presets import COMBINED, preset
 from skipthought_tf.runtime.model_folder import open_export, versions
 from skipthought_tf.runtime.sentence_encoder import load
+from skipthought_tf.scoring.baselines import MODEL
 from skipthought_tf.scoring.evaluation import check_data, evaluate
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
@@ -34,19 +37,21 @@ _KIND, _FORMAT = "reproduction", 1
 
 @dataclass(frozen=True)
 class Reproduction:
-    """What makes a table.
+    """Everything that decides a table of results.
 
     Attributes:
-        out: Its folder.
-        budget: Each model's,
-        settings: and its changes to the preset.
+        out: The folder for the models, their scores and the table.
+        budget: How long each model trains.
+        settings: The changes to each model's preset.
         vectors: The word2vec file.
         glove: The vectors of the GloVe rows.
         rows: Keys of `PUBLISHED`. By default, all for which there are word vectors.
-        data: The benchmarks.
-        tasks: Which of them to score.
-        quick: Whether to score samples.
-        curves: Whether to score each trained row before training and along the way, too.
+        data: The folder of benchmarks.
+        tasks: The benchmarks to score.
+        quick: Whether to score only a sample of each benchmark.
+        curves: Whether to score each trained row before and during training, too.
+        seeds: The seeds with which each row is trained. Without any, it is trained once.
+        suffix: What sets one seed's folders apart from those of the other seeds.
     """
 
     out: Path
@@ -59,12 +64,30 @@ class Reproduction:
     tasks: Sequence[str]
     quick: bool
     curves: bool
+    seeds: Sequence[int] = ()
+    suffix: str = ""
+
+    def for_each_seed(self) -> list[Self]:
+        """Return one job for each seed. Only the first has curves.
+
+        Seed 0 has no suffix, so a table that was begun without seeds can be given more.
+        """
+        return [
+            dataclasses.replace(
+                self,
+                settings={**self.settings, "seed": seed},
+                curves=self.curves and seed == self.seeds[0],
+                suffix=f"-seed-{seed}" if seed else "",
+            )
+            for seed in self.seeds
+        ] or [self]
 
 
 def reproduce(inputs: Inputs, options: ReadingOptions, job: Reproduction) -> str:
     """Do whatever is not yet done, and return the table that is also written to `results.md`."""
     inputs = resolve_inputs(inputs)
     rows, out = _rows(job), job.out
+    _check_settings(job)
     for warning in check_data(job.data, tasks=job.tasks):
         logger.warning(warning)
     if Cluster.detect().has_peers:
@@ -74,22 +97,27 @@ def reproduce(inputs: Inputs, options: ReadingOptions, job: Reproduction) -> str
         corpus = corpus_for(inputs, options, out / "corpus")
         _require_same(out, {"corpus": corpus.fingerprint})
         job = dataclasses.replace(job, rows=rows)
-        results: dict[str, Any] = {}
-        for row in rows:
-            logger.info(f"== {row} ({len(results) + 1} of {len(rows)})")
-            model = _model(job, row, corpus)
-            results[row] = _scores(job, row, model, baselines=not results)
-            if curve := _curve(job, row):
-                results[row]["curve"] = curve.ending_in(results[row])
-            table = format_table(results)
-            storage.write_json(out / "results.json", results)
-            for name, text in (
-                ("results.md", table + "\n"),
-                ("results.html", format_page(results)),
-            ):
-                with storage.staged_file(out / name) as staging:
-                    staging.write_text(text, encoding="utf-8")
+        scored: dict[str, list[Scored]] = {row: [] for row in rows}
+        for number, row in enumerate(rows, 1):
+            for each in job.for_each_seed():
+                seed = f", seed {each.settings['seed']}" if job.seeds else ""
+                logger.info(f"== {row} ({number} of {len(rows)}){seed}")
+                model = _model(each, row, corpus)
+                result = _scores(each, row, model, baselines=not scored[rows[0]])
+                if curve := _curve(each, row):
+                    result.report["curve"] = curve.ending_in(result.report)
+                scored[row].append(result)
+            table = write_results(out, {name: scored[name] for name in rows[:number]}, job.seeds)
     return table
+
+
+def _check_settings(job: Reproduction) -> None:
+    if job.seeds and "seed" in job.settings:
+        raise SkipThoughtError(f"Give either {option('seeds')} or one seed, not both.")
+    if len(set(job.seeds)) < len(job.seeds):
+        raise SkipThoughtError(f"{option('seeds')} names a seed twice: {list(job.seeds)}.")
+    for each in job.for_each_seed():
+        preset("bi-T-skip", **each.settings)  # Raises on a bad setting.
 
 
 def _rows(job: Reproduction) -> list[str]:
@@ -98,16 +126,15 @@ def _rows(job: Reproduction) -> list[str]:
         if row not in PUBLISHED:
             raise SkipThoughtError(f"Unknown row '{row}'. Choose from: {', '.join(PUBLISHED)}.")
         if row.endswith("/glove") and not job.glove:
-            raise SkipThoughtError(f"The row {row} needs --glove FILE.")
+            raise SkipThoughtError(f"The row {row} needs {option('glove', 'FILE')}.")
     for path in filter(None, (job.vectors, job.glove)):
         if not path.is_file():
             raise SkipThoughtError(f"The word vector file {path} does not exist.")
     if not job.vectors and any(not row.endswith("/word2vec") for row in rows):
         logger.warning(
-            "Warning: the paper adds words to every model from word2vec. Without --vectors, the "
-            "random and GloVe rows get none."
+            "Warning: the paper adds words to every model from word2vec. Without "
+            f"{option('vectors')}, the random and GloVe rows get none."
         )
-    preset("bi-T-skip", **job.settings)  # Raises on a bad setting.
     return list(dict.fromkeys(rows))
 
 
@@ -131,13 +158,13 @@ def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
             if stored.get(key, value) != value:
                 raise SkipThoughtError(
                     f"{out} was begun with {key} {stored[key]}, not {value}. "
-                    "Run the same command again, or name a new --out folder."
+                    f"Run the same command again, or name a new {option('out')} folder."
                 )
     storage.write_manifest(out, _KIND, _FORMAT, {"plan": {**stored, **plan}}, files=())
 
 
 def _folder(job: Reproduction, row: str) -> Path:
-    return job.out / "models" / row.replace("/", "-")
+    return job.out / "models" / (row.replace("/", "-") + job.suffix)
 
 
 def _late_expansion(job: Reproduction, row: str) -> tuple[Path, int] | None:
@@ -187,20 +214,34 @@ def _curve(job: Reproduction, row: str) -> Curve | None:
     return Curve(model, notes, job.data, job.tasks, job.quick, _late_expansion(job, row))
 
 
-def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> dict[str, Any]:
-    path = job.out / "scores" / f"{model.name}.json"
+def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> Scored:
+    """Score a model, unless its stored scores answer the same request."""
+    path, encoder = job.out / "scores" / f"{model.name}.json", load(model)
     asked = {"tasks": list(job.tasks), "quick": job.quick, "baselines": baselines}
-    if path.exists() and (stored := json.loads(path.read_bytes()))["asked"] == asked:
-        return stored
-    report = evaluate(
-        load(model),
-        job.data,
-        tasks=job.tasks,
-        baselines=model_baselines(model) if baselines else {},
-        tf_idf=baselines,
-        variants=False,
-        quick=job.quick,
+    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    is_current = (
+        stored.get("asked") == asked
+        and stored["provenance"]["model_fingerprint"] == encoder.fingerprint
+        and ("bootstrap" in stored or not job.seeds)
     )
-    result = {**dataclasses.replace(report, published_row=row).to_json(), "asked": asked}
-    storage.write_json(path, result)
-    return result
+    if not is_current:
+        report = evaluate(
+            encoder,
+            job.data,
+            tasks=job.tasks,
+            baselines=model_baselines(model) if baselines else {},
+            tf_idf=baselines,
+            variants=False,
+            quick=job.quick,
+        )
+        stored = {**dataclasses.replace(report, published_row=row).to_json(), "asked": asked}
+        stored["bootstrap"] = {
+            task: {name: np.where(np.isnan(v), None, v).tolist() for name, v in metrics.items()}
+            for task, metrics in report.samples[MODEL].items()
+        }
+        storage.write_json(path, stored)
+    samples = {
+        task: {name: np.array(values, float) for name, values in metrics.items()}
+        for task, metrics in stored.pop("bootstrap", {}).items()
+    }
+    return Scored(stored, samples)
