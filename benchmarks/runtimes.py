@@ -49,9 +49,10 @@ def main() -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("--repeats", type=int, default=30)
     arguments = parser.parse_args()
-    version, manifest = open_export(arguments.model)
+    export = open_export(arguments.model)
+    version = export.path
     shape = (max(BATCH_SIZES), TOKENS)
-    ids = np.random.default_rng(0).integers(1, manifest["vocabulary_size"], shape, np.int32)
+    ids = np.random.default_rng(0).integers(1, export.vocabulary_size, shape, np.int32)
 
     columns = ["Format", "MB", *(f"ms, batch of {n}" for n in BATCH_SIZES)]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")

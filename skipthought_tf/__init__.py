@@ -6,9 +6,12 @@ line starts without loading TensorFlow.
 
 import lazy_loader
 
+from skipthought_tf.native_logs import in_notebook, quieten_tensorflow
 from skipthought_tf.registry import register_with_keras
 
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_with_keras()
+if in_notebook():
+    quieten_tensorflow()

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,10 @@ import filelock
 from skipthought_tf.errors import SkipThoughtError
 
 MANIFEST = "manifest.json"
+GIT_ATTRIBUTES = ".gitattributes"
+
+_SECONDS_FOR_READERS = 5
+_LARGEST_TEXT_FILE = 1 << 28
 
 
 def write_manifest(
@@ -33,7 +39,7 @@ def write_manifest(
 
 
 def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any]:
-    """Read a folder's manifest, after checking its kind, its version and its files' sizes."""
+    """Read a folder's manifest, after checking its kind, its version and its files."""
     path = folder / MANIFEST
     if not folder.exists():
         raise SkipThoughtError(f"The {kind} {folder} does not exist.")
@@ -42,7 +48,7 @@ def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any
     try:
         manifest = json.loads(path.read_bytes())
         found, version = manifest["kind"], int(manifest["format_version"])
-        sizes = dict(manifest.get("files", {}))
+        sizes, sums = dict(manifest.get("files", {})), dict(manifest.get("checksums", {}))
     except (ValueError, KeyError, TypeError) as error:
         raise SkipThoughtError(f"{path} is damaged, or is not a {kind}'s manifest.") from error
     if found != kind:
@@ -53,24 +59,51 @@ def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any
             f"reads ({newest_version}). Upgrade skipthought-tf."
         )
     for name, size in sizes.items():
-        file = folder / name
-        if not file.is_file():
-            raise SkipThoughtError(f"The {kind} {folder} is damaged: {name} is missing.")
-        if file.stat().st_size != size:
-            raise SkipThoughtError(
-                f"The {kind} {folder} is damaged: {name} has {file.stat().st_size:,} bytes "
-                f"instead of {size:,}."
-            )
+        if not _is_for_people(name) and (fault := _fault(folder / name, size, sums.get(name))):
+            raise SkipThoughtError(f"The {kind} {folder} is damaged: {name} {fault}")
     return manifest
 
 
-def stored_kind(folder: Path) -> str | None:
-    """The kind that a folder's manifest declares, or None if this package did not write it."""
+def checksums(folder: Path, files: Iterable[Path]) -> dict[str, int]:
+    """Return the manifest's field `checksums`, which `read_manifest` verifies."""
+    names = (path.relative_to(folder).as_posix() for path in sorted(files))
+    return {name: _crc32(folder / name) for name in names if not _is_for_people(name)}
+
+
+def _crc32(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())
+
+
+def _is_for_people(name: str) -> bool:
+    """Tell the files that no program here reads, so that a user may edit or lose them."""
+    return name.endswith(".md") or name == GIT_ATTRIBUTES
+
+
+def _fault(file: Path, size: int, checksum: int | None) -> str | None:
+    if not file.is_file():
+        return "is missing."
+    if (found := file.stat().st_size) == size:
+        return None if checksum is None or checksum == _crc32(file) else "has changed."
+    if size < found < _LARGEST_TEXT_FILE and found - file.read_bytes().count(b"\r\n") == size:
+        return (
+            "has had its line ends changed from LF to CRLF, as Git does with core.autocrlf=true. "
+            "Clone it again with `git -c core.autocrlf=false clone`."
+        )
+    return f"has {found:,} bytes instead of {size:,}."
+
+
+def peek(folder: Path) -> dict[str, Any]:
+    """Return a folder's manifest unchecked, or nothing if this package did not write the folder."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        return manifest["kind"] if "format_version" in manifest else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        return manifest if {"kind", "format_version"} <= manifest.keys() else {}
+    except (OSError, ValueError, AttributeError):
+        return {}
+
+
+def stored_kind(folder: Path) -> str | None:
+    """Return the kind that a folder's manifest declares, or None if the folder is not ours."""
+    return peek(folder).get("kind")
 
 
 def write_json(target: Path, value: Any) -> None:
@@ -89,9 +122,13 @@ def staged_file(target: Path) -> Iterator[Path]:
     staging = target.with_name(f".partial-{target.name}")
     with exclusive(target):
         try:
+            staging.unlink(missing_ok=True)
+            if target.exists():  # Private from the start, so that nobody reads it meanwhile.
+                staging.touch(mode=0o600)
             yield staging
             flush(staging)
-            staging.replace(target)
+            _copy_permissions(target, staging)
+            _rename(staging, target)
         finally:
             staging.unlink(missing_ok=True)
 
@@ -105,24 +142,64 @@ def staged_folder(target: Path, kind: str) -> Iterator[Path]:
     check_replaceable(target, kind)
     target = target.resolve()
     staging = target.with_name(f".partial-{target.name}")
-    replaced = target.with_name(f".replaced-{target.name}")
     with exclusive(target):
-        if replaced.exists() and not target.exists():  # Killed between the two renames below.
-            replaced.rename(target)
-        for leftover in (staging, replaced):
-            shutil.rmtree(leftover, ignore_errors=True)
+        recover(target)
+        shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
+            _copy_permissions(target, staging)
             yield staging
             for path in staging.rglob("*"):
                 if path.is_file():
                     flush(path)
-            if target.exists():
-                target.rename(replaced)
-            staging.rename(target)
-            shutil.rmtree(replaced, ignore_errors=True)
+            swap_in(staging, target)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def swap_in(folder: Path, target: Path) -> None:
+    """Put `folder` in the place of `target`, so that one of them survives whatever happens.
+
+    That takes two renames. After a kill between them, `recover` brings the old folder back.
+    """
+    try:
+        if target.exists():
+            _copy_permissions(target, folder)
+            _rename(target, _set_aside(target))
+        _rename(folder, target)
+    finally:
+        recover(target)
+
+
+def recover(target: Path) -> None:
+    """Undo a `swap_in` that stopped between its renames, or clear up after one that did not."""
+    old = _set_aside(target)
+    if old.exists() and not target.exists():
+        _rename(old, target)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _set_aside(target: Path) -> Path:
+    return target.with_name(f".replaced-{target.name}")
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Rename, waiting for readers: on Windows, a file that is open cannot be replaced."""
+    deadline = time.monotonic() + _SECONDS_FOR_READERS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.02)
+    source.replace(target)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Give a replacement the mode and the group of what it replaces, where the system allows."""
+    with suppress(OSError):
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            os.chown(new, -1, old.stat().st_gid)
 
 
 def check_replaceable(target: Path, kind: str) -> None:
@@ -134,8 +211,7 @@ def check_replaceable(target: Path, kind: str) -> None:
             f"{target} exists and is not a skipthought {kind}, so it is left alone. "
             "Name a new or empty folder."
         )
-    manifest = json.loads((target / MANIFEST).read_bytes())
-    listed = {MANIFEST, *manifest.get("files", {})}
+    listed = {MANIFEST, *peek(target).get("files", {})}
     for path in target.rglob("*"):
         name = path.relative_to(target)
         is_listed = name.as_posix() in listed
@@ -158,7 +234,8 @@ def exclusive(target: Path, shown_as: Path | None = None) -> Iterator[None]:
         lock.acquire(blocking=False)
     except filelock.Timeout as error:
         raise SkipThoughtError(
-            f"Another run is writing to {shown_as or target}. Wait, or write elsewhere."
+            f"Another run is writing to {shown_as or target}. Wait, or write elsewhere. If that "
+            f"run was killed on a file system without locks, delete its lock file {path}."
         ) from error
     try:
         yield
@@ -170,7 +247,7 @@ def exclusive(target: Path, shown_as: Path | None = None) -> Iterator[None]:
 
 
 def is_scratch(path: Path) -> bool:
-    """Whether this is what a killed run or a file manager leaves behind."""
+    """Tell whether a path is what a killed run or a file manager leaves behind."""
     left_by_run = path.name.startswith((".lock-", ".partial-", ".replaced-"))
     return left_by_run or _is_desktop_file(path)
 

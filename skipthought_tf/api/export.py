@@ -1,33 +1,41 @@
 """`skipthought export`: a new version made from existing models."""
 
+import dataclasses
 import itertools
 import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from skipthought_tf import storage
 from skipthought_tf.api import Model, export_path
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SAMPLE_SIZE
-from skipthought_tf.errors import SkipThoughtError, import_extra
+from skipthought_tf.errors import SkipThoughtError, import_extra, option
 from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
 from skipthought_tf.export.portable.conversion import CONVERSION_KIND, publish_conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
-from skipthought_tf.export.projection import project, without_projection
+from skipthought_tf.export.projection import Moments, project, without_projection
 from skipthought_tf.export.rounding import rounded
-from skipthought_tf.export.saved_model import publish
+from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.presets import COMBINED
-from skipthought_tf.runtime.model_folder import MODEL_KIND, claim, open_export, versions
+from skipthought_tf.runtime.model_folder import (
+    MODEL_KIND,
+    claim,
+    open_export,
+    versions,
+    whole_exports,
+)
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
 from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.word_vectors import read_word_vectors
-from skipthought_tf.training.run_export import bundle_of
+from skipthought_tf.training.publish import bundle_of
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.sample import read_sample, write_sample
+from skipthought_tf.training.sample import moments_of, read_sample, sample_of
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +57,8 @@ def export_model(
         models: One model, or several to put side by side.
         out: By default, the one model's own folder.
         format: In a model folder, the last two go to a subfolder of that name.
-        expand: A file of word vectors, whose words are added,
-        expansion_size: up to so many.
+        expand: A file of word vectors, whose words are added.
+        expansion_size: The most words to add.
         dimension: The size to project to. A single projected model stays projected.
         sample: Text to fit the projection on, in place of the models' own sample.
         int8: Whether to store the word tables in int8. A model in int8 stays so.
@@ -63,17 +71,19 @@ def export_model(
         4
     """
     if expansion_size < 1:
-        raise SkipThoughtError(f"--expansion-size must be positive. Received: {expansion_size}.")
+        raise SkipThoughtError(f"The expansion size must be positive. Received: {expansion_size}.")
     if sample is not None and dimension is None:
-        raise SkipThoughtError("--sample is the text that --dimension N is fitted on: give both.")
+        raise SkipThoughtError(
+            f"{option('sample')} is the text that {option('dimension')} is fitted on: give both."
+        )
     paths = [export_path(each) for each in ([models] if isinstance(models, Model) else models)]
     if not out and len(paths) > 1:
-        raise SkipThoughtError("A combined model needs a folder of its own: give --out.")
+        raise SkipThoughtError(f"A combined model needs a folder of its own: give {option('out')}.")
     derive = partial(_derive, paths, expand, expansion_size, dimension, sample, int8)
     if format == "savedmodel":
         out = Path(out) if out else _home(paths[0])
         with claim(out):
-            return publish(derive(), out)
+            return write_version(derive(), out)
     _check_runtime(format, int8)
     out = _conversion_folder(paths[0], out, format)
     publish_conversion(derive(), format, out)
@@ -81,7 +91,7 @@ def export_model(
 
 
 def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:
-    """An export as a Keras model from strings to vectors, to use as a layer in your own.
+    """Load an export as a Keras model from strings to vectors, to use as a layer in your own.
 
     Example:
         >>> texts = keras.Input((), dtype="string")
@@ -104,29 +114,30 @@ def _derive(
     int8: bool,
 ) -> Bundle:
     if len(models) > 1:
-        bundle, sample = combined_bundle(models)
+        bundle, sample, moments = *combined_bundle(models), None
     else:
-        bundle, sample = current_bundle(models[0]), read_sample(models[0])
+        bundle, sample, moments = _newest(models[0])
     if sample_text is not None:
-        sentences = (text for _, text in read_sentences(sample_text))
-        sample = list(itertools.islice(sentences, SAMPLE_SIZE))
+        options = ReadingOptions(mask=bundle.card.masked)
+        sentences = (text for _, text in read_sentences(sample_text, options))
+        sample, moments = list(itertools.islice(sentences, SAMPLE_SIZE)), None
     if vectors:
         bundle = expanded(bundle, Path(vectors), expansion_size)
     if dimension is not None:
-        if len(sample) < 2:
+        if len(sample) < 2 and moments is None:
             raise SkipThoughtError(
-                f"--dimension is fitted on sentences, and "
+                f"A projection is fitted on sentences, and "
                 f"{models[0] if sample_text is None else 'the sample'} has too few. "
-                "Name a file of typical text with --sample."
+                f"Name a file of typical text with {option('sample')}."
             )
-        bundle = project(bundle, dimension, sample)
+        bundle = project(bundle, dimension, moments or sample)
     if int8 or bundle.is_int8:
         bundle = rounded(bundle, sample)
     return bundle
 
 
 def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
-    """With up to `most` more words, from a file of word vectors."""
+    """Return a copy with up to `most` more words, from a file of word vectors."""
     words = bundle.model.vocabulary
     source = read_word_vectors(
         vectors, lowercase=words.rules.lowercase, limit=most, keep=words.words
@@ -140,19 +151,27 @@ def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
     return bundle
 
 
-def current_bundle(model: Path) -> Bundle:
-    """The newest export or, if training has gone on since, the newest checkpoint."""
-    run = Run.find(model)
-    steps = run.checkpoints.steps() if run else []
-    if run and steps and (not versions(model) or steps[0] != run.finished_step()):
-        return bundle_of(run)
-    return Bundle.restore(model)
+class _Source(NamedTuple):
+    """A model to derive from, with its sample of text or, for a search model, its moments."""
+
+    bundle: Bundle
+    sample: list[str]
+    moments: Moments | None
+
+
+def _newest(model: Path) -> _Source:
+    """Return the newest version or, if training has gone on since, the newest checkpoint."""
+    if (run := Run.find(model)) and run.has_unexported_training():
+        return _Source(bundle_of(run), read_sample(run.folder), None)
+    export = open_export(model)
+    return _Source(Bundle.restore(export.path), sample_of(export), moments_of(export))
 
 
 def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
-    """The models' full-size vectors side by side, and a sample of all their text."""
-    members = [without_projection(current_bundle(model)) for model in models]
-    rows = {member.card.get("published_row") for member in members}
+    """Return the models' full-size vectors side by side, and a sample of all their text."""
+    sources = list(map(_newest, models))
+    members = [without_projection(source.bundle) for source in sources]
+    rows = {member.card.published_row for member in members}
     bundle = combine(members)
     for row in PUBLISHED:
         name, embeddings = row.split("/")
@@ -160,26 +179,22 @@ def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
             f"{each}/{embeddings}" for each in COMBINED.get(name, ())
         }:
             bundle = bundle.changed(published_row=row)
-    mixed = itertools.chain.from_iterable(itertools.zip_longest(*map(read_sample, models)))
+    mixed = itertools.chain.from_iterable(itertools.zip_longest(*(s.sample for s in sources)))
     return bundle, list(dict.fromkeys(filter(None, mixed)))[:SAMPLE_SIZE]
 
 
-def store(bundle: Bundle, out: Path, sample: Sequence[str]) -> Path:
-    """Publish into a claimed folder that holds training state, and keep the sample with that."""
-    version = publish(bundle, out)
-    if sample and not read_sample(version):
-        write_sample(out, sample)
-    return version
-
-
-def is_current(bundle: Bundle, model: Path) -> bool:
-    """Whether the folder's newest version is this very bundle."""
-    fingerprint = bundle.model.fingerprint()
-    return bool(versions(model)) and open_export(model)[1]["fingerprint"] == fingerprint
+def is_newest(bundle: Bundle, model: Path) -> bool:
+    """Tell whether a model folder's newest version holds this very bundle, with the same card."""
+    newest = next(whole_exports(model), None)
+    if newest is None or newest.path != versions(model)[-1]:
+        return False
+    # An earlier release recorded no sample.
+    card = dataclasses.replace(bundle.card, sample=newest.card.sample)
+    return newest.card == card and newest.fingerprint == bundle.model.fingerprint()
 
 
 def _home(model: Path) -> Path:
-    return model if _is_model_folder(model) else open_export(model)[0].parent
+    return model if _is_model_folder(model) else open_export(model).path.parent
 
 
 def _is_model_folder(path: Path) -> bool:
@@ -193,7 +208,8 @@ def _check_runtime(runtime: str, int8: bool) -> None:
         )
     if int8:
         raise SkipThoughtError(
-            "--int8 applies to a SavedModel. --format tflite writes an int8 file by itself."
+            f"{option('int8', True)} applies to a SavedModel. {option('format', 'tflite')} writes "
+            "an int8 file by itself."
         )
     for module in RUNTIMES[runtime].modules:
         import_extra(module, runtime)
@@ -201,13 +217,16 @@ def _check_runtime(runtime: str, int8: bool) -> None:
 
 def _conversion_folder(model: Path, out: Path | str | None, runtime: str) -> Path:
     if not out and not _is_model_folder(_home(model)):
-        raise SkipThoughtError(f"{model} is not in a model folder to write to: give --out.")
+        raise SkipThoughtError(
+            f"{model} is not in a model folder to write to: give {option('out')}."
+        )
     out = Path(out) if out else _home(model)
     if _is_model_folder(out):
         out /= runtime
     if out.name.isdigit() and _is_model_folder(out.parent):
         raise SkipThoughtError(
-            f"TF Serving would take {out} for a SavedModel. Give --out a name that is not a number."
+            f"TF Serving would take {out} for a SavedModel. Give {option('out')} a name that is "
+            "not a number."
         )
     storage.check_replaceable(out, CONVERSION_KIND)
     return out

@@ -8,7 +8,7 @@ import keras
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.export.saved_model import publish
+from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.objective import Objective
@@ -63,7 +63,7 @@ def export_encoder(
         encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
     bundle = Bundle.served(encoder)
     with claim(Path(out)):
-        return publish(bundle, Path(out))
+        return write_version(bundle, Path(out))
 
 
 def _as_part(

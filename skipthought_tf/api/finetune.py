@@ -12,13 +12,14 @@ import numpy as np
 
 from skipthought_tf import migrations, storage
 from skipthought_tf.api import Model, export_path
-from skipthought_tf.api.export import is_current, store
+from skipthought_tf.api.export import is_newest
 from skipthought_tf.data.batches import SAMPLE_SIZE
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
+from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.finetuning import head_fitting
 from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
 from skipthought_tf.finetuning.gain import measure_gain
@@ -28,19 +29,19 @@ from skipthought_tf.finetuning.pair_tuning import train_on_pairs
 from skipthought_tf.finetuning.rank_tuning import tune_ranking
 from skipthought_tf.finetuning.supervised import Labelled, Supervised
 from skipthought_tf.layers.task_head import TaskHead
-from skipthought_tf.runtime.model_folder import TRAINING, claim, open_export, versions
+from skipthought_tf.runtime.export import TRAINING, Export
+from skipthought_tf.runtime.model_folder import claim, open_export, versions
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.checkpoints import Checkpoints
 from skipthought_tf.training.run_folder import FINE_TUNING_KIND, RUN_FORMAT, Run, is_fine_tuned
+from skipthought_tf.training.sample import replace_sample_by_moments, sample_checksum, write_sample
 
 logger = logging.getLogger(__name__)
 
 _DROPOUT = 0.5
-# What the parent's card says under these keys is no longer true of the fine-tuned encoder.
-_OUTDATED = ("scores", "verdict", "published_row")
 
 
 def finetune(
@@ -68,19 +69,19 @@ def finetune(
         model: Any export. It is not changed.
         data: A table, as a file or a DataFrame, or a folder in BEIR's layout.
         out: The new model's folder.
-        validation: The rows that stop training,
-        test: and those that only score it. By default, each is a tenth of `data`.
+        validation: The rows that stop training. By default, a tenth of `data`.
+        test: The rows that only score the result. By default, another tenth.
         text_column: The text's column, or several: a pair, or parts to join.
         label_column: The label's or score's. "" says that all pairs are positive.
         encoding: The files' encoding, if it is not detected.
         header: Whether their first row names the columns.
-        collection: The documents whose ids `data` links,
-        id_column: and their column of ids. `text_column` is then theirs too.
-        minutes: A cap on the time,
-        epochs: and on the epochs, over all runs.
-        learning_rate: Adam's.
-        batch_size: Rows in a step.
-        seed: For the split, the batches and dropout.
+        collection: The documents whose ids `data` links. `text_column` is then theirs.
+        id_column: The column that holds the ids of the collection.
+        minutes: A cap on the time, over all runs.
+        epochs: A cap on the epochs, over all runs.
+        learning_rate: Adam's learning rate.
+        batch_size: The rows in a step.
+        seed: The seed for the split, the batches and dropout.
 
     Example:
         >>> tuned = st.finetune("model", "labelled.csv", "tuned", epochs=1)
@@ -88,19 +89,21 @@ def finetune(
         True
     """
     schedule = Schedule(learning_rate, batch_size, epochs, minutes, seed)
-    options = ReadingOptions(text_column, id_column, encoding, header=header)
-    out, (parent, manifest) = Path(out), open_export(export_path(model))
+    out, parent = Path(out), open_export(export_path(model))
+    options = ReadingOptions(
+        text_column, id_column, encoding, mask=parent.card.masked or None, header=header
+    )
     parts = read_training_data(data, options, label_column, validation, test, collection, seed)
     with claim(out):
         if isinstance(parts, Parts) and is_fine_tuned(out):
             parts = _in_stored_class_order(parts, out / TRAINING)
-        state = _open_state(out, _identity(manifest["fingerprint"], parts, schedule))
-        bundle, head, weights = Bundle.restore(parent), None, None
+        state = _open_state(out, _identity(parent.fingerprint, parts, schedule))
+        bundle, head, weights = Bundle.restore(parent.path), None, None
         if isinstance(parts, Known):
             # The projection stays, since the cosine that is tuned is the one that is served.
             record = train_on_pairs(bundle, parts, schedule, state)
             tuned = bundle if record["chosen_step"] else None
-            record["ranking"], weights = tune_ranking(load(parent), tuned, parts)
+            record["ranking"], weights = tune_ranking(load(parent.path), tuned, parts)
             sample = list(parts.collection.documents[:SAMPLE_SIZE])
             if bundle.head:
                 logger.warning("Warning: the tuned model gives vectors only. It has no `predict`.")
@@ -110,18 +113,25 @@ def finetune(
             rows = np.random.default_rng(0).permutation(parts.train)[:SAMPLE_SIZE]
             sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
 
-        card = {key: value for key, value in bundle.card.items() if key not in _OUTDATED}
-        card["fine_tuning"] = {"parent_fingerprint": manifest["fingerprint"], **record}
-        if weights:
-            card["ranking"] = card.get("ranking", {}) | weights
-        bundle = dataclasses.replace(bundle, card=card, head=head)
-        if head and "projection" in manifest["card"]:
-            bundle = project(bundle, manifest["dimension"], sample)
+        bundle = dataclasses.replace(bundle, head=head).changed(
+            fine_tuning={"parent_fingerprint": parent.fingerprint, **record},
+            ranking=parent.card.ranking | (weights or {}),
+            sample=sample_checksum(sample),
+            # What the parent's card says of these is no longer true.
+            scores=None,
+            verdict={},
+            published_row=None,
+        )
+        if head and parent.card.projection:
+            bundle = project(bundle, parent.dimension, sample)
         if bundle.is_int8:
             bundle = rounded(bundle, sample)
-        if is_current(bundle, out) and open_export(out)[1]["card"] == bundle.card:
-            return load(out)
-        return load(store(bundle, out, sample))
+        version = versions(out)[-1] if is_newest(bundle, out) else write_version(bundle, out)
+        if parent.reads == "documents":
+            replace_sample_by_moments(Export.open(version), sample)
+        else:
+            write_sample(state, sample)
+        return load(version)
 
 
 def _train(
@@ -168,7 +178,7 @@ def _train(
 
 
 def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dict[str, Any]:
-    """What must not change when a run resumes."""
+    """Return what must not change when a run resumes."""
     return {
         "seed": schedule.seed,
         "batch_size": schedule.batch_size,
@@ -199,12 +209,14 @@ def _contents(parts: Parts | Known) -> list[Any]:
 
 
 def _open_state(out: Path, identity: dict[str, Any]) -> Path:
-    """The run folder. One that holds another model is refused."""
+    """Return the run folder, or refuse one that holds another model."""
     state = out / TRAINING
     migrations.unnest_fine_tuning(state)
     if not is_fine_tuned(out):
         if versions(out) or Run.find(out):
-            raise SkipThoughtError(f"{out} already holds a model. Name a new folder with --out.")
+            raise SkipThoughtError(
+                f"{out} already holds a model. Name a new folder with {option('out')}."
+            )
         storage.write_manifest(state, FINE_TUNING_KIND, RUN_FORMAT, identity, files=())
     stored = storage.read_manifest(state, FINE_TUNING_KIND, RUN_FORMAT)
     changes = [
@@ -215,6 +227,6 @@ def _open_state(out: Path, identity: dict[str, Any]) -> Path:
     if changes:
         raise SkipThoughtError(
             f"{out} holds another fine-tuning run: {'; '.join(changes)}. Repeat its command, or "
-            "name a new folder with --out."
+            f"name a new folder with {option('out')}."
         )
     return state

@@ -8,7 +8,6 @@ import textwrap
 from pathlib import Path
 
 from skipthought_tf.cli.search_output import print_answer
-from skipthought_tf.cli.train import print_outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api.demo import found_articles, nearest_neighbours, train_demo
+    from skipthought_tf.runtime.model_card import outcome
     from skipthought_tf.text.analyser import Analyser
 
     encoder = train_demo(arguments.out)
-    print_outcome(encoder.path, encoder.manifest)
+    print(outcome(encoder))
     for query, neighbours in nearest_neighbours(encoder).items():
         print(f"\nNearest neighbours of: {query}")
         for cosine, sentence in neighbours:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _program() -> str:
-    """As it was called: `make demo` uses an environment that the user has not activated."""
+    """Return the command as it was called, since `make demo` does not activate its environment."""
     called = sys.argv[0]
     is_off_path = Path(called).name == "skipthought" and shutil.which("skipthought") != called
     return called if is_off_path else "skipthought"

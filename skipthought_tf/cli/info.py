@@ -14,9 +14,10 @@ def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.runtime.model_card import model_card
     from skipthought_tf.runtime.model_folder import open_export
 
-    version, manifest = open_export(arguments.model)
+    export = open_export(arguments.model)
     if arguments.json:
-        print(json.dumps(manifest, indent=2))
+        print(json.dumps(export.manifest, indent=2))
     else:
-        print(model_card(manifest))
-        print(f"SavedModel: {version} ({sum(manifest['files'].values()) / 1e6:,.1f} MB)")
+        megabytes = sum(export.manifest["files"].values()) / 1e6
+        print(model_card(export))
+        print(f"SavedModel: {export.path} ({megabytes:,.1f} MB)")

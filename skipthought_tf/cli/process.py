@@ -5,27 +5,24 @@ import io
 import os
 import platform
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from skipthought_tf.native_logs import silenced
+from skipthought_tf.native_logs import quieten_tensorflow
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def prepare_process() -> None:
-    """Call this before TensorFlow is imported."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    """Set the process up for a command. This must precede the import of TensorFlow."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("LANCE_LOG", "error")  # Its warnings are advice on tuning itself.
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    if _QuietTensorFlowImport not in sys.meta_path:
-        sys.meta_path.insert(0, _QuietTensorFlowImport)
+    quieten_tensorflow()
     _keep_freed_memory()
 
 
 def ignore_closed_stderr() -> None:
-    """Work goes on when nobody reads its progress any more, as after `2>&1 | head`."""
+    """Let work go on when nobody reads its progress any more, as after `2>&1 | head`."""
     if sys.stderr is sys.__stderr__ and sys.stderr is not None:
         raw = _Unread(sys.stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(
@@ -34,13 +31,16 @@ def ignore_closed_stderr() -> None:
 
 
 def one_core_per_op() -> None:
-    """For a command that encodes a batch on each core, where sharing an op only adds waiting."""
+    """Give each op one core, for a command that already encodes a batch on each core."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 def prefer_onednn() -> None:
-    """For a command that trains. TensorFlow leaves oneDNN off on CPUs without AVX-512, where its
-    products train a fifth faster, though they encode more slowly."""
+    """Turn oneDNN on, for a command that trains.
+
+    TensorFlow leaves it off on CPUs without AVX-512, where its products train a fifth faster,
+    though they encode more slowly.
+    """
     if (
         platform.machine() == "x86_64"
         and sys.platform == "linux"
@@ -57,19 +57,8 @@ class _Unread(io.FileIO):
             return len(data)
 
 
-class _QuietTensorFlowImport:
-    """TensorFlow announces oneDNN while it is imported, before it has read its log level."""
-
-    @staticmethod
-    def find_spec(name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path) if name == "tensorflow" else None
-        if spec is not None:
-            spec.loader.exec_module = silenced()(spec.loader.exec_module)
-        return spec
-
-
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, so each step would fault them in again."""
+    """Stop glibc from returning large blocks to the kernel, as each step would fault them in."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)

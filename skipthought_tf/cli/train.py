@@ -1,10 +1,7 @@
 """`skipthought train`."""
 
 import argparse
-import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from skipthought_tf.cli.process import prefer_onednn
 from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
@@ -48,29 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     given = {name: getattr(arguments, name) for name in names}
 
     from skipthought_tf.api.train import train
+    from skipthought_tf.runtime.model_card import outcome
 
     if model := train(arguments.inputs, arguments.out, options=options, **given, **chosen):
-        print_outcome(model.path, model.manifest)
-
-
-def print_outcome(version: Path, manifest: Mapping[str, Any]) -> None:
-    """Say where the model is and how good it is."""
-    print(f"Exported {version}: {manifest['dimension']} dimensions")
-    for card in manifest["card"].get("members", [manifest["card"]]):
-        training = card.get("training", {})
-        if "unigram_perplexity" in training:
-            print(
-                f"Validation perplexity after {training['steps']:,} steps of {training['preset']}: "
-                f"{training['validation_perplexity']:.1f} "
-                f"(unigram model: {training['unigram_perplexity']:.1f})"
-            )
-        if "scores" in card:
-            print(card["scores"])
-        elif training:
-            print(
-                f"Trained for {training['steps']:,} steps on {card['data']['documents']:,} "
-                "documents. To measure how well it finds them, beside BM25:"
-            )
-            command = f"  skipthought evaluate {shlex.quote(str(version.parent))} --retrieval"
-            print(f"{command} INPUT --pairs FILE   # known duplicates, as id,duplicate_of")
-            print(f"{command} DIR                  # judged queries, in BEIR's layout")
+        print(outcome(model))

@@ -12,7 +12,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError, first_line
 from skipthought_tf.export.int8 import Int8Table, int8_tables
 from skipthought_tf.layers.task_head import TaskHead
@@ -20,8 +19,10 @@ from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.layers.weights import named_weights, seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.runtime.batching import encode_in_batches
+from skipthought_tf.runtime.card import Card
+from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.loading import without_wildcards
-from skipthought_tf.runtime.model_folder import open_export, read_vocabulary
+from skipthought_tf.runtime.model_folder import open_export
 
 logger = logging.getLogger(__name__)
 
@@ -32,59 +33,56 @@ class Bundle:
 
     Attributes:
         model: From strings or ids to vectors.
-        card: What is known of the model's origin and quality, as JSON values.
+        card: What is known of the model's origin and quality.
         head: A fine-tuned model's predictor. It reads the vectors before any projection.
-        trained: The very object that `model` was made from, until a change parts the two.
+        trained: The trained backbone, kept to verify the export. None once `model` has changed.
     """
 
     model: Backbone
-    card: dict[str, Any] = field(default_factory=dict)
+    card: Card = field(default_factory=Card)
     head: TaskHead | None = None
     trained: Backbone | None = None
 
     @classmethod
     def served(cls, backbone: Backbone) -> "Bundle":
-        """What is exported of a backbone that has been trained."""
+        """Return the bundle to export for a trained backbone."""
         model, fit = backbone.served()
-        return cls(model, {"expansion": fit} if fit else {}, trained=backbone)
+        return cls(model, Card(expansion=fit), trained=backbone)
 
     def encode(self, sentences: Iterable[str]) -> np.ndarray:
-        """The vectors that the export would give."""
+        """Return the vectors that the export would give."""
         return encode_in_batches(self._encode_batch, sentences, self.model.dimension)
 
     def encode_exactly(self, inputs: Any) -> np.ndarray:
-        """The vectors of a few strings or rows of ids, on the CPU: a recent GPU rounds products."""
+        """Encode a few strings or rows of ids on the CPU, since a recent GPU rounds products."""
         with tf.device("CPU"):
             return tf.function(self.model, autograph=False)(tf.constant(inputs)).numpy()
 
     def changed(self, model: Backbone | None = None, **card: Any) -> "Bundle":
-        """A copy with another model, or with more on its card."""
-        changed = dataclasses.replace(self, card={**self.card, **card})
+        """Return a copy with another model, or with more on its card."""
+        changed = dataclasses.replace(self, card=dataclasses.replace(self.card, **card))
         return dataclasses.replace(changed, model=model, trained=None) if model else changed
 
     def weights(self) -> dict[str, keras.Variable]:
-        """Every weight that an export stores, by name."""
+        """Return every weight that an export stores, by name."""
         head = named_weights(self.head) if self.head else {}
         return named_weights(self.model) | {f"head.{name}": each for name, each in head.items()}
 
     @property
     def is_int8(self) -> bool:
         """Whether its word tables are stored in int8."""
-        return "word_tables" in self.card
+        return self.card.word_tables is not None
 
     def warn_of_rare_words(self, folder: Path) -> None:
-        """Say so if an export of it lists words that only one document holds."""
-        cards = self.card.get("members", [self.card])
-        if any(
-            migrations.min_documents(card["settings"]) < 2 for card in cards if "settings" in card
-        ):
+        """Warn if its export lists words that occur in only one document."""
+        if any(card.settings and card.settings["min_documents"] < 2 for card in self.card.leaves):
             logger.warning(
                 f"Warning: {folder} lists words that only one document holds, such as names and "
                 "passwords. A model trained anew, with min_documents at its default, does not."
             )
 
     def stored(self) -> tuple[dict[str, tf.Variable], dict[str, Int8Table]]:
-        """The variables that an export holds, by name, and the int8 tables that some make up."""
+        """Return an export's variables by name, and the int8 tables that some of them make up."""
         variables = {name: weight.value for name, weight in self.weights().items()}
         tables = int8_tables(self.model) if self.is_int8 else {}
         for name, table in tables.items():
@@ -94,19 +92,21 @@ class Bundle:
     @classmethod
     def restore(cls, model: Path) -> "Bundle":
         """Rebuild the bundle that a SavedModel was written from, out of that SavedModel alone."""
-        path, manifest = open_export(model)
-        if own := manifest.get("own_layers"):
+        export = open_export(model)
+        path = export.path
+        if export.architecture is None:
             raise SkipThoughtError(
-                f"{path} holds your own {' and '.join(own)}, as a graph that runs but cannot be "
-                "rebuilt as Keras layers. Expansion, combination, projection, int8, TFLite, ONNX, "
-                "fine-tuning and load_backbone all rebuild their model. This one can be loaded, "
-                "served, searched with and evaluated; change it in Keras, and export it again."
+                f"{path} holds your own {' and '.join(export.own_layers)}, as a graph that "
+                "runs but cannot be rebuilt as Keras layers. Expansion, combination, projection, "
+                "int8, TFLite, ONNX, fine-tuning and load_backbone all rebuild their model. This "
+                "one can be loaded, served, searched with and evaluated; change it in Keras, and "
+                "export it again."
             )
         with seeded(0):
-            head = keras.saving.deserialize_keras_object(manifest.get("head"))
-            bundle = cls(_unweighted_backbone(path, manifest), manifest["card"], head)
+            head = keras.saving.deserialize_keras_object(export.head)
+            bundle = cls(_unweighted_backbone(export, export.architecture), export.card, head)
         variables, tables = bundle.stored()
-        stored = tf.train.Checkpoint(variables=[variables[name] for name in manifest["weights"]])
+        stored = tf.train.Checkpoint(variables=[variables[name] for name in export.weights])
         try:
             with without_wildcards(path) as plain:
                 status = stored.read(str(plain / "variables" / "variables"))
@@ -124,7 +124,7 @@ class Bundle:
 
 
 def combine(bundles: Sequence[Bundle]) -> Bundle:
-    """A model whose vector is the concatenation of the members' full-size vectors."""
+    """Return a model whose vector is the concatenation of the members' full-size vectors."""
     tokenizers = [bundle.model.tokenizer for bundle in bundles]
     rules = {each.vocabulary.rules for each in tokenizers}
     # Rules for sentences differ from release to release only in rare spellings.
@@ -144,25 +144,25 @@ def combine(bundles: Sequence[Bundle]) -> Bundle:
     oldest = min(tokenizers, key=lambda each: len(each.vocabulary.rules.word_steps()))
     vocabulary = oldest.vocabulary.with_words(w for t in tokenizers for w in t.vocabulary.words)
     parts = [part for bundle in bundles for part in bundle.model.grown(vocabulary).parts]
-    card = {"members": [bundle.card for bundle in bundles]}
+    members = tuple(bundle.card for bundle in bundles)
+    card = Card(members=members, masked=any(member.masked for member in members))
     return Bundle(Backbone(Tokenizer(vocabulary, oldest.append_end), parts), card)
 
 
-def _unweighted_backbone(path: Path, manifest: dict[str, Any]) -> Backbone:
-    vocabulary = read_vocabulary(path, manifest)
+def _unweighted_backbone(export: Export, architecture: dict[str, Any]) -> Backbone:
     # By their fields, which every format has.
-    stored = manifest["architecture"]["config"]
+    stored = architecture["config"]
     parts = [
         Scaled(keras.saving.deserialize_keras_object(part["encoder"]), part["norm"])
         for part in (each["config"] for each in stored["parts"])
     ]
-    tokenizer = Tokenizer(vocabulary, manifest["append_end"])
+    tokenizer = Tokenizer(export.read_vocabulary(), export.append_end)
     return Backbone(tokenizer, parts, stored["projected_dimension"])
 
 
 def describe_expansion(bundle: Bundle) -> str:
-    """One line on the words that were last added."""
+    """Return one line on the words that were last added."""
     return (
         "Added {added_words:,} words by a map fitted on {shared_words:,} shared ones "
         "(R² on held-out words: {held_out_r_squared:.2f})"
-    ).format(**bundle.card["expansion"])
+    ).format(**bundle.card.expansion)

@@ -1,6 +1,8 @@
 """Smaller vectors that keep the cosines of the full ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.stats import ortho_group
@@ -14,37 +16,49 @@ _EXACT_SHARE = 0.25
 _FOLDED_SCALE = 0.8
 
 
-def project(bundle: Bundle, dimension: int, sample: Sequence[str]) -> Bundle:
-    """Centre on `sample`, map to `dimension` and scale to unit length."""
+@dataclass(frozen=True)
+class Moments:
+    """The mean of a sample's full-size vectors, and their scatter matrix about it."""
+
+    mean: np.ndarray
+    scatter: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray) -> Self:
+        """Measure the rows of `vectors`."""
+        mean = vectors.mean(axis=0)
+        centred = vectors - mean
+        return cls(mean, centred.T @ centred)
+
+
+def project(bundle: Bundle, dimension: int, sample: Sequence[str] | Moments) -> Bundle:
+    """Return a copy that centres on `sample`, maps to `dimension` and scales to unit length."""
     full = without_projection(bundle)
     if not 1 <= dimension <= full.model.dimension:
         raise SkipThoughtError(
-            f"--dimension must be from 1 to the model's {full.model.dimension}. "
+            f"The dimension must be from 1 to the model's {full.model.dimension}. "
             f"Received: {dimension}."
         )
-    vectors = full.encode(sample)
-    centre = vectors.mean(axis=0)
-    matrix = projection_matrix(vectors - centre, dimension)
+    moments = sample if isinstance(sample, Moments) else Moments.of(full.encode(sample))
+    matrix = projection_matrix(moments.scatter, dimension)
     model = Backbone(full.model.tokenizer, full.model.parts, dimension)
-    model.projection.set_weights([matrix, -centre @ matrix])
+    model.projection.set_weights([matrix, -moments.mean @ matrix])
     note = f"From {full.model.dimension} to {dimension} dimensions. Scores are the full size's."
     return full.changed(model, projection=note)
 
 
 def without_projection(bundle: Bundle) -> Bundle:
-    """The full-size model, which a projected export still holds."""
-    plain = bundle.changed(Backbone(bundle.model.tokenizer, bundle.model.parts))
-    plain.card.pop("projection", None)
-    return plain
+    """Return the full-size model, which a projected export still holds."""
+    return bundle.changed(Backbone(bundle.model.tokenizer, bundle.model.parts), projection=None)
 
 
-def projection_matrix(centred: np.ndarray, dimension: int) -> np.ndarray:
+def projection_matrix(scatter: np.ndarray, dimension: int) -> np.ndarray:
     """Keep the leading principal components exactly, and fold the rest together at random.
 
     Principal components alone would drop every direction that the sample seldom uses, which is
     where rare words and other domains live. A random map keeps a trace of them all.
     """
-    axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
+    axes = np.linalg.eigh(scatter).eigenvectors[:, ::-1]
     exact = int(dimension * _EXACT_SHARE)
     rest, room = axes.shape[1] - exact, dimension - exact
     fold = ortho_group.rvs(rest, random_state=0)[:, :room]

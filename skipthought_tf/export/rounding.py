@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import int8_tables
 from skipthought_tf.layers.weights import copied, named_weights
@@ -18,7 +18,7 @@ _CHECKED_TEXTS = 1000
 
 
 def rounded(bundle: Bundle, sample: Sequence[str]) -> Bundle:
-    """A copy that is stored in int8. It is refused if that would move its vectors."""
+    """Return a copy that is stored in int8, or refuse if that would move its vectors."""
     model = bundle.model.with_parts(copied)
     for name, table in int8_tables(model).items():
         named_weights(model)[name].assign(table.numpy())
@@ -33,7 +33,8 @@ def rounded(bundle: Bundle, sample: Sequence[str]) -> Bundle:
     if not cosine >= _LOWEST_COSINE:
         raise SkipThoughtError(
             f"In int8, a text's cosine with its own vector falls to {cosine:.4f}, where "
-            f"{_LOWEST_COSINE} is required, so nothing is published. Export without --int8."
+            f"{_LOWEST_COSINE} is required, so nothing is published. "
+            f"Export without {option('int8', True)}."
         )
     logger.info(f"Word tables in int8: the lowest cosine over {len(texts):,} texts is {cosine:.5f}")
     return result

@@ -1,6 +1,5 @@
-"""Publishing a new version of a model."""
+"""Writing a new version of a model."""
 
-import json
 import logging
 import tempfile
 from pathlib import Path
@@ -11,21 +10,21 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from skipthought_tf import __version__, storage
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError, first_line, option
 from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.numpy_weights import describe_for_numpy
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.models.own_encoder import without_cudnn
-from skipthought_tf.runtime.model_card import model_card
-from skipthought_tf.runtime.model_folder import (
-    EXPORT_FORMAT,
+from skipthought_tf.runtime.export import (
     EXPORT_KIND,
     VOCABULARY_FILE,
-    next_version,
-    versions,
+    Export,
+    write_export_manifest,
 )
+from skipthought_tf.runtime.model_card import model_card
+from skipthought_tf.runtime.model_folder import next_version, versions
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
 logger = logging.getLogger(__name__)
@@ -33,7 +32,7 @@ logger = logging.getLogger(__name__)
 _WARM_UP = "This sentence warms the model up before it takes requests."
 
 
-def publish(bundle: Bundle, model: Path) -> Path:
+def write_version(bundle: Bundle, model: Path) -> Path:
     """Add a version to a model folder that the caller has claimed, and return its path.
 
     The version gets its number only once it is whole and a fresh process has reproduced its
@@ -50,8 +49,12 @@ def publish(bundle: Bundle, model: Path) -> Path:
         extras = folder / "assets.extra"
         extras.mkdir()
         _write_warmup_requests(extras)
-        (extras / "model_card.md").write_text(model_card(manifest), encoding="utf-8")
-        storage.write_manifest(folder, EXPORT_KIND, EXPORT_FORMAT, manifest)
+        # Git on Windows would otherwise change the vocabulary's line ends.
+        (folder / storage.GIT_ATTRIBUTES).write_bytes(b"* -text\n")
+        card = extras / "model_card.md"
+        card.touch()  # The manifest lists it, and it is written from the manifest.
+        write_export_manifest(folder, manifest)
+        card.write_text(model_card(Export.open(folder)), encoding="utf-8")
         verification.verify(folder, bundle)
     _warn_of_what_it_outdates(version, manifest)
     bundle.warn_of_rare_words(version)
@@ -59,7 +62,7 @@ def publish(bundle: Bundle, model: Path) -> Path:
 
 
 def describe(bundle: Bundle) -> dict[str, Any]:
-    """The fields of an export's manifest."""
+    """Return the fields of an export's manifest."""
     vocabulary = bundle.model.vocabulary
     own_layers, architecture = bundle.model.own_layers(), None
     if not own_layers:
@@ -72,9 +75,9 @@ def describe(bundle: Bundle) -> dict[str, Any]:
         "hash_buckets": HASH_BUCKETS,
         "append_end": bundle.model.tokenizer.append_end,
         "parameters": bundle.model.count_params(),
-        "published_row": bundle.card.get("published_row"),
+        "published_row": bundle.card.published_row,
         "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
-        "card": bundle.card,
+        "card": bundle.card.to_json(),
         "tokenizer": vocabulary.rules.describe(),
         "spelling": vocabulary.spelling(),
         "reads": "documents" if vocabulary.rules.reads_documents else "sentences",
@@ -88,24 +91,19 @@ def describe(bundle: Bundle) -> dict[str, Any]:
 def _warn_of_what_it_outdates(version: Path, manifest: dict[str, Any]) -> None:
     model, size = version.parent, manifest["dimension"]
     for previous in versions(model)[-2:-1]:
-        if (before := _stated(previous).get("dimension", size)) != size:
+        if (before := storage.peek(previous).get("dimension", size)) != size:
             logger.warning(
                 f"Warning: {version} has {size:,} dimensions and {previous} has {before:,}. "
                 "`load` and TF Serving take the newest version, so their clients now get the new "
-                "size. To keep both, remove it and export with --out."
+                f"size. To keep both, remove it and export with {option('out')}."
             )
     for folder in sorted(model.iterdir()):
-        stated = _stated(folder)
+        stated = storage.peek(folder)
         if "runtime" in stated and stated["fingerprint"] != manifest["fingerprint"]:
             logger.warning(
                 f"Warning: {folder} holds an older model, whose vectors differ from {version}'s. "
-                f"To renew it, export with --format {stated['runtime']}."
+                f"To renew it, export with {option('format', stated['runtime'])}."
             )
-
-
-def _stated(folder: Path) -> dict[str, Any]:
-    is_ours = storage.stored_kind(folder) is not None
-    return json.loads((folder / storage.MANIFEST).read_bytes()) if is_ours else {}
 
 
 def _save(bundle: Bundle, variables: list[tf.Variable], folder: Path) -> list[str]:
@@ -123,7 +121,7 @@ def _save(bundle: Bundle, variables: list[tf.Variable], folder: Path) -> list[st
 
 
 def _write_warmup_requests(extra_assets: Path) -> None:
-    """What TF Serving replays when it loads a version, so that no client waits."""
+    """Write what TF Serving replays when it loads a version, so that no client waits."""
     log = prediction_log_pb2.PredictionLog()
     request = log.predict_log.request
     request.model_spec.signature_name = "serving_default"

@@ -14,6 +14,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.own_encoder import tolerance
+from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.loading import without_wildcards
 from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS
@@ -39,8 +40,8 @@ def verify(folder: Path, bundle: Bundle) -> None:
     if not np.isfinite(served).all():
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
     _compare(served, bundle.model, sentences, "its Keras model")
-    if (encoder := load(folder)).manifest["numpy"]:
-        _require_close(served, encoder.encode(sentences), 1e-4, sentences, "its NumPy runtime")
+    if Export.open(folder).numpy:
+        _require_close(served, load(folder).encode(sentences), 1e-4, sentences, "its NumPy runtime")
     if bundle.trained:
         shared = ~_gained_words(bundle.trained, bundle.model, sentences)
         texts = list(itertools.compress(sentences, shared))
@@ -67,7 +68,7 @@ def _require_close(
 
 
 def _gained_words(trained: Backbone, served: Backbone, sentences: list[str]) -> np.ndarray:
-    """Which sentences have a word that only expansion gave a meaning."""
+    """Tell which sentences have a word that only expansion gave a meaning."""
     before, after = (
         model.tokenizer(tf.constant(sentences)).numpy() >= len(model.vocabulary)
         for model in (trained, served)
@@ -76,7 +77,7 @@ def _gained_words(trained: Backbone, served: Backbone, sentences: list[str]) -> 
 
 
 def serve_in_fresh_process(folder: Path, sentences: list[str]) -> np.ndarray:
-    """The vectors that a process with nothing but TensorFlow gets from a SavedModel."""
+    """Return the vectors that a process with nothing but TensorFlow gets from a SavedModel."""
     with tempfile.TemporaryDirectory() as scratch, without_wildcards(folder) as path:
         out = Path(scratch) / "vectors.npy"
         # -P keeps this package's folder off the script's import path.

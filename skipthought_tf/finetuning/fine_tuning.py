@@ -12,7 +12,7 @@ from skipthought_tf.data.examples import Batches
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.objective import Objective
-from skipthought_tf.training.budget import Plan
+from skipthought_tf.training import budget
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.loop import Loop
@@ -62,7 +62,9 @@ def fine_tune(
         return {"validation_loss": -(measured := score()), "validation_score": measured}
 
     interval = min(epoch, _MOST_STEPS_BETWEEN_CHECKS)
-    plan = Plan(schedule.epochs * epoch, 60 * schedule.minutes, _PATIENCE, _WARM_UP_STEPS, interval)
+    plan = budget.Schedule(
+        schedule.epochs * epoch, 60 * schedule.minutes, _PATIENCE, _WARM_UP_STEPS, interval
+    )
     loop = Loop(model, validate, plan, Cluster(tf.distribute.get_strategy()), folder)
     if loop.progress.best_loss is None:
         loop.check()

@@ -33,7 +33,7 @@ def measure_gain(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str,
 
 def summary(version: Path) -> str:
     """Where a fine-tuned model is, and what it gained."""
-    record = open_export(version)[1]["card"]["fine_tuning"]
+    record = open_export(version).card.fine_tuning
 
     def shown(key: str, sign: str = "") -> str:
         return format_score(record[key], record["metric"], sign)

@@ -16,7 +16,9 @@ CORES = min(os.cpu_count() or 1, 16)
 
 
 def as_texts(texts: Any) -> list[Any]:
-    """A list of strings or bytes. A bare string is one text, and a table gives its one column."""
+    """Return a list of texts. A bare string is one text, and a table gives its one column."""
+    if hasattr(texts, "numpy"):  # A tensor.
+        texts = texts.numpy()
     if isinstance(texts, str | bytes):
         return [texts]
     if isinstance(texts, Mapping):
@@ -39,7 +41,7 @@ def as_texts(texts: Any) -> list[Any]:
 
 
 def as_bytes(texts: Texts, most: int | None = None) -> list[bytes]:
-    """Texts as the graph takes them, each up to its first `most` bytes."""
+    """Return texts as the graph takes them, each up to its first `most` bytes."""
     return [
         (text[:most].encode(errors="surrogatepass") if isinstance(text, str) else text)[:most]
         for text in as_texts(texts)
@@ -53,7 +55,7 @@ def encode_in_batches(
     batch_size: int | None = None,
     on_batch: Callable[[int], object] = lambda size: None,
 ) -> np.ndarray:
-    """One row for each text, in order. `on_batch` hears the size of each batch that is done."""
+    """Return one row for each text, in order. `on_batch` is told each finished batch's size."""
     texts = as_bytes(sentences)
     vectors = np.empty((len(texts), dimension), np.float32)
 
@@ -68,7 +70,7 @@ def encode_in_batches(
 def in_parallel(
     work: Callable[[Any], int], batches: Sequence[Any], on_batch: Callable[[int], object]
 ) -> None:
-    """Many ops, the tokenizer's among them, use one core. Several batches at once use them all."""
+    """Work on a batch on each core, since many ops, the tokenizer's among them, use only one."""
     if len(batches) == 1:
         on_batch(work(batches[0]))
         return
@@ -78,7 +80,7 @@ def in_parallel(
 
 
 def batches_by_length(lengths: Sequence[int], most: int | None = None) -> Iterator[np.ndarray]:
-    """Row numbers, with texts of like length together, so that little of a batch is padding."""
+    """Yield batches of row numbers with texts of like length, so that little is padding."""
     order = np.argsort(np.negative(lengths), kind="stable")
     while len(order):
         fitting = _BYTES_PER_BATCH // max(lengths[order[0]], 1)

@@ -1,32 +1,61 @@
 """An export's manifest, for people."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from skipthought_tf.runtime.export import Export
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import TextLimits
 from skipthought_tf.text.printable import printable
 
-_NOT_SHOWN = {"published_row", "verdict"}
+_NOT_SHOWN = {"masked", "published_row", "sample", "verdict"}
 # What opens HTML, a link, code or emphasis. An underscore inside a word opens nothing.
 _MARKUP = re.compile(r"[\\<\[`*]|&(?=#?\w+;)|(?<![^\W_])_")
 
 
-def model_card(manifest: Mapping[str, Any]) -> str:
-    """A short Markdown page on a model's interface, data, settings and scores."""
-    tokenizer = manifest["tokenizer"]
+def model_card(export: Export) -> str:
+    """Return a short Markdown page on a model's interface, data, settings and scores."""
+    lowercase = export.spelling["rules"]["lowercase"]
     facts = {
-        "dimension": str(manifest["dimension"]),
-        "vocabulary": f"{manifest['vocabulary_size']:,} words",
-        "parameters": manifest["parameters"],
-        "input": f"strings, {'lower-cased' if tokenizer['lowercase'] else 'case kept'}, "
-        f"read up to {TextLimits.of(manifest).tokens:,} tokens",
-        **{key: manifest[key] for key in ("reads", "language") if manifest.get(key)},
-        "signatures": ", ".join(manifest["signatures"]),
-        "fingerprint": manifest["fingerprint"],
+        "dimension": str(export.dimension),
+        "vocabulary": f"{export.vocabulary_size:,} words",
+        "parameters": export.parameters,
+        "input": f"strings, {'lower-cased' if lowercase else 'case kept'}, "
+        f"read up to {TextLimits.of(export.spelling).tokens:,} tokens",
+        "reads": export.reads,
+        **({"language": export.language} if export.language else {}),
+        **({"masked": "e-mail addresses and long numbers"} if export.card.masked else {}),
+        "signatures": ", ".join(export.signatures),
+        "fingerprint": export.fingerprint,
     }
-    lines = ["# Sentence encoder", "", *_bullets(facts), *_sections(manifest["card"], "##")]
+    lines = ["# Sentence encoder", "", *_bullets(facts), *_sections(export.card.to_json(), "##")]
     return "\n".join(map(printable, lines)) + "\n"
+
+
+def outcome(model: SentenceEncoder) -> str:
+    """Return what `train` ends with: where the model is, and how good it is."""
+    lines = [f"Exported {model.path}: {model.dimension} dimensions"]
+    for leaf in model.card.leaves:
+        training = leaf.training
+        if training and training.unigram_perplexity:
+            lines.append(
+                f"Validation perplexity after {training.steps:,} steps of {training.preset}: "
+                f"{training.validation_perplexity:.1f} "
+                f"(unigram model: {training.unigram_perplexity:.1f})"
+            )
+        if leaf.scores:
+            lines.append(leaf.scores)
+        elif training and leaf.data:
+            command = f"  skipthought evaluate {shlex.quote(str(model.path.parent))} --retrieval"
+            lines += [
+                f"Trained for {training.steps:,} steps on {leaf.data.documents:,} documents. "
+                "To measure how well it finds them, beside BM25:",
+                f"{command} INPUT --pairs FILE   # known duplicates, as id,duplicate_of",
+                f"{command} DIR                  # judged queries, in BEIR's layout",
+            ]
+    return "\n".join(lines)
 
 
 def _sections(card: Mapping[str, Any], heading: str) -> Iterator[str]:

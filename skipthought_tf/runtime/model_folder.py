@@ -1,36 +1,31 @@
 """A model folder: numbered SavedModels, as TF Serving expects, beside the training state."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from skipthought_tf import migrations, storage
+from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.vocabulary import Vocabulary, words_from_bytes
+from skipthought_tf.runtime.export import EXPORT_KIND, TRAINING, Export
 
 MODEL_KIND = "model"
 MODEL_FORMAT = 1
-EXPORT_KIND = "export"
-EXPORT_FORMAT = 3
-VOCABULARY_FILE = "vocabulary.txt"
-TRAINING = "training"
 
 
 def versions(model: Path) -> list[Path]:
-    """The folder's SavedModels, oldest first."""
+    """Return the folder's SavedModels, oldest first."""
     found = model.iterdir() if model.is_dir() else ()
     numbered = [path for path in found if path.name.isascii() and path.name.isdigit()]
     return sorted((path for path in numbered if path.is_dir()), key=lambda path: int(path.name))
 
 
 def next_version(model: Path) -> Path:
-    """Where the next SavedModel goes."""
+    """Return the path that the next SavedModel will have."""
     return model / str(max((int(path.name) for path in versions(model)), default=0) + 1)
 
 
-def open_export(model: Path) -> tuple[Path, dict[str, Any]]:
-    """The SavedModel that `model` is, or else its newest one, with its checked manifest."""
+def open_export(model: Path) -> Export:
+    """Open the version that `model` names, or else the newest in that model folder."""
     if not model.exists():
         raise SkipThoughtError(f"The model {model} does not exist.")
     kind = storage.stored_kind(model)
@@ -43,15 +38,17 @@ def open_export(model: Path) -> tuple[Path, dict[str, Any]]:
             f"{model} has no export yet. Run `skipthought train` again to finish it, "
             f"or `skipthought export {model}` to export its last checkpoint."
         )
-    return model, migrations.export_manifest(
-        storage.read_manifest(model, EXPORT_KIND, EXPORT_FORMAT)
-    )
+    return Export.open(model)
 
 
-def read_vocabulary(version: Path, manifest: dict[str, Any]) -> Vocabulary:
-    """An export's words, with its rules."""
-    words = words_from_bytes((version / "assets" / VOCABULARY_FILE).read_bytes())
-    return Vocabulary.spelt(words, manifest["spelling"])
+def whole_exports(model: Path) -> Iterator[Export]:
+    """Yield the versions of a model folder that open, newest first, or the one that `model` is.
+
+    This is for finding a known version, which a damaged neighbour must not hide.
+    """
+    for path in versions(model)[::-1] or [model]:
+        with suppress(SkipThoughtError):
+            yield Export.open(path)
 
 
 @contextmanager
@@ -73,6 +70,7 @@ def claim(model: Path) -> Iterator[None]:
         with storage.exclusive(model / MODEL_KIND, shown_as=model):
             if not manifest.exists():
                 storage.write_manifest(model, MODEL_KIND, MODEL_FORMAT, {}, files=())
+            storage.recover(model / TRAINING)
             try:
                 yield
             finally:

@@ -13,7 +13,7 @@ import wrapt
 from numpy.typing import ArrayLike
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.progress import progress_bar
+from skipthought_tf.progress import is_watched, progress_bar
 from skipthought_tf.runtime.batching import (
     Texts,
     as_bytes,
@@ -21,9 +21,11 @@ from skipthought_tf.runtime.batching import (
     batches_by_length,
     encode_in_batches,
 )
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.cosine import unit_rows
+from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.loading import SavedModel, first_process
-from skipthought_tf.runtime.model_folder import open_export, read_vocabulary
+from skipthought_tf.runtime.model_folder import open_export
 from skipthought_tf.runtime.numpy_model import NumpyModel
 from skipthought_tf.runtime.text_limits import TextLimits, one_job, within_job
 from skipthought_tf.text.analyser import Analyser
@@ -40,7 +42,7 @@ _FIXED_KEYWORDS = {
 
 
 class SentenceEncoder:
-    """Gives an export's vectors, which are those of TF Serving.
+    """An exported model, which gives the same vectors as TF Serving.
 
     The search preset runs in NumPy. Any other imports TensorFlow when it first has to encode.
     It fits where a sentence-transformers model or LangChain's embeddings are expected. A pickle
@@ -49,8 +51,11 @@ class SentenceEncoder:
     Attributes:
         path: The SavedModel's folder.
         manifest: Its description, as `skipthought info --json` prints it.
+        card: Where it came from and how it scored.
         dimension: The size of a vector.
         fingerprint: A hash of everything that decides the vectors.
+        language: The ISO 639-1 code of its rules, if it records one.
+        reads_documents: Whether it was trained on whole documents, as the search preset is.
         limits: The most `tokens` and `bytes` of a text that it reads.
         analyser: What makes its tokens of a text.
         classes: The labels that a fine-tuned classifier predicts. Empty for any other model.
@@ -63,21 +68,34 @@ class SentenceEncoder:
     """
 
     def __init__(self, model: Path | str) -> None:
-        self.path, self.manifest = open_export(Path(model))
-        self.dimension: int = self.manifest["dimension"]
-        self.fingerprint: str = self.manifest["fingerprint"]
-        head = self.manifest.get("head")
-        self.classes: list[str] = head["config"]["classes"] if head else []
-        self.limits = TextLimits.of(self.manifest)
-        self._absolute_path = self.path.resolve()
-        self.analyser: Analyser = Vocabulary.spelt((), self.manifest["spelling"]).analyser
+        export = open_export(Path(model))
+        self.path, self.manifest = export.path, export.manifest
+        self.card: Card = export.card
+        self.dimension: int = export.dimension
+        self.fingerprint: str = export.fingerprint
+        self.language: str | None = export.language
+        self.reads_documents: bool = export.reads == "documents"
+        self.classes: list[str] = export.head["config"]["classes"] if export.head else []
+        self.limits = TextLimits.of(export.spelling)
+        self.analyser: Analyser = Vocabulary.spelt((), export.spelling).analyser
+        self._export, self._absolute_path = export, export.path.resolve()
         if "tensorflow" in sys.modules:
             first_process()
 
+    def __repr__(self) -> str:
+        facts = [repr(str(self.path)), f"dimension={self.dimension}"]
+        facts.append(f"vocabulary={self._export.vocabulary_size}")
+        if training := self.card.training:
+            facts += [f"preset={training.preset!r}", f"steps={training.steps}"]
+        if self.classes:
+            facts.append(f"classes={self.classes}")
+        return f"SentenceEncoder({', '.join(facts)})"
+
     def encode(
         self,
-        sentences: Texts,
+        sentences: Texts | None = None,
         *,
+        inputs: Texts | None = None,
         batch_size: int | None = None,
         show_progress_bar: bool | None = None,
         normalize_embeddings: bool = False,
@@ -92,7 +110,8 @@ class SentenceEncoder:
         One warning counts the texts that reach `limits`.
 
         Args:
-            sentences: Strings, in any iterable or in a table of one column.
+            sentences: Strings, in any iterable, a tensor or a table of one column.
+            inputs: The same, by the name that sentence-transformers 6 gives it.
             batch_size: The most texts in a batch. Long texts make smaller batches in any case.
             show_progress_bar: By default, long work shows one on a terminal or in a notebook.
             normalize_embeddings: Whether to scale each vector to length 1.
@@ -104,11 +123,14 @@ class SentenceEncoder:
             fixed: The other keywords of sentence-transformers, at their default values.
         """
         _check_fixed(fixed)
+        if (sentences is None) == (inputs is None):
+            raise TypeError("encode() takes its texts once, as `sentences` or as `inputs`.")
         if batch_size is not None and batch_size < 1:
             raise SkipThoughtError(f"batch_size must be positive. Received: {batch_size}.")
-        texts, options = as_texts(sentences), _bar_options(show_progress_bar)
+        texts = as_texts(inputs if sentences is None else sentences)
+        options = _bar_options(show_progress_bar)
         with one_job(), progress_bar(total=len(texts), **options) as bar:
-            if self.manifest["numpy"] and device in (None, "cpu"):
+            if self._export.numpy and device in (None, "cpu"):
                 texts = self._encoded(texts, prompt or "")
                 vectors, tokens = self._numpy_model.encode(texts, bar.update)
                 self._count_cuts(texts, tokens)
@@ -128,15 +150,15 @@ class SentenceEncoder:
         return vectors if convert_to_numpy else list(vectors)
 
     def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> np.ndarray:
-        """The cosine of each of the first vectors with each of the second, as a matrix."""
+        """Return the cosine of each of the first vectors with each of the second, as a matrix."""
         return unit_rows(embeddings1) @ unit_rows(embeddings2).T
 
     def similarity_pairwise(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> np.ndarray:
-        """The cosine of each of the first vectors with the second in the same row."""
+        """Return the cosine of each of the first vectors with the second in the same row."""
         return np.vecdot(unit_rows(embeddings1), unit_rows(embeddings2))
 
     def get_embedding_dimension(self) -> int:
-        """`dimension`, by the name that sentence-transformers gives it."""
+        """Return `dimension`, under the name that sentence-transformers gives it."""
         return self.dimension
 
     # Its other names. Queries and documents are read alike.
@@ -144,23 +166,23 @@ class SentenceEncoder:
     encode_query = encode_document = encode
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        """For LangChain: vectors of length 1, so that every store's distance ranks by cosine."""
+        """Return vectors for LangChain, of length 1 so that any store ranks them by cosine."""
         return self.encode(texts, normalize_embeddings=True).tolist()
 
     def embed_query(self, text: str) -> list[float]:
-        """For LangChain: one text's vector."""
+        """Return one text's vector for LangChain."""
         return self.embed_documents([text])[0]
 
     async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
-        """`embed_documents` in another thread, so that the event loop goes on."""
+        """Run `embed_documents` in another thread, so that the event loop goes on."""
         return await importlib.import_module("asyncio").to_thread(self.embed_documents, texts)
 
     async def aembed_query(self, text: str) -> list[float]:
-        """Likewise, `embed_query`."""
+        """Run `embed_query` in another thread."""
         return (await self.aembed_documents([text]))[0]
 
     def predict(self, sentences: Texts, second: Texts | None = None) -> np.ndarray:
-        """A fine-tuned model's label for each sentence or, given `second`, score for each pair."""
+        """Return each sentence's label or, given `second`, each pair's score, after fine-tuning."""
         if second is None:
             return np.array(self.classes)[self.predict_proba(sentences).argmax(axis=1)]
         serve = self._predictor(pairs=True)
@@ -179,12 +201,12 @@ class SentenceEncoder:
         return scores
 
     def predict_proba(self, sentences: Texts) -> np.ndarray:
-        """A fine-tuned classifier's probabilities, with a column for each of `classes`."""
+        """Return a fine-tuned classifier's probabilities, with a column for each of `classes`."""
         serve, texts = self._predictor(pairs=False), self._read(sentences)
         return encode_in_batches(lambda batch: serve(sentences=batch), texts, len(self.classes))
 
     def unknown_word_rate(self, sentences: Iterable[str]) -> float:
-        """The share of tokens that are outside the export's vocabulary, from 0 to 1."""
+        """Return the share of tokens that are outside the export's vocabulary, from 0 to 1."""
         words, numbers, _ = self.analyser.tokenize(as_texts(sentences))
         unknown = self._vocabulary.token_ids(words)[numbers] >= len(self._vocabulary)
         return int(unknown.sum()) / max(len(numbers), 1)
@@ -196,24 +218,24 @@ class SentenceEncoder:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        return read_vocabulary(self._unchanged_folder(), self.manifest)
+        return self._reopened().read_vocabulary()
 
     @cached_property
     def _numpy_model(self) -> NumpyModel:
-        return NumpyModel(self._unchanged_folder(), self.manifest["numpy"], self._vocabulary)
+        return NumpyModel(self._reopened().path, self._export.numpy or {}, self._vocabulary)
 
     @cached_property
     def _saved_model(self) -> SavedModel:
-        return SavedModel(self._unchanged_folder())
+        return SavedModel(self._reopened().path)
 
-    def _unchanged_folder(self) -> Path:
-        """Weights are read on first use, which may be much later and in another process."""
-        if open_export(self._absolute_path)[1]["fingerprint"] != self.fingerprint:
+    def _reopened(self) -> Export:
+        """Check the folder again, since its first use may be much later and in another process."""
+        if (export := Export.open(self._absolute_path)).fingerprint != self.fingerprint:
             raise SkipThoughtError(f"{self.path} no longer holds the model that was loaded.")
-        return self._absolute_path
+        return export
 
     def _read(self, sentences: Texts, prompt: str = "") -> list[bytes]:
-        """The texts as the graph takes them. Those that it will cut are counted."""
+        """Return the texts as the graph takes them, and count those that it will cut."""
         texts = self._encoded(sentences, prompt)
         # A text with fewer bytes than the limit on tokens need not be tokenized to be cleared.
         doubtful = [text for text in texts if len(text) > self.limits.tokens]
@@ -232,7 +254,7 @@ class SentenceEncoder:
             )
 
     def _predictor(self, pairs: bool) -> Callable[..., Any]:
-        if "predict" not in self.manifest["signatures"]:
+        if "predict" not in self._export.signatures:
             raise SkipThoughtError(
                 f"{self.path} gives vectors only. `skipthought finetune` adds predictions."
             )
@@ -275,7 +297,6 @@ def _bar_options(shown: bool | None) -> dict[str, Any]:
     options: dict[str, Any] = {"desc": "Encoding", "unit": " texts"}
     if shown is not None or within_job():
         return {**options, "disable": not shown}
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if watched and logging.getLogger("skipthought_tf").level == logging.NOTSET:
+    if is_watched() and logging.getLogger("skipthought_tf").level == logging.NOTSET:
         options["disable"] = False
     return {**options, "delay": _SECONDS_BEFORE_BAR, "leave": False}

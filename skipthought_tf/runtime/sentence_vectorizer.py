@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.runtime.model_folder import open_export, versions
+from skipthought_tf.runtime.model_folder import open_export, whole_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 
 _MODELS_KEPT_LOADED = 4
 
 
 class SentenceVectorizer(TransformerMixin, BaseEstimator):
-    """Turns a list, a Series or a one-column table of sentences into their vectors.
+    """A transformer from a list, a Series or a one-column table of sentences to their vectors.
 
     It holds a path and no weights, so it is cheap to clone and to pickle. A process loads each
     model once, however many copies use it.
@@ -42,7 +42,7 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the model's newest version. Nothing is learnt from the data."""
-        self.fingerprint_: str = open_export(Path(self.model))[1]["fingerprint"]
+        self.fingerprint_: str = open_export(Path(self.model)).fingerprint
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -51,7 +51,7 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
         return self._encoder().encode(sentences)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """A name for each dimension. Like `transform`, it needs no `fit`."""
+        """Return a name for each dimension. Like `transform`, it needs no `fit`."""
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(self._encoder().dimension)], dtype=object)
 
@@ -63,20 +63,20 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
 
     def _encoder(self) -> SentenceEncoder:
         model = Path(self.model)
-        for candidate in [model, *reversed(versions(model)[:-1])]:
-            version, manifest = open_export(candidate)
-            fingerprint = manifest["fingerprint"]
-            if fingerprint == getattr(self, "fingerprint_", fingerprint):
-                return _load_once(version.resolve(), fingerprint)
+        wanted = getattr(self, "fingerprint_", None) or open_export(model).fingerprint
+        for export in whole_exports(model):
+            if export.fingerprint == wanted:
+                return _load_once(export.path.resolve(), wanted)
+        open_export(model)  # It names the cause if the folder is missing or damaged.
         raise SkipThoughtError(
             f"{model} does not hold the model that this transformer was fitted with, whose "
-            f"fingerprint starts with {self.fingerprint_[:12]}. Restore it, or fit again."
+            f"fingerprint starts with {wanted[:12]}. Restore it, or fit again."
         )
 
 
 @functools.lru_cache(_MODELS_KEPT_LOADED)
 def _load_once(version: Path, fingerprint: str) -> SentenceEncoder:
-    """The fingerprint is in the key because a path can come to hold another model."""
+    """Load a version once, keyed by its fingerprint too: a path can come to hold another model."""
     return load(version)
 
 

@@ -17,9 +17,9 @@ class TextLimits(NamedTuple):
     bytes: int
 
     @classmethod
-    def of(cls, manifest: Mapping[str, Any]) -> Self:
-        """Those that an export's manifest states."""
-        rules = manifest["spelling"]["rules"]
+    def of(cls, spelling: Mapping[str, Any]) -> Self:
+        """Return the limits that an export's `spelling` states."""
+        rules = spelling["rules"]
         return cls(rules["max_tokens"], rules["max_bytes"])
 
 
@@ -49,5 +49,5 @@ def one_job() -> Iterator[Counter[TextLimits]]:
 
 
 def within_job() -> bool:
-    """Whether a `one_job` block is open."""
+    """Tell whether a `one_job` block is open."""
     return _CUTS.get() is not None

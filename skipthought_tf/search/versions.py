@@ -3,13 +3,12 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.runtime.model_folder import MODEL_KIND, open_export, versions
+from skipthought_tf.runtime.model_folder import MODEL_KIND, open_export, versions, whole_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.folder import IndexFolder
 from skipthought_tf.search.settings import Settings
@@ -36,8 +35,9 @@ class Versions:
         """Refuse a model that has nothing to do with the index, and mention a newer version."""
         if self._named is None or self._path is None:
             return
-        offered = self._given.fingerprint if self._given else _fingerprint(self._named)
-        if offered == settings.model_fingerprint:
+        # A half-copied newer version must not hide the index's own. With no whole one, say why.
+        offered = self._given or next(whole_exports(self._named), None) or open_export(self._named)
+        if offered.fingerprint == settings.model_fingerprint:
             return
         family, remembered = _family(self._path), self._remembered(settings)
         if own := _with_fingerprint(reversed(versions(family)), settings):
@@ -98,14 +98,9 @@ def _family(path: Path) -> Path:
     return path.parent if path.name.isdigit() and not versions(path) else path
 
 
-def _fingerprint(path: Path) -> str:
-    return open_export(path)[1]["fingerprint"]
-
-
 def _with_fingerprint(paths: Iterator[Path], settings: Settings) -> Path | None:
     for path in paths:
-        with suppress(SkipThoughtError):
-            version, manifest = open_export(path)
-            if manifest["fingerprint"] == settings.model_fingerprint:
-                return version
+        for export in whole_exports(path):
+            if export.fingerprint == settings.model_fingerprint:
+                return export.path
     return None

@@ -10,7 +10,7 @@ from skipthought_tf.scoring.baselines import AveragedVectors
 from skipthought_tf.scoring.representations import Encoder
 from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.sample import read_sample
+from skipthought_tf.training.sample import sample_of
 
 logger = logging.getLogger(__name__)
 
@@ -18,27 +18,28 @@ _MOST_AVERAGED_WORDS = 500_000
 
 
 def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dict[str, Encoder]:
-    """Averaged word vectors, and the same export with an encoder that was never trained.
+    """Return averaged word vectors, and the same export with an encoder that was never trained.
 
-    Both come from the training run where the model has one. Otherwise they use the export's
-    own embeddings, and their names say so. A model with layers of your own has only the given
-    `vectors`.
+    Both come from the run that made the export, if that is still beside it. Otherwise they use
+    the export's own embeddings, and their names say so. A search model without its run, or a model
+    with layers of your own, has only the given `vectors`.
 
     Example:
         >>> list(st.model_baselines("model"))
         ['averaged vectors', 'untrained']
     """
-    version, manifest = open_export(Path(model))
-    run = Run.find(version.parent) if "training" in manifest["card"] else None
+    export = open_export(Path(model))
+    run = Run.of(export)
     given = read_word_vectors(vectors, limit=_MOST_AVERAGED_WORDS) if vectors else None
     if run:
         return run_baselines(run, given)
-    if own := manifest.get("own_layers"):
-        logger.info(f"There is no untrained baseline, which would rebuild {' and '.join(own)}.")
+    if export.own_layers or export.reads == "documents":
+        lacking = " and ".join(export.own_layers) or "the start of its run, which is gone"
+        logger.info(f"There is no untrained baseline, which would have to rebuild {lacking}.")
         return {"averaged vectors": AveragedVectors(given)} if given else {}
-    bundle = without_projection(Bundle.restore(version))
+    bundle = without_projection(Bundle.restore(export.path))
     untrained = bundle.model.with_parts(lambda part: part.untrained())
-    untrained.centre(read_sample(version))
+    untrained.centre(sample_of(export))
     return {
         "averaged vectors" if given else "averaged embeddings": AveragedVectors(
             given or _own_vectors(bundle)
@@ -48,7 +49,7 @@ def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dic
 
 
 def run_baselines(run: Run, vectors: WordVectors | None = None) -> dict[str, Encoder]:
-    """The baselines of a training run: what it had before its first step."""
+    """Return the baselines of a training run, which are what it had before its first step."""
     untrained = Bundle.served(run.untrained_model().backbone)
     averaged = AveragedVectors(vectors or run.lexicon.vectors or _own_vectors(untrained))
     return {"averaged vectors": averaged, "untrained": untrained}

@@ -1,11 +1,12 @@
 """How long to train, and how far a run has come."""
 
+import json
 import logging
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from skipthought_tf.config import Config
+from skipthought_tf.config import Config, validation_settings
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
@@ -19,16 +20,16 @@ _FEWEST_STEPS_BETWEEN_CHECKS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     """When a run validates and saves, and when it stops.
 
     Attributes:
-        last_step: It stops here,
-        seconds: or after this long,
-        patience: or, unless this is 0, after so many checks in a row that are not the best.
-        grace_steps: Until this step, a worse check is taken for noise.
-        interval: The steps between checks.
-        yardstick: The settings on which a validation loss depends.
+        last_step: The step at which it stops.
+        seconds: The time after which it stops.
+        patience: Unless 0, it stops after so many validations in a row that are not the best.
+        grace_steps: Until this step, a worse validation is taken for noise.
+        interval: The steps between validations.
+        validation_settings: The settings on which the validation loss depends, as JSON.
     """
 
     last_step: float
@@ -36,12 +37,12 @@ class Plan:
     patience: int
     grace_steps: int
     interval: int
-    yardstick: str = ""
+    validation_settings: str = ""
 
 
 @dataclass(frozen=True)
 class Budget:
-    """At most one limit. Steps and epochs are totals over all runs on a model folder.
+    """A limit on training. Steps and epochs are totals over all runs on a model folder.
 
     Minutes count the time in `fit`, and a teacher's, since the last run that finished, so an
     interrupted run gets what it had left, and a finished one gets them anew.
@@ -60,14 +61,17 @@ class Budget:
                 raise SkipThoughtError(f"{name} must be a positive number. Received: {value}.")
 
     def teacher_seconds(self) -> float:
-        """A budget in steps or epochs sets no clock, so that its runs can be repeated exactly."""
+        """Return the time that a teacher may take, which only a budget in minutes limits."""
         if self.steps or self.epochs:
             return math.inf
         return 60 * (self.minutes or _DEFAULT_MINUTES) * (1 - STUDENTS_SHARE)
 
-    def plan(self, config: Config, examples: "Examples") -> Plan:
-        """With no limit given: up to `end_step`, or the steps that the objective finds enough, or
-        half an hour for a preset that stops early by itself, or else one epoch."""
+    def schedule(self, config: Config, examples: "Examples", taught: bool = False) -> Schedule:
+        """Work out when a run validates and when it stops.
+
+        With no limit given, it trains up to `end_step`, or for the steps that the objective finds
+        enough, or for half an hour if it stops early by itself, or else for one epoch.
+        """
         epoch, interval = examples.steps_per_epoch, config.checkpoint_steps
         last_step: float = self.steps or (self.epochs or 1) * epoch
         seconds = math.inf
@@ -85,10 +89,8 @@ class Budget:
         if config.patience:
             # A small corpus can be overfitted long before the usual interval is over.
             interval = min(interval, max(epoch // 2, _FEWEST_STEPS_BETWEEN_CHECKS))
-        sizes = (config.batch_size, config.run_length, config.max_length)
-        # The last item is the sample's seed. A stored run without it was validated on another.
-        yardstick = str([*sizes, config.temperature, config.validation_examples, 0])
-        return Plan(last_step, seconds, config.patience, epoch, interval, yardstick)
+        settings = json.dumps(validation_settings(config, taught), sort_keys=True)
+        return Schedule(last_step, seconds, config.patience, epoch, interval, settings)
 
 
 @dataclass
@@ -102,14 +104,14 @@ class Progress:
     best_loss: float | None = None
     checks_since_best: int = 0
     last_loss: float | None = None  # On validation, if it was measured at `step`.
-    yardstick: str = ""  # The plan's, when `best_loss` was measured.
+    validation_settings: str = ""  # The schedule's, when `best_loss` was measured.
 
     def has_converged(self, patience: int) -> bool:
-        """Whether validation has stopped improving for as long as `patience` allows."""
+        """Tell whether validation has stopped improving for as long as `patience` allows."""
         return 0 < patience <= self.checks_since_best
 
     def chosen(self, patience: int) -> tuple[int, float | None]:
-        """The step to export, and its validation loss: with `patience` the best, else the last."""
+        """Return the step to export and its loss: with `patience` the best, and else the last."""
         best, last = self.best_loss, self.last_loss
         if patience and best is not None and last is not None and last >= best:
             return self.best_step, best

@@ -6,13 +6,14 @@ import logging
 import zipfile
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import keras
 import numpy as np
 
 from skipthought_tf import migrations
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.storage import is_scratch, staged_file
 from skipthought_tf.training.budget import Progress
@@ -25,7 +26,7 @@ _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedErr
 
 
 def training_state(model: keras.Model) -> dict[str, keras.Variable]:
-    """The weights and, if the model is compiled, its optimizer's state, whichever that is.
+    """Return the weights by name and, if the model is compiled, its optimizer's state.
 
     An optimizer's variable is named by its kind and its rank among those of that kind, which
     `compile_for_checkpoints` makes that of its weight's name.
@@ -55,9 +56,16 @@ class Checkpoints:
         self._folder = folder
 
     def steps(self) -> list[int]:
-        """The steps that have a checkpoint, newest first."""
+        """Return the steps that have a checkpoint, newest first."""
         numbers = (path.stem.removeprefix("step-") for path in self._folder.glob("step-*.npz"))
         return sorted((int(number) for number in numbers if number.isdigit()), reverse=True)
+
+    def progress(self) -> Progress | None:
+        """Return the progress at the newest checkpoint that opens, without reading any weight."""
+        for step in self.steps():
+            with suppress(*_DAMAGE):
+                return _load(self._path(step), {})
+        return None
 
     def save(self, model: keras.Model, progress: Progress) -> None:
         """Add a checkpoint, and only then remove older ones."""
@@ -74,7 +82,7 @@ class Checkpoints:
             leftover.unlink()
 
     def restore(self, model: keras.Model, step: int | None = None) -> Progress | None:
-        """Load `step`, or the newest, falling back to others. None if there is no checkpoint."""
+        """Load `step`, or the newest, falling back to others. Return None if there is none."""
         steps = sorted(self.steps(), key=lambda each: each != step)
         state, damaged = training_state(model), []
         for each in steps:
@@ -94,7 +102,7 @@ class Checkpoints:
         if damaged:
             raise SkipThoughtError(
                 f"Every checkpoint in {self._folder} is damaged. Exports are not affected. "
-                "To train from the start, name a new --out folder."
+                f"To train from the start, name a new folder with {option('out')}."
             )
         return None
 
@@ -109,4 +117,4 @@ def _load(path: Path, state: Mapping[str, keras.Variable]) -> Progress:
             # A part that is not trained may have been added since, and is set up already.
             if name in names or variable.trainable or name.startswith("optimizer."):
                 variable.assign(stored[names[name]])
-        return Progress(**json.loads(stored["progress"].item()))
+        return Progress(**migrations.progress(json.loads(stored["progress"].item())))

@@ -5,7 +5,9 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,16 @@ import tensorflow as tf
 
 from skipthought_tf.data.batches import read_steps
 from skipthought_tf.data.examples import Batches
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError, first_line, setting
 
 logger = logging.getLogger(__name__)
+
+_LOST_WORKER = (
+    tf.errors.UnavailableError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+)
 
 
 class Cluster:
@@ -31,7 +40,7 @@ class Cluster:
 
     @classmethod
     def detect(cls) -> "Cluster":
-        """The workers named in TF_CONFIG, or else all local GPUs. Call it before any other op."""
+        """Join the workers named in TF_CONFIG, or else take all local GPUs, before any other op."""
         if (workers := _worker_count()) > 1:
             logger.info(f"Waiting until all {workers} workers have started")
             return cls(_join_workers())
@@ -40,7 +49,7 @@ class Cluster:
         return cls(tf.distribute.get_strategy())
 
     def describe(self) -> str:
-        """The devices, for a user who may be expecting a GPU."""
+        """Name the devices, for a user who may be expecting a GPU."""
         gpus = tf.config.list_physical_devices("GPU")
         if not gpus:
             return "the CPU (an NVIDIA GPU needs: pip install '.[cuda]')"
@@ -53,11 +62,11 @@ class Cluster:
         if batch_size % replicas:
             raise SkipThoughtError(
                 f"batch_size={batch_size} does not divide among {replicas} replicas. "
-                f"Try --set batch_size={max(1, round(batch_size / replicas)) * replicas}."
+                f"Try {setting('batch_size', max(1, round(batch_size / replicas)) * replicas)}."
             )
 
     def batches(self, examples: Batches, start: int, stop: int) -> Any:
-        """The batches of a range of steps. Each replica reads only its own rows of each."""
+        """Return the batches of a range of steps. Each replica reads only its own rows of each."""
         steps, replicas = tf.data.Dataset.range(start, stop), self.strategy.num_replicas_in_sync
         if replicas == 1:
             return read_steps(examples, steps)
@@ -70,14 +79,33 @@ class Cluster:
 
         return self.strategy.distribute_datasets_from_function(for_worker)
 
+    @contextmanager
+    def naming_lost_workers(self) -> Iterator[None]:
+        """Turn the errors that TensorFlow raises when a worker is lost into one clear message."""
+        try:
+            yield
+        except _LOST_WORKER as error:
+            if not self.has_peers:
+                raise
+            # They hold a thread pool that TensorFlow left open, which would complain at exit.
+            traceback.clear_frames(error.__traceback__)
+            raise SkipThoughtError(
+                "Another worker stopped or cannot be reached. Start all workers again, and they "
+                "resume from the chief's last checkpoint."
+            ) from error
+
+    def wait_for_all(self) -> None:
+        """Return once every worker has called this."""
+        self.any(False)
+
     def any(self, *flags: bool) -> list[bool]:
-        """For each flag, whether any worker raised it. Every worker must call this."""
+        """Tell for each flag whether any worker raised it. Every worker must call this."""
         if not self.has_peers:
             return list(flags)
         return (self._sum(lambda replica: np.array(flags, np.float32)) > 0).tolist()
 
     def array_from_chief(self, array: np.ndarray) -> np.ndarray:
-        """The chief's array. Every worker must call this with the same shape and type."""
+        """Return the chief's array. Every worker must call this with the same shape and type."""
         if not self.has_peers:
             return array
         # A GPU sums no other integers.
@@ -87,7 +115,7 @@ class Cluster:
         return np.asarray(total, array.dtype)
 
     def arrays_from_chief(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The chief's arrays, of which the other workers need know nothing. All must call this."""
+        """Return the chief's arrays, whatever their shapes. Every worker must call this."""
         if not self.has_peers:
             return arrays
         kinds = {name: (each.shape, each.dtype.str) for name, each in arrays.items()}
@@ -98,7 +126,7 @@ class Cluster:
         return received
 
     def json_from_chief(self, value: Any) -> Any:
-        """The chief's value. Every worker must call this."""
+        """Return the chief's value. Every worker must call this."""
         if not self.has_peers:
             return value
         text = np.frombuffer(json.dumps(value).encode(), np.uint8)

@@ -1,4 +1,4 @@
-"""`MODEL/training`: everything about a run but its exports."""
+"""The run folder, `MODEL/training`, which holds everything about a run but its exports."""
 
 import dataclasses
 import json
@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skipthought_tf import storage
+from skipthought_tf import migrations, storage
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.objective import Objective
-from skipthought_tf.runtime.model_folder import TRAINING
+from skipthought_tf.runtime.card import Card, TrainingData
+from skipthought_tf.runtime.export import TRAINING, Export
+from skipthought_tf.runtime.model_folder import whole_exports
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.build import initial_model
 from skipthought_tf.training.checkpoints import CHECKPOINTS, Checkpoints
@@ -20,38 +22,53 @@ from skipthought_tf.training.sample import read_sample
 
 RUN_KIND = "training run"
 FINE_TUNING_KIND = "fine-tuning run"
-RUN_FORMAT = 3
+RUN_FORMAT = 4
+CORPUS = "corpus"  # In a run folder.
 
-# These leave the meaning of the weights alone, so they may change when a run resumes.
-_ADJUSTABLE = {
-    *("softmax", "sampled_words", "temperature", "run_length", "max_length", "batch_size"),
-    *("learning_rate", "decay_steps", "end_step", "clip_value", "clip_norm", "patience"),
-    *("expansion_size", "word_vector_share", "hashed_share"),
-    *("checkpoint_steps", "validation_examples", "deterministic", "tensorboard"),
-    *("layout", "precision", "xla", "teacher_weight", "contrast_weight"),
-}
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What a run started from.
+
+    Attributes:
+        id: What tells this run from every other. Each of its exports records it.
+        masked: Whether its text, or that of the model that it started from, was masked.
+        min_documents: The lowest document frequency of any of its words, inherited ones included.
+        vectors_signature: What recognises the file of word vectors, if there was one.
+        teacher: The name or the folder of its teacher, if it has one.
+    """
+
+    id: str
+    preset: str
+    data: TrainingData
+    masked: bool
+    min_documents: int
+    vectors_signature: str | None
+    teacher: str | None
 
 
 @dataclass(frozen=True)
 class Run:
-    """A training run, with its settings and where its inputs came from (`origin`)."""
+    """A training run, with its present settings."""
 
     folder: Path
     config: Config
-    origin: dict[str, Any]
+    origin: Origin
 
     @classmethod
     def find(cls, model: Path) -> "Run | None":
-        """The run in a model folder, if there is one."""
+        """Return the run in a model folder, if there is one."""
         folder = model / TRAINING
         if not (folder / storage.MANIFEST).exists() or is_fine_tuned(model):
             return None
         manifest = storage.read_manifest(folder, RUN_KIND, RUN_FORMAT)
-        return cls(folder, Config().updated(manifest["config"]), manifest["origin"])
+        stored = migrations.run_origin(manifest["origin"], folder)
+        origin = Origin(**{**stored, "data": TrainingData(**stored["data"])})
+        return cls(folder, Config().updated(manifest["config"]), origin)
 
     @classmethod
     def require(cls, model: Path, purpose: str) -> "Run":
-        """The same, or an error that says what the run was needed for."""
+        """Return the run in a model folder, or raise an error that says what it was needed for."""
         if not model.exists():
             raise SkipThoughtError(f"The model {model} does not exist.")
         if (run := cls.find(model)) is None:
@@ -62,12 +79,18 @@ class Run:
             )
         return run
 
+    @classmethod
+    def of(cls, export: Export) -> "Run | None":
+        """Return the run that made an export, with the settings that it had then, if it is kept."""
+        run = cls.find(folder.parent) if (folder := export.run_folder()) else None
+        return run and dataclasses.replace(run, config=Config().updated(export.card.settings))
+
     def save(self, lexicon: Lexicon | None = None) -> None:
         """Store the settings and, for a new run, its lexicon. The manifest makes it a run."""
         path = self.folder / "lexicon.npz"
         if lexicon:
             lexicon.save(path)
-        fields = {"config": dataclasses.asdict(self.config), "origin": self.origin}
+        fields = {"config": vars(self.config), "origin": dataclasses.asdict(self.origin)}
         storage.write_manifest(self.folder, RUN_KIND, RUN_FORMAT, fields, files=[path])
 
     @cached_property
@@ -76,22 +99,21 @@ class Run:
         return Lexicon.load(self.folder / "lexicon.npz")
 
     @property
-    def teacher(self) -> str | None:
-        """The name or the folder of its teacher, if it has one."""
-        return self.origin.get("teacher")
-
-    @property
     def checkpoints(self) -> Checkpoints:
         """The run's checkpoints."""
         return Checkpoints(self.folder / CHECKPOINTS)
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings as the card of an export records them."""
+        return vars(self.config) | {"min_documents": self.origin.min_documents}
+
     def untrained_model(self) -> Objective:
-        """The model before its first step, in float32 on one device."""
-        sample = read_sample(self.folder.parent)
-        return initial_model(self.config.for_inference(), self.lexicon, sample)
+        """Build the model as it was before its first step, in float32 on one device."""
+        return initial_model(self.config.for_inference(), self.lexicon, read_sample(self.folder))
 
     def trained_model(self) -> tuple[Objective, Progress]:
-        """The same model with the weights to export, and the progress at its checkpoint."""
+        """Build the model with the weights to export, and return the progress at that step."""
         model = self.untrained_model()
         progress = self.checkpoints.restore(model)
         if progress is None:
@@ -101,12 +123,33 @@ class Run:
             progress = self.checkpoints.restore(model, step) or progress
         return model, progress
 
+    def is_exported_in(self, card: Card) -> bool:
+        """Tell whether a card records this run, at its present step and with its settings.
+
+        That holds for the export that `train` made, and for whatever was derived from it.
+        """
+        if (progress := self.checkpoints.progress()) is None:
+            return False
+        wanted = self.origin.id, progress.chosen(self.config.patience)[0], self.settings
+        return any(
+            (leaf.training.run, leaf.training.steps, vars(Config()) | leaf.settings) == wanted
+            for leaf in card.leaves
+            if leaf.training and leaf.masked == self.origin.masked
+        )
+
+    def has_unexported_training(self) -> bool:
+        """Tell whether a checkpoint is newer, in its step or its settings, than every version."""
+        exports = whole_exports(self.folder.parent)
+        return bool(self.checkpoints.steps()) and not any(
+            self.is_exported_in(export.card) for export in exports
+        )
+
     def mark_finished(self, step: int) -> None:
-        """Record that training up to `step` has been exported."""
+        """Record that the budget was spent at `step`, so that the next one is counted anew."""
         storage.write_json(self.folder / "finished.json", {"step": step})
 
     def finished_step(self) -> int | None:
-        """What `mark_finished` last recorded."""
+        """Return what `mark_finished` last recorded."""
         try:
             return json.loads((self.folder / "finished.json").read_bytes())["step"]
         except (FileNotFoundError, ValueError):
@@ -114,14 +157,5 @@ class Run:
 
 
 def is_fine_tuned(model: Path) -> bool:
-    """Whether a model folder's run is one of `finetune`."""
+    """Tell whether a model folder's run is one of `finetune`."""
     return storage.stored_kind(model / TRAINING) == FINE_TUNING_KIND
-
-
-def fixed_differences(old: Config, new: Config) -> dict[str, str]:
-    """Descriptions of the changed settings that trained weights depend on."""
-    before, after = dataclasses.asdict(old), dataclasses.asdict(new)
-    changed = [key for key in before if key not in _ADJUSTABLE and before[key] != after[key]]
-    if bool(old.word_vector_share) != bool(new.word_vector_share):  # At 0 there is no such bag.
-        changed.append("word_vector_share")
-    return {key: f"{key} was {before[key]} and is now {after[key]}" for key in changed}

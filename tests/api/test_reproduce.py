@@ -152,5 +152,5 @@ def test_a_glove_row_starts_from_glove_and_is_expanded_from_word2vec(
         assert run(*command, *flags) == 0
         assert len(versions(model)) == 2
     bundle = Bundle.restore(model)
-    assert bundle.card["data"]["word_vectors"] == "glove.txt"
+    assert bundle.card.data.word_vectors == "glove.txt"
     assert [word in bundle.model.vocabulary for word in ("griffin", "yeti")] == [True, False]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import skipthought_tf as st
-from skipthought_tf.cli.train import print_outcome
+from skipthought_tf.runtime.model_card import outcome
 from tests.support import NOUNS, VERBS, run
 
 # A dimension for each topic. With more, the two sets of words would get their own.
@@ -49,10 +49,9 @@ def test_it_finds_a_topic_by_other_words_and_an_unseen_word_by_itself(encoder):
     assert nearest(encoder, "e17", texts) == texts[17]
 
 
-def test_it_ends_with_the_command_that_measures_it(encoder, capsys):
+def test_it_ends_with_the_command_that_measures_it(encoder):
     assert (encoder.manifest["reads"], encoder.manifest["language"]) == ("documents", "en")
-    print_outcome(encoder.path, encoder.manifest)
-    shown = capsys.readouterr().out
+    shown = outcome(encoder)
     assert "30 steps on 520 documents" in shown
     assert f"skipthought evaluate {encoder.path.parent} --retrieval INPUT --pairs" in shown
     assert "Verdict" not in shown
@@ -75,7 +74,6 @@ def test_a_resumed_run_ends_where_a_whole_one_does(encoder, tmp_path):
 
 
 def test_every_document_is_learnt(encoder):
-    assert st.Corpus.open(encoder.path.parent / "training/corpus").split("validation")
     assert "validation_loss" not in encoder.manifest["card"]["training"]
     # "is" stands in four of five tickets, so its rarity tells how many were counted.
     backbone = st.load_backbone(encoder)
@@ -98,7 +96,7 @@ def test_it_is_projected_and_converted(encoder, format, tmp_path):
 
 
 def test_what_cannot_work_is_refused(encoder, vector_file, tmp_path):
-    with pytest.raises(st.SkipThoughtError, match="--from cannot carry it"):
+    with pytest.raises(st.SkipThoughtError, match="start_from= cannot carry it"):
         train(tmp_path / "model", start_from=encoder)
     with pytest.raises(st.SkipThoughtError, match="needs objective=cloze"):
         train(tmp_path / "model", objective="quick-thought")
@@ -118,7 +116,7 @@ def test_the_default_preset_suggests_it_for_many_short_documents(tmp_path, capsy
     def stop(*arguments):
         raise st.SkipThoughtError("before the long work")
 
-    monkeypatch.setattr("skipthought_tf.training.run_setup.make_lexicon", stop)
+    monkeypatch.setattr("skipthought_tf.training.start.make_lexicon", stop)
     tickets(700).to_csv(path := tmp_path / "tickets.csv")
     assert run("train", path, "--text-column", "body", "--out", tmp_path / "model") == 1
     assert "--preset search finds them" in capsys.readouterr().err

@@ -15,7 +15,7 @@ from tests.support import COMMAND, NOUNS, run, tiny_arguments, train_tiny, write
 
 
 def card(model):
-    return open_export(model)[1]["card"]
+    return open_export(model).manifest["card"]
 
 
 def test_a_decoder_learns_to_beat_a_unigram_model_and_to_continue(corpus, tmp_path, capsys):
@@ -89,7 +89,7 @@ def test_importing_the_package_is_enough_to_load_the_keras_file(default_model):
     script = "import sys, skipthought_tf, keras; print(type(keras.saving.load_model(sys.argv[1])))"
     path = default_model / "training" / "model.keras"
     shown = subprocess.check_output([sys.executable, "-c", script, path], text=True)
-    assert "objectives.quick_thought.QuickThought" in shown
+    assert "quick_thought.model.QuickThought" in shown
 
 
 def test_pretrained_vectors_start_the_embeddings(corpus, vector_file):
@@ -129,7 +129,7 @@ def test_continued_training_keeps_the_weights_and_adds_the_new_words(default_mod
     assert card(out)["training"]["steps"] == 2
 
 
-def test_the_cost_is_shown_before_a_huge_model_is_refused(corpus, tmp_path, capsys):
+def test_a_model_too_large_for_memory_is_refused(corpus, tmp_path, capsys):
     from skipthought_tf.cli.main import main
 
     out = tmp_path / "model"
@@ -137,7 +137,7 @@ def test_the_cost_is_shown_before_a_huge_model_is_refused(corpus, tmp_path, caps
         main(tiny_arguments(corpus.path, out, "--preset", "uni-skip", encoder_units=500_000)) == 1
     )
     shown = capsys.readouterr().err
-    for expected in ("M parameters", "GB of memory", "expected time", "Lower vocabulary_size"):
+    for expected in ("GB of memory", "Lower vocabulary_size"):
         assert expected in shown
     assert not out.exists()
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 def test_a_variant_trains_resumes_exports_and_evaluates(name, settings, corpus, stories, tmp_path):
     model = train_tiny(corpus.path, tmp_path / "model", "--preset", name, "--steps", 2, **settings)
     assert run("train", corpus.path, "--out", model, "--steps", 4) == 0
-    assert open_export(model)[1]["card"]["training"]["steps"] == 4
+    assert open_export(model).manifest["card"]["training"]["steps"] == 4
     encoder = skipthought_tf.load(model)
     beside = encoder.encode(["The cat saw a dog.", "the old fox " * 30])[0]
     np.testing.assert_allclose(beside, encoder.encode("The cat saw a dog.")[0], atol=1e-5)

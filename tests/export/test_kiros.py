@@ -80,7 +80,7 @@ def test_one_model_with_the_end_mark_and_no_norm():
     bundle = read_kiros(RELEASE, ImportOptions("bi", use_eos=True, use_norm=False))
     expected = original_encode(RELEASE, [*SENTENCES.values(), ""], ["bi"], True, False)
     np.testing.assert_allclose(bundle.encode([*SENTENCES, ""]), expected, atol=1e-5)
-    assert bundle.card["published_row"] == "kiros-bi-skip/random"
+    assert bundle.card.published_row == "kiros-bi-skip/random"
 
 
 def test_words_past_the_cap_are_unknown():

@@ -158,7 +158,7 @@ def test_an_interrupted_run_ends_where_a_whole_one_does(
     assert "step 41 is saved" in capsys.readouterr().err
     assert run(*command) == 0
     resumed, whole = Bundle.restore(tmp_path / "model"), Bundle.restore(tuned)
-    assert whole.card["fine_tuning"]["chosen_step"] > 41
+    assert whole.card.fine_tuning["chosen_step"] > 41
     for name, value in weight_values(whole.model).items():
         np.testing.assert_allclose(weight_values(resumed.model)[name], value, atol=1e-4)
 
@@ -181,8 +181,8 @@ def test_a_run_that_only_gets_worse_stops_early_and_keeps_the_frozen_encoder(
     assert "No step beat the frozen encoder" in capsys.readouterr().out
     bundle = Bundle.restore(tmp_path / "model")
     assert bundle.model.fingerprint() == Bundle.restore(trimmed_model).model.fingerprint()
-    assert bundle.card["fine_tuning"]["gain"] == 0
-    assert bundle.card["fine_tuning"]["steps"] == 80  # Four checks of 8 steps after the warm-up.
+    assert bundle.card.fine_tuning["gain"] == 0
+    assert bundle.card.fine_tuning["steps"] == 80  # Four checks of 8 steps after the warm-up.
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def arguments(corpus, out, steps, **settings):
 
 
 def fingerprint(model):
-    return open_export(model)[1]["fingerprint"]
+    return open_export(model).fingerprint
 
 
 def steps(model):
@@ -136,7 +136,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_at_that_step(
     assert "not finite at step 3. The checkpoint of step 2 is kept" in capsys.readouterr().err
     assert (steps(out), versions(out)) == ([2], [])
     assert run("export", out) == 0
-    assert open_export(out)[1]["card"]["training"]["steps"] == 2
+    assert open_export(out).manifest["card"]["training"]["steps"] == 2
 
 
 def test_a_full_disk_keeps_the_last_good_state(corpus, model, monkeypatch, capsys):

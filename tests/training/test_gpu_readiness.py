@@ -91,7 +91,7 @@ def test_determinism_ends_with_training(corpus, tmp_path, monkeypatch):
         raise InterruptedError
 
     monkeypatch.setattr(st.QuickThought, "fit", watched)
-    monkeypatch.setattr("skipthought_tf.api.train.bundle_of", stop)
+    monkeypatch.setattr("skipthought_tf.training.publish.bundle_of", stop)
     with pytest.raises(InterruptedError):
         st.train(corpus, tmp_path / "model", steps=1, deterministic=True, encoder="conv", **TINY)
     assert seen == [True, False]

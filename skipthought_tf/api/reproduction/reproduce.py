@@ -14,7 +14,7 @@ from skipthought_tf import storage
 from skipthought_tf.api.export import export_model
 from skipthought_tf.api.reproduction.curve import Curve
 from skipthought_tf.api.reproduction.results import Scored, write_results
-from skipthought_tf.api.train import corpus_for, train
+from skipthought_tf.api.train import train
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.models.presets import COMBINED, preset
@@ -29,6 +29,7 @@ from skipthought_tf.training.baselines import model_baselines
 from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.run_folder import Run
+from skipthought_tf.training.text_source import TextSource
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +95,7 @@ def reproduce(inputs: Inputs, options: ReadingOptions, job: Reproduction) -> str
         raise SkipThoughtError("reproduce runs on one machine: unset TF_CONFIG.")
     with storage.exclusive(out):
         _begin(job)
-        corpus = corpus_for(inputs, options, out / "corpus")
+        corpus = TextSource.of(inputs, options).corpus(out / "corpus")
         _require_same(out, {"corpus": corpus.fingerprint})
         job = dataclasses.replace(job, rows=rows)
         scored: dict[str, list[Scored]] = {row: [] for row in rows}
@@ -197,11 +198,7 @@ def _model(job: Reproduction, row: str, corpus: Corpus) -> Path:
             **settings,
         )
     expansion = _late_expansion(job, row)
-    if (
-        expansion
-        and versions(out) == [out / "1"]
-        and "expansion" not in open_export(out)[1]["card"]
-    ):
+    if expansion and versions(out) == [out / "1"] and not open_export(out).card.expansion:
         export_model(out, expand=expansion[0], expansion_size=expansion[1])
     return out
 

@@ -18,6 +18,7 @@ from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.skip_thought.encoder import Encoder
+from skipthought_tf.runtime.card import Card
 
 logger = logging.getLogger(__name__)
 
@@ -85,16 +86,14 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
         _require_finite(table, folder / release.table)
         with seeded(0):
             parts.append(Scaled(_encoder(table, directions), 1.0 if options.use_norm else None))
-    card = {
-        "origin": {
-            "weights": "released by Kiros et al. (2015), trained on BookCorpus",
-            "files": ", ".join(names),
-            "dictionary_entries": len(entries),
-            "use_eos": options.use_eos,
-            "use_norm": options.use_norm,
-        },
-        "published_row": f"kiros-{options.only or 'C'}-skip/random",
+    origin = {
+        "weights": "released by Kiros et al. (2015), trained on BookCorpus",
+        "files": ", ".join(names),
+        "dictionary_entries": len(entries),
+        "use_eos": options.use_eos,
+        "use_norm": options.use_norm,
     }
+    card = Card(origin=origin, published_row=f"kiros-{options.only or 'C'}-skip/random")
     return Bundle(Backbone(Tokenizer(vocabulary, options.use_eos), parts), card)
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from skipthought_tf import storage
 from skipthought_tf.export.bundle import Bundle
-from skipthought_tf.runtime.model_folder import VOCABULARY_FILE
+from skipthought_tf.runtime.export import VOCABULARY_FILE
 from skipthought_tf.text import edits
 from skipthought_tf.text.characters import LAST_CODE_POINT, TABLE_NAMES, character_table
 from skipthought_tf.text.vocabulary import END, HASH_BUCKETS, PADDING

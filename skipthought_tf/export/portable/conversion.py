@@ -43,7 +43,7 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
             "dimension": bundle.model.dimension,
             "fingerprint": bundle.model.fingerprint(),
             "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
-            "card": bundle.card,
+            "card": bundle.card.to_json(),
         }
         write_client_files(bundle, folder)
         if client := RUNTIMES[runtime].client:

@@ -1,0 +1,119 @@
+"""The last step of `train`: exporting a run's checkpoint, with a card that says what it is."""
+
+import logging
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from skipthought_tf import storage
+from skipthought_tf.config import fixed_differences
+from skipthought_tf.data.corpus import Corpus, documents_of
+from skipthought_tf.export.bundle import Bundle, describe_expansion
+from skipthought_tf.export.saved_model import write_version
+from skipthought_tf.models.presets import PRESETS
+from skipthought_tf.runtime.card import Training
+from skipthought_tf.runtime.export import Export
+from skipthought_tf.runtime.model_folder import versions, whole_exports
+from skipthought_tf.scoring.published import PUBLISHED
+from skipthought_tf.scoring.verdict import judge
+from skipthought_tf.text.vocabulary import PADDING
+from skipthought_tf.training.baselines import run_baselines
+from skipthought_tf.training.budget import Progress
+from skipthought_tf.training.build import make_examples
+from skipthought_tf.training.fit import perplexity, validation_steps
+from skipthought_tf.training.run_folder import CORPUS, Run
+from skipthought_tf.training.sample import read_sample, replace_sample_by_moments, sample_checksum
+from skipthought_tf.training.start import LEARNT_VECTORS
+
+logger = logging.getLogger(__name__)
+
+
+def publish(run: Run, corpus: Corpus, progress: Progress, keeps_corpus: bool = False) -> Path:
+    """Export a run whose budget is spent, unless the newest version has it, and return the version.
+
+    A search run then erases its copy of the text, so that a document removed from an index is
+    gone. `keeps_corpus` spares a corpus that the caller named as the input.
+    """
+    model = run.folder.parent
+    newest = next(whole_exports(model), None)
+    if newest and newest.path == versions(model)[-1] and run.is_exported_in(newest.card):
+        version = newest.path
+    else:
+        version = write_version(bundle_of(run, corpus), model)
+    run.mark_finished(progress.step)
+    if run.config.is_search:
+        replace_sample_by_moments(Export.open(version), read_sample(run.folder))
+        if not keeps_corpus:
+            shutil.rmtree(run.folder / CORPUS, ignore_errors=True)
+    return version
+
+
+def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
+    """Return the run's chosen checkpoint. Given its corpus, it is also scored on held-out text."""
+    model, progress = run.trained_model()
+    bundle = Bundle.served(model.backbone)
+    with storage.staged_file(run.folder / "model.keras") as staging:
+        model.save(staging)
+    step, loss = progress.chosen(run.config.patience)
+    loss = loss if run.config.hold_out else None
+    has_perplexity = loss is not None and run.config.decodes
+    training = Training(
+        run=run.origin.id,
+        preset=run.origin.preset,
+        steps=step,
+        examples=step * run.config.batch_size,
+        minutes=round(progress.seconds / 60, 2),
+        validation_loss=loss,
+        validation_perplexity=perplexity(loss) if loss is not None and has_perplexity else None,
+        unigram_perplexity=_unigram_perplexity(run, corpus) if corpus and has_perplexity else None,
+    )
+    bundle = bundle.changed(
+        data=run.origin.data,
+        training=training,
+        settings=run.settings,
+        masked=run.origin.masked,
+        sample=sample_checksum(read_sample(run.folder)),
+        published_row=_published_row(run),
+    )
+    if bundle.card.expansion:
+        logger.info(describe_expansion(bundle))
+    # Only real queries tell how well a model finds documents, so it gets no scores here.
+    if corpus is None or not run.config.hold_out or run.config.is_search:
+        return bundle
+    held_out = documents_of(corpus.split("validation", run.config.unit))
+    verdict = judge(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
+    return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
+
+
+def _remedies(run: Run) -> list[str]:
+    """Return what this run has not tried, besides more time and more text."""
+    remedies = []
+    if run.origin.data.word_vectors in ("none", LEARNT_VECTORS):
+        remedies.append("pretrained word vectors (--vectors)")
+    if not run.config.decodes and not run.origin.data.teacher:
+        remedies.append("a --teacher")
+    if run.origin.preset != "default":
+        remedies.append("the default preset")
+    return remedies
+
+
+def _unigram_perplexity(run: Run, corpus: Corpus) -> float:
+    """Return a unigram model's perplexity on the very words that the run is validated on."""
+    examples = make_examples(corpus, run.lexicon.vocabulary, run.config, "validation")
+    steps = range(validation_steps(examples, run.config))
+    targets = np.concatenate([examples.batch(step)["targets"].ravel() for step in steps])
+    return math.exp(-run.lexicon.log_unigram()[targets[targets != PADDING]].mean())
+
+
+def _published_row(run: Run) -> str | None:
+    """Return the row of Table 2 with this architecture and these embeddings, if there is one."""
+    name = run.origin.preset
+    if name not in PRESETS or set(fixed_differences(PRESETS[name], run.config)) - {
+        *("embeddings", "embedding_dimension", "min_documents", "seed")
+    }:
+        return None
+    kind = "glove" if "glove" in run.origin.data.word_vectors.lower() else "word2vec"
+    row = f"{name}/{'random' if run.config.embeddings == 'random' else kind}"
+    return row if row in PUBLISHED else None
