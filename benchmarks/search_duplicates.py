@@ -21,7 +21,7 @@ import skipthought_tf
 from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
 from skipthought_tf.scoring.datasets.collection import read_duplicates
 from skipthought_tf.scoring.protocols.index_ranking import IndexedCollection, indexed
-from skipthought_tf.search.duplicates import Link, Reports, grouped
+from skipthought_tf.search.duplicates import DuplicateFinder, Link, group_links
 from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.text.analyser import Analyser
 
@@ -40,7 +40,7 @@ def tfidf_groups(texts: list[str]) -> dict[float, list[list[int]]]:
     found = {}
     for least in THRESHOLDS:
         kept = (Link(c, c, a, b, least) for c, a, b in links if c >= least)
-        groups = grouped(kept, lambda row: vectors[row].toarray()[0])
+        groups = group_links(kept, lambda row: vectors[row].toarray()[0])
         found[least] = [[member.row for member in group] for group in groups]
     return found
 
@@ -50,12 +50,12 @@ def compare_groups(arguments: argparse.Namespace) -> None:
     links = {query.own_row: set(query.gains) for query in [*collection.queries, *test.queries]}
     texts = list(collection.documents)
     with indexed(collection, model := skipthought_tf.load(arguments.model)) as index:
-        reports = reports_of(index, model)
-        pairs = reports.pairs(np.arange(len(index.order)))
+        finder = finder_of(index, model)
+        pairs = finder.pairs(np.arange(len(index.order)))
         found = {
             f"probability {least or 'unset'}": [
                 [index.order[member.row] for member in group]
-                for group in reports.groups(pairs, None, least)
+                for group in finder.groups(pairs, None, least)
             ]
             for least in PROBABILITIES
         }
@@ -75,9 +75,9 @@ def compare_groups(arguments: argparse.Namespace) -> None:
     print(pd.DataFrame({name: scores(groups) for name, groups in found.items()}).T.to_string())
 
 
-def reports_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -> Reports:
+def finder_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -> DuplicateFinder:
     weights = weights_of(model.manifest, is_report=True)
-    return index.index._folder.read(lambda state: Reports(state.table, weights))
+    return index.index._folder.read(lambda state: DuplicateFinder(state.table, weights))
 
 
 def fit(arguments: argparse.Namespace) -> None:
@@ -85,11 +85,18 @@ def fit(arguments: argparse.Namespace) -> None:
     collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
     model = skipthought_tf.load(arguments.model)
     with indexed(collection, model) as index:
-        leaders, _, features = reports_of(index, model).leaders(np.arange(len(index.order)))
+        finder, weights = finder_of(index, model), weights_of(model.manifest, is_report=True)
+        best, rows = [], []
+        for document, top in enumerate(finder.neighbours(np.arange(len(index.order)))[0]):
+            signals = finder.signals(document, top)
+            position, inputs = signals.calibration_features(signals.scores(weights))
+            best.append(top[position])
+            rows.append(inputs)
+    features = pd.DataFrame(rows)
     linked = {(q.own_row, row) for q in collection.queries for row in q.gains}
     hidden = {row for query in test.queries for row in (query.own_row, *query.gains)}
-    middle, texts = sorted(collection.dates)[len(leaders) // 2], collection.documents
-    pairs = list(zip(index.order, index.order[leaders], strict=True))
+    middle, texts = sorted(collection.dates)[len(best) // 2], collection.documents
+    pairs = list(zip(index.order, index.order[best], strict=True))
     kept = [
         a not in hidden and collection.dates[a] >= middle and texts[a] != texts[b] for a, b in pairs
     ]
@@ -97,7 +104,7 @@ def fit(arguments: argparse.Namespace) -> None:
     # The validation split has only its share of the links.
     counts = np.where(labels, 1 + len(test.queries) / len(collection.queries), 1)
     regression = LogisticRegression(C=1e3, solver="newton-cholesky", fit_intercept=False)
-    regression.fit(pd.DataFrame(features)[kept], labels, counts)
+    regression.fit(features[kept], labels, counts)
     print(dict(zip(features, regression.coef_[0].round(2).tolist(), strict=True)))
 
 

@@ -129,7 +129,8 @@ def settled(
     for name in seen:
         by_name.setdefault(name, Column(name, len(by_name)))
     asked = {usual_column(by_name, [name]): _parse_type(type_) for name, type_ in types.items()}
-    forms_seen, ambiguous_texts = {}, {}
+    forms_seen: dict[str, set[str]] = {}
+    ambiguous_texts: dict[str, str | None] = {}
     for name, column in by_name.items():
         texts = [text for text in seen.get(name, ()) if text.lower() not in _NO_VALUE]
         column = dataclasses.replace(column, is_list=column.is_list or name in lists)

@@ -1,4 +1,4 @@
-"""Showing why a passage was found."""
+"""Excerpts and highlighted words, which show why a passage was found."""
 
 import bisect
 import functools
@@ -26,7 +26,7 @@ _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X
 
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
-    """Where words stand in a text, in any of their forms. Marks that touch are joined."""
+    """Return the spans of a text that hold any form of these words. Touching spans are joined."""
     wanted = {t for word in matched for t in _without_single_characters(analyser.terms(word))}
     found: list[tuple[int, int]] = []
     for start, end in sorted(span[1:] for span in analyser.spans(text) if span.term in wanted):
@@ -38,7 +38,12 @@ def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[i
 
 
 class Excerpt(NamedTuple):
-    """A few lines of a passage, the words that matched in all of it, and the lines before them."""
+    """A few lines of a passage, around its best match.
+
+    Attributes:
+        matched: The words that matched anywhere in the passage.
+        line: The number of the passage's lines before the best match.
+    """
 
     text: str
     matched: tuple[str, ...]
@@ -46,7 +51,7 @@ class Excerpt(NamedTuple):
 
 
 class Excerpts:
-    """Shows where passages hold one query's words.
+    """Makes the excerpts for one query's hits.
 
     Analysing whole passages would take longer than finding them. So each term is looked for by
     its first letters, and only the word that stands there is analysed.
@@ -58,51 +63,54 @@ class Excerpts:
         common = [] if query.is_report else [term for term in query.terms if len(term) > 3]
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
-        self._phrases, self._openings = query.phrases, list(map(_opening, self._weights))
+        self._phrases, self._prefixes = query.phrases, list(map(_prefix, self._weights))
 
     def __call__(self, passage: str, title: str) -> Excerpt:
-        """The title is shown beside the excerpt, so it is left out of it."""
+        """Return a passage's excerpt. It leaves out the title, which is shown beside it."""
         start = len(title) if passage.startswith(title) and passage != title else 0
         visible = passage
         if "<" in passage or "&" in passage:
             visible = passage[:start] + self._analyser.visible(passage[start:])
-        places = sorted(self._places(visible))
-        at = self._best(visible, places, start)
-        excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in places[::-1]}
+        matches = sorted(self._matches(visible))
+        at = self._best_position(visible, matches, start)
+        excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in matches[::-1]}
         if visible.count("\n") != passage.count("\n"):
-            visible, at = passage, self._best(passage, sorted(self._places(passage)), start)
+            visible, at = (
+                passage,
+                self._best_position(passage, sorted(self._matches(passage)), start),
+            )
         return Excerpt(excerpt, tuple(matched.values())[::-1], visible.count("\n", 0, at))
 
-    def _places(self, text: str) -> Iterator[tuple[int, str, str]]:
-        """(position, term, word)."""
-        plain = text.lower() if text.isascii() else text.translate(_PLAIN)
-        for term, opening, pattern in self._openings:
-            at, tries = plain.find(opening), _MOST_TRIES
+    def _matches(self, text: str) -> Iterator[tuple[int, str, str]]:
+        """Yield the position, the term and the word of each match."""
+        plain = text.lower() if text.isascii() else text.translate(_FOLD)
+        for term, prefix, pattern in self._prefixes:
+            at, tries = plain.find(prefix), _MOST_TRIES
             while at >= 0 and (tries := tries - 1):
                 found = pattern.match(text, at)
                 if found and (found[0] == term or term in self._terms_of(found[0])):
                     yield at, term, found[0]
-                at = plain.find(opening, at + 1)
+                at = plain.find(prefix, at + 1)
 
-    def _best(self, text: str, places: list[tuple[int, str, str]], start: int) -> int:
-        """A phrase's place, or the one from which the most weight of distinct terms follows."""
+    def _best_position(self, text: str, matches: list[tuple[int, str, str]], start: int) -> int:
+        """Return where a phrase is, or else where an excerpt would cover the most IDF."""
         for pattern in self._phrases:
             if found := re.search(pattern, text[start:]):
                 return start + found.start(1)
-        places = [place for place in places if place[0] >= start]
+        matches = [match for match in matches if match[0] >= start]
 
         def weight(first: int) -> float:
-            end = bisect.bisect(places, (places[first][0] + _LENGTH - _LEAD,))
-            return sum(map(self._weights.__getitem__, sorted({p[1] for p in places[first:end]})))
+            end = bisect.bisect(matches, (matches[first][0] + _LENGTH - _LEAD,))
+            return sum(map(self._weights.__getitem__, sorted({p[1] for p in matches[first:end]})))
 
-        if places:
-            return places[max(range(len(places)), key=weight)][0]
+        if matches:
+            return matches[max(range(len(matches)), key=weight)][0]
         return len(text) - len(text[start:].lstrip())
 
 
-def _opening(term: str) -> tuple[str, str, Any]:
-    """A term, the letters that its words start with, and a pattern for such a word."""
-    plain = term.translate(_PLAIN)
+def _prefix(term: str) -> tuple[str, str, Any]:
+    """Return a term, the prefix that its words share, and a pattern for such a word."""
+    plain = term.translate(_FOLD)
     if UNSPACED.match(term):
         return term, plain, re.compile("." * len(term))
     return (
@@ -111,7 +119,7 @@ def _opening(term: str) -> tuple[str, str, Any]:
 
 
 def _around(text: str, at: int, start: int) -> str:
-    """From the start of the line, sentence or word before a place, to the end of a word."""
+    """Return the text around a position, starting at a line, sentence or word."""
     earliest = max(start, at - _LEAD)
     line = max(start, text.rfind("\n", 0, at) + 1)
     if line >= earliest:
@@ -128,16 +136,16 @@ def _around(text: str, at: int, start: int) -> str:
 
 
 def _without_single_characters(terms: Collection[str]) -> set[str]:
-    """Where pairs of characters are terms, a character alone shows little."""
+    """Drop each character that is in a bigram, as in Chinese. Alone it would mark too much."""
     paired = {each for term in terms if len(term) == 2 and UNSPACED.match(term) for each in term}
     return set(terms) - paired
 
 
-class _Plain(dict[int, str]):
-    """Takes away case and accents, and leaves every character in its place."""
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that removes case and accents, and moves no character."""
 
     def __missing__(self, code: int) -> str:
         return self.setdefault(code, unicodedata.normalize("NFKD", chr(code))[0].lower()[0])
 
 
-_PLAIN = _Plain()
+_FOLD = _Folding()

@@ -1,4 +1,4 @@
-"""Ranking passages: keywords and vectors each propose some, and weighted signals order them."""
+"""Ranking passages: keyword and vector search find candidates, and their signals order them."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,20 +9,20 @@ import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
 from skipthought_tf.search.queries import ParsedQuery
-from skipthought_tf.search.ranking_signals import RIVALS, Signals, chance, chance_features
+from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
 from skipthought_tf.search.signal_weights import weights_of
-from skipthought_tf.search.table import ROW, PassageTable, among, quoted, vectors_of
+from skipthought_tf.search.table import ROW, PassageTable, among, dates_of, quoted, vectors_of
 
 Mode = Literal["hybrid", "vectors", "keywords"]
 
-_DEPTH = 50
+_DEPTH = 50  # How many candidates each of the two searches returns, at least.
 _PASSAGES_PER_HIT = 3
-_DEEPENING = 4
+_DEPTH_GROWTH = 4
 _QUERIES_PER_PASS = 2048
 
 
 class ScoredRow(NamedTuple):
-    """A passage, and how well it answers."""
+    """A passage's row, its score and, for a report, the probability that it is a duplicate."""
 
     row: int
     score: float
@@ -30,7 +30,12 @@ class ScoredRow(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """A query's candidates. Those of a report include its rivals, whatever the filter allows."""
+    """The passages that may answer a query.
+
+    Attributes:
+        ids: The id of each one's document.
+        is_allowed: Which meet the filter. A report's top candidates are there even if they do not.
+    """
 
     rows: list[int]
     ids: list[str]
@@ -40,12 +45,13 @@ class Candidates(NamedTuple):
 
 @dataclass
 class Ranker:
-    """Ranks a table's passages or, `by_document`, each document's best.
+    """Ranks the passages of a table.
 
     Attributes:
         model: The manifest of the model, which decides the signals' weights.
         where: SQL that hits must meet.
         exact: Whether every vector is scored.
+        by_document: Whether only the best passage of each document is a hit.
     """
 
     table: PassageTable
@@ -56,94 +62,95 @@ class Ranker:
     by_document: bool = True
 
     def rank(self, queries: Sequence[ParsedQuery], top: int) -> list[list[ScoredRow]]:
-        """Each query's best, best first."""
+        """Return each query's `top` hits, best first."""
         if not (top := min(top, self.table.count_passages())):
             return [[] for _ in queries]
         if self.exact and self.mode == "vectors" and not self.by_document:
             starts = range(0, len(queries), _QUERIES_PER_PASS)
             passes = (queries[start : start + _QUERIES_PER_PASS] for start in starts)
-            return [found for some in passes for found in self._scanned(some, top)]
-        return [self._with_named(query, self._searched(query, top))[:top] for query in queries]
+            return [hits for some in passes for hits in self._scan_all_vectors(some, top)]
+        return [self._id_matches_first(query, self._search(query, top))[:top] for query in queries]
 
     def candidates(
         self, query: ParsedQuery, where: str | None, depth: int = _DEPTH
     ) -> tuple[Candidates, bool]:
-        """The candidates, and whether there are no more."""
-        near, matched = self._proposed(query, where, depth)
-        # A model of documents has learnt only its collection's words. Without one, it guesses.
+        """Return a query's candidates, and whether a deeper search would find no more."""
+        nearest, matched = self._retrieve(query, where, depth)
+        # A search model knows only its collection's words, so its vector of others means nothing.
         if not matched and self.model.get("reads") == "documents" and not query.own_rows:
-            near = []
-        allowed, is_all = {*near, *matched}, max(len(near), len(matched)) < depth
+            nearest = []
+        allowed, is_all = {*nearest, *matched}, max(len(nearest), len(matched)) < depth
         if query.is_report and where and allowed:
-            near, matched = self._proposed(query, None, _DEPTH)
-        rows = sorted(allowed.union(near, matched))
-        found = self.table.take(rows, ["id", "keywords", "vector"], dated=query.is_report)
-        signals = Signals(self.table, query, found)
-        # The vector index proposes the first places reliably, and the last ones by chance.
-        nearest = np.argsort(-signals.cosine, kind="stable")[:RIVALS]
-        signals.is_rival = np.isin(rows, [*matched][:_DEPTH])
-        signals.is_rival[nearest] = True
-        return Candidates(rows, found["id"].to_pylist(), signals, np.isin(rows, [*allowed])), is_all
+            nearest, matched = self._retrieve(query, None, _DEPTH)
+        rows = sorted(allowed.union(nearest, matched))
+        stored = self.table.take(rows, ["id", "keywords", "vector"], dated=query.is_report)
+        ids, keywords = stored["id"].to_pylist(), stored["keywords"].to_pylist()
+        _, documents = np.unique(np.array(ids, object), return_inverse=True)
+        signals = Signals(
+            self.table, query, documents, keywords, vectors_of(stored), dates_of(stored)
+        )
+        signals.is_top = np.isin(rows, [*matched][:_DEPTH])
+        # The approximate vector search is reliable only in its first results.
+        signals.is_top[np.argsort(-signals.cosine, kind="stable")[:TOP_CANDIDATES]] = True
+        return Candidates(rows, ids, signals, np.isin(rows, [*allowed])), is_all
 
-    def _searched(self, query: ParsedQuery, top: int) -> list[ScoredRow]:
+    def _search(self, query: ParsedQuery, top: int) -> list[ScoredRow]:
         tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
         where = " AND ".join(filter(None, [self.where, *tests])) or None
         depth = max(_DEPTH, top * _PASSAGES_PER_HIT)
         while True:
             if self.mode == "hybrid":
-                pool, is_all = self.candidates(query, where, depth)
-                best = self._weighed(query, pool) if pool.rows else []
+                candidates, is_all = self.candidates(query, where, depth)
+                hits = self._rank_by_signals(query, candidates) if candidates.rows else []
             else:
-                near, matched = self._proposed(query, where, depth)
-                best, is_all = self._plain(query, near, matched), len(near or matched) < depth
-            if len(best) >= top or is_all:
-                return best
-            depth *= _DEEPENING  # A few long documents took every place.
+                nearest, matched = self._retrieve(query, where, depth)
+                hits = self._rank_by_one_score(query, nearest, matched)
+                is_all = len(nearest or matched) < depth
+            if len(hits) >= top or is_all:
+                return hits
+            depth *= _DEPTH_GROWTH  # The candidates were all passages of a few long documents.
 
-    def _proposed(
+    def _retrieve(
         self, query: ParsedQuery, where: str | None, depth: int
     ) -> tuple[list[int], dict[int, float]]:
-        """The nearest rows, and those with the best BM25 scores."""
-        near, matching, asked = [], None, depth + len(query.own_rows)
+        """Return the rows with the nearest vectors, and the best BM25 scores by row."""
+        nearest, matching, count = [], None, depth + len(query.own_rows)
         terms = query.terms if self.mode == "keywords" else list(query.keywords)
-        with ThreadPoolExecutor(1) as beside:
+        with ThreadPoolExecutor(1) as pool:
             if self.mode != "vectors" and (terms or query.compounds):
-                matching = beside.submit(self.table.matching, terms, query.compounds, where, asked)
+                search = self.table.keyword_search
+                matching = pool.submit(search, terms, query.compounds, where, count)
             if self.mode != "keywords" and query.vector.any():
-                near = self.table.nearest(query.vector, where, asked, self.exact)
+                nearest = self.table.vector_search(query.vector, where, count, self.exact)
         matched = matching.result() if matching else {}
         return (
-            [row for row in near if row not in query.own_rows][:depth],
+            [row for row in nearest if row not in query.own_rows][:depth],
             dict([each for each in matched.items() if each[0] not in query.own_rows][:depth]),
         )
 
-    def _plain(
-        self, query: ParsedQuery, near: list[int], matched: dict[int, float]
+    def _rank_by_one_score(
+        self, query: ParsedQuery, nearest: list[int], matched: dict[int, float]
     ) -> list[ScoredRow]:
-        rows = near or list(matched)
-        found = self.table.take(rows, ["id", "vector"] if near else ["id"])
-        cosines = vectors_of(found) @ self.table.padded(query.vector) if near else None
+        """Rank by the cosine or by BM25, whichever of the two searches was run."""
+        rows = nearest or list(matched)
+        stored = self.table.take(rows, ["id", "vector"] if nearest else ["id"])
+        cosines = vectors_of(stored) @ self.table.padded(query.vector) if nearest else None
         scores = np.array([*matched.values()]) if cosines is None else cosines
-        order = self._ordered(scores, found["id"].to_pylist(), np.ones(len(rows), bool))
+        order = self._order(scores, stored["id"].to_pylist(), np.ones(len(rows), bool))
         return [ScoredRow(rows[each], float(scores[each])) for each in order]
 
-    def _weighed(self, query: ParsedQuery, pool: Candidates) -> list[ScoredRow]:
-        weights = weights_of(self.model, query.is_report)
-        scores = pool.signals.matrix(weights) @ [*weights.values()]
-        order = self._ordered(scores, pool.ids, pool.is_allowed)
+    def _rank_by_signals(self, query: ParsedQuery, candidates: Candidates) -> list[ScoredRow]:
+        rows, ids, signals, is_allowed = candidates
+        scores = signals.scores(weights_of(self.model, query.is_report))
+        order = self._order(scores, ids, is_allowed)
         if not (query.is_report and self.by_document):
-            return [ScoredRow(pool.rows[each], float(scores[each])) for each in order]
-        rivals = self._ordered(scores, pool.ids, pool.signals.is_rival)[:RIVALS]
-        best = rivals[0]
-        odds = np.exp(np.minimum(scores - scores[best], 0))
-        share, between = 1 / odds[rivals].sum(), pool.signals.between[best]
-        likeliest = chance(chance_features(share, between, self.table.count_passages()))
-        return [
-            ScoredRow(pool.rows[n], float(scores[n]), float(likeliest * odds[n])) for n in order
-        ]
+            return [ScoredRow(rows[n], float(scores[n])) for n in order]
+        probabilities = signals.duplicate_probabilities(scores)
+        return [ScoredRow(rows[n], float(scores[n]), float(probabilities[n])) for n in order]
 
-    def _ordered(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
-        """Places, best first. Ids break ties, since the order of the rows tells of past updates."""
+    def _order(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
+        """Return the positions of the hits among the candidates, best first."""
+        # Ids break ties, since the order of the rows depends on past updates.
         rounded = (-scores).round(5).tolist()
         order = sorted(np.flatnonzero(is_kept).tolist(), key=lambda n: (rounded[n], ids[n]))
         best: dict[str | int, int] = {}
@@ -151,25 +158,27 @@ class Ranker:
             best.setdefault(ids[each] if self.by_document else each, each)
         return list(best.values())
 
-    def _with_named(self, query: ParsedQuery, found: list[ScoredRow]) -> list[ScoredRow]:
-        """A document whose id was typed comes first."""
+    def _id_matches_first(self, query: ParsedQuery, hits: list[ScoredRow]) -> list[ScoredRow]:
+        """Put any document whose id is in the query before the other hits."""
         if not (query.ids and self.by_document):
-            return found
+            return hits
         where = " AND ".join(filter(None, [among("id", query.ids), self.where]))
         if not (named := self.table.per_document(ROW, where)):
-            return found
+            return hits
         own = {row for batch in self.table.passages_of(named, []) for row in batch[ROW].to_pylist()}
-        score = 1 + (found[0].score if found else 0)
+        score = 1 + (hits[0].score if hits else 0)
         firsts = [ScoredRow(named[name], score) for name in query.ids if name in named]
-        return firsts + [each for each in found if each.row not in own]
+        return firsts + [each for each in hits if each.row not in own]
 
-    def _scanned(self, queries: Sequence[ParsedQuery], top: int) -> Iterator[list[ScoredRow]]:
-        """The highest cosines, from one pass over all vectors."""
+    def _scan_all_vectors(
+        self, queries: Sequence[ParsedQuery], top: int
+    ) -> Iterator[list[ScoredRow]]:
+        """Yield each query's highest cosines, from one pass over all vectors."""
         vectors = self.table.padded(np.stack([query.vector for query in queries]))
         leaders = Leaders(len(queries), top + max(len(query.own_rows) for query in queries))
         for batch in self.table.scan(["vector"], self.where):
             leaders.offer(batch[ROW].to_numpy(), vectors @ vectors_of(batch).T)
         for query, rows, scores in zip(queries, leaders.rows, leaders.scores, strict=True):
-            found = map(ScoredRow, rows.tolist(), scores.tolist())
-            kept = [each for each in found if each.row not in {NOTHING, *query.own_rows}]
+            hits = map(ScoredRow, rows.tolist(), scores.tolist())
+            kept = [each for each in hits if each.row not in {NOTHING, *query.own_rows}]
             yield kept[:top] if query.vector.any() else []

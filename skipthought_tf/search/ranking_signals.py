@@ -1,163 +1,191 @@
-"""The evidence that a passage answers a query, and what each piece weighs.
+"""The signals that rank a query's candidates, and the probability that one is a duplicate.
 
-No signal is stored. Each comes from exact counts and the query's candidates, so that a score does
-not depend on the updates that led to the index.
+No signal is stored. Each comes from exact word counts and from the candidates themselves, so a
+score does not depend on the updates that led to the index.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy.special import expit
 
 from skipthought_tf.search.character_ngrams import Ngrams, character_ngrams
 from skipthought_tf.search.queries import ParsedQuery
-from skipthought_tf.search.table import PassageTable, vectors_of
+from skipthought_tf.search.signal_weights import CALIBRATION, Weights
+from skipthought_tf.search.table import PassageTable
 
-# The logistic regression behind `chance`, from `benchmarks/search_duplicates.py fit`.
-CHANCE = {"bias": -2.12, "share": 1.33, "series": -0.93}
-NEIGHBOURS = 10
-RIVALS = 20
+# How many of a report's candidates share the probability of being its duplicate.
+TOP_CANDIDATES = 20
 
-_SATURATION, _LENGTH_EFFECT, _QUERY_SATURATION = 0.7, 0.5, 2.0
-_GAP_UNIT, _UNDATED_GAP = 10, 0.25
-_SERIES_GAP, _BUSY_TRACKER = 2, 5000
+# BM25's saturation of term frequency, its length normalisation, and its saturation in the query.
+_K1, _B, _K3 = 0.7, 0.5, 2.0
+_CROWDING_NEIGHBOURS = 10
+_GAP_UNIT, _UNDATED_GAP_SHARE = 10, 0.25
+# In a large tracker, reports with this few between them are mostly a series of tasks.
+_SERIES_GAP, _LARGE_TRACKER = 2, 5000
 
 
 class Signals:
-    """Each public property has a value for every candidate.
+    """The ranking signals of one query's candidates.
+
+    Each signal is a property with a value for every candidate. Models' cards name the signals, so
+    these names are part of the stored format.
 
     Args:
-        rows: The candidates' `id`, `keywords`, `vector` and `date`.
+        documents: For each candidate, a number that is equal for the passages of one document.
+        keywords: Each candidate's terms as the table stores them.
+        vectors: Each candidate's vector, of length 1.
+        dates: Each candidate's date, or NaN.
 
     Attributes:
-        is_rival: Those that a report's crowding and probability are measured against.
+        is_top: Which candidates a report's crowding and probabilities are measured against. They
+            are chosen without regard to any filter, so that a filter changes no figure.
     """
 
-    def __init__(self, table: PassageTable, query: ParsedQuery, rows: pa.Table) -> None:
-        self._table, self._query, self._rows = table, query, rows
-        self.is_rival = np.ones(len(rows), bool)
-        self._keywords: list[str] = rows["keywords"].to_pylist()
-        self._vectors = vectors_of(rows)
+    def __init__(
+        self,
+        table: PassageTable,
+        query: ParsedQuery,
+        documents: np.ndarray,
+        keywords: Sequence[str],
+        vectors: np.ndarray,
+        dates: np.ndarray,
+    ) -> None:
+        self._table, self._counts, self._query = table, table.word_counts, query
+        self._documents, self._keywords = documents, keywords
+        self._vectors, self._dates = vectors, dates
+        self.is_top = np.ones(len(documents), bool)
 
     def matrix(self, names: Iterable[str]) -> np.ndarray:
-        """`[candidates, signals]`."""
+        """Return the named signals, as `[candidates, signals]`."""
         return np.stack([getattr(self, name) for name in names], axis=1)
+
+    def scores(self, weights: Weights) -> np.ndarray:
+        """Return each candidate's score, which is the weighted sum of its signals."""
+        return self.matrix(weights) @ [*weights.values()]
+
+    def duplicate_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Return the probability that each candidate is a duplicate of the query.
+
+        A logistic regression gives that of the best candidate. It falls from there as a softmax
+        over the scores does.
+        """
+        best, features = self.calibration_features(scores)
+        logit = sum(weight * features[name] for name, weight in CALIBRATION.items())
+        return expit(logit) * np.exp(np.minimum(scores - scores[best], 0))
+
+    def calibration_features(self, scores: np.ndarray) -> tuple[int, dict[str, float]]:
+        """Return the position of the best candidate, and the logistic regression's inputs.
+
+        `share` is the logarithm of its softmax probability among the top documents, and `series`
+        is whether it was filed next to the query in a large tracker.
+        """
+        top = np.flatnonzero(self.is_top)
+        # Documents break ties, since the order of the rows depends on past updates.
+        top = top[np.lexsort((self._documents[top], -scores[top].round(5)))]
+        _, best_passages = np.unique(self._documents[top], return_index=True)
+        top = top[np.sort(best_passages)[:TOP_CANDIDATES]]
+        best = int(top[0])
+        share = -np.log(np.exp(scores[top] - scores[best]).sum())
+        is_series = self._between[best] <= _SERIES_GAP and self._counts.passages >= _LARGE_TRACKER
+        return best, {"bias": 1.0, "share": float(share), "series": float(is_series)}
 
     @cached_property
     def cosine(self) -> np.ndarray:
-        """With the query's vector."""
+        """The cosine between each candidate's vector and the query's."""
         return np.vecdot(self._vectors, self._table.padded(self._query.vector))
 
     @property
     def letters(self) -> np.ndarray:
-        """BM25 of runs of four letters."""
-        asked, found = self._runs
-        runs, counts = np.unique(asked.runs, return_counts=True)
-        repeats = counts * (_QUERY_SATURATION + 1) / (counts + _QUERY_SATURATION)
-        return self._bm25(found, runs, repeats * self._table.word_counts.run_rarity(runs))
+        """The BM25 score of the query's character 4-grams."""
+        in_query, in_candidates = self._ngrams
+        hashes, counts = np.unique(in_query.hashes, return_counts=True)
+        weights = counts * (_K3 + 1) / (counts + _K3) * self._counts.ngram_idf(hashes)
+        return self._bm25(in_candidates, hashes, weights)
 
     @property
     def pairs(self) -> np.ndarray:
-        """BM25 of adjacent terms, with all pairs alike."""
-        asked, found = (each.pairs() for each in self._runs)
-        return self._bm25(found, pairs := np.unique(asked.runs), np.ones(len(pairs)))
+        """The BM25 score of the query's word bigrams, all of which have an IDF of 1."""
+        in_query, in_candidates = (each.word_bigrams() for each in self._ngrams)
+        hashes = np.unique(in_query.hashes)
+        return self._bm25(in_candidates, hashes, np.ones(len(hashes)))
 
     @property
     def alone(self) -> np.ndarray:
-        """1 for the only passage that holds one of the query's words, if it holds them all."""
-        terms, holders = set(self._query.typed), self._table.word_counts.holders
-        if not (only := next((term for term in terms if holders.get(term) == 1), None)):
-            return np.zeros(len(self._rows))
+        """1 for a passage that has all of the query's terms, one of them found nowhere else."""
+        terms, frequency = set(self._query.typed_terms), self._counts.document_frequency
+        if not (unique := next((term for term in terms if frequency.get(term) == 1), None)):
+            return np.zeros(len(self._keywords))
         return np.array(
-            [only in each and terms <= {*each.split()} for each in self._keywords], float
+            [unique in each and terms <= {*each.split()} for each in self._keywords], float
         )
 
     @property
     def headline(self) -> np.ndarray:
-        """See `shared_headline`."""
-        own, others = set(self._query.headline), list(map(headline_of, self._keywords))
-        rarity = self._table.word_counts.rarity(own.union(*others))
-        return np.array([shared_headline(own, other, rarity) for other in others])
+        """The overlap of each first line with the query's, as a Tversky index weighted by IDF."""
+        own, others = set(self._query.headline), list(map(headline_terms, self._keywords))
+        idf = self._counts.idf
+        own_weight = sum(map(idf, own))
+        overlaps = np.zeros(len(others))
+        for position, other in enumerate(others):
+            if shared := sum(map(idf, own & other)):
+                overlaps[position] = shared / (0.75 * own_weight + 0.25 * sum(map(idf, other)))
+        return overlaps
 
     @property
     def crowding(self) -> np.ndarray:
-        """The mean cosine with its nearest rivals. A template's is high, and a duplicate's low."""
-        ids = self._rows["id"].combine_chunks().dictionary_encode().indices.to_numpy()
+        """The mean cosine with the nearest top candidates. It is high for a filled-in template."""
         # A matrix product would wake BLAS's threads, which then spin while Lance needs the cores.
-        cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_rival])
-        cosines[ids[:, np.newaxis] == ids[self.is_rival]] = 0
-        return np.sort(cosines, axis=1)[:, -NEIGHBOURS:].sum(axis=1) / NEIGHBOURS
+        cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_top])
+        cosines[self._documents[:, np.newaxis] == self._documents[self.is_top]] = 0
+        nearest = np.sort(cosines, axis=1)[:, -_CROWDING_NEIGHBOURS:]
+        return nearest.sum(axis=1) / _CROWDING_NEIGHBOURS
 
     @property
     def gap(self) -> np.ndarray:
-        """See `gap_of`."""
-        return gap_of(self.between, self._table.word_counts.passages)
+        """The logarithm of how many documents were filed between each candidate and the query.
+
+        Duplicates tend to be filed close together. An unknown gap counts as a typical one.
+        """
+        typical = _UNDATED_GAP_SHARE * self._counts.passages
+        return np.log1p(np.where(np.isnan(self._between), typical, self._between) / _GAP_UNIT)
 
     @cached_property
-    def between(self) -> np.ndarray:
-        """See `filed_between`."""
-        if "date" not in self._rows.column_names:
-            return np.full(len(self._rows), np.nan)
-        return self._table.filed_between(self._query.date, self._rows["date"].to_numpy())
+    def _between(self) -> np.ndarray:
+        return self._table.count_filed_between(self._query.date, self._dates)
 
     @cached_property
     def _lengths(self) -> np.ndarray:
-        found = self._runs[1]
-        return np.bincount(found.texts[found.opens_term])
+        ngrams = self._ngrams[1]
+        return np.bincount(ngrams.texts[ngrams.starts_term])
 
     @cached_property
-    def _runs(self) -> tuple[Ngrams, Ngrams]:
+    def _ngrams(self) -> tuple[Ngrams, Ngrams]:
         return character_ngrams([" ".join(self._query.terms)]), character_ngrams(self._keywords)
 
-    def _bm25(self, found: Ngrams, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Over the root of the query's weight, so that short and long queries are on one scale."""
+    def _bm25(self, ngrams: Ngrams, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return each candidate's BM25 score for the sorted hashes `wanted`.
+
+        It is divided by the square root of the query's total weight, so that short and long
+        queries are on one scale.
+        """
         if not len(wanted):
-            return np.zeros(len(self._rows))
+            return np.zeros(len(self._keywords))
         # A table of the hashes' last bits rules out nearly all, at far less cost than a search.
-        sieve = np.zeros(1 << 16, bool)
-        sieve[wanted.astype(np.uint16)] = True
-        passed = np.flatnonzero(sieve.take(found.runs.astype(np.uint16)))
-        which = np.searchsorted(wanted, found.runs[passed]).clip(max=len(wanted) - 1)
-        cells = (found.texts[passed] * len(wanted) + which)[wanted[which] == found.runs[passed]]
-        cells, counts = np.unique(cells, return_counts=True)
-        texts, which = np.divmod(cells, len(wanted))
-        relative = self._lengths[texts] / self._table.word_counts.mean_length
-        half = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative)
-        sums = np.bincount(texts, weights[which] * counts / (counts + half), len(self._rows))
+        may_match = np.zeros(1 << 16, bool)
+        may_match[wanted.astype(np.uint16)] = True
+        passed = np.flatnonzero(may_match.take(ngrams.hashes.astype(np.uint16)))
+        which = np.searchsorted(wanted, ngrams.hashes[passed]).clip(max=len(wanted) - 1)
+        keys = (ngrams.texts[passed] * len(wanted) + which)[wanted[which] == ngrams.hashes[passed]]
+        keys, frequency = np.unique(keys, return_counts=True)
+        texts, which = np.divmod(keys, len(wanted))
+        relative_length = self._lengths[texts] / self._counts.mean_length
+        saturated = frequency / (frequency + _K1 * (1 - _B + _B * relative_length))
+        sums = np.bincount(texts, weights[which] * saturated, len(self._keywords))
         return sums / np.sqrt(weights.sum())
 
 
-def headline_of(keywords: str) -> set[str]:
-    """The terms of a document's first line, or none for a later passage."""
+def headline_terms(keywords: str) -> set[str]:
+    """Return the terms of a document's first line. A later passage has none."""
     return set(keywords.partition("\n")[0].split())
-
-
-def shared_headline(own: set[str], other: set[str], rarity: Mapping[str, float]) -> float:
-    """How much of two first lines is in both, from 0 to 1, by the rarity of their terms."""
-    shared, first, second = (sum(map(rarity.__getitem__, s)) for s in (own & other, own, other))
-    return shared and shared / (0.75 * first + 0.25 * second)
-
-
-def gap_of(between: np.ndarray, size: int) -> np.ndarray:
-    """Duplicates tend to be filed close together. An unknown gap counts as a usual one."""
-    return np.log1p(np.nan_to_num(between, nan=_UNDATED_GAP * size) / _GAP_UNIT)
-
-
-def chance_features(share: Any, between: Any, size: int) -> dict[str, Any]:
-    """Of a report's best candidate.
-
-    Args:
-        share: Its part of the softmax over the report's `RIVALS` best scores.
-        between: The reports filed between the two.
-        size: Of the collection. In a busy tracker, reports in a row are mostly a series of tasks.
-    """
-    is_series = (between <= _SERIES_GAP) & (size >= _BUSY_TRACKER)
-    return {"bias": 1.0, "share": np.log(share), "series": is_series}
-
-
-def chance(features: Mapping[str, Any]) -> Any:
-    """That a report's best candidate is its duplicate."""
-    return expit(sum(weight * features[name] for name, weight in CHANCE.items()))

@@ -1,4 +1,4 @@
-"""Fitting the signals' weights to queries whose answers are known."""
+"""The weights of the ranking signals, and fitting them to queries with known answers."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -9,8 +9,8 @@ from scipy.special import log_softmax
 
 Weights: TypeAlias = Mapping[str, float]
 
-# By what the model reads, and what is asked. `benchmarks/search_quality.py --weights` fits them.
-# `alone` is a rule, and no other signal outweighs it.
+# By what the model was trained on, and then by the kind of query. They were fitted by
+# `benchmarks/search_quality.py --weights`, except that of `alone`, which is set to outweigh all.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
         "query": {"cosine": 16.0, "letters": 1.15, "pairs": 2.0, "alone": 20.0},
@@ -21,41 +21,46 @@ WEIGHTS: dict[str, dict[str, Weights]] = {
         "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
     },
 }
+# The logistic regression that gives the probability that a report's best candidate is its
+# duplicate. It was fitted by `benchmarks/search_duplicates.py fit`.
+CALIBRATION = {"bias": -2.12, "share": 1.33, "series": -0.93}
 
 
 def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
-    """A model's own, if `finetune` gave it any."""
-    kind, usual = "report" if is_report else "query", WEIGHTS[manifest.get("reads", "sentences")]
-    return manifest.get("card", {}).get("ranking", {}).get(kind, usual[kind])
+    """Return the weights that `finetune` fitted for a model, or else the default ones."""
+    kind, default = "report" if is_report else "query", WEIGHTS[manifest.get("reads", "sentences")]
+    return manifest.get("card", {}).get("ranking", {}).get(kind, default[kind])
 
 
 class Example(NamedTuple):
-    """A query's candidates: `[candidates, signals]`, and how relevant each is."""
+    """The signals of a query's candidates, as `[candidates, signals]`, and their relevance."""
 
     signals: np.ndarray
     gains: np.ndarray
 
 
-def fit_weights(examples: Sequence[Example], usual: Weights, pull: float) -> dict[str, float]:
-    """Minimise the cross-entropy of a softmax over each query's candidates.
+def fit_weights(examples: Sequence[Example], default: Weights, l2: float) -> dict[str, float]:
+    """Return the weights that minimise the cross-entropy of a softmax over the candidates.
 
     Args:
-        usual: The weights to start from, in the order of the examples' signals.
-        pull: Toward those, as strong as the evidence of about so many queries.
+        default: The weights to start from, in the order of the examples' signals.
+        l2: The L2 penalty on leaving them. It weighs about as much as this many queries.
     """
-    start = np.array([*usual.values()])
+    start = np.array([*default.values()])
     if not (examples := [each for each in examples if each.gains.any()]):
-        return dict(usual)
-    spread = np.concatenate([each.signals - each.signals.mean(axis=0) for each in examples]).std(0)
-    spread[spread < 1e-6] = 1
+        return dict(default)
+    deviation = np.concatenate([each.signals - each.signals.mean(axis=0) for each in examples]).std(
+        0
+    )
+    deviation[deviation < 1e-6] = 1
 
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
-        total, gradient = pull * change @ change, 2 * pull * change
+        total, gradient = l2 * change @ change, 2 * l2 * change
         for signals, gains in examples:
-            logs, wanted = log_softmax(signals @ (start + change / spread)), gains / gains.sum()
+            logs, wanted = log_softmax(signals @ (start + change / deviation)), gains / gains.sum()
             total -= wanted @ logs
-            gradient += (np.exp(logs) - wanted) @ signals / spread
+            gradient += (np.exp(logs) - wanted) @ signals / deviation
         return total, gradient
 
     change = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
-    return dict(zip(usual, (start + change / spread).round(4).tolist(), strict=True))
+    return dict(zip(default, (start + change / deviation).round(4).tolist(), strict=True))

@@ -34,7 +34,7 @@ _BITS_PER_CODE = 2048
 _ROWS_PER_FILE = 2048
 _MOST_SEGMENTS = 8
 _COMPOUND_WEIGHT = 0.3
-_REMEMBERED_FILTERS = 32
+_CACHED_FILTERS = 32
 _TERMS_AS_GIVEN: dict[str, Any] = {
     "base_tokenizer": "whitespace",
     "max_token_length": None,
@@ -50,7 +50,7 @@ class PassageTable:
     """One version of the table. Threads may share it as long as none changes it.
 
     Attributes:
-        dated_by: The column that dates a document, if its reader knows of one.
+        dated_by: The column that dates a document, if there is one.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class PassageTable:
 
     @classmethod
     def create(cls, path: Path, dimension: int, precision: type[np.floating]) -> Self:
-        """An empty table."""
+        """Create an empty table."""
         width = math.ceil(dimension / 8) * 8  # The vector index packs eight dimensions in a byte.
         schema = {
             **dict.fromkeys((*_DOCUMENT_FIELDS, "text", "keywords", "outline"), pa.string()),
@@ -83,12 +83,12 @@ class PassageTable:
 
     @cached_property
     def word_counts(self) -> WordCounts:
-        """Of all rows."""
+        """The frequencies of the terms and words in all rows."""
         return WordCounts.read(self._counted)
 
     @property
     def version(self) -> int:
-        """It grows with each change."""
+        """The number of this version, which grows with each change."""
         return self._data.version
 
     @property
@@ -97,36 +97,36 @@ class PassageTable:
         return self._counted.name
 
     def files(self) -> list[Path]:
-        """All that this version needs."""
+        """Return every file that this version needs."""
         tracked = self._data.tracked_files(min_version=self.version).read_all()
         return [self.path / name for name in tracked["path"].to_pylist()] + [self._counted]
 
     def count(self, where: str | None = None) -> int:
-        """The number of documents."""
+        """Return the number of documents that meet some SQL."""
         return self._data.count_rows(_first_passages(where))
 
     def count_passages(self) -> int:
-        """The number of rows."""
+        """Return the number of rows."""
         return self._data.count_rows()
 
     def scan(self, fields: Sequence[str], where: str | None = None) -> Iterator[pa.RecordBatch]:
-        """Every row that meets some SQL, with its `ROW`."""
+        """Yield some fields of every row that meets some SQL, and its `ROW`."""
         ahead = {"fragment_readahead": 2, "batch_readahead": 2, "io_buffer_size": 1 << 26}
         return self._data.to_batches(list(fields), where, with_row_id=True, **ahead)
 
     def per_document(self, field: str, where: str | None = None) -> dict[str, Any]:
-        """Each document's id, and a field of its first passage, such as `digest` or `ROW`."""
+        """Map each document's id to a field of its first passage, such as `digest` or `ROW`."""
         fields = list({"id", field} - {ROW})
         found = self._data.to_table(fields, _first_passages(where), with_row_id=True)
         return dict(zip(found["id"].to_pylist(), found[field].to_pylist(), strict=True))
 
     def passages_of(self, ids: Iterable[str], fields: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The rows of those of these documents that are stored."""
+        """Yield the rows of these documents. An id that is not stored has none."""
         for where in _among_ids(ids):
             yield from self.scan(fields, where)
 
     def documents(self, ids: Iterable[str] | None = None) -> Iterator[Document]:
-        """All documents, or those of these that are stored."""
+        """Yield the stored documents with these ids, or all documents."""
         for where in [None] if ids is None else _among_ids(ids):
             for batch in self.scan(_DOCUMENT_FIELDS, _first_passages(where)):
                 for row in batch.to_pylist():
@@ -135,13 +135,15 @@ class PassageTable:
                     yield Document(row["id"], row["title"], parts, columns, outline=outline)
 
     def take(self, rows: Sequence[int], fields: Sequence[str], dated: bool = False) -> pa.Table:
-        """Some fields of these rows, in their order. If `dated`, also any `date`."""
-        date = {self.dated_by.value_field: "date"} if dated and self.dated_by else {}
+        """Return some fields of these rows, in their order. If `dated`, add any `date` too."""
+        date: dict[Any, str] = (
+            {self.dated_by.value_field: "date"} if dated and self.dated_by else {}
+        )
         found = compat.take_rows(self._data, rows, [*fields, *date])
         return found.rename_columns([*fields, *date.values()])
 
     def shown(self, rows: Sequence[int]) -> list[dict[str, Any]]:
-        """What hits show of these rows."""
+        """Return the fields of these rows that a hit shows."""
         found = self.take(rows, ["id", "title", "text", "text_digest", "columns", "outline"])
         return [
             row | {name: json.loads(row[name] or "[]") for name in ("columns", "outline")}
@@ -149,13 +151,13 @@ class PassageTable:
         ]
 
     def newest(self, top: int, where: str | None) -> list[int]:
-        """Documents' first rows: by date, and then those that were stored last."""
+        """Return the first rows of the latest documents, by date and then by order of storing."""
         keys = [self.dated_by.value_field] if self.dated_by else []
         found = self._data.to_table(keys, _first_passages(where), with_row_id=True)
         return found.sort_by([(key, "descending") for key in [*keys, ROW]])[ROW][:top].to_pylist()
 
-    def filed_between(self, first: Any, second: np.ndarray) -> np.ndarray:
-        """How many documents have a date strictly between these. NaN where one is unknown."""
+    def count_filed_between(self, first: Any, second: np.ndarray) -> np.ndarray:
+        """Count the documents dated strictly between two dates. It is NaN if one is unknown."""
         early, late = np.minimum(first, second), np.maximum(first, second)
         counts = np.searchsorted(self._dates, late) - np.searchsorted(self._dates, early, "right")
         # Of those that share a date, as when there is no time of day, a third lie between two.
@@ -170,14 +172,14 @@ class PassageTable:
         return np.sort(found[0].drop_null())
 
     def unparsed_values(self, column: Column) -> Counter[str]:
-        """The texts in a typed column that have no value, and how many documents hold each."""
+        """Return a typed column's texts that have no value, and how many documents have each."""
         if column not in self._unparsed:
             where = f"{column.text_field} != '' AND {column.value_field} IS NULL"
             self._unparsed[column] = Counter(self.per_document(column.text_field, where).values())
         return self._unparsed[column]
 
     def common_values(self, column: Column, most: int) -> tuple[int, list[tuple[str, int]]]:
-        """How many distinct values a column has, and the commonest with their counts."""
+        """Return how many distinct values a column has, and the commonest with their counts."""
         if (column, most) not in self._common:
             cells = self._data.to_table([column.text_field], _first_passages(None))[0]
             found = pc.list_flatten(pc.split_pattern(cells, SEPARATOR))
@@ -187,29 +189,31 @@ class PassageTable:
             self._common[column, most] = len(counted), common
         return self._common[column, most]
 
-    def nearest(self, vector: np.ndarray, where: str | None, depth: int, exact: bool) -> list[int]:
-        """The rows with the highest cosines, as far as the index's short codes can tell."""
+    def vector_search(
+        self, vector: np.ndarray, where: str | None, depth: int, exact: bool
+    ) -> list[int]:
+        """Return the rows with the highest cosines, by the quantised vectors unless `exact`."""
         query = {"column": "vector", "q": self.padded(vector), "k": depth, "metric": "cosine"}
         # Neighbours that share a rare word lie in any partition, so all are searched.
         query |= {"use_index": not exact, "search_effort": 1.0}
         return list(self._scored("_distance", where, nearest=query))
 
-    def matching(
+    def keyword_search(
         self, terms: Sequence[str], compounds: Sequence[str], where: str | None, depth: int
     ) -> dict[int, float]:
-        """The rows with the highest BM25 scores, and those. Compounds count for less."""
+        """Return the highest BM25 scores by row. Compounds count for less than terms."""
         query: FullTextQuery = MatchQuery(" ".join(terms), "keywords")
         if compounds:
             query |= MatchQuery(" ".join(compounds), "keywords", boost=_COMPOUND_WEIGHT)
         return self._scored("_score", where, full_text_query=query, limit=depth)
 
     def _allowed(self, where: str) -> bytes:
-        """A filter reads every file, so the rows that meet the latest ones are remembered."""
+        """Return the rows that meet a filter. That reads every file, so the latest are cached."""
         with self._filtering:
             if (rows := self._filters.pop(where, None)) is None:
                 found = self._data.to_table([], where, with_row_id=True)
                 rows = compat.row_allowlist(found[ROW].to_numpy().tolist())
-            self._filters = dict([*self._filters.items(), (where, rows)][-_REMEMBERED_FILTERS:])
+            self._filters = dict([*self._filters.items(), (where, rows)][-_CACHED_FILTERS:])
             return rows
 
     def _scored(self, score: str, where: str | None, **query: Any) -> dict[int, float]:
@@ -219,7 +223,9 @@ class PassageTable:
         return dict(zip(found[ROW].to_pylist(), found[score].to_pylist(), strict=True))
 
     def padded(self, vectors: np.ndarray) -> np.ndarray:
-        """Vectors at the table's width."""
+        """Return vectors padded with zeros to the table's width."""
+        if vectors.shape[-1] == self.width:
+            return vectors
         padding = [(0, 0)] * (vectors.ndim - 1) + [(0, self.width - vectors.shape[-1])]
         return np.pad(vectors, padding)
 
@@ -291,7 +297,7 @@ class PassageTable:
         data, rows = self._data, self.count_passages()
         counts, self._counted = self.word_counts, self.path / f"words-{self.version}.arrow"
         counts.write(self._counted)
-        del self.word_counts  # What it has worked out is stale.
+        del self.word_counts  # Its cached properties are stale.
         segments = {index.name: len(index.segments) for index in data.describe_indices()}
         is_split = max(segments.values(), default=_MOST_SEGMENTS) >= _MOST_SEGMENTS
         with_vector_index = with_vector_index and rows >= _FEW_ROWS
@@ -326,7 +332,7 @@ class PassageTable:
 
 
 def vectors_of(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
-    """The stored vectors as float32, with zeros for a null."""
+    """Return the stored vectors as float32, with zeros for a null."""
     column = rows["vector"]
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     vectors = np.zeros((len(column), column.type.list_size), np.float32)
@@ -335,13 +341,18 @@ def vectors_of(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
     return vectors
 
 
+def dates_of(rows: pa.Table) -> np.ndarray:
+    """Return the dates that `take` gave these rows, with NaN for a missing one."""
+    return rows["date"].to_numpy() if "date" in rows.column_names else np.full(len(rows), np.nan)
+
+
 def quoted(text: str) -> str:
-    """A text as a literal of SQL."""
+    """Return a text as an SQL literal."""
     return "'" + text.encode(errors="replace").decode().replace("'", "''") + "'"
 
 
 def among(field: str, texts: Iterable[str]) -> str:
-    """SQL that is true where the field holds one of these texts."""
+    """Return SQL that is true where the field holds one of these texts."""
     return f"{field} IN ({', '.join(map(quoted, texts))})"
 
 
@@ -360,5 +371,5 @@ def _json(value: Any) -> str:
 
 
 def _already_locked(_version: int) -> nullcontext[None]:
-    """The index has one writer. Told so, Lance commits without the hard links that exFAT lacks."""
+    """Tell Lance that there is one writer, so that it needs no hard links, which exFAT lacks."""
     return nullcontext()

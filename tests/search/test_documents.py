@@ -63,8 +63,8 @@ def test_vectors_rank_by_cosine_and_keywords_by_bm25(tmp_path):
     bm25 = np.zeros(len(texts))
     for word in ("wolf", "crow"):
         n = np.array([each[word] for each in counts])
-        rarity = math.log(1 + (len(texts) - (n > 0).sum() + 0.5) / ((n > 0).sum() + 0.5))
-        bm25 += rarity * 2.2 * n / (n + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
+        idf = math.log(1 + (len(texts) - (n > 0).sum() + 0.5) / ((n > 0).sum() + 0.5))
+        bm25 += idf * 2.2 * n / (n + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
     for mode, expected in (("vectors", cosines), ("keywords", bm25)):
         (hits,) = index.search(query, 20, mode=mode)
         scores = [hit.score for hit in hits]

@@ -19,6 +19,16 @@ def planted(count, origins, seed=0):
     )
 
 
+def probability_of_pair(index, pair):
+    """A filter leaves only these two, and no limit on their cosine hides them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(duplicates, "_ROUNDING", 2)
+        patch.setattr(duplicates, "group_links", lambda links, _: found.extend(links) or [])
+        found = []
+        index.duplicates(probability=1e-30, where={"id": pair})
+    return found[0].probability
+
+
 def test_copies_come_first_and_are_certain(index):
     copy = {"id": "80", "title": "Login fails", "body": TICKETS.body[1], "status": "open"}
     index.add([copy, {**copy, "id": "81", "status": "closed"}])
@@ -44,27 +54,32 @@ def test_a_threshold_is_one_of_centred_cosines_and_the_order_is_by_probability(t
     assert best == sorted(best, reverse=True)
 
 
-def test_a_pairs_probability_is_what_like_says_from_both_sides(tmp_path):
+@pytest.mark.parametrize("reads", ["documents", "sentences"])
+def test_a_pairs_probability_is_what_like_says_from_both_sides(reads, tmp_path):
     texts = zip(random_texts(18, 1), random_texts(18, 2), strict=True)
     rows = [{"id": n, "title": a, "body": b, "created": n * n} for n, (a, b) in enumerate(texts)]
-    index = DocumentIndex.build(LetterCounts(reads="documents"), rows, tmp_path / "index")
+    index = DocumentIndex.build(LetterCounts(reads=reads), rows, tmp_path / "index")
     liked = np.zeros((18, 18))
     for row in range(18):
         hits = index.like(row, 18)
         liked[row, list(map(int, ids(hits)))] = [hit.probability for hit in hits]
-    ((first, *_),) = index.duplicates(1, threshold=0.01)
-    assert first.probability == pytest.approx(np.sqrt(liked * liked.T).max(), rel=0.01)
+    both = np.sqrt(liked * liked.T)
+    for pair in [(0, 1), (4, 9), (2, 17), np.unravel_index(both.argmax(), both.shape)]:
+        found = probability_of_pair(index, pair)
+        assert found == pytest.approx(both[pair], rel=0.02)
 
 
 def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monkeypatch):
-    monkeypatch.setattr(ivf, "_ROWS_PER_CELL", 32)
+    monkeypatch.setattr(ivf, "_ROWS_PER_CLUSTER", 32)
     monkeypatch.setattr(ivf, "_BLOCK", 20)
     monkeypatch.setattr(ivf, "_PROBES", 3)
-    vectors = normalize(planted(600, 100)[1]).astype(np.float16)
+    vectors = normalize(planted(600, 100)[1])
     vectors[7] = 0
-    clusters = ivf.IvfIndex(vectors)
+    compact = ivf.CompactVectors(*vectors.shape)
+    compact[:] = vectors
+    clusters = ivf.IvfIndex(compact)
     rows, found = clusters.nearest(np.arange(600), 1)
-    best = np.sort(vectors.astype(float) @ vectors.T.astype(float))[:, -2]
+    best = np.sort(vectors @ vectors.T)[:, -2]
     assert np.isclose(found[:, 0], best, atol=1e-4).mean() > 0.97
     assert (rows[7, 0], 7 in rows) == (-1, False)
     assert np.mean(clusters.nearest(np.arange(600), 600)[0] >= 0) < 0.4
@@ -72,7 +87,9 @@ def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monk
 
 def test_a_chain_of_near_neighbours_does_not_become_one_group():
     links = [duplicates.Link(0.5, 0.95, row, row + 1, 0.9) for row in range(11)]
-    groups = duplicates.grouped(links, lambda row: np.array([np.cos(0.3 * row), np.sin(0.3 * row)]))
+    groups = duplicates.group_links(
+        links, lambda row: np.array([np.cos(0.3 * row), np.sin(0.3 * row)])
+    )
     assert len(groups) >= 4
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from skipthought_tf import DocumentIndex
 from skipthought_tf.search import ranking_signals
-from skipthought_tf.search.signal_weights import WEIGHTS, Example, fit_weights
+from skipthought_tf.search.signal_weights import CALIBRATION, WEIGHTS, Example, fit_weights
 from tests.search.letters import LetterCounts, ids, random_texts
 
 MODEL = LetterCounts(reads="documents")
@@ -38,32 +38,32 @@ def by_id(hits, field="score"):
     return [getattr(hit, field) for hit in sorted(hits, key=lambda hit: hit.document_id)]
 
 
-def rarity(holders):
-    return math.log(1 + (COUNT - holders + 0.5) / (holders + 0.5))
+def idf(frequency):
+    return math.log(1 + (COUNT - frequency + 0.5) / (frequency + 0.5))
 
 
-def test_a_querys_score_is_its_cosine_and_bm25_of_letters_and_pairs(reports):
+def test_a_querys_score_is_its_cosine_and_bm25_of_character_ngrams_and_bigrams(reports):
     query = " ".join(TEXTS[0].split()[1:4]) + " 7 7"
     asked, *stored = map(reports.analyser.terms, [query, *TEXTS])
-    holders = Counter(term for terms in stored for term in set(terms))
-    halves = 0.7 * (0.5 + 0.5 * np.array([*map(len, stored)]) / np.mean([*map(len, stored)]))
+    frequency = Counter(term for terms in stored for term in set(terms))
+    length_terms = 0.7 * (0.5 + 0.5 * np.array([*map(len, stored)]) / np.mean([*map(len, stored)]))
 
-    def runs(terms):
+    def ngrams(terms):
         return [f" {t} "[n : n + 4] for t in terms for n in range(max(1, len(t) - 1))]
 
     def bm25(weights, features):
         counts = np.array([[features(terms).count(each) for each in weights] for terms in stored])
-        sums = counts / (counts + halves[:, None]) @ [*weights.values()]
+        sums = counts / (counts + length_terms[:, None]) @ [*weights.values()]
         return sums / math.sqrt(sum(weights.values()))
 
-    def run_rarity(run):
-        expected = sum(count * runs([term]).count(run) for term, count in holders.items())
-        return rarity(COUNT * (1 - math.exp(-expected / COUNT)))
+    def ngram_idf(ngram):
+        expected = sum(count * ngrams([term]).count(ngram) for term, count in frequency.items())
+        return idf(COUNT * (1 - math.exp(-expected / COUNT)))
 
-    letters = {r: run_rarity(r) * 3 * n / (n + 2) for r, n in Counter(runs(asked)).items()}
+    letters = {r: ngram_idf(r) * 3 * n / (n + 2) for r, n in Counter(ngrams(asked)).items()}
     found = {
         "cosine": cosine_similarity(MODEL.encode([query]), MODEL.encode(TEXTS))[0],
-        "letters": bm25(letters, runs),
+        "letters": bm25(letters, ngrams),
         "pairs": bm25(dict.fromkeys(pairwise(asked), 1), lambda terms: list(pairwise(terms))),
     }
     found["alone"] = np.zeros(COUNT)
@@ -74,28 +74,28 @@ def test_a_querys_score_is_its_cosine_and_bm25_of_letters_and_pairs(reports):
 
 @pytest.mark.parametrize("is_pasted", [False, True])
 def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
-    monkeypatch.setattr(ranking_signals, "_BUSY_TRACKER", COUNT + is_pasted)
+    monkeypatch.setattr(ranking_signals, "_LARGE_TRACKER", COUNT + is_pasted)
     monkeypatch.setattr(ranking_signals, "_SERIES_GAP", COUNT)
     terms = reports.analyser.terms
     text = "owl wolf\nThe hen met a fox." if is_pasted else TEXTS[0]
     others = np.arange(0 if is_pasted else 1, COUNT)
-    holders = Counter(term for each in TEXTS for term in set(terms(each)))
+    frequency = Counter(term for each in TEXTS for term in set(terms(each)))
     own, *titles = (set(terms(each)) for each in [text.split("\n")[0], *REPORTS.title[others]])
     places = REPORTS.created.rank().to_numpy()
     between = np.abs(places[others] - (COUNT + 1 if is_pasted else places[0])) - 1
     vectors = MODEL.encode(TEXTS)[others]
 
     def weight(some):
-        return sum(rarity(holders[term]) for term in some)
+        return sum(idf(frequency[term]) for term in some)
 
     cosines = cosine_similarity(MODEL.encode([text]), vectors)[0]
-    is_rival = np.array([bool({*terms(text)} & {*terms(TEXTS[row])}) for row in others])
-    is_rival[np.argsort(cosines)[-20:]] = True
+    is_top = np.array([bool({*terms(text)} & {*terms(TEXTS[row])}) for row in others])
+    is_top[np.argsort(cosines)[-20:]] = True
     between_them = cosine_similarity(vectors) - np.eye(len(others))
     found = {
         "cosine": cosines,
         "headline": [weight(own & t) / (0.75 * weight(own) + 0.25 * weight(t)) for t in titles],
-        "crowding": np.sort(between_them[:, is_rival])[:, -10:].mean(axis=1),
+        "crowding": np.sort(between_them[:, is_top])[:, -10:].mean(axis=1),
         "gap": np.log(1 + between / 10),
     }
     weights = WEIGHTS["documents"]["report"]
@@ -103,9 +103,9 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
     hits = reports.search(text, COUNT)[0] if is_pasted else reports.like("R00", COUNT)
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
-    best = np.where(is_rival, scores, -np.inf).argmax()
-    features = [1, np.log(softmax(np.sort(scores[is_rival])[-20:]).max()), not is_pasted]
-    likeliest = expit(np.dot(features, [*ranking_signals.CHANCE.values()]))
+    best = np.where(is_top, scores, -np.inf).argmax()
+    features = [1, np.log(softmax(np.sort(scores[is_top])[-20:]).max()), not is_pasted]
+    likeliest = expit(np.dot(features, [*CALIBRATION.values()]))
     expected = likeliest * np.exp(np.minimum(scores - scores[best], 0))
     np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
 
@@ -154,7 +154,7 @@ def test_a_models_own_weights_are_used(reports):
     assert [hit.score for hit in hits] == pytest.approx([hit.score for hit in by_cosine], abs=1e-6)
 
 
-def test_fitting_finds_planted_weights_unless_it_is_pulled_away():
+def test_fitting_finds_planted_weights_unless_the_penalty_holds_it_back():
     draw = np.random.default_rng(0)
     found = draw.normal(size=(500, 8, 3)) * [1, 10, 0]
     answers = (found @ [2, -0.1, 0] + draw.gumbel(size=(500, 8))).argmax(axis=1)
