@@ -38,5 +38,5 @@ $(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/pip
 $(VENV)/.installed-dev: setup.cfg constraints.txt | $(BIN)/pip
 	$(INSTALL) uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
-		--editable '.[dev,onnx,serve,tensorboard,tflite]'
+		--editable '.[dev,onnx,pretrained,serve,tensorboard,tflite]'
 	touch $@ $(VENV)/.installed
