@@ -1,4 +1,4 @@
-"""`skipthought evaluate`."""
+"""`skipthought evaluate` scores a model beside baselines, and writes the report."""
 
 import argparse
 import re
@@ -158,7 +158,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _reading_of_documents(arguments: argparse.Namespace) -> "ReadingOptions":
-    """The options for --held-out and --retrieval: all that a labelled table does not take."""
+    """Return the options for --held-out and --retrieval, less those that --labelled takes."""
     from skipthought_tf.text.readers.options import ReadingOptions
 
     reading = reading_options(arguments)

@@ -1,4 +1,4 @@
-"""`skipthought reproduce`."""
+"""`skipthought reproduce` trains and scores rows of Tang et al.'s Table 2."""
 
 import argparse
 from pathlib import Path

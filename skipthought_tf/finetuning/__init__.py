@@ -1,1 +1,1 @@
-"""The steps of `skipthought finetune`."""
+"""Holds the steps of `skipthought finetune`: splitting, training and measuring the gain."""

@@ -1,4 +1,4 @@
-"""Training on labelled examples, until validation stops improving."""
+"""Trains on labelled examples or pairs until the validation score stops improving."""
 
 import math
 from collections.abc import Callable

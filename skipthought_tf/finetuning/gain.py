@@ -1,4 +1,4 @@
-"""A fine-tuned model's score beside the frozen encoder's."""
+"""Measures and reports what a fine-tuned model gained over the frozen encoder."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ _TITLES = {
 
 
 def measure_gain(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str, Any]:
-    """Both scores, and the gain with its paired interval."""
+    """Return both scores, and the gain with its paired interval over the test rows."""
     before, after = (each.bootstrap(_RESAMPLES, seed=0)[metric] for each in (frozen, fine_tuned))
     gain = Estimate.from_bootstrap(after - before)
     low, high = gain.interval or (None, None)
@@ -32,7 +32,7 @@ def measure_gain(frozen: Outcome, fine_tuned: Outcome, metric: str) -> dict[str,
 
 
 def summary(version: Path) -> str:
-    """Where a fine-tuned model is, and what it gained."""
+    """Return the text that says where a fine-tuned model is and what it gained."""
     record = open_export(version).card.fine_tuning
 
     def shown(key: str, sign: str = "") -> str:
@@ -58,10 +58,10 @@ def summary(version: Path) -> str:
             f"answers it trained on, it gained {shown('validation_gain', '+')}."
         )
     if ranking := record.get("ranking"):
-        outcome = "are kept" if ranking["is_kept"] else "are no better, so the usual ones stay"
+        outcome = "are kept" if ranking["is_kept"] else "are no better, so the default ones stay"
         lines += [
             "nDCG@10 of the index's ranking, for {rows:,} held-out queries:".format_map(ranking),
-            f"  usual weights   {ranking['usual']:.1f}",
+            f"  default weights {ranking['usual']:.1f}",
             f"  fitted weights  {ranking['fitted']:.1f}",
             f"The fitted weights {outcome}.",
         ]

@@ -1,4 +1,4 @@
-"""A head for some examples: its targets, its start from the linear probe, and its score."""
+"""Makes a prediction head, starts it from the linear probe, and scores it."""
 
 import numpy as np
 from scipy import linalg
@@ -20,7 +20,7 @@ _FEATURE_LENGTH = 4.0
 
 
 def new_head(parts: Parts, dimension: int) -> TaskHead:
-    """An untrained head with the examples' classes, or with grades that span their scores."""
+    """Return an untrained head with the examples' classes, or grades that span their scores."""
     if isinstance(parts.examples, LabelledSentences):
         return TaskHead(dimension, classes=parts.examples.classes)
     scores = np.unique(parts.examples.targets[np.concatenate([parts.train, parts.validation])])
@@ -31,7 +31,7 @@ def new_head(parts: Parts, dimension: int) -> TaskHead:
 
 
 def target_probabilities(head: TaskHead, examples: Examples) -> np.ndarray:
-    """What the head's softmax should give for each example."""
+    """Return the probabilities that the head's softmax should give for each example."""
     if head.grades:
         return soft_labels(examples.targets, np.array(head.grades)).astype(np.float32)
     return (examples.targets[:, np.newaxis] == np.arange(len(head.classes))).astype(np.float32)
@@ -66,14 +66,14 @@ def fit_as_probe(head: TaskHead, encoder: Bundle, parts: Parts) -> None:
 
 
 def metric_of(head: TaskHead) -> str:
-    """The metric that is reported, and by which training stops."""
+    """Return the metric that is reported, and by which training stops."""
     return "pearson" if head.grades else "accuracy"
 
 
 def answer(
     head: TaskHead, encoder: Bundle, examples: Examples, rows: np.ndarray
 ) -> metrics.Outcome:
-    """The head's answers for some rows, from an encoder that has no projection."""
+    """Score the head's predictions for some rows. The encoder must have no projection."""
     outputs = head.predict(encoder.encode(examples.texts_of(rows)))
     truth = examples.targets[rows]
     if head.grades:

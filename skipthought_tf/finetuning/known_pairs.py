@@ -21,6 +21,7 @@ from skipthought_tf.scoring.datasets.collection import (
 )
 from skipthought_tf.scoring.datasets.labelled import Examples, examples_in, pair_columns
 from skipthought_tf.scoring.datasets.repeats import repeat_key
+from skipthought_tf.text.readers.cleaning import mask_private
 from skipthought_tf.text.readers.columns import ID_COLUMNS, PROSE_WORDS, mean_words, usual_column
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
@@ -62,11 +63,11 @@ def read_training_data(
     seed: int = 0,
 ) -> Known | Parts:
     """Return the positive pairs that `data` holds, or else its labelled examples, already split."""
-    where, named = name_of(data), options.text_columns
+    where, named, mask = name_of(data), options.text_columns, bool(options.mask)
 
     def read(path: Table, rows: pd.DataFrame | None = None) -> Examples:
         rows = read_table(path, options) if rows is None else rows
-        return examples_in(rows, name_of(path), named, label_column)
+        return examples_in(rows, name_of(path), named, label_column, mask)
 
     if collection is not None:
         pairs = read_duplicates(collection, data, options)
@@ -75,7 +76,7 @@ def read_training_data(
             f"{option('id_column')} names a column of {option('collection')}: give both."
         )
     elif not isinstance(data, pd.DataFrame) and Path(data).is_dir():
-        pairs = read_beir(Path(data), "validation")
+        pairs = read_beir(Path(data), "validation", mask)
     else:
         table = read_table(data, options)  # Once, since it may be a pipe.
         if set(PAIR_COLUMNS) == set(table):
@@ -85,7 +86,7 @@ def read_training_data(
         if not (columns := _positive_columns(table, named, label_column, where)):
             return split_examples(read(data, table), where, read, validation, test, seed)
         logger.info(f"{where}: {columns[0]!r} holds the queries, and {columns[1]!r} their answers.")
-        pairs = _from_texts(table[columns], where)
+        pairs = _from_texts(table[columns].map(mask_private) if mask else table[columns], where)
     if validation is not None or test is not None or label_column:
         raise SkipThoughtError(
             f"Positive pairs have no label, and are held out by cluster: {option('label_column')}, "

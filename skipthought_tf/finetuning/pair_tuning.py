@@ -1,4 +1,4 @@
-"""Fine-tuning the cosine itself, on pairs that are known to belong together."""
+"""Fine-tunes the vectors on positive pairs, so that their cosine ranks the right answers first."""
 
 import logging
 from dataclasses import replace
@@ -82,7 +82,7 @@ def _lead(query: JudgedQuery, ranked: np.ndarray, documents: int) -> Lead:
 
 
 def _among(collection: Collection, rows: set[int]) -> Collection:
-    """The same queries, with only these documents and their own answers."""
+    """Return the same queries over a smaller collection: these rows and the queries' answers."""
     rows = rows.union(*(query.gains for query in collection.queries))
     # An answer that the collection lacks has a row past its end, and keeps one.
     places = {row: place for place, row in enumerate(sorted(row for row in rows if row >= 0))}

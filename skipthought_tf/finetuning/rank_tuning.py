@@ -1,4 +1,4 @@
-"""Fitting the weights of an index's ranking to known pairs. Unlike vectors, they carry over."""
+"""Fits the weights of an index's ranking signals to known pairs."""
 
 import logging
 from typing import Any
@@ -12,16 +12,16 @@ from skipthought_tf.search.signal_weights import Weights, fit_weights, weights_o
 
 logger = logging.getLogger(__name__)
 
-_PULL = 20.0
+_L2_PENALTY = 20.0  # On the distance from the default weights.
 _MOST_QUERIES = 2000
 
 
 def tune_ranking(
     frozen: SentenceEncoder, tuned: Encoder | None, known: Known
 ) -> tuple[dict[str, Any], dict[str, Weights] | None]:
-    """The facts for the card, and the weights if they help the held-out queries.
+    """Return the facts for the card, and the fitted weights if they help the held-out queries.
 
-    They are fitted with the frozen vectors, since the tuned ones know the training pairs by heart.
+    They are fitted with the frozen vectors, since the tuned ones have memorised the training pairs.
     """
     logger.info("Fitting the weights of the index's ranking")
     held_out = known.collection.with_queries([*known.test, *known.validation])
@@ -35,7 +35,9 @@ def tune_ranking(
 
     usual = {kind: weights_of(frozen.manifest, kind == "report") for kind in ("query", "report")}
     fitted: dict[str, Weights] = {
-        kind: fit_weights([each.example for each in training if each.kind == kind], weights, _PULL)
+        kind: fit_weights(
+            [each.example for each in training if each.kind == kind], weights, _L2_PENALTY
+        )
         for kind, weights in usual.items()
     }
     measure = DocumentRetrieval(held_out, None).measure

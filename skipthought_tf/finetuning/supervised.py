@@ -1,4 +1,4 @@
-"""The objective of fine-tuning."""
+"""Defines the batches and the loss for fine-tuning with a prediction head."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -36,7 +36,7 @@ class Labelled(TuningBatches):
         self._texts_of, self._targets = texts_of, targets
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        """A batch that falls short is filled up with rows whose targets are zero."""
+        """Return a step's batch. A short one is padded with rows whose targets are zero."""
         chosen, is_real = self.chosen(step)
         return {
             "texts": as_array(self._texts_of(chosen[rows])),
@@ -47,7 +47,7 @@ class Labelled(TuningBatches):
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class Supervised(Objective):
-    """The cross-entropy of a head's predictions.
+    """Trains an encoder and its head by the cross-entropy of the head's predictions.
 
     A batch has "texts" `[sentences]`, the probabilities "targets" `[examples, outputs]`, and
     a "seed" `[2]` for dropout, which makes a resumed run repeat an uninterrupted one.

@@ -1,1 +1,1 @@
-"""Evaluation of anything that has an `encode` method."""
+"""Scores encoders on benchmarks and on a user's own data, and compares methods over seeds."""

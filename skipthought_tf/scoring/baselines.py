@@ -1,4 +1,4 @@
-"""Baselines that need no training, and that a trained encoder ought to beat."""
+"""Provides the baselines that need no training: averaged word vectors, TF-IDF and BM25."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 
 class AveragedVectors:
-    """The mean of a sentence's word vectors, or zero if it has no known word."""
+    """Encodes a sentence as the mean of its word vectors, or as zero if it has no known word."""
 
     def __init__(self, word_vectors: WordVectors) -> None:
         self._vectors = word_vectors.vectors
@@ -49,7 +49,7 @@ class AveragedVectors:
 
 
 class TfIdf:
-    """Unit-length TF-IDF rows, with document frequencies from the training sentences.
+    """Gives unit-length TF-IDF rows, with document frequencies from the training sentences.
 
     A word that training never saw gets the highest weight, so that two sentences which share
     it are still close.
@@ -75,7 +75,7 @@ class TfIdf:
 def bm25_scores(
     queries: Iterable[str], documents: Iterable[str], language: str
 ) -> Iterator[np.ndarray]:
-    """Each query's score for every document: minus infinity if they share no term."""
+    """Yield each query's score for every document, which is minus infinity if no term matches."""
     analyser, numbers = Analyser(language=language), {"": 0}
     # An index of no terms at all cannot be built, so a wordless document holds one, "".
     numbered = [

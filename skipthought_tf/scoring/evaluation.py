@@ -14,7 +14,7 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.baselines import BM25, INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
 from skipthought_tf.scoring.datasets.labelled import Examples, read_labelled
 from skipthought_tf.scoring.metrics import Estimate, Samples
-from skipthought_tf.scoring.model_origin import ModelOrigin
+from skipthought_tf.scoring.model_origin import ModelOrigin, card_of
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.scoring.report import Estimates, Report
 from skipthought_tf.scoring.representations import Scorable, as_encoder
@@ -93,8 +93,9 @@ def evaluate(
             f"For other input, name the columns in {option('reading')}."
         )
     suite = Suite(split, quick, seed)
-    manifest = getattr(encoder, "manifest", {})
-    reading = replace(reading, language=language or reading.language or manifest.get("language"))
+    card = card_of(encoder)
+    models_own = ReadingOptions(language=getattr(encoder, "language", None), mask=card.masked)
+    reading = replace(reading, language=language or reading.language).over(models_own)
     suite.load(Sources(data, flickr8k, coco, labelled, held_out, retrieval, pairs, reading), tasks)
     standard = split == "test" and not quick
     all_tasks = suite.tasks | (suite.variants if variants and standard else {})
@@ -123,7 +124,6 @@ def evaluate(
             samples.setdefault(name, {})["retrieval"] = scores
 
     unknown_word_rate = getattr(encoder, "unknown_word_rate", None)
-    published_row = manifest.get("published_row")
     return Report(
         estimates={name: _summarise(scores) for name, scores in samples.items()},
         leads={
@@ -142,7 +142,7 @@ def evaluate(
             for name, each in texts.items()
             if unknown_word_rate
         },
-        published_row=published_row if published_row in PUBLISHED else None,
+        published_row=card.published_row if card.published_row in PUBLISHED else None,
         irregular=suite.irregular,
         split=split,
         quick=quick,

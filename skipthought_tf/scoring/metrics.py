@@ -1,4 +1,4 @@
-"""Metrics, and bootstrap intervals over the test examples."""
+"""Computes metrics, and their bootstrap intervals over the test examples."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Outcome:
     measure: Callable[[np.ndarray], dict[str, float]]
 
     def bootstrap(self, resamples: int, seed: int) -> dict[str, np.ndarray]:
-        """Each metric on the examples as they are, and then on each resample of them.
+        """Return each metric on the examples as they are, followed by its value on each resample.
 
         A seed draws the same resamples for every encoder, so differences are paired.
         """
@@ -65,7 +65,7 @@ class Outcome:
 
 
 def classification(truth: np.ndarray, predicted: np.ndarray, *, f1: bool = False) -> Outcome:
-    """Accuracy and, if asked, the F1 of class 1, both in percent."""
+    """Return an outcome that measures accuracy and, if asked, the F1 of class 1, in percent."""
     correct = truth == predicted
 
     def measure(rows: np.ndarray) -> dict[str, float]:
@@ -79,7 +79,7 @@ def classification(truth: np.ndarray, predicted: np.ndarray, *, f1: bool = False
 
 
 def correlation(truth: np.ndarray, predicted: np.ndarray, *, mse: bool = False) -> Outcome:
-    """Pearson's r, Spearman's rho and, if asked, the mean squared error."""
+    """Return an outcome that measures Pearson's r, Spearman's rho and, if asked, the MSE."""
 
     def measure(rows: np.ndarray) -> dict[str, float]:
         x, y = truth[rows], predicted[rows]
@@ -94,7 +94,7 @@ def correlation(truth: np.ndarray, predicted: np.ndarray, *, mse: bool = False) 
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> float:
-    """Pearson's r, or NaN if either side is constant."""
+    """Return Pearson's r, or NaN if either side is constant."""
     if any(np.ptp(side) <= ROUNDING_ERROR * np.abs(side).max() for side in (x, y)):
         return np.nan
     return float(np.corrcoef(x, y)[0, 1])

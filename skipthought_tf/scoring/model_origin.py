@@ -1,4 +1,4 @@
-"""Which model a report is about, and how its training went."""
+"""Describes the model that a report is about, and how its training went."""
 
 import logging
 from dataclasses import dataclass, field
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import first_line
-from skipthought_tf.runtime.model_folder import TRAINING
+from skipthought_tf.runtime.card import Card
+from skipthought_tf.runtime.model_folder import open_export
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.representations import Encoder
 
 _logger = logging.getLogger(__name__)
@@ -20,12 +22,12 @@ _CORPUS_FACTS = ("documents", "sentences", "corpus_fingerprint")
 
 @dataclass(frozen=True)
 class ModelOrigin:
-    """What an encoder says about itself. Only an export of this package says all of it.
+    """What is known of a scored model. Only an export of this package has every field.
 
     Attributes:
         name: The export's path, or else the encoder's class.
         corpus: The size and fingerprint of the text that it was trained on.
-        curves: For each loss, `[step, value]` pairs. Empty once the export has left its run.
+        curves: For each loss, `[step, value]` pairs. Empty unless its own run is beside it.
     """
 
     name: str
@@ -37,26 +39,28 @@ class ModelOrigin:
 
     @classmethod
     def of(cls, encoder: Encoder) -> Self:
-        card = getattr(encoder, "manifest", {}).get("card", {})
-        training, data = card.get("training", {}), card.get("data", {})
-        path = getattr(encoder, "path", None)
+        """Return what an encoder's card, and the run that made it, say of it."""
+        card, path = card_of(encoder), getattr(encoder, "path", None)
+        run = None
+        if isinstance(encoder, SentenceEncoder) and encoder.path.exists():
+            run = open_export(encoder.path).run_folder()
         return cls(
             name=str(path or type(getattr(encoder, "keras_model", encoder)).__name__),
-            preset=training.get("preset"),
-            steps=training.get("steps"),
-            corpus={name: data[name] for name in _CORPUS_FACTS if name in data},
-            fine_tuned="fine_tuning" in card,
-            curves=_read_curves(Path(path).resolve().parent) if path and training else {},
+            preset=card.training.preset if card.training else None,
+            steps=card.training.steps if card.training else None,
+            corpus={name: getattr(card.data, name) for name in _CORPUS_FACTS if card.data},
+            fine_tuned=bool(card.fine_tuning),
+            curves=_read_curves(run / "metrics.csv") if run else {},
         )
 
     def describe(self) -> str:
-        """One sentence for the report."""
+        """Return one sentence for the report."""
         facts = [self.name]
         if self.preset:
             facts.append(f"preset {self.preset}")
         if self.steps is not None:
             facts.append(f"trained for {self.steps:,} steps")
-        if self.corpus.keys() == set(_CORPUS_FACTS):
+        if self.corpus:
             facts.append(
                 "on {documents:,} documents with {sentences:,} sentences "
                 "(corpus {corpus_fingerprint:.12})".format_map(self.corpus)
@@ -66,8 +70,13 @@ class ModelOrigin:
         return f"Model: {', '.join(facts)}."
 
 
-def _read_curves(model: Path) -> dict[str, list[list[float]]]:
-    path = model / TRAINING / "metrics.csv"
+def card_of(encoder: Encoder) -> Card:
+    """Return an export's card, or an empty one for any other encoder."""
+    card = getattr(encoder, "card", None)
+    return card if isinstance(card, Card) else Card()
+
+
+def _read_curves(path: Path) -> dict[str, list[list[float]]]:
     if not path.is_file():
         return {}
     try:

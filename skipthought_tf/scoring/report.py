@@ -1,4 +1,4 @@
-"""The result of an evaluation, as numbers, JSON, a terminal table and a web page."""
+"""Presents the result of an evaluation as numbers, JSON, a table or a web page."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
@@ -24,9 +24,9 @@ class Report:
         protocols: How each task was scored.
         unknown_word_rates: The share of each task's tokens that the model does not know.
         published_row: The model's own row in `PUBLISHED`, if it has one.
-        irregular: For each task whose files differ from the standard ones, how they do.
+        irregular: By task, warnings about files that differ from the standard ones.
         model: Which model was scored.
-        index_leads: The scores of the index's ranking minus others', with paired intervals.
+        index_leads: The index's scores minus those of other rankings, with paired intervals.
         samples: The bootstrap samples behind `estimates`, from which `compare` pools seeds.
     """
 
@@ -48,23 +48,23 @@ class Report:
 
     @property
     def scores(self) -> dict[str, dict[str, Any]]:
-        """The model's scores. An undefined one is None."""
+        """Return the model's scores by task and metric. An undefined one is None."""
         return _pluck(self.estimates[MODEL], "value")
 
     @property
     def intervals(self) -> dict[str, dict[str, Any]]:
-        """The 95% interval of each of `scores`, as `[low, high]`."""
+        """Return the 95% interval of each of `scores`, as `[low, high]`."""
         return _pluck(self.estimates[MODEL], "interval")
 
     @property
     def published(self) -> dict[str, dict[str, float]]:
-        """The published scores for these tasks: the model's own row, or else a reference."""
+        """Return the published scores for these tasks: the model's own row, or a reference."""
         row = PUBLISHED[self.published_row or REFERENCE_ROW]
         return {task: dict(row[task]) for task in self.protocols if task in row}
 
     @property
     def differences(self) -> dict[str, dict[str, float]]:
-        """`scores` minus `published`, for the tasks that ran under the published protocol."""
+        """Return `scores` minus `published`, for the tasks that followed the published protocol."""
         scores = self.scores
         return {
             task: {
@@ -122,7 +122,7 @@ class Report:
 
     @property
     def legend(self) -> str:
-        """How to read `table`."""
+        """Return a paragraph that explains the table's brackets and marks."""
         legend = "Brackets hold 95% bootstrap intervals over the test rows, for this one model."
         if any(map(is_untrained, self.leads)):
             legend += (
@@ -132,7 +132,7 @@ class Report:
         return legend
 
     def table(self) -> list[list[str]]:
-        """A header and then one row per metric, as text."""
+        """Return a header and then one row for each metric, as text."""
         published, differences = self.published, self.differences
         origin = "published" if self.published_row else "reference"
         rows = [["task", "metric", MODEL, "95% interval", *self.leads, origin, "difference"]]
@@ -158,7 +158,7 @@ class Report:
         return [list(row) for row in zip(*columns, strict=True)]
 
     def to_json(self) -> dict[str, Any]:
-        """The report as values that `json.dumps` accepts, with no NaN."""
+        """Return the report as values that `json.dumps` accepts, with no NaN."""
         return {
             "format_version": _FORMAT_VERSION,
             "model": asdict(self.model) if self.model else None,
@@ -208,7 +208,7 @@ class Report:
         return self._table_with_notes().to_html()
 
     def to_html(self) -> str:
-        """One self-contained page, with plots."""
+        """Return one self-contained page, with plots."""
         # Imported here because Matplotlib is slow to load.
         from skipthought_tf.scoring import report_page as page
 

@@ -1,4 +1,4 @@
-"""The one web page of scores, for a model or a table of them. It loads nothing from elsewhere."""
+"""Renders scores and their plots as a web page that loads nothing from elsewhere."""
 
 import base64
 import io
@@ -26,7 +26,7 @@ _DASHES = ("-", "--")  # There are only ten colours.
 
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs, a table whose first row is its header, and figures by their descriptions."""
+    """One part of the page. The table's first row is its header, and a figure's key its alt text."""
 
     heading: str
     paragraphs: Sequence[str] = ()
@@ -35,7 +35,7 @@ class Section:
 
 
 def render(title: str, sections: Sequence[Section]) -> str:
-    """The page's HTML. Everything put into it is escaped."""
+    """Return the page's HTML. Everything put into it is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skipthought_tf", "scoring"), autoescape=True, trim_blocks=True
     )
@@ -44,12 +44,12 @@ def render(title: str, sections: Sequence[Section]) -> str:
 
 
 def headline_metric(metrics: Container[str]) -> str:
-    """The one of a task's metrics by which it is plotted."""
+    """Return the metric by which a task is plotted."""
     return next(name for name in _HEADLINE_METRICS if name in metrics)
 
 
 def plot_scores(title: str, estimates: Mapping[str, Estimate], published: float | None) -> Figure:
-    """Each encoder's score and interval on one task. The first is the model."""
+    """Plot each encoder's score and interval on one task. The first is the model."""
     figure = Figure(figsize=(4.2, 0.9 + 0.3 * len(estimates)), layout="constrained")
     axes = figure.subplots()
     for row, estimate in enumerate(estimates.values()):
@@ -69,7 +69,7 @@ def plot_scores(title: str, estimates: Mapping[str, Estimate], published: float 
 
 
 def plot_losses(model: ModelOrigin) -> Figure:
-    """Each loss against the step."""
+    """Plot the training and the validation loss against the step."""
     figure = Figure(figsize=(4.2, 2.6), layout="constrained")
     axes = figure.subplots()
     for name, curve in model.curves.items():
@@ -82,7 +82,7 @@ def plot_losses(model: ModelOrigin) -> Figure:
 
 
 def plot_curves(results: Results) -> Figure:
-    """A panel for each task, and in it a line for each row."""
+    """Plot each task's score against the sentences seen, with one line for each model."""
     tasks = next(iter(results.values()))["scores"]
     rows = math.ceil((len(tasks) + 1) / _COLUMNS)
     figure = Figure(figsize=(3.3 * _COLUMNS, 2.8 * rows), layout="constrained")

@@ -1,4 +1,4 @@
-"""What a task is, and what it scores: a way to turn sentences into the rows of a matrix."""
+"""Defines tasks and encoders, and adapts exports and Keras models to be scored."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -72,27 +72,27 @@ def as_encoder(model: Scorable) -> Encoder:
 
 
 class Representation(Protocol):
-    """Vectors for a fixed set of sentences. Whatever it learns comes from `training` alone."""
+    """Gives vectors for a fixed set of sentences. It may learn only from `training`."""
 
     def fit(self, training: Sequence[str]) -> Vectorizer: ...
 
 
 class Task(Protocol):
-    """Examples, already split, and the protocol that scores a representation on them."""
+    """Holds examples that are already split, and scores a representation on them."""
 
     @property
     def protocol(self) -> str:
-        """One sentence for the report."""
+        """Return one sentence for the report that says how the task is scored."""
 
     @property
     def sentences(self) -> Sequence[str]:
-        """Every sentence that `run` needs a vector for."""
+        """Return every sentence that `run` needs a vector for."""
 
     def run(self, representation: Representation) -> Outcome: ...
 
 
 class EncodedSentences:
-    """A frozen encoder's vectors, computed once for each distinct sentence."""
+    """Holds a frozen encoder's vectors, computed once for each distinct sentence."""
 
     def __init__(self, encoder: Encoder, sentences: Iterable[str], name: str) -> None:
         # Sentences of like length waste the least padding in a batch.
@@ -112,7 +112,7 @@ class EncodedSentences:
 
 
 def encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:
-    """Float32 vectors, or an error unless there is one finite row for each sentence."""
+    """Return float32 vectors, or raise an error unless each sentence has one finite row."""
     vectors = np.asarray(encoder.encode(sentences), dtype=np.float32)
     if vectors.ndim != 2 or len(vectors) != len(sentences) or vectors.size == 0:
         raise SkipThoughtError(

@@ -60,7 +60,7 @@ _FEWEST_OWN_ROWS = 10
 
 @dataclass(frozen=True)
 class Sources:
-    """Where the examples are. `evaluate` describes the fields."""
+    """The places that the examples come from. `evaluate` describes the fields."""
 
     data: Path | str | None = None
     flickr8k: Path | str | None = None
@@ -77,11 +77,11 @@ class Suite:
     """Tasks that are ready to run.
 
     Attributes:
-        tasks: Those that every encoder takes.
-        variants: Some of the same with added features.
-        retrieval: The task that ranks documents, which are too many to hold the vectors of.
+        tasks: The tasks on which every encoder is scored.
+        variants: Some of those tasks again, with the papers' added features.
+        retrieval: The task that ranks documents. It stands apart because it streams their vectors.
         hashes: The SHA-256 of each input.
-        irregular: For each task whose files are missing or differ from the standard ones, how.
+        irregular: By task, warnings about files that are missing or differ from the standard ones.
     """
 
     split: Split = "test"
@@ -129,7 +129,7 @@ class Suite:
     def _downloaded(
         self, files: dict[str, list[BenchmarkFile]], are_named: bool
     ) -> dict[str, list[BenchmarkFile]]:
-        """The tasks whose files could be had. One that was asked for by name must be."""
+        """Download the files, and return the tasks that have theirs, as any named task must."""
         problems = download.fetch([*itertools.chain(*files.values())])
         failed = {
             name: problems[f.path] for name in files for f in files[name] if f.path in problems
@@ -271,7 +271,7 @@ class Suite:
                 raise SkipThoughtError(
                     f"Documents need {option('pairs')}, a table of id,duplicate_of."
                 )
-            collection = read_beir(Path(source), self.split)
+            collection = read_beir(Path(source), self.split, bool(sources.reading.mask))
             for path in beir_files(Path(source), self.split):
                 self._hash(f"retrieval/{path.name}", path)
         else:

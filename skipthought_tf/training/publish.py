@@ -16,8 +16,8 @@ from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.runtime.card import Training
 from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.model_folder import versions, whole_exports
+from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.published import PUBLISHED
-from skipthought_tf.scoring.verdict import judge
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.baselines import run_baselines
 from skipthought_tf.training.budget import Progress
@@ -83,8 +83,8 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     if corpus is None or not run.config.hold_out or run.config.is_search:
         return bundle
     held_out = documents_of(corpus.split("validation", run.config.unit))
-    verdict = judge(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
-    return bundle.changed(scores=verdict.to_text(), verdict=verdict.to_json())
+    scores = score_held_out(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
+    return bundle.changed(scores=scores.to_text(), verdict=scores.to_json())
 
 
 def _remedies(run: Run) -> list[str]:

@@ -54,7 +54,7 @@ def test_it_ends_with_the_command_that_measures_it(encoder):
     shown = outcome(encoder)
     assert "30 steps on 520 documents" in shown
     assert f"skipthought evaluate {encoder.path.parent} --retrieval INPUT --pairs" in shown
-    assert "Verdict" not in shown
+    assert "Summary:" not in shown
 
 
 def test_the_end_of_a_long_document_is_read_and_a_longer_one_is_counted(encoder, caplog):

@@ -1,6 +1,7 @@
 """Fine-tuning on pairs that are all positive."""
 
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ import skipthought_tf as st
 from skipthought_tf.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.finetuning.rank_tuning import tune_ranking
 from skipthought_tf.models.matching import Lead, Matches, Matching
-from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
-from tests.scoring.toy_data import repeats_of
+from skipthought_tf.scoring.datasets.collection import PAIR_COLUMNS, Collection, JudgedQuery
+from tests.scoring.toy_data import repeats_of, write_collection
 from tests.search.letters import LetterCounts, random_texts
 from tests.support import NOUNS, run
 
@@ -134,6 +135,26 @@ def test_an_faq_may_have_many_questions_for_each_answer():
     table = questions()
     table["answer"] = table.answer[table.index % 35].values
     assert len(read_training_data(table).collection.documents) == 35
+
+
+@pytest.mark.parametrize("kind", ["classes", "scores", "pairs", "links", "beir"])
+def test_masking_covers_the_texts_and_spares_ids_and_labels(kind, tmp_path):
+    table = questions() + " from ann@a.example"
+    numbers = [str(10_000_000 + row) for row in range(len(table))]
+    data, more = table, {}
+    if kind == "classes":
+        data = pd.DataFrame({"text": table.question, "label": 10_000_000 + table.index % 2})
+    elif kind == "scores":
+        data = table.set_axis(["text1", "text2"], axis=1).assign(score=numbers)
+    elif kind == "links":
+        data = pd.DataFrame(zip(numbers[::2], numbers[1::2], strict=False), columns=PAIR_COLUMNS)
+        more = {"collection": pd.DataFrame({"id": numbers, "text": table.answer})}
+    elif kind == "beir":
+        texts = (dict(zip(numbers, table[name], strict=True)) for name in ("answer", "question"))
+        data = write_collection(tmp_path, *texts, [(n, n, 1) for n in numbers], "dev")
+    read = repr(read_training_data(data, st.ReadingOptions(mask=True), **more)[0])
+    assert "EMAIL_ADDRESS" in read
+    assert not re.search("@|LONG_NUMBER", read)
 
 
 BOTH = {"options": st.ReadingOptions(["question", "answer"])}

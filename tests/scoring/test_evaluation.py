@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.scoring.datasets.benchmarks import BENCHMARKS, concatenate
 from skipthought_tf.scoring.datasets.labelled import ScoredPairs
 from skipthought_tf.scoring.evaluation import check_data, evaluate
@@ -19,10 +20,7 @@ from tests.support import NOUNS
 
 class Export(BagOfWords):
     fingerprint = "<script>abc</script>"
-
-    def __init__(self):
-        super().__init__()
-        self.manifest = {"published_row": "uni-skip/word2vec"}
+    card = Card(published_row="uni-skip/word2vec")
 
     def unknown_word_rate(self, sentences):
         return 0.25

@@ -38,5 +38,13 @@ def test_a_log_that_a_spreadsheet_rewrote_costs_only_the_curves(encoder, caplog)
     assert "no training curves" in caplog.text
 
 
+def test_the_curves_of_another_run_are_not_shown(trimmed_model, tmp_path):
+    model = shutil.copytree(MODELS / "default", tmp_path / "model")
+    shutil.rmtree(model / "training")
+    shutil.copytree(trimmed_model / "training", model / "training")
+    assert (model / "training" / "metrics.csv").exists()
+    assert ModelOrigin.of(load(model)).curves == {}
+
+
 def test_another_encoder_is_named_by_its_class():
     assert ModelOrigin.of(Constant()).describe() == "Model: Constant."

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 from skipthought_tf import ReadingOptions, SkipThoughtError, evaluate
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.scoring.baselines import bm25_scores
 from skipthought_tf.scoring.datasets.collection import read_beir, read_duplicates
 from skipthought_tf.scoring.protocols import document_retrieval
@@ -106,7 +107,7 @@ def test_the_language_is_the_callers_or_else_the_models(tmp_path):
     documents = {"a": ("Cantaron", ""), "b": "otra cosa"}
     folder = write_collection(tmp_path, documents, {"q": "cantar"}, [("q", "a", 1)])
     spanish = BagOfWords()
-    spanish.manifest = {"language": "es"}
+    spanish.language = "es"
 
     def bm25(encoder, **options):
         report = evaluate(encoder, retrieval=folder, **options)
@@ -114,6 +115,15 @@ def test_the_language_is_the_callers_or_else_the_models(tmp_path):
 
     assert (bm25(BagOfWords()), bm25(BagOfWords(), language="es")) == (0, 100)
     assert (bm25(spanish), bm25(spanish, language="en")) == (100, 0)
+
+
+def test_a_masked_model_is_scored_on_masked_documents_and_queries(tmp_path):
+    documents = {"12345678": ("From ann@a.example", "Call 555 010 9999"), "b": "Other"}
+    write_collection(tmp_path, documents, {"q": "bob@b.example"}, [("q", "12345678", 1)])
+    encoder = BagOfWords()
+    encoder.card = Card(masked=True)
+    evaluate(encoder, retrieval=tmp_path, tf_idf=False)
+    assert set(encoder.seen) == {"EMAIL_ADDRESS", "From EMAIL_ADDRESS\n\nCall LONG_NUMBER", "Other"}
 
 
 def test_the_report_pairs_the_model_with_each_baseline_beside_other_tasks(benchmarks, tmp_path):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
-from skipthought_tf.scoring.verdict import Verdict
+from skipthought_tf.scoring.held_out import HeldOutScores
 from skipthought_tf.teacher import teacher as teacher_module
-from skipthought_tf.training import run_export
+from skipthought_tf.training import publish
 from skipthought_tf.training.run_folder import Run
 from tests.support import NOUNS, TINY, run, tiny_arguments
 from tests.teacher.stand_in import StandIn
@@ -18,15 +18,17 @@ from tests.teacher.stand_in import StandIn
 SETTINGS = {**TINY, "decoder_units": st.Config.decoder_units, "embedding_dimension": 20}
 
 
-def skip_the_verdict(patch):
-    """It takes a third of a tiny run, and knows nothing of teachers."""
-    patch.setattr(run_export, "run_baselines", lambda run: {})
-    patch.setattr(run_export, "judge", lambda *arguments: Verdict("too little text", 0, 1))
+def skip_held_out_scores(patch):
+    """They take a third of a tiny run, and know nothing of teachers."""
+    patch.setattr(publish, "run_baselines", lambda run: {})
+    patch.setattr(
+        publish, "score_held_out", lambda *arguments: HeldOutScores("too little text", 0, 1)
+    )
 
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    skip_the_verdict(monkeypatch)
+    skip_held_out_scores(monkeypatch)
     return StandIn(monkeypatch)
 
 
@@ -37,7 +39,7 @@ def taught(corpus, tmp_path_factory):
     (home / "private-place").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         StandIn(patch)
-        skip_the_verdict(patch)
+        skip_held_out_scores(patch)
         st.train(corpus, home / "model", teacher=home / "private-place", steps=6, **SETTINGS)
     return home / "model"
 
@@ -73,7 +75,7 @@ def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
         train(teacher="stand-in", steps=2)
     stand_in.fails_after = None
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run_export.Bundle, "served", interrupt)  # After training, before the export.
+        patch.setattr(publish.Bundle, "served", interrupt)  # After training, before the export.
         train(teacher="stand-in", steps=2)
     resumed = train(steps=6)
     lexicon = Run.find(tmp_path / "model").lexicon
@@ -96,7 +98,7 @@ def test_the_teacher_has_half_of_the_minutes_and_they_count(
 
 @pytest.mark.slow
 def test_it_goes_on_to_new_text_without_the_teacher(taught, corpus, tmp_path, monkeypatch):
-    skip_the_verdict(monkeypatch)
+    skip_held_out_scores(monkeypatch)
     encoder = st.train(corpus, tmp_path / "model", start_from=taught, steps=1)
     assert nearest(encoder, "griffin", NOUNS) == "cat"
     assert "stand-in" in encoder.manifest["card"]["data"]["teacher"]

@@ -1,1 +1,1 @@
-"""Tang et al.'s Table 2, from training to the page."""
+"""Reproduces Tang et al.'s Table 2, from training to the page of results."""

@@ -1,4 +1,4 @@
-"""One model's scores against the sentences that it has seen."""
+"""Scores one model during training, for a curve against the sentences that it has seen."""
 
 import json
 import logging
@@ -21,14 +21,14 @@ _SCORED_CHECKPOINTS = {4**power for power in range(16)}
 
 @dataclass(frozen=True)
 class Curve:
-    """Each point is stored as soon as it is measured, since its checkpoint will not last.
+    """One model's learning curve. Each point is stored at once, since checkpoints do not last.
 
     Attributes:
         model: The model folder.
-        notes: A folder for the points.
-        data: The benchmarks,
-        tasks: which of them to score,
-        quick: and whether on samples.
+        notes: The folder in which the points are stored.
+        data: The folder of benchmarks.
+        tasks: The benchmarks to score.
+        quick: Whether to score only a sample of each benchmark.
         expansion: The file from which the model's export gets words after training, and how many.
     """
 
@@ -46,13 +46,17 @@ class Curve:
             self._measure(run, step)
 
     def ending_in(self, result: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """All points from the untrained model on. The last is the finished model's `result`."""
+        """Return all points, from the untrained model to the finished model's `result`."""
         run = Run.require(self.model, "A curve")
         last = run.finished_step() or 0
         self._measure(run, 0)
         notes = (json.loads(path.read_bytes()) for path in sorted(self.notes.glob("step-*.json")))
-        # Scores of samples and of whole sets do not belong on one line.
-        scores = {n["step"]: n["scores"] for n in notes if n["quick"] == self.quick}
+        # Points of another run, or of samples beside whole sets, do not belong on one line.
+        scores = {
+            note["step"]: note["scores"]
+            for note in notes
+            if note["quick"] == self.quick and note.get("run") in (None, run.origin.id)
+        }
         scores = {step: each for step, each in scores.items() if step < last}
         return [
             {"step": step, "sentences": step * run.config.batch_size, "scores": each}
@@ -61,7 +65,7 @@ class Curve:
 
     def _measure(self, run: Run, step: int) -> None:
         path = self.notes / f"step-{step:09d}.json"
-        asked = {"step": step, "tasks": list(self.tasks), "quick": self.quick}
+        asked = {"run": run.origin.id, "step": step, "tasks": list(self.tasks), "quick": self.quick}
         if path.exists() and asked.items() <= json.loads(path.read_bytes()).items():
             return
         logger.info(f"Scoring step {step:,} for the curves")

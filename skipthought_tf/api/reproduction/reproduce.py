@@ -152,7 +152,7 @@ def _begin(job: Reproduction) -> None:
 
 
 def _require_same(out: Path, plan: Mapping[str, Any]) -> None:
-    """Rows of one table must be comparable, so what the first model got, all get."""
+    """Refuse a change of plan once a model exists, since the rows must stay comparable."""
     stored = storage.read_manifest(out, _KIND, _FORMAT)["plan"]
     if any((out / "models").glob("*/training")):
         for key, value in plan.items():
@@ -169,7 +169,10 @@ def _folder(job: Reproduction, row: str) -> Path:
 
 
 def _late_expansion(job: Reproduction, row: str) -> tuple[Path, int] | None:
-    """Tang et al., section 4.3: words are added from word2vec, whatever the initialisation."""
+    """Return the word2vec file and the size with which a GloVe row is expanded after training.
+
+    Tang et al. add words from word2vec whatever the initialisation (their section 4.3).
+    """
     name, embeddings = row.split("/")
     size = preset(name, **job.settings).expansion_size
     return (job.vectors, size) if embeddings == "glove" and job.vectors and size else None
@@ -186,7 +189,8 @@ def _model(job: Reproduction, row: str, corpus: Corpus) -> Path:
     settings, vectors = {**job.settings, "embeddings": start}, job.vectors
     if embeddings == "glove":
         settings, vectors = {**settings, "expansion_size": 0}, job.glove
-    if not (run := Run.find(out)) or run.finished_step() is None:
+    run = Run.find(out)
+    if not run or run.finished_step() is None or run.has_unexported_training():
         curve = _curve(job, row)
         train(
             corpus,

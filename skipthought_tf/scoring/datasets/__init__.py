@@ -1,1 +1,1 @@
-"""The examples that tasks score: where they come from, and how they are read."""
+"""Finds, downloads and reads the examples that tasks score."""

@@ -1,4 +1,4 @@
-"""The public benchmarks' files, in SentEval's folder layout: where they are and how they read."""
+"""Lists the public benchmarks' files in SentEval's layout, with their formats and addresses."""
 
 import functools
 import operator
@@ -21,7 +21,7 @@ _NUMBER = r"\d(?:\.\d+)?"
 
 @dataclass(frozen=True)
 class LineFormat:
-    """One example per line. Quotes mean nothing: MRPC's are unbalanced.
+    """A format with one example on each line. Quotes are plain text, as MRPC's are unbalanced.
 
     Attributes:
         description: What a line holds, for error messages.
@@ -82,12 +82,12 @@ class BenchmarkFile:
 
     @property
     def sha256(self) -> str | None:
-        """The checksum of what `url` serves, if it is known."""
+        """Return the checksum of what `url` serves, if it is known."""
         return CHECKSUMS.get(self.url)
 
 
 def read_lines(path: Path) -> list[str]:
-    """The lines of a benchmark's file. `str.splitlines` would also break at U+0085."""
+    """Return the lines of a benchmark's file. `str.splitlines` would also break at U+0085."""
     if not path.is_file():
         raise SkipThoughtError(f"The benchmark file {path} is missing.")
     text = read_text(path)

@@ -1,4 +1,4 @@
-"""Images, as precomputed features, with their captions: Flickr8k and MS COCO."""
+"""Reads Flickr8k and MS COCO as captions with precomputed image features."""
 
 import json
 import zipfile
@@ -32,17 +32,17 @@ class CaptionedImages:
 
     @property
     def sentences(self) -> list[str]:
-        """All captions, image by image."""
+        """Return all captions, image by image."""
         return [caption for captions in self.captions for caption in captions]
 
     @property
     def image_of_sentence(self) -> np.ndarray:
-        """The row of `features` that each of `sentences` describes."""
+        """Return the row of `features` that each of `sentences` describes."""
         return np.repeat(np.arange(len(self)), list(map(len, self.captions)))
 
 
 def flickr8k_files(folder: Path, parts: Sequence[str]) -> dict[str, Path]:
-    """The caption file, the feature file and each part's list of images."""
+    """Return the paths of the captions, the features and each part's list of images."""
     features = sorted(folder.glob("*.npz"))
     if len(features) != 1:
         raise SkipThoughtError(

@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets.repeats import repeat_key
 from skipthought_tf.search.settings import DATE_COLUMN
+from skipthought_tf.text.readers.cleaning import mask_private
 from skipthought_tf.text.readers.columns import column_key, usual_column
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs
@@ -88,7 +89,7 @@ def beir_files(folder: Path, split: str) -> list[Path]:
     return files
 
 
-def read_beir(folder: Path, split: str) -> Collection:
+def read_beir(folder: Path, split: str, mask: bool = False) -> Collection:
     """Read a folder in BEIR's layout. Only the queries that the split judges are kept."""
     corpus_file, queries_file, judgments_file = beir_files(folder, split)
     judgments = _table_with(judgments_file, ["query-id", "corpus-id", "score"])
@@ -98,7 +99,8 @@ def read_beir(folder: Path, split: str) -> Collection:
             f"{judgments_file}, line {judgments.attrs['lines'][wrong.argmax()]}: the score must "
             f"be a number, not {judgments['score'][wrong].iloc[0]!r}."
         )
-    (documents, dates), (texts, _) = _texts_by_id(corpus_file), _texts_by_id(queries_file)
+    documents, dates = _texts_by_id(corpus_file, mask)
+    texts, _ = _texts_by_id(queries_file, mask)
     rows = {name: row for row, name in enumerate(documents)}
     gains: dict[str, dict[int, float]] = {}
     absent = []
@@ -228,7 +230,7 @@ def _names_a_target(column: str) -> list[bool]:
     return [bool(re.search(pattern, column_key(column))) for pattern in reversed(_TARGET_NAMES)]
 
 
-def _texts_by_id(path: Path) -> tuple[dict[str, _BeirText], list[str]]:
+def _texts_by_id(path: Path, mask: bool) -> tuple[dict[str, _BeirText], list[str]]:
     """Return a file's texts by id, and their dates if it has any."""
     table = _table_with(path, ["_id", "text"])
     names = table["_id"].str.strip()
@@ -237,8 +239,8 @@ def _texts_by_id(path: Path) -> tuple[dict[str, _BeirText], list[str]]:
             f"{path}, line {table.attrs['lines'][wrong.argmax()]}: the _id "
             f"{names[wrong].iloc[0]!r} is empty or repeated."
         )
-    titles = table["title"].str.strip() if "title" in table else [""] * len(table)
-    texts = map(_BeirText, titles, table["text"].str.strip())
+    cells = table.reindex(columns=["title", "text"], fill_value="").map(str.strip)
+    texts = map(_BeirText._make, (cells.map(mask_private) if mask else cells).to_numpy())
     return dict(zip(names, texts, strict=True)), list(table.get(DATE_COLUMN, ()))
 
 

@@ -17,7 +17,7 @@ _SILENT_SECONDS = 20  # After which a server counts as down.
 
 
 def cache_folder() -> Path:
-    """Beside TensorFlow Datasets' own downloads."""
+    """Return the cache's folder, which is beside the downloads of TensorFlow Datasets."""
     data_dir = os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"
     return Path(data_dir).expanduser() / "skipthought"
 
@@ -43,7 +43,7 @@ def fetch(files: Sequence[BenchmarkFile]) -> dict[str, str]:
 
 
 def _download(file: BenchmarkFile, folder: Path) -> Path:
-    """The file or, if it is in an archive, the folder that this unpacks to."""
+    """Download a file, and return its path or, for an archive, the folder that it unpacks to."""
     import pooch
 
     _logger.info("Downloading %s", file.url)

@@ -1,4 +1,4 @@
-"""Labelled sentences and scored pairs, and the reader for a user's own table of them."""
+"""Holds labelled sentences and scored pairs, and reads them from a user's own table."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets.repeats import group_numbers, repeat_key
+from skipthought_tf.text.readers.cleaning import mask_private
 from skipthought_tf.text.readers.columns import (
     ID_COLUMNS,
     TITLE_COLUMNS,
@@ -131,7 +132,11 @@ def read_labelled(
 
 
 def examples_in(
-    table: pd.DataFrame, path: str, text_columns: Sequence[str], label_column: str | None
+    table: pd.DataFrame,
+    path: str,
+    text_columns: Sequence[str],
+    label_column: str | None,
+    mask: bool = False,
 ) -> Examples:
     """Return the examples of a table that `read_table` has read from `path`."""
     columns = _choose_columns(path, table, text_columns, label_column)
@@ -141,6 +146,8 @@ def examples_in(
         joined = ["\n\n".join(filter(None, row[:-1])) for row in table.itertuples(index=False)]
         columns = [columns[0], columns[-1]]
         table = table[columns].assign(**{columns[0]: joined})
+    if mask:
+        table[columns[:-1]] = table[columns[:-1]].map(mask_private)
     complete = table[(table != "").all(axis=1)]
     kept = complete.drop_duplicates()
     if len(kept) < len(table):

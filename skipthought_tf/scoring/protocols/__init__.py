@@ -1,1 +1,1 @@
-"""How a task turns sentence vectors into a score."""
+"""Turns sentence vectors into scores, with one module for each kind of task."""

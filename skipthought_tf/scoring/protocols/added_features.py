@@ -1,4 +1,4 @@
-"""The hand-made features that Kiros et al. put beside the sentence vectors."""
+"""Computes the hand-made features that Kiros et al. put beside the sentence vectors."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _LONGEST_NGRAM = 4
 
 
 class AddedFeatures(Protocol):
-    """More columns for a probe. Whatever they learn comes from the rows `train` alone."""
+    """Gives a probe more columns. It may learn only from the rows in `train`."""
 
     description: str
 
@@ -29,7 +29,7 @@ class AddedFeatures(Protocol):
 
 
 class NaiveBayesFeatures:
-    """Each unigram and bigram's presence, times its log-count ratio (Wang and Manning, 2012).
+    """Weights each unigram and bigram by its log-count ratio (Wang and Manning, 2012).
 
     Every class has a block of columns that sets it against the rest; two classes share one.
     """
@@ -67,7 +67,7 @@ class NaiveBayesFeatures:
 
 
 class PairStatistics:
-    """N-gram overlap, lengths, and whether two sentences mention the same numbers."""
+    """Measures a pair's n-gram overlap, its lengths, and whether its numbers match."""
 
     description = "n-gram overlap, length and number matches"
 
@@ -86,7 +86,7 @@ class PairStatistics:
 
 
 def pair_statistics(first: list[str], second: list[str]) -> list[float]:
-    """Statistics of two token lists, which do not depend on which comes first."""
+    """Return the statistics of two token lists, which do not depend on which comes first."""
     values: list[float] = []
     for n in range(1, _LONGEST_NGRAM + 1):
         a, b = (

@@ -1,4 +1,4 @@
-"""Finding documents: rank a whole collection for each query, and score the first ten."""
+"""Ranks a whole collection for each query, and scores the first ten documents."""
 
 from collections.abc import Iterator, Mapping
 
@@ -27,7 +27,7 @@ DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
 class DocumentRetrieval:
-    """nDCG, recall and MRR at ten, as trec_eval defines them.
+    """Measures nDCG, recall and MRR at ten, as trec_eval defines them.
 
     Documents are taken in a seeded random order, so that their order in the file breaks no tie.
     """
@@ -62,14 +62,14 @@ class DocumentRetrieval:
     def index_rankings(
         self, export: Encoder, baselines: Mapping[str, Encoder]
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Likewise as an index ranks them, with the model's vectors and the untrained ones."""
+        """Yield an index's best documents, with the model's vectors and then untrained ones."""
         untrained = [each for name, each in baselines.items() if name.startswith("untrained")]
         for name, encoder in zip((INDEX, UNTRAINED_INDEX), [export, *untrained], strict=False):
             with indexed(self.collection, export, encoder, self._language, self._seed) as index:
                 yield name, index.ranking(DEPTH)
 
     def measure(self, ranking: np.ndarray) -> dict[str, np.ndarray]:
-        """Each query's scores, from 0 to 1."""
+        """Return each query's scores, from 0 to 1."""
         gains, ideal, relevant = np.zeros(ranking.shape), np.zeros(ranking.shape), []
         for row, query in enumerate(self.collection.queries):
             gains[row] = [query.gains.get(document, 0) for document in ranking[row].tolist()]
@@ -84,7 +84,7 @@ class DocumentRetrieval:
         }
 
     def outcome(self, ranking: np.ndarray) -> Outcome:
-        """The means of `measure`, in percent."""
+        """Return an outcome that averages `measure` over the queries, in percent."""
         scores = self.measure(ranking)
         return Outcome(
             len(ranking), lambda rows: {name: 100 * scores[name][rows].mean() for name in scores}
@@ -93,7 +93,7 @@ class DocumentRetrieval:
     def rank_by_cosine(
         self, encoder: Encoder, name: str = MODEL, quiet: bool = False
     ) -> np.ndarray:
-        """Documents pass through a block at a time, so memory does not grow with their number."""
+        """Return each query's best documents, encoding a block at a time to bound memory."""
         leaders = Leaders(len(self.queries), DEPTH)
         total = len(self.queries) + len(self._order)
         with progress_bar(

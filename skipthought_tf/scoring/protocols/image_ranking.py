@@ -1,4 +1,4 @@
-"""Image annotation and image search, through a learned joint space."""
+"""Scores image annotation and image search, through a learned joint space."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class ImageRanking:
         return ranking_outcome(cosines, self._test.image_of_sentence)
 
     def joint_space(self, representation: Representation) -> JointSpace:
-        """The space for `representation`. The latest is kept, since SICK may use it too."""
+        """Return the space for `representation`. The latest is kept, as SICK may use it too."""
         if self._latest is None or self._latest[0] is not representation:
             self._latest = representation, self._learn(representation)
         return self._latest[1]
@@ -89,7 +89,7 @@ class ImageRanking:
 
 @dataclass
 class JointSpaceFeatures:
-    """A pair's `u * v` and `|u - v|` in the space that an image task learned."""
+    """Gives a pair's `u * v` and `|u - v|` in the space that an image task learned."""
 
     examples: Examples
     images: ImageRanking
@@ -101,7 +101,7 @@ class JointSpaceFeatures:
 
 
 def ranks(cosines: np.ndarray, image_of_sentence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's rank for its best caption, and each caption's rank for its image.
+    """Return each image's rank for its best caption, and each caption's rank for its image.
 
     `cosines` is `[sentences, images]`. Ranks start at 1, and a tie counts against the match.
     """
@@ -114,7 +114,7 @@ def ranks(cosines: np.ndarray, image_of_sentence: np.ndarray) -> tuple[np.ndarra
 
 
 def ranking_outcome(cosines: np.ndarray, image_of_sentence: np.ndarray) -> Outcome:
-    """Recall in percent and median rank. An image is resampled together with its captions."""
+    """Return an outcome of recalls and median ranks. An image is resampled with its captions."""
     annotation, search = ranks(cosines, image_of_sentence)
 
     def measure(images: np.ndarray) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Linear maps of sentences and of images into one space, under a pairwise ranking loss."""
+"""Learns linear maps of sentences and of images into one space, under a pairwise ranking loss."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ _PATIENCE = 2
 
 
 def ranking_loss(image_ids: Any, cosines: Any) -> Any:
-    """Hinge loss of each matching pair against the rest of its batch, in both directions.
+    """Return each matching pair's hinge loss against the rest of its batch, in both directions.
 
     `cosines[i, j]` compares sentence i with image j, so matches lie on the diagonal. Another
     caption of the same image is no contrastive example.

@@ -1,4 +1,4 @@
-"""Next-sentence retrieval: a score that needs unseen text but no labels."""
+"""Scores next-sentence retrieval, which needs unseen text but no labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class NextSentence:
 
     @property
     def chance(self) -> float:
-        """The rank-1 rate of a blind pick, in percent."""
+        """Return the rank-1 rate of a random pick, in percent."""
         return 100 / self.candidates
 
     @property
@@ -80,17 +80,17 @@ class NextSentence:
         beaten, tied = lead > ROUNDING_ERROR, np.abs(lead) <= ROUNDING_ERROR
         hits = (beaten | tied).all(axis=1) / (1 + tied.sum(axis=1))
         own = self._documents[self._choices[:, 1:]] == self._documents[self._queries, None]
-        wins, rivals = ((beaten + tied / 2) * own).sum(axis=1), own.sum(axis=1)
-        return Retrieval(hits, wins[rivals > 0] / rivals[rivals > 0])
+        wins, counts = ((beaten + tied / 2) * own).sum(axis=1), own.sum(axis=1)
+        return Retrieval(hits, wins[counts > 0] / counts[counts > 0])
 
     def _draw_choices(self, query: int, generator: np.random.Generator) -> np.ndarray:
         wanted = self.candidates - 1
         own = self._documents == self._documents[query]
-        strangers = np.flatnonzero(~own)
+        elsewhere = np.flatnonzero(~own)
         own[[query, query + 1]] = False
-        rivals = generator.permutation(np.flatnonzero(own))[:wanted]
-        filling = generator.choice(strangers, wanted - len(rivals), replace=False)
-        return np.concatenate([[query + 1], rivals, filling])
+        distractors = generator.permutation(np.flatnonzero(own))[:wanted]
+        filling = generator.choice(elsewhere, wanted - len(distractors), replace=False)
+        return np.concatenate([[query + 1], distractors, filling])
 
 
 def _sample(

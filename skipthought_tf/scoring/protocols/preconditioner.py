@@ -1,4 +1,4 @@
-"""Square roots `R` of the probe's approximate Hessian: `R'R = X'X + diag(d)`."""
+"""Preconditions the probe by a square root of its approximate Hessian: `R'R = X'X + diag(d)`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ _WIDE = 4
 
 
 class TriangularRoot:
-    """Cholesky's factor, at a cost cubic in the columns of `X`."""
+    """Takes the Cholesky factor as `R`, at a cost cubic in the columns of `X`."""
 
     def __init__(self, gram: np.ndarray, diagonal: np.ndarray) -> None:
         hessian = gram.copy()
@@ -53,7 +53,7 @@ class LowRankRoot:
 def root_finder(
     rows: np.ndarray, weight: float
 ) -> Callable[[np.ndarray], TriangularRoot | LowRankRoot]:
-    """Given `X = rows * weight^(1/2)`, the quicker way from `d` to `R`."""
+    """Return the cheaper function from `d` to `R`, for `X = rows * weight^(1/2)`."""
     if rows.shape[1] >= _WIDE * len(rows):
         return partial(LowRankRoot, rows * weight**0.5)
     rows = np.ascontiguousarray(rows)

@@ -48,7 +48,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Penalty:
-    """How the weights are held back.
+    """The probe's L2 regularisation.
 
     Attributes:
         log_c: Base-10 logarithm of the inverse strength C.
@@ -113,9 +113,9 @@ class SoftmaxRegression:
         best, least = self._descend(self.fit(Penalty()), error)
         if self._varies.any():
             start = self.fit(replace(best.penalty, standardise=False), best)
-            rival, rival_error = self._descend(start, error)
-            if rival_error < least:
-                return rival
+            unscaled, unscaled_error = self._descend(start, error)
+            if unscaled_error < least:
+                return unscaled
         return best
 
     def fit(self, penalty: Penalty, start: Probe | None = None) -> Probe:
@@ -165,7 +165,7 @@ class SoftmaxRegression:
         return probe, least
 
     def _strengths(self, penalty: Penalty) -> np.ndarray:
-        """The penalty on each row of weights, for a mean loss over unit-variance columns."""
+        """Return the penalty on each row of weights, for a mean loss over unit-variance columns."""
         variance = np.ones_like(self._deviation) if penalty.standardise else self._deviation**2
         dense = np.where(self._varies, variance[self._varies].sum() / variance, 1.0)
         # Beyond this a weight is zero anyway, and the Hessian would overflow float32.

@@ -1,4 +1,4 @@
-"""Tasks on frozen sentence vectors: a linear probe, or the cosine alone."""
+"""Scores frozen sentence vectors with a linear probe, or by the cosine alone."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -56,7 +56,7 @@ class ProbeTask(ABC):
         return outcome if self.groups is None else outcome.by_group(self.groups[rows])
 
     def predict(self, representation: Representation) -> np.ndarray:
-        """Log-probabilities for each fold's test rows, one fold after another."""
+        """Return the log-probabilities of each fold's test rows, one fold after another."""
         threads = min(joblib.cpu_count(), len(self.folds), _MOST_THREADS)
         # Folds are the unit of parallelism: the thread pools of NumPy's BLAS and of SciPy's
         # would fight over the cores.
@@ -102,18 +102,18 @@ class ProbeTask(ABC):
 
     @abstractmethod
     def _distributions(self) -> np.ndarray:
-        """What the softmax should give for each example."""
+        """Return the probabilities that the softmax should give for each example."""
 
     @abstractmethod
     def _error(self, truth: np.ndarray, log_probabilities: np.ndarray) -> float:
-        """What tuning minimises."""
+        """Return the quantity that tuning minimises."""
 
     @abstractmethod
     def _outcome(self, truth: np.ndarray, log_probabilities: np.ndarray) -> metrics.Outcome: ...
 
 
 class Classification(ProbeTask):
-    """Accuracy on labelled sentences; accuracy and F1 on pairs that are scored 0 or 1."""
+    """Measures accuracy on labelled sentences, and also F1 on pairs that are scored 0 or 1."""
 
     _probe_description = "Logistic regression"
 
@@ -183,7 +183,7 @@ class CosineSimilarity:
 
 
 def pair_features(vectors: Matrix) -> list[Matrix]:
-    """`u * v` and `|u - v|`, from rows that alternate between u and v."""
+    """Return `u * v` and `|u - v|`, from rows that alternate between u and v."""
     u, v = vectors[0::2], vectors[1::2]
     return [u * v, abs(u - v)]
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.protocols.next_sentence import NextSentence
 from skipthought_tf.scoring.representations import EncodedSentences
-from skipthought_tf.scoring.verdict import judge
 from tests.scoring.toy_data import BagOfWords, Constant, chained_documents
 
 
@@ -83,18 +83,18 @@ def test_large_lazy_documents_are_only_sampled():
     ],
 )
 def test_the_conclusion(model, conclusion, words):
-    verdict = judge(chained_documents(2, 101), model, {"untrained": Constant()})
-    text = " ".join(verdict.to_text().split())
-    assert verdict.conclusion == conclusion
+    scores = score_held_out(chained_documents(2, 101), model, {"untrained": Constant()})
+    text = " ".join(scores.to_text().split())
+    assert scores.conclusion == conclusion
     assert words in text
-    assert ("--minutes" in text) == (conclusion != "beats")
-    stored = json.loads(json.dumps(verdict.to_json(), allow_nan=False))
+    assert ("minutes=" in text) == (conclusion != "beats")
+    stored = json.loads(json.dumps(scores.to_json(), allow_nan=False))
     assert list(stored["rates"]) == ["model", "TF-IDF", "untrained"]
 
 
 def test_the_interval_is_wilsons():
-    verdict = judge(chained_documents(2, 101), BagOfWords(8), {})
-    rate = verdict.rates["model"]
+    scores = score_held_out(chained_documents(2, 101), BagOfWords(8), {})
+    rate = scores.rates["model"]
     expected = stats.binomtest(round(2 * rate.value), 200).proportion_ci(method="wilson")
     assert (rate.low, rate.high) == pytest.approx((100 * expected.low, 100 * expected.high))
 
@@ -104,14 +104,14 @@ def test_shuffled_text_is_told_from_ordered_text(count, length):
     ordered = chained_documents(count, length)
     generator = np.random.default_rng(0)
     shuffled = [generator.permutation(document).tolist() for document in ordered]
-    assert judge(ordered, BagOfWords(), {}).order_detected is True
-    verdict = judge(shuffled, BagOfWords(), {})
-    assert verdict.order_detected is False
-    assert "shuffled" in verdict.to_text()
+    assert score_held_out(ordered, BagOfWords(), {}).order_detected is True
+    scores = score_held_out(shuffled, BagOfWords(), {})
+    assert scores.order_detected is False
+    assert "shuffled" in scores.to_text()
 
 
 @pytest.mark.parametrize("documents", [[], [[]], [["one"]], chained_documents(2, 5)])
 def test_too_little_text(documents):
-    verdict = judge(documents, Constant(), {})
-    assert "too little held-out text" in verdict.to_text()
-    assert json.loads(json.dumps(verdict.to_json()))["conclusion"] == "too little text"
+    scores = score_held_out(documents, Constant(), {})
+    assert "too little held-out text" in scores.to_text()
+    assert json.loads(json.dumps(scores.to_json()))["conclusion"] == "too little text"

@@ -1,4 +1,4 @@
-"""Whether training was worth it, judged on held-out text without labels."""
+"""Summarises whether training helped, by next-sentence retrieval on held-out text."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import stats
 
+from skipthought_tf.errors import option
 from skipthought_tf.scoring.baselines import CHANCE, MODEL, TF_IDF, represent
 from skipthought_tf.scoring.protocols.next_sentence import NextSentence
 from skipthought_tf.scoring.representations import Encoder
@@ -30,14 +31,14 @@ class Percentage:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Next-sentence retrieval by the model, beside baselines and chance.
+class HeldOutScores:
+    """The next-sentence retrieval scores of a model, its baselines and chance.
 
     Attributes:
         conclusion: How the model compares with TF-IDF, unless it is no better than chance or
             there is too little text to tell.
-        queries: How many sentences had their successor sought.
-        candidates: How many sentences each successor was picked from.
+        queries: The number of sentences whose next sentence had to be found.
+        candidates: The number of sentences from which each was picked.
         rates: The rank-1 rate of the model and of each baseline.
         leads: The model's rate minus each baseline's, paired by query.
         order_detected: Whether the model or TF-IDF finds the next sentence closer than the
@@ -55,17 +56,17 @@ class Verdict:
 
     @property
     def chance(self) -> float:
-        """The rank-1 rate of a blind pick, in percent."""
+        """Return the rank-1 rate of a random pick, in percent."""
         return 100 / self.candidates
 
     def to_json(self) -> dict[str, Any]:
-        """The verdict as values that `json.dumps` accepts."""
+        """Return the scores and their summary, as values that `json.dumps` accepts."""
         return {**asdict(self), CHANCE: self.chance, "summary": " ".join(self._findings())}
 
     def to_text(self) -> str:
-        """A table of rates, and what they mean."""
+        """Return a table of the rates, and a summary of what they mean."""
         summary = textwrap.fill(
-            "Verdict: " + " ".join(self._findings()), 96, break_on_hyphens=False
+            "Summary: " + " ".join(self._findings()), 96, break_on_hyphens=False
         )
         if not self.rates:
             return summary
@@ -108,27 +109,27 @@ class Verdict:
                 "in reading order, not shuffled."
             )
         if self.conclusion != "beats" or unbeaten:
-            tried = ", ".join(["training for longer (--minutes)", *self.remedies])
+            tried = ", ".join([f"training for longer ({option('minutes')})", *self.remedies])
             findings.append(f"Try {tried}, or more text.")
         return findings
 
 
-def judge(
+def score_held_out(
     documents: Sequence[Sequence[str]],
     model: Encoder,
     baselines: Mapping[str, Encoder],
     seed: int = 0,
     remedies: Sequence[str] = (),
-) -> Verdict:
+) -> HeldOutScores:
     """Compare `model` with TF-IDF, `baselines` and chance, on documents it never trained on."""
     task = NextSentence(documents, seed)
     if task.queries < _FEWEST_QUERIES:
-        return Verdict("too little text", task.queries, task.candidates)
+        return HeldOutScores("too little text", task.queries, task.candidates)
     results = {
         name: task.retrieve(representation)
         for name, representation in represent(task.sentences, model, baselines, tf_idf=True)
     }
-    rates = {name: _wilson(result.hits) for name, result in results.items()}
+    rates = {name: _wilson_interval(result.hits) for name, result in results.items()}
     leads = {
         name: _mean(results[MODEL].hits - result.hits)
         for name, result in results.items()
@@ -140,28 +141,28 @@ def judge(
         order_detected = any(share.low > 50 for share in wins)
 
     conclusion = _conclude(rates[MODEL], task.chance, leads[TF_IDF])
-    return Verdict(
+    return HeldOutScores(
         conclusion, task.queries, task.candidates, rates, leads, order_detected, remedies
     )
 
 
 def _conclude(score: Percentage, chance: float, lead: Percentage) -> Conclusion:
-    """What a model's score, and its lead over the baseline that counts words, amount to."""
+    """Return how a model stands, given its score and its lead over TF-IDF."""
     if score.low <= chance:
         return "chance"
     return "beats" if lead.low > 0 else "loses" if lead.high < 0 else "ties"
 
 
-def _wilson(hits: np.ndarray) -> Percentage:
-    """Wilson's interval, which stays honest near 0%. SciPy's takes only whole counts."""
-    rate, pull = float(hits.mean()), _Z_95**2 / len(hits)
-    centre = (rate + pull / 2) / (1 + pull)
-    radius = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
+def _wilson_interval(hits: np.ndarray) -> Percentage:
+    """Return Wilson's interval, which holds near 0%. SciPy's cannot take fractional hits."""
+    rate, z2_by_n = float(hits.mean()), _Z_95**2 / len(hits)
+    centre = (rate + z2_by_n / 2) / (1 + z2_by_n)
+    radius = (z2_by_n * rate * (1 - rate) + z2_by_n**2 / 4) ** 0.5 / (1 + z2_by_n)
     return Percentage(100 * rate, 100 * max(centre - radius, 0), 100 * min(centre + radius, 1))
 
 
 def _mean(values: np.ndarray, standard_errors: float = _Z_95) -> Percentage:
-    """The mean of shares between -1 and 1, with its normal interval."""
+    """Return the mean of values between -1 and 1 in percent, with its normal interval."""
     mean = 100 * float(values.mean())
     radius = 100 * standard_errors * float(values.std(ddof=1)) / len(values) ** 0.5
     return Percentage(mean, mean - radius, mean + radius)
