@@ -21,7 +21,6 @@ from contestants import DECODER_UNITS, WORDS
 
 from skipthought_tf import Corpus, preset
 from skipthought_tf.models.precision import has_bfloat16_instructions
-from skipthought_tf.training.build import model_cost
 
 _ENCODED_LINES = 120_000
 # The peers get the allocator settings that the `skipthought` command gives itself.
@@ -145,12 +144,15 @@ def main(books: Path, work: Path) -> None:
     flops = max(peaks)
 
     # The limits: every real word through every matrix once, at the machine's best rate.
-    sizes = model_cost(preset("bi-T-skip"), WORDS)
-    encoder = 2 * own["words"] * sizes.encoder
+    paper = preset("bi-T-skip")
+    width, units = paper.embedding_dimension, paper.encoder_units
+    encoder = 2 * own["words"] * 2 * 3 * units * (width + units)
+    decoder_weights = 3 * DECODER_UNITS * (width + DECODER_UNITS)
+    condition_weights = 3 * DECODER_UNITS * 4 * units
 
     def training(scored_words: int) -> float:
-        decoder = own["target_words"] * (sizes.decoders + scored_words * DECODER_UNITS)
-        return flops / (3 * encoder + 6 * (decoder + sizes.conditioning))
+        decoder = own["target_words"] * (decoder_weights + scored_words * DECODER_UNITS)
+        return flops / (3 * encoder + 6 * (decoder + condition_weights))
 
     encode_rate = (counts[1] - counts[0]) / (encoding[1].seconds - encoding[0].seconds)
     contests = [

@@ -14,7 +14,7 @@ GROUPS = {
     "Jobs": "train export_model finetune evaluate compare generate SkipThoughtError",
     "Using a model": "load SentenceEncoder SentenceVectorizer DocumentIndex SearchIndex",
     "Layers": "GRUCell ConditionalGRUCell AverageMaxPooling Encoder Backbone",
-    "Objectives": "SkipThought QuickThought",
+    "Objectives": "SkipThought QuickThought Objective",
     "Your own `model.fit`": "Config preset ReadingOptions prepare_corpus Corpus make_vocabulary "
     "make_dataset read_word_vectors set_word_vectors ask_teacher build_model build_optimizer "
     "export_encoder load_backbone model_baselines",
@@ -31,7 +31,9 @@ MEMBERS = {
     "predict_proba unknown_word_rate",
     "SentenceVectorizer": "fit transform",
     "DocumentIndex": "build search like duplicates get ids sync add remove reindex set_columns",
+    "Encoder": "states",
     "SkipThought": "generate",
+    "Objective": "loss_sum",
     "Config": "updated offsets",
     "Corpus": "open fingerprint language words",
 }

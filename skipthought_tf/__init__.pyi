@@ -15,6 +15,7 @@ from .layers.average_max_pooling import AverageMaxPooling as AverageMaxPooling
 from .layers.cells import ConditionalGRUCell as ConditionalGRUCell
 from .layers.cells import GRUCell as GRUCell
 from .models.backbone import Backbone as Backbone
+from .models.objective import Objective as Objective
 from .models.presets import preset as preset
 from .models.quick_thought.model import QuickThought as QuickThought
 from .models.skip_thought.encoder import Encoder as Encoder

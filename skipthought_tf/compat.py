@@ -7,9 +7,10 @@ Each function imports its own library, so that this module can be imported witho
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import keras
     import lance
     import pyarrow as pa
 
@@ -55,3 +56,43 @@ def disable_op_determinism() -> None:
 
 
 # Keras
+
+
+class PreparesWithoutBatch:
+    """A mixin for a `keras.Model` that can create all its variables without seeing a batch.
+
+    Under a distribution strategy, Keras builds a model from the mean of the replicas' first
+    batches, which fails for a dict across workers. No public method replaces that step.
+    """
+
+    def prepare(self) -> None:
+        """Create the variables. `fit` and `evaluate` call this before their first step."""
+        raise NotImplementedError
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        self.prepare()
+
+
+class TakesSummedGradients:
+    """A mixin for a `keras.Optimizer` whose gradients are already summed over the replicas.
+
+    Keras would sum them again, which doubles the traffic between devices, and has no switch.
+    """
+
+    def _all_reduce_sum_gradients(self, grads_and_vars: Iterable[Any]) -> list[Any]:
+        return list(grads_and_vars)
+
+
+def variable_index(optimizer: "keras.Optimizer", variable: Any) -> int:
+    """Return the position of a variable, or of one replica's copy, among those being optimised."""
+    return optimizer._get_variable_index(variable)
+
+
+def all_layers(layer: "keras.Layer") -> list["keras.Layer"]:
+    """Return a layer and every layer inside it. The public `layers` is only for whole models."""
+    return layer._flatten_layers()
+
+
+def untrack(owner: "keras.Layer", layer: "keras.Layer") -> None:
+    """Stop `owner` from training and saving a layer. Replacing its attribute does not."""
+    owner._tracker.untrack(layer)

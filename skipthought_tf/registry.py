@@ -1,7 +1,4 @@
-"""Where each part and objective lives. One line here enters a new one.
-
-The classes are named and not imported, so that settings are checked without loading TensorFlow.
-"""
+"""Tells Keras where the saved classes live, without importing them or TensorFlow."""
 
 import importlib
 from types import ModuleType
@@ -11,41 +8,23 @@ import wrapt
 
 _PACKAGE = "skipthought_tf"
 
-# By the value of the setting `objective`.
-OBJECTIVES = {
-    "trimmed": "models.skip_thought.model.SkipThought",
-    "neighbourhood": "models.skip_thought.model.SkipThought",
-    "skip-thought": "models.skip_thought.model.SkipThought",
-    "quick-thought": "models.quick_thought.model.QuickThought",
-    "cloze": "models.search.cloze.Cloze",
-}
-# A backbone's first part, by the value of the setting `encoder`.
-ENCODERS = {
-    "gru": "models.skip_thought.encoder.Encoder",
-    "conv": "models.skip_thought.encoder.Encoder",
-    "stems": "models.search.stem_bag.StemBag",
-}
-# The parts beside it, by the setting that gives their share.
-SIDE_PARTS = {
-    "word_vector_share": "models.quick_thought.word_vector_bag.WordVectorBag",
-    "hashed_share": "models.quick_thought.hashed_bag.HashedBag",
-}
-_OTHER_SAVED_CLASSES = (
-    "models.backbone.Backbone",
-    "models.backbone.Scaled",
+_SAVED_CLASSES = (
     "layers.average_max_pooling.AverageMaxPooling",
     "layers.cells.ConditionalGRUCell",
     "layers.cells.GRUCell",
     "layers.tokenizer.Tokenizer",
     "models.adam.Adam",
+    "models.backbone.Backbone",
+    "models.backbone.Scaled",
+    "models.quick_thought.hashed_bag.HashedBag",
+    "models.quick_thought.model.QuickThought",
+    "models.quick_thought.word_vector_bag.WordVectorBag",
+    "models.search.cloze.Cloze",
+    "models.search.stem_bag.StemBag",
+    "models.skip_thought.encoder.Encoder",
+    "models.skip_thought.model.SkipThought",
     "teacher.distillation.Distillation",
 )
-
-
-def find(path: str) -> Any:
-    """The class that an entry names."""
-    module, _, name = path.rpartition(".")
-    return getattr(importlib.import_module(f"{_PACKAGE}.{module}"), name)
 
 
 def register_with_keras() -> None:
@@ -60,12 +39,12 @@ class _StandIn:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
-        return find(cls.path).from_config(config)
+        module, _, name = cls.path.rpartition(".")
+        return getattr(importlib.import_module(f"{_PACKAGE}.{module}"), name).from_config(config)
 
 
 def _register(keras: ModuleType) -> None:
-    entered = [*OBJECTIVES.values(), *ENCODERS.values(), *SIDE_PARTS.values()]
-    for path in [*entered, *_OTHER_SAVED_CLASSES]:
+    for path in _SAVED_CLASSES:
         name = path.rpartition(".")[2]
         stand_in = type(name, (_StandIn,), {"path": path})
         keras.saving.get_custom_objects().setdefault(f"{_PACKAGE}>{name}", stand_in)

@@ -61,9 +61,9 @@ def test_what_cannot_work_raises_and_a_lone_part_is_said_to_be_one(
     with pytest.raises(st.SkipThoughtError, match="none were loaded"):
         model.fit(batch)
     st.set_word_vectors(model.encoder, vocabulary, st.read_word_vectors(vector_file))
-    bag = model.bag.embeddings.numpy()
+    bag = model.learners()[1].embeddings.numpy()
     model.fit(batch.take(1), verbose=0, shuffle=False)
-    assert (model.bag.embeddings.numpy() != bag).any()
+    assert (model.learners()[1].embeddings.numpy() != bag).any()
     alone = st.load(st.export_encoder(model.encoder, vocabulary, tmp_path / "model"))
     assert alone.dimension == model.encoder.dimension
     assert "Pass model.backbone" in warnings.text

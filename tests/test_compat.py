@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import keras
 import lance
 import pyarrow as pa
 import pytest
@@ -44,3 +45,45 @@ def test_op_determinism_can_be_turned_off_again():
     finally:
         compat.disable_op_determinism()
     assert not compat.is_op_determinism_enabled()
+
+
+def test_keras_prepares_a_model_before_its_first_step():
+    class Model(compat.PreparesWithoutBatch, keras.Model):
+        def prepare(self):
+            self.calls = "prepared"
+
+        def test_step(self, batch):
+            self.calls += " stepped"
+            return {"loss": 0.0}
+
+    model = Model()
+    model.compile(run_eagerly=True)
+    model.evaluate(tf.data.Dataset.from_tensors([1.0]), verbose=0)
+    assert model.calls == "prepared stepped"
+
+
+def test_keras_does_not_sum_gradients_that_are_summed_already(mirrored):
+    class Optimizer(compat.TakesSummedGradients, keras.optimizers.SGD):
+        pass
+
+    with mirrored.scope():
+        weight, optimizer = keras.Variable(0.0), Optimizer(1.0)
+        optimizer.build([weight])
+    tf.function(lambda: mirrored.run(lambda: optimizer.apply([tf.constant(1.0)])))()
+    assert weight.numpy() == -1
+
+
+def test_keras_finds_a_variable_by_one_replicas_copy(mirrored):
+    with mirrored.scope():
+        weights, optimizer = [keras.Variable(0.0), keras.Variable(0.0)], keras.optimizers.SGD()
+        optimizer.build(weights)
+    copies = mirrored.experimental_local_results(weights[1].value)
+    assert [compat.variable_index(optimizer, each) for each in (weights[0], *copies)] == [0, 1, 1]
+
+
+def test_keras_lists_nested_layers_until_they_are_untracked():
+    owner, cell = keras.layers.Layer(), keras.layers.GRUCell(2)
+    owner.rnn = keras.layers.RNN(cell)
+    assert compat.all_layers(owner) == [owner, owner.rnn, cell]
+    compat.untrack(owner, owner.rnn)
+    assert compat.all_layers(owner) == [owner]

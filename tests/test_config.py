@@ -3,40 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from skipthought_tf import SkipThoughtError, build_model, preset
+from skipthought_tf import SkipThoughtError, preset
 from skipthought_tf.config import ADJUSTABLE, RULES, fixed_differences, validation_settings
 from skipthought_tf.models.presets import COMBINED, PRESETS
 from skipthought_tf.scoring.published import PUBLISHED
-from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.training.build import model_cost
-from tests.support import TINY
 
 
 def test_every_row_of_table_2_has_a_preset():
     assert {row.split("/")[0] for row in PUBLISHED} <= {*PRESETS, *COMBINED}
-
-
-def test_parameter_counts_against_table_3():
-    uni, bi = (model_cost(preset(f"{e}-T-skip-plain"), 20_000) for e in ("uni", "bi"))
-    assert (uni.recurrent, uni.embedding, uni.prediction) == (4_320_000, 6_000_000, 12_000_000)
-    assert bi.recurrent == 3_780_000  # The paper says 3.24M; see docs/models.md.
-
-
-@pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("bi-skip", {"context": 2, "decoder_layers": 2}),
-        ("uni-N-skip", {"encoder_layers": 3}),
-        ("bi-T-skip", {"encoder": "conv", "encoder_layers": 2}),
-        ("default", {}),
-    ],
-)
-def test_the_derived_counts_are_those_of_the_real_model(name, settings):
-    config, vocabulary = preset(name, **TINY, **settings), Vocabulary("abc")
-    model = build_model(config, vocabulary)
-    weights = {id(w): w for w in [*model.trainable_weights, model.encoder.embeddings]}.values()
-    matrices = sum(weight.numpy().size for weight in weights if len(weight.shape) > 1)
-    assert model_cost(config, len(vocabulary)).total == matrices
 
 
 def test_strings_become_typed_values():

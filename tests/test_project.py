@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import skipthought_tf
@@ -67,18 +66,6 @@ def test_no_tracked_file_is_over_a_megabyte():
 
 def test_every_public_name_resolves():
     assert all(callable(getattr(skipthought_tf, name)) for name in skipthought_tf.__all__)
-
-
-@pytest.mark.parametrize("script", ["default.py", "trimmed.py", "custom.py"])
-@pytest.mark.slow
-def test_a_trainer_script_ends_with_a_usable_model(
-    script, stories, vector_file, tmp_path, monkeypatch
-):
-    vectors = [] if script == "custom.py" else [vector_file]
-    monkeypatch.setattr(sys, "argv", [script, *map(str, [stories, *vectors, tmp_path / "model"])])
-    runpy.run_path(str(ROOT / "trainers" / script), run_name="__main__")
-    cat, dog = skipthought_tf.load(tmp_path / "model").encode(["the cat", "the dog"])
-    assert np.linalg.norm(cat - dog) > 0
 
 
 @pytest.mark.parametrize(

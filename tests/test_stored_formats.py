@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import skipthought_tf
+from skipthought_tf import compat
 from skipthought_tf.layers.weights import weight_values
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.run_folder import Run
@@ -78,10 +79,10 @@ def test_adams_moments_follow_their_weights_out_of_an_old_checkpoint():
     gru = model.encoder.stack[0][0]
     with np.load(stored.folder / "checkpoints" / "step-000000002.npz") as arrays:
         for weight, name in (
-            (model.bag.embeddings, "bag.embeddings"),
+            (model.learners()[1].embeddings, "bag.embeddings"),
             (gru.gate_bias, "encoder.stack.0.0.gate_bias"),
         ):
-            index = model.optimizer._get_variable_index(weight)
+            index = compat.variable_index(model.optimizer, weight)
             np.testing.assert_array_equal(model.optimizer.means[index], arrays[f"adam.mean.{name}"])
     assert model.optimizer.iterations == 2
 

@@ -69,8 +69,8 @@ class Lexicon:
         counts[UNKNOWN] += self.counts.total() - counts.sum()
         return counts / counts.sum()
 
-    def rarity(self) -> np.ndarray:
-        """Weights from near 0 for "the" to 1 for a word that is rare or unseen."""
+    def word_weights(self) -> np.ndarray:
+        """Return weights like IDF: from near 0 for "the" to 1 for a word that is rare or unseen."""
         weights = (np.log(self.frequencies() + _RARE) / np.log(_RARE)) ** 2
         weights[UNKNOWN] = 0  # Two unknown words have nothing in common.
         return weights

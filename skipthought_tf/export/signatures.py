@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from skipthought_tf import compat
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.layers.tokenizer import Tokenizer
@@ -75,7 +76,7 @@ def _other_state(bundle: Bundle, join: Any, weights: list[tf.Variable]) -> list[
     """What a user's layers read beside their weights: seeds, bare variables and lookup tables."""
     stored = set(map(id, weights))
     state = [each for each in join.get_concrete_function().variables if id(each) not in stored]
-    layers = (layer for part in bundle.model.parts for layer in part._flatten_layers())
+    layers = (layer for part in bundle.model.parts for layer in compat.all_layers(part))
     held = (value for layer in layers for value in vars(layer).values())
     return state + [v for v in held if isinstance(v, tf.saved_model.experimental.TrackableResource)]
 

@@ -1,18 +1,24 @@
-"""Tang et al.'s average+max connection."""
+"""The average+max connection of Tang et al. (2017), section 2.3."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
-import tensorflow as tf
+from keras import ops
+
+Tensor: TypeAlias = Any  # A tensor of whichever backend Keras runs on.
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class AverageMaxPooling(keras.layers.Layer):
-    """`z = [mean_t h_t, max_t h_t]` over the steps that are not masked.
+    """Concatenates the average and the maximum of a sentence's N states.
 
-    Maps `[batch, time, units]` to `[batch, 2 * units]`. A row with no steps gives zeros.
-    Keras's recurrent layers can drop an implicit mask, so pass `mask` explicitly.
+        z = [(1 / N) sum_n h_n ; max_n h_n]
+
+    It maps `[batch, time, units]` to `[batch, 2 * units]`, and leaves out the steps that are
+    masked. A row with no steps gives zeros. Keras's recurrent layers can drop an implicit mask,
+    so pass `mask` explicitly. It runs on any Keras backend.
 
     Example:
         >>> states = np.array([[[1.0], [3.0], [9.0]]])
@@ -25,29 +31,22 @@ class AverageMaxPooling(keras.layers.Layer):
         self.supports_masking = True
         self.built = True
 
-    def call(self, states: tf.Tensor, mask: tf.Tensor | None = None) -> tf.Tensor:
-        if mask is None:
-            mask = tf.ones(tf.shape(states)[:2], tf.bool)
-        kept = tf.cast(mask, tf.bool)[:, :, tf.newaxis]
-        total = tf.reduce_sum(tf.where(kept, states, tf.zeros((), states.dtype)), axis=1)
-        maximum = tf.reduce_max(tf.where(kept, states, states.dtype.min), axis=1)
-        return join_pooled(total, maximum, tf.reduce_sum(tf.cast(mask, tf.int32), axis=1))
+    def call(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
+        mask = ops.cast(ops.ones_like(states[:, :, 0]) if mask is None else mask, "bool")
+        is_word = mask[:, :, None]
+        total = ops.sum(ops.where(is_word, states, 0), axis=1)
+        maximum = ops.max(ops.where(is_word, states, -math.inf), axis=1, initial=-math.inf)
+        return average_and_max(total, maximum, lengths=ops.sum(mask, axis=1))
 
-    def pool_segments(self, states: tf.Tensor, rows: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        """The same for unpadded `[steps, units]` states, where step i belongs to `rows[i]`."""
-        total = tf.math.unsorted_segment_sum(states, rows, tf.size(lengths))
-        maximum = tf.math.unsorted_segment_max(states, rows, tf.size(lengths))
-        return join_pooled(total, maximum, lengths)
-
-    def compute_mask(self, inputs: tf.Tensor, mask: tf.Tensor | None = None) -> None:
+    def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> None:
         return None
 
     def compute_output_shape(self, input_shape: Sequence[int]) -> tuple[int, int]:
         return input_shape[0], 2 * input_shape[-1]
 
 
-def join_pooled(total: tf.Tensor, maximum: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-    """The layer's output, from each sentence's sum and maximum."""
-    lengths = lengths[:, tf.newaxis]
-    average = total / tf.cast(tf.maximum(lengths, 1), total.dtype)
-    return tf.concat([average, tf.where(lengths > 0, maximum, tf.zeros_like(maximum))], axis=1)
+def average_and_max(total: Tensor, maximum: Tensor, lengths: Tensor) -> Tensor:
+    """Return `z` from the sum and the maximum of each sentence's states, and their number."""
+    lengths = lengths[:, None]
+    average = total / ops.cast(ops.maximum(lengths, 1), total.dtype)
+    return ops.concatenate([average, ops.where(lengths > 0, maximum, 0)], axis=1)

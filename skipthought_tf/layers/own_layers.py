@@ -9,12 +9,12 @@ from skipthought_tf.errors import SkipThoughtError
 
 
 def is_plain(layer: keras.Layer, *kinds: type) -> bool:
-    """Whether calling `layer` does what one of `kinds` does, so that a fast path may stand in."""
+    """Return whether `layer` computes just what one of `kinds` does, with nothing overridden."""
     return type(layer) in kinds and "call" not in vars(layer) and not layer.activity_regularizer
 
 
 def cells_like(cell: keras.Layer) -> Iterator[keras.Layer]:
-    """The cell itself, then as many freshly initialised copies as are drawn."""
+    """Yield the cell itself, then as many freshly initialised copies as are drawn."""
     yield cell
     advice = "Each further direction or layer is made from its get_config()"
     while True:
@@ -35,7 +35,7 @@ def cells_like(cell: keras.Layer) -> Iterator[keras.Layer]:
 
 
 def output_size(cell: keras.Layer) -> int:
-    """The number of features that a cell gives for each word."""
+    """Return the number of features that a cell gives for each word."""
     if not (isinstance(cell, keras.Layer) and getattr(cell, "state_size", None)) or isinstance(
         cell, keras.layers.RNN
     ):

@@ -1,4 +1,4 @@
-"""Other spellings of a letter, undone in the graph, where no op normalises them."""
+"""Unicode normalisation and HTML entities in core TensorFlow ops, which have neither built in."""
 
 from collections.abc import Callable
 
@@ -76,7 +76,7 @@ def compose_hangul(texts: tf.Tensor) -> tf.Tensor:
 def _where_found(
     pattern: str, change: Callable[[tf.Tensor], tf.Tensor], texts: tf.Tensor
 ) -> tf.Tensor:
-    """Only a text that needs it pays for being taken apart."""
+    """Apply `change` only to the texts that match `pattern`, since it is slow."""
     rows = tf.where(tf.strings.regex_full_match(texts, f"(?s).*(?:{pattern}).*"))
     return tf.cond(
         tf.size(rows) > 0,
@@ -104,7 +104,7 @@ def _entity_codes(names: tf.Tensor) -> tf.Tensor:
 
 
 def _joined(texts: tf.Tensor, join: Callable[..., tf.Tensor], rounds: int) -> tf.Tensor:
-    """`join` gives the code point that two adjacent ones make, or 0 if they stay apart."""
+    """Merge adjacent code points. `join` gives the one that two make, or 0 to leave them."""
     # The leading space stops a text's first mark from joining the previous text's last letter.
     characters = tf.strings.unicode_decode(" " + texts, "UTF-8")
     codes, row_splits = tf.cast(characters.values, tf.int64), characters.row_splits

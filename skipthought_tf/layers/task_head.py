@@ -9,7 +9,7 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class TaskHead(keras.layers.Layer):
-    """`logits = scale * (x - centre) W + b`, for classes of sentences or for scores of pairs.
+    """Computes `scale * (x - centre) W + b`, the logits of a sentence's class or a pair's score.
 
     A sentence's `x` is its vector. A pair's is `[u * v, |u - v|]`, from rows that alternate
     between u and v, and its score is the mean of a softmax over grades (Tai et al., 2015).
@@ -45,18 +45,18 @@ class TaskHead(keras.layers.Layer):
         return self.logits(self.features(vectors))
 
     def features(self, vectors: tf.Tensor) -> tf.Tensor:
-        """`scale * (x - centre)`."""
+        """Return `scale * (x - centre)`."""
         if self.grades:
             u, v = vectors[0::2], vectors[1::2]
             vectors = tf.concat([u * v, tf.abs(u - v)], axis=1)
         return self.scale * (vectors - self.centre)
 
     def logits(self, features: tf.Tensor) -> tf.Tensor:
-        """One column for each class or grade."""
+        """Return one column for each class or grade."""
         return tf.nn.bias_add(tf.matmul(features, self.kernel), self.bias)
 
     def predict(self, vectors: tf.Tensor) -> dict[str, tf.Tensor]:
-        """The outputs of an export's `predict` signature."""
+        """Return the outputs of an export's `predict` signature."""
         probabilities = tf.nn.softmax(self(vectors))
         if self.grades:
             return {"scores": tf.linalg.matvec(probabilities, tf.constant(self.grades, tf.float32))}

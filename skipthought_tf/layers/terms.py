@@ -24,7 +24,7 @@ class Weighted(NamedTuple):
     weights: tf.Tensor
 
     def where(self, mask: tf.Tensor) -> "Weighted":
-        """Only the entries that `mask` marks."""
+        """Return only the entries that `mask` marks."""
         kept = tf.where(mask)[:, 0]
         return Weighted(*(tf.gather(values, kept) for values in self))
 
@@ -33,10 +33,10 @@ class Terms(keras.layers.Layer):
     """Weighs each term of a text as BM25 does, with more weight for the opening:
 
         n = sum over the term's positions p of 1 + 4 exp(-p / 16)
-        weight = rarity * n / (n + 2)
+        weight = IDF * n / (n + 2)
 
     An occurrence after an odd number of end marks may be boilerplate, and adds a quarter as much.
-    A word outside the vocabulary is the term `terms + its hash bucket`, and is the rarest of all.
+    A word outside the vocabulary is the term `terms + its hash bucket`, with the highest IDF.
 
     Args:
         vocabulary_size: How many words have a stem in the table.
@@ -53,12 +53,12 @@ class Terms(keras.layers.Layer):
         self.stems = self._table("stems", vocabulary_size, integers)
         self.pairs = self._table("pairs", slots, integers)
         self.pair_starts = self._table("pair_starts", slots, integers)
-        self.rarity = self._table("rarity", terms + 1, "float32")
+        self.rarity = self._table("rarity", terms + 1, "float32")  # IDF, under its stored name.
         self.emphasis = self._table("emphasis", terms + 1, "float32")
         self.built = True
 
     def weigh(self, ids: tf.Tensor) -> Weighted:
-        """The terms of `[batch, time]` ids. The work follows the real tokens, not the padding."""
+        """Return the weighted terms of `[batch, time]` ids. Padding costs no work."""
         # Each text keeps one entry of no weight, since ONNX cannot sum over none.
         places = tf.where((ids != PADDING) | (tf.range(tf.shape(ids)[1]) == 0))
         words = tf.gather_nd(ids, places)
@@ -79,11 +79,11 @@ class Terms(keras.layers.Layer):
         found = Weighted(tf.tile(rows, [2]), terms, tf.tile(gains, [2]))
         found = found.where(tf.concat([stems != NO_TERM, (pairs != NO_TERM) | (positions == 0)], 0))
         rows, terms, counts = _merged(found, self.count + HASH_BUCKETS)
-        rarity = tf.gather(self.rarity.value, tf.minimum(terms, self.count))
-        return Weighted(rows, terms, rarity * counts / (counts + SATURATION))
+        idf = tf.gather(self.rarity.value, tf.minimum(terms, self.count))
+        return Weighted(rows, terms, idf * counts / (counts + SATURATION))
 
     def emphasised(self, found: Weighted) -> Weighted:
-        """The weights for exact matching, which is surer with fewer and more telling terms."""
+        """Return the weights for exact matching, which favour the more informative terms."""
         emphasis = tf.gather(self.emphasis.value, tf.minimum(found.terms, self.count))
         return found._replace(weights=found.weights * emphasis)
 
@@ -96,7 +96,7 @@ def _look_up(table: keras.Variable, places: tf.Tensor) -> tf.Tensor:
 
 
 def _merged(found: Weighted, span: int) -> Weighted:
-    """One entry for each row and term, with the sum of their weights."""
+    """Return one entry for each row and term, with the sum of their weights."""
     keys, entries = tf.unique(found.rows * span + tf.cast(found.terms, tf.int64))
     sums = tf.math.unsorted_segment_sum(found.weights, entries, tf.size(keys))
     terms = keys % span

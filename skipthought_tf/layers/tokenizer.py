@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.layers.spellings import (
@@ -61,7 +62,7 @@ class Tokenizer(keras.layers.Layer):
         return self.read(texts)[1]
 
     def read(self, texts: tf.Tensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """The tokens, and their ids."""
+        """Return the tokens and their ids."""
         tokens = _traced_tokenize(self.vocabulary.rules)(texts)
         found = tf.cast(self._look_up(tokens.values), tf.int32)
         # A spare column takes the end mark, and keeps the time axis from being empty.
@@ -129,8 +130,13 @@ def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
 
 
 def as_tensor(texts: Sequence[str]) -> tf.Tensor:
-    """Python strings as `[batch]`, even those that are not valid Unicode."""
+    """Return Python strings as a tensor `[batch]`, even those that are not valid Unicode."""
     return tf.constant([text.encode(errors="surrogatepass") for text in texts], tf.string)
+
+
+def as_batch(inputs: Any) -> Any:
+    """Return a Python list as one tensor, since Keras would take it for several inputs."""
+    return tf.convert_to_tensor(inputs) if isinstance(inputs, list | tuple | np.ndarray) else inputs
 
 
 def _rewrite(texts: tf.Tensor, rules: Rewrites) -> tf.Tensor:

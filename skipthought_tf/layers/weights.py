@@ -12,7 +12,7 @@ LayerT = TypeVar("LayerT", bound=keras.Layer)
 
 
 def named_weights(layer: keras.Layer) -> dict[str, keras.Variable]:
-    """Weights by attribute path, such as "encoder.stack.0.1.gate_kernel".
+    """Return the weights by attribute path, such as "encoder.stack.0.1.gate_kernel".
 
     Checkpoints and exports store these names. Unlike Keras's own paths and order, they do not
     depend on its version, on what is trainable or on what else the process has built.
@@ -26,7 +26,7 @@ def named_weights(layer: keras.Layer) -> dict[str, keras.Variable]:
 
 
 def weight_values(layer: keras.Layer) -> dict[str, np.ndarray]:
-    """The current values of `named_weights`."""
+    """Return the current values of `named_weights`."""
     return {name: weight.numpy() for name, weight in named_weights(layer).items()}
 
 
@@ -38,7 +38,7 @@ def assign_weights(layer: keras.Layer, values: Mapping[str, np.ndarray]) -> None
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Fix the first weights of the layers made inside, and leave the caller's generator as it was.
+    """Fix the initial weights of the layers made inside, and restore the caller's generator.
 
     Keras's initialisers draw their seeds from Python's generator.
     """
@@ -51,13 +51,13 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def rebuilt(layer: LayerT, **changes: Any) -> LayerT:
-    """A freshly initialised layer like this one, with some constructor arguments changed."""
+    """Return a freshly initialised layer like this one, with some arguments changed."""
     with seeded(0):
         return type(layer).from_config({**layer.get_config(), **changes})
 
 
 def copied(layer: LayerT, **changes: Any) -> LayerT:
-    """`rebuilt`, with this layer's weights."""
+    """Return a layer with this one's weights, and with some arguments changed."""
     copy = rebuilt(layer, **changes)
     assign_weights(copy, weight_values(layer))
     return copy

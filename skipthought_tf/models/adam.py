@@ -5,11 +5,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from skipthought_tf import compat
 from skipthought_tf.models.gradients import Gradient
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
-class Adam(keras.optimizers.Optimizer):
+class Adam(compat.TakesSummedGradients, keras.optimizers.Optimizer):
     """Adam (Kingma and Ba, 2015) for `Objective`, which has already summed over the replicas.
 
     Args:
@@ -41,7 +42,7 @@ class Adam(keras.optimizers.Optimizer):
             self.means, self.squares = self.add_optimizer_variables(variables, ["mean", "square"])
 
     def update_step(self, gradient: Gradient, variable: tf.Variable, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
+        index = compat.variable_index(self, variable)
         mean, square = self.means[index].value, self.squares[index].value
         variable = variable.value if isinstance(variable, keras.Variable) else variable
         done = tf.cast(self.iterations, tf.float32)
@@ -74,10 +75,6 @@ class Adam(keras.optimizers.Optimizer):
                 epsilon=self.epsilon,
                 grad=tf.convert_to_tensor(gradient),
             )
-
-    def _all_reduce_sum_gradients(self, grads_and_vars: Any) -> Any:
-        # Summing again would double the traffic between devices.
-        return list(grads_and_vars)
 
     def get_config(self) -> dict[str, Any]:
         names = ("decay_steps", "lazy", "end_step")

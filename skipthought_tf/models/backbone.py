@@ -1,26 +1,24 @@
 """The one model that is trained, saved and served: a tokenizer, its parts and a projection."""
 
-import dataclasses
 import hashlib
 import json
 import logging
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf import migrations, registry
-from skipthought_tf.config import Config
-from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.layers.tokenizer import Tokenizer, as_tensor
+from skipthought_tf.layers.tokenizer import Tokenizer, as_batch, as_tensor
 from skipthought_tf.layers.weights import copied, weight_values
+from skipthought_tf.models import expansion
 from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.part import Part
-from skipthought_tf.models.word_mapping import can_map
+from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -30,17 +28,28 @@ _CENTRING_TEXTS = 2_000
 _CENTRING_BATCH = 250
 
 
-class Origin(NamedTuple):
-    """What a backbone was adapted to, which it needs once more when training is over."""
+@dataclass
+class Origin:
+    """What a backbone keeps from the corpus that it was built for. It is not saved.
 
-    config: Config
-    lexicon: Lexicon
-    sample: Sequence[str]
+    Attributes:
+        sample: Texts on which the parts are centred after training.
+        vectors: Pretrained word vectors, from which an export's vocabulary is expanded.
+        expansion_size: The most words that expansion adds.
+        word_weights: Gives the weight of each word of a vocabulary, from its count in the corpus.
+        check_before_training: Raises or warns if the backbone was not set up as it should be.
+    """
+
+    sample: Sequence[str] = ()
+    vectors: WordVectors | None = None
+    expansion_size: int = 0
+    word_weights: Callable[[Vocabulary], np.ndarray] | None = None
+    check_before_training: Callable[[], None] = lambda: None
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class Scaled(keras.layers.Layer):
-    """A part's vector `z` as it is or, given a `norm`, `norm * (z - centre) / |z - centre|`.
+    """Gives a part's vector `z` or, with a `norm`, `norm * (z - centre) / |z - centre|`.
 
     The centre starts at zero. An empty text's vector stays zero.
     """
@@ -63,7 +72,7 @@ class Scaled(keras.layers.Layer):
         return self.norm * _unit_length(vectors - self.centre, ids)
 
     def around(self, encoder: Part) -> "Scaled":
-        """The same centre and norm, for a changed copy of the part."""
+        """Return the same centre and norm around a changed copy of the part."""
         scaled = Scaled(encoder, self.norm)
         if self.norm is not None:
             scaled.centre.assign(self.centre)
@@ -86,7 +95,7 @@ class Backbone(keras.Model):
     """Maps strings `[batch]`, or ids `[batch, time]`, to `[batch, dimension]`.
 
     Args:
-        tokenizer: From strings to ids.
+        tokenizer: It maps strings to ids.
         parts: Their vectors are concatenated. Where each one's norm is the root of its share, a
             cosine is the weighted mean of the parts' cosines.
         projected_dimension: If given, the result is mapped linearly to this size, and scaled to
@@ -116,37 +125,16 @@ class Backbone(keras.Model):
                 projected_dimension, kernel_initializer="zeros", trainable=False, dtype="float32"
             )
             self.projection.build((None, self.full_dimension))
-        self._origin: Callable[[], Origin] | None = None  # A function, so Keras does not track it.
-        # Keras would take a list of strings for a list of inputs.
-        self._convert_input_args, self._allow_non_tensor_positional_args = False, True
+        self.origin = Origin()
         self.built = True
-
-    @classmethod
-    def adapted(cls, config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) -> "Backbone":
-        """The untrained backbone that `config` describes, for a corpus's words and their vectors.
-
-        A paper's encoder, alone, is not scaled.
-        """
-        wants_static_shapes = config.xla or bool(tf.config.list_logical_devices("GPU"))
-        packed = config.layout == "packed" or (config.layout == "auto" and not wants_static_shapes)
-        claims = {kind: kind.claim(share, lexicon) for kind, share in part_shares(config).items()}
-        parts = []
-        for kind, claim in claims.items():
-            part = kind.from_settings(config, lexicon, packed)
-            part.set_up(config, lexicon)
-            part.has_siblings = len(claims) > 1
-            as_it_is = config.decodes and len(claims) == 1
-            parts.append(
-                Scaled(part, None if as_it_is else math.sqrt(claim / sum(claims.values())))
-            )
-        backbone = cls(Tokenizer(lexicon.vocabulary), parts)
-        backbone._origin = lambda: Origin(config, lexicon, sample)
-        return backbone
 
     @property
     def vocabulary(self) -> Vocabulary:
         """The tokenizer's words."""
         return self.tokenizer.vocabulary
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
+        return super().__call__(as_batch(inputs), *args, **kwargs)
 
     def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
         inputs = tf.convert_to_tensor(inputs)
@@ -158,20 +146,16 @@ class Backbone(keras.Model):
         return self.project(self.join(ids, training), ids)
 
     def join(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
-        """The vectors before any projection."""
+        """Return the vectors before any projection."""
         return tf.concat([part(ids, training=training) for part in self.parts], axis=1)
 
     def project(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         """Apply the projection, if there is one, to what `join` made of `ids`."""
         return _unit_length(self.projection(vectors), ids) if self.projected_dimension else vectors
 
-    def sample(self) -> Sequence[str]:
-        """Text from the corpus that it was adapted to."""
-        return self._origin().sample if self._origin else ()
-
     def centre(self, sample: Sequence[str] | None = None) -> None:
-        """Set the centres to the means over a sample, by default the adapted corpus's."""
-        texts = (self.sample() if sample is None else sample)[:_CENTRING_TEXTS]
+        """Set the centres to the means over a sample, by default that of its corpus."""
+        texts = (self.origin.sample if sample is None else sample)[:_CENTRING_TEXTS]
         for part in self.parts:
             if texts and part.norm is not None and part.encoder.centred:
                 total = tf.function(
@@ -186,7 +170,7 @@ class Backbone(keras.Model):
     def with_parts(
         self, change: Callable[[Part], Part], vocabulary: Vocabulary | None = None
     ) -> "Backbone":
-        """A backbone like this one, with each part replaced by what `change` makes of it."""
+        """Return a backbone like this one, with each part replaced by `change(part)`."""
         tokenizer = self.tokenizer
         if vocabulary is not None:
             tokenizer = Tokenizer(vocabulary, tokenizer.append_end)
@@ -197,17 +181,19 @@ class Backbone(keras.Model):
         return backbone
 
     def grown(self, vocabulary: Vocabulary) -> "Backbone":
-        """A copy for other words, which gives the same vectors: added ones read as unknown."""
-        return self.with_parts(lambda part: part.grown(self.vocabulary, vocabulary), vocabulary)
+        """Return a copy for other words that gives the same vectors: new ones count as unknown."""
+        return self.with_parts(
+            lambda part: expansion.grown(part, self.vocabulary, vocabulary), vocabulary
+        )
 
     def expanded(self, source: WordVectors, limit: int) -> tuple["Backbone", dict[str, Any]]:
-        """Add the first `limit` words of `source` that it lacks. Also describes the worst fit."""
+        """Return a copy with the first `limit` new words of `source`, and its worst part's fit."""
         old = self.vocabulary
         added = [word for word in source.words if word not in old][:limit]
         if not added:
             return self, {}
         backbone = self.grown(new := old.with_words([*old.words, *added]))
-        fits = [part.encoder.add_words(old, new, source, added) for part in backbone.parts]
+        fits = [expansion.add_words(p.encoder, old, new, source, added) for p in backbone.parts]
         if not any(fits):
             raise SkipThoughtError("This model has no part that reads pretrained word vectors.")
         worst = min(filter(None, fits), key=lambda fit: fit.r_squared)
@@ -218,33 +204,31 @@ class Backbone(keras.Model):
         }
 
     def served(self) -> tuple["Backbone", dict[str, Any]]:
-        """Centre, and make a copy as an export runs it, whatever trained it: float32, packed, and
-        `expanded` by the rest of the word vectors that it was adapted to.
+        """Centre the parts, and return a copy as an export runs it, with the fit of any expansion.
 
-        A part with a user's own layers is not copied, since its config may not tell all.
+        Whatever trained it, the copy is float32 and packed, and is expanded by the rest of the
+        word vectors that it was built with. A part with a user's own layers is not copied, since
+        its config may be incomplete.
         """
         self.centre()
-        backbone = self.with_parts(self._as_served)
-        if self._origin is None:
-            return backbone, {}
-        config, lexicon, _ = self._origin()
-        if not (lexicon.vectors and can_map(self.vocabulary, lexicon.vectors)):
+        backbone, origin = self.with_parts(self._as_served), self.origin
+        if not (origin.vectors and expansion.can_map(self.vocabulary, origin.vectors)):
             return backbone, {}
         if own := self.own_layers():
             logger.warning(
                 f"Warning: expansion would rebuild {' and '.join(own)}, so it adds no words."
             )
             return backbone, {}
-        backbone, fit = backbone.expanded(lexicon.vectors, config.expansion_size)
-        if migrations.counts_added_words(self.vocabulary):
-            counted = dataclasses.replace(lexicon, vocabulary=backbone.vocabulary)
+        backbone, fit = backbone.expanded(origin.vectors, origin.expansion_size)
+        if origin.word_weights and migrations.counts_added_words(self.vocabulary):
+            words = backbone.vocabulary
             for part in backbone.parts:
-                if not part.encoder.learns:
-                    part.encoder.set_up(config, counted)
+                if isinstance(part.encoder, HashedBag):
+                    part.encoder.set_words(words, origin.word_weights(words))
         return backbone, fit
 
     def own_layers(self) -> list[str]:
-        """The classes in its parts that a user brought."""
+        """Return the names of a user's classes in its parts."""
         return [name for part in self.parts for name in part.encoder.own_layers()]
 
     def _as_served(self, part: Part) -> Part:
@@ -255,7 +239,7 @@ class Backbone(keras.Model):
         return own
 
     def fingerprint(self) -> str:
-        """A hash of everything that decides the vectors."""
+        """Return a hash of everything that decides the vectors."""
         vocabulary, rules = self.vocabulary, self.vocabulary.rules
         parts = [[part.norm, *part.encoder.identity()] for part in self.parts]
         facts = [
@@ -300,14 +284,6 @@ class Backbone(keras.Model):
             backbone.trainable = True
             backbone.trainable = False
         return backbone
-
-
-def part_shares(config: Config) -> dict[type[Part], float]:
-    """The classes of the parts that `config` asks for, in order, and their shares."""
-    sides = {
-        registry.find(p): s for n, p in registry.SIDE_PARTS.items() if (s := getattr(config, n))
-    }
-    return {registry.find(registry.ENCODERS[config.encoder]): 1 - sum(sides.values()), **sides}
 
 
 def _unit_length(vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from skipthought_tf.data.examples import Batch, TuningBatches, as_array
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.objective import LossSum, Objective, contrastive_loss
+from skipthought_tf.models.contrastive import contrastive_loss
+from skipthought_tf.models.objective import LossSum, Objective
 
 _RIVALS_PER_QUERY = 3
 
@@ -69,7 +70,6 @@ class Matching(Objective):
     def __init__(self, encoder: Backbone, temperature: float = 0.03, **kwargs: Any) -> None:
         super().__init__(encoder, **kwargs)
         self.temperature = temperature
-        self.built = True
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         queries, documents = (

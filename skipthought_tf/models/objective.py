@@ -1,47 +1,80 @@
-"""What every objective states, and the train step that they share."""
+"""The base class of every objective, with the train step that they share."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from skipthought_tf.config import Config
-from skipthought_tf.data.examples import Examples
-from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf import compat
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.tokenizer import as_batch
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.backbone import Backbone
-from skipthought_tf.models.gradients import clip, sum_duplicate_rows
+from skipthought_tf.models.gradients import Gradient, clip, sum_duplicate_rows
 from skipthought_tf.models.own_encoder import OwnEncoder
-from skipthought_tf.models.part import Cost, Part
+from skipthought_tf.models.part import Part
+
+_ARGUMENTS_THAT_NEED_LABELS = ("loss", "loss_weights", "metrics", "weighted_metrics")
 
 
 class LossSum(NamedTuple):
-    """One replica's loss, not yet averaged."""
+    """One replica's loss, not yet averaged.
+
+    Attributes:
+        total: The sum of the losses.
+        predictions: Their number. The reported loss is per prediction.
+        examples: The gradient is per example, which is the scale at which the papers clip it. By
+            default, each prediction is an example.
+        unreported: It is minimised like `total`, but is left out of the logs and the perplexity.
+    """
 
     total: tf.Tensor
-    predictions: tf.Tensor  # The reported loss is per prediction.
-    examples: tf.Tensor  # The gradient is per example, the scale at which the papers clip.
-    unreported: tf.Tensor | float = 0.0  # Learnt from like `total`, but no part of a perplexity.
+    predictions: tf.Tensor
+    examples: tf.Tensor | None = None
+    unreported: tf.Tensor | float = 0.0
 
 
-class Objective(keras.Model):
-    """A model whose update is the same on any number of replicas.
+class Objective(compat.PreparesWithoutBatch, keras.Model):
+    """Trains an encoder on a loss that needs no labels. Subclass it to try a loss of your own.
 
-    Keras's own step averages each replica's mean and clips each replica's gradient. This one
-    divides the summed loss by the count over all replicas, and clips the summed gradient.
+    A subclass writes one method, `loss_sum(batch, training)`. It returns two scalars: the sum of
+    the losses in the batch, and their number. `fit` minimises the first over the second, both
+    summed over all replicas, and clips the summed gradient. So the update is the same on any
+    number of replicas, where Keras's own step would average each replica's mean.
+
+    The batch is whatever your dataset yields. Those of `make_dataset` have "ids" `[batch, time]`,
+    and an epoch's last one is filled up with rows of zeros, which a loss should leave out.
+    `self(batch, training=training)` gives the encoder's vectors for those ids. Build any layer
+    of your own in `__init__`, since the optimizer's state is made before the first batch.
+
+    The example is unsupervised SimCSE (Gao, Yao and Chen, 2021). Dropout gives each sentence two
+    vectors, and the first must pick the second out of the batch.
 
     Args:
-        encoder: What is trained: a backbone, or any model from ids `[batch, time]` to vectors.
-        clip_value: Bound on each entry of the gradient, or 0 for none.
-        clip_norm: Bound on the norm of the whole gradient, or 0 for none.
+        encoder: What is trained: a `Backbone`, or any model from ids `[batch, time]` to vectors.
+        clip_value: The bound on each entry of the gradient, or 0 for none.
+        clip_norm: The bound on the norm of the whole gradient, or 0 for none.
 
     Attributes:
         backbone: The backbone, if one was given.
         encoder: Its first part, or the encoder that was given.
+        arguments: The names of a subclass's other constructor arguments. It keeps each as an
+            attribute, and `save` stores them.
+
+    Example:
+        >>> class SimCSE(st.Objective):
+        ...     def loss_sum(self, batch, training):
+        ...         a, b = (tf.nn.l2_normalize(self(batch, training=True), 1) for _ in range(2))
+        ...         real = tf.cast(batch["ids"][:, 0] != 0, tf.float32)
+        ...         logits = a @ tf.transpose(b) / 0.05 - 1e9 * (1 - real)
+        ...         losses = -tf.linalg.diag_part(tf.nn.log_softmax(logits))
+        ...         return tf.reduce_sum(real * losses), tf.reduce_sum(real)
+        >>> model = SimCSE(st.Encoder(len(vocabulary), 8, units=8, dropout=0.1))
+        >>> model.compile("adam")
+        >>> history = model.fit(batches.take(2), shuffle=False, verbose=0)
     """
 
-    arguments: ClassVar[tuple[str, ...]] = ()  # The constructor's others, kept as attributes.
-    examples: ClassVar[type[Examples]]
+    arguments: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -59,55 +92,63 @@ class Objective(keras.Model):
         self.clip_value = clip_value
         self.clip_norm = clip_norm
         self.mean_loss = keras.metrics.Mean(name="loss")
-        self._allow_non_tensor_positional_args = True  # Such as a list of strings.
+        self.built = True
 
-    @classmethod
-    def from_settings(
-        cls, config: Config, backbone: Backbone, lexicon: Lexicon, **kwargs: Any
-    ) -> Self:
-        """The untrained model. By default, each of `arguments` is the setting of that name."""
-        return cls(backbone, **{name: getattr(config, name) for name in cls.arguments}, **kwargs)
+    def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> tuple[tf.Tensor, ...]:
+        """Return the sum of the losses in this replica's share of a batch, and their number."""
+        raise NotImplementedError(f"{type(self).__name__} must define loss_sum(batch, training).")
 
-    @classmethod
-    def settings(cls, config: Config) -> set[str]:
-        """The settings that it and its batches read."""
-        return set(cls.arguments)
+    # No Python branch here depends on a tensor, and AutoGraph would add seconds to each start.
+    @tf.autograph.experimental.do_not_convert
+    def train_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        replica = tf.distribute.get_replica_context()
+        weights = self.trainable_weights
+        with tf.GradientTape() as tape:
+            loss = self._checked_loss_sum(batch, training=True)
+            examples = replica.all_reduce("SUM", tf.stop_gradient(loss.examples))
+            mean = (loss.total + loss.unreported) / tf.maximum(examples, 1)
+            # Every replica has the whole regularisation penalty, and their gradients are summed.
+            penalty = sum(self.losses) / replica.num_replicas_in_sync
+            scaled = self.optimizer.scale_loss(mean + penalty)
+        # By `value`, since TensorFlow cannot make the zeros for one of Keras's variables.
+        gradients = tape.gradient(scaled, [w.value for w in weights], unconnected_gradients="zero")
+        self.optimizer.apply_gradients(zip(self._sum_and_clip(gradients), weights, strict=True))
+        return self._logs(loss)
 
-    @classmethod
-    def cost(cls, config: Config, words: int, dimension: int) -> Cost:
-        """What it adds to a backbone whose first part has `dimension`."""
-        return Cost()
+    @tf.autograph.experimental.do_not_convert
+    def test_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        return self._logs(self._checked_loss_sum(batch, training=False))
 
-    def learners(self) -> list[Part]:
-        """The parts that are trained."""
-        parts = [part.encoder for part in self.backbone.parts] if self.backbone else [self._part()]
-        return [part for part in parts if part.learns]
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
+        return super().__call__(as_batch(inputs), *args, **kwargs)
 
     def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
-        """The first part's vectors for a batch, or the backbone's for strings or ids."""
+        """Return the first part's vectors for a batch, or the backbone's for strings or ids."""
         if isinstance(inputs, dict):
             return self._part()(inputs["ids"], training=training)
         return (self.backbone or self._part())(inputs, training=training)
 
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """As in Keras. Afterwards the backbone is centred, and so ready for use."""
-        for part in self.learners():
-            part.check_ready()
-        history = super().fit(*args, **kwargs)
-        if self.backbone:
-            self.backbone.centre()
-        return history
+    def learners(self) -> list[Part]:
+        """Return the parts that are trained."""
+        parts = [part.encoder for part in self.backbone.parts] if self.backbone else [self._part()]
+        return [part for part in parts if part.learns]
 
-    def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
-        """The loss of this replica's share of a batch."""
-        raise NotImplementedError
+    def compile(
+        self, optimizer: Any = "adam", loss: Any = None, *, jit_compile: Any = False, **kwargs: Any
+    ) -> None:
+        """Set the optimizer, as in Keras. XLA is off unless it is asked for.
 
-    @property
-    def metrics(self) -> list[keras.Metric]:
-        return [self.mean_loss]
-
-    def compile(self, optimizer: Any = "adam", jit_compile: Any = False, **kwargs: Any) -> None:
-        """As in Keras, but the model has its own loss, and XLA is off unless it is asked for."""
+        Raises:
+            SkipThoughtError: If it is given a loss or metrics, for which a batch has no labels.
+        """
+        given = {"loss": loss, **kwargs}
+        if names := [f"{name}=" for name in _ARGUMENTS_THAT_NEED_LABELS if given.get(name)]:
+            raise SkipThoughtError(
+                f"{type(self).__name__} computes its own loss, and its batches have no labels, so "
+                f"compile cannot use {' or '.join(names)}. For another loss, subclass "
+                "skipthought_tf.Objective and write loss_sum(batch, training): its docstring has "
+                "an example. To measure something else while it trains, give fit a callback."
+            )
         # Keras would refuse XLA for the tokenizer's sake, which a step on ids never calls.
         tokenizers = [self.backbone.tokenizer] if self.backbone else []
         for tokenizer in tokenizers:
@@ -118,43 +159,27 @@ class Objective(keras.Model):
             for tokenizer in tokenizers:
                 tokenizer.supports_jit = False
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
-        self.optimizer.build(self.trainable_weights)
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Train, as in Keras. Afterwards the backbone is centred, and so is ready for use."""
+        if isinstance(part := self._part(), OwnEncoder):
+            part.warn_if_it_reads_padding()
+        if self.backbone:
+            self.backbone.origin.check_before_training()
+        history = super().fit(*args, **kwargs)
+        if self.backbone:
+            self.backbone.centre()
+        return history
 
-    # No Python branch here depends on a tensor, and AutoGraph would add seconds to each start.
-    @tf.autograph.experimental.do_not_convert
-    def train_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        replica = tf.distribute.get_replica_context()
-        with tf.GradientTape() as tape:
-            loss = self.loss_sum(batch, training=True)
-            examples = replica.all_reduce("SUM", tf.stop_gradient(loss.examples))
-            # Every replica has the whole penalty, and their gradients are summed.
-            penalty = sum(self.losses) / replica.num_replicas_in_sync
-            mean = (loss.total + loss.unreported) / tf.maximum(examples, 1)
-            scaled = self.optimizer.scale_loss(mean + penalty)
-        weights = self.trainable_weights
-        # By `value`, since TensorFlow cannot make the zeros for one of Keras's variables.
-        gradients = tape.gradient(scaled, [w.value for w in weights], unconnected_gradients="zero")
-        scales = isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer)
-        scales = scales or self.optimizer.loss_scale_factor is not None
-        if self.jit_compile or scales:
-            gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
-        gradients = sum_duplicate_rows(gradients)
-        if replica.num_replicas_in_sync > 1:
-            gradients = sum_duplicate_rows(replica.all_reduce("SUM", gradients))
-        scale = self.optimizer.scale_loss(tf.constant(1.0)) if scales else None
-        gradients = clip(gradients, self.clip_value, self.clip_norm, scale)
-        updater = getattr(self.optimizer, "inner_optimizer", self.optimizer)
-        if not isinstance(updater, Adam) and replica.num_replicas_in_sync > 1:
-            # A stock optimizer sums over the replicas again. Dense, so that rows stay distinct.
-            gradients = [tf.convert_to_tensor(g) / replica.num_replicas_in_sync for g in gradients]
-        self.optimizer.apply_gradients(zip(gradients, weights, strict=True))
-        return self._logs(loss)
+    def prepare(self) -> None:
+        """Create the weights and the optimizer's state. Keras calls it before the first step."""
+        with self.distribute_strategy.scope():
+            self._part().vector_size()
+            if not self.optimizer.built:
+                self.optimizer.build(self.trainable_weights)
 
-    @tf.autograph.experimental.do_not_convert
-    def test_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return self._logs(self.loss_sum(batch, training=False))
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [self.mean_loss]
 
     def get_config(self) -> dict[str, Any]:
         names = ("clip_value", "clip_norm", *self.arguments)
@@ -165,13 +190,49 @@ class Objective(keras.Model):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Objective":
         return cls(**keras.saving.deserialize_keras_object(config))
 
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        # Keras would average the replicas' first batches, which fails for a dict across workers.
-        # Nothing here needs a batch.
-        with self.distribute_strategy.scope():
-            self._part().vector_size()
-            if not self.optimizer.built:
-                self.optimizer.build(self.trainable_weights)
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        # A file from an earlier release may name a loss or metrics, which it never used.
+        config = {k: v for k, v in config.items() if k not in _ARGUMENTS_THAT_NEED_LABELS}
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_weights)
+
+    def _checked_loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
+        """Call `loss_sum`, and name the mistakes that a subclass is likely to make."""
+        name, weights_before = type(self).__name__, len(self.weights)
+        result = self.loss_sum(batch, training)
+        if len(self.weights) > weights_before:
+            raise SkipThoughtError(
+                f"A layer of {name} made its weights in loss_sum, too late for the optimizer. "
+                "Build it in __init__, with layer.build(input_shape)."
+            )
+        is_pair = isinstance(result, tuple) and len(result) >= 2
+        if not is_pair or any(tf.convert_to_tensor(each).shape.rank for each in result[:2]):
+            raise SkipThoughtError(
+                f"{name}.loss_sum must return two scalars: the sum of the losses, and their "
+                f"number. Received: {result}."
+            )
+        loss = LossSum(*result)
+        total, count = tf.cast(loss.total, tf.float32), tf.cast(loss.predictions, tf.float32)
+        examples = count if loss.examples is None else loss.examples
+        return LossSum(total, count, examples, loss.unreported)
+
+    def _sum_and_clip(self, gradients: list[Gradient]) -> list[Gradient]:
+        """Return what the optimizer needs to apply the clipped sum of the replicas' gradients."""
+        replica = tf.distribute.get_replica_context()
+        is_scaled = isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer)
+        is_scaled = is_scaled or self.optimizer.loss_scale_factor is not None
+        if self.jit_compile or is_scaled:
+            gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        gradients = sum_duplicate_rows(gradients)
+        if replica.num_replicas_in_sync > 1:
+            gradients = sum_duplicate_rows(replica.all_reduce("SUM", gradients))
+        scale = self.optimizer.scale_loss(tf.constant(1.0)) if is_scaled else None
+        gradients = clip(gradients, self.clip_value, self.clip_norm, scale)
+        updater = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        if not isinstance(updater, Adam) and replica.num_replicas_in_sync > 1:
+            # A stock optimizer sums over the replicas again. Dense, so that rows stay distinct.
+            gradients = [tf.convert_to_tensor(g) / replica.num_replicas_in_sync for g in gradients]
+        return gradients
 
     def _logs(self, loss: LossSum) -> dict[str, tf.Tensor]:
         each = loss.total / tf.maximum(loss.predictions, 1) + sum(self.losses)
@@ -180,35 +241,3 @@ class Objective(keras.Model):
         if isinstance(self.distribute_strategy, tf.distribute.MultiWorkerMirroredStrategy):
             mean = tf.reshape(mean, [1])  # Keras reduces workers' logs along an axis.
         return {"loss": mean}
-
-
-def centred(vectors: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-    """Less the mean of all replicas' rows that are `real`, a mask over those rows."""
-    weights = tf.cast(real, tf.float32)[:, tf.newaxis]
-    total = tf.reduce_sum(gather_replicas(vectors) * weights, axis=0)
-    return vectors - total / tf.maximum(tf.reduce_sum(weights), 1)
-
-
-def contrastive_loss(
-    queries: tf.Tensor,
-    candidates: tf.Tensor,
-    right: tf.Tensor,
-    allowed: tf.Tensor,
-    temperature: float,
-) -> tf.Tensor:
-    """`-sum over the right (i, j) of log softmax_j(queries_i . candidates_j / temperature)`.
-
-    The softmax is over the `allowed` j. Both masks are, or broadcast to, `[queries, candidates]`.
-    """
-    logits = tf.matmul(queries / temperature, candidates, transpose_b=True)
-    log_probabilities = tf.nn.log_softmax(tf.where(allowed, logits, -1e9))
-    return -tf.reduce_sum(tf.where(right, log_probabilities, 0.0))
-
-
-def gather_replicas(values: tf.Tensor) -> tf.Tensor:
-    """The rows of all replicas, in order."""
-    replica = tf.distribute.get_replica_context()
-    if replica.num_replicas_in_sync == 1:
-        return values
-    # A batch's own tensors have no device, and a worker with one replica needs one to gather to.
-    return replica.all_gather(tf.identity(values), axis=0)

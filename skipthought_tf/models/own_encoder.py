@@ -10,7 +10,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from skipthought_tf import compat
 from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.layers.sequences import known_ids
 from skipthought_tf.models.part import Part
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 
@@ -28,7 +30,8 @@ class OwnEncoder(Part):
 
     Args:
         model: It is shown no empty sentence, whose vector is zeros.
-        vocabulary_size: If given, larger ids reach the model as the unknown word.
+        vocabulary_size: Ids from this one up reach the model as the unknown word. By default, it
+            is the size of the model's word table, if it has one.
         length: If given, ids are padded or clipped to it. By default, what the model declares.
     """
 
@@ -54,11 +57,13 @@ class OwnEncoder(Part):
                 f"{type(model).__name__} does not map int32 ids [batch, time] to vectors: "
                 f"{_cause(error)}."
             ) from error
+        if vocabulary_size is None and (table := self.word_table()) is not None:
+            self.vocabulary_size = table.shape[0]
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         ids = tf.cast(ids, tf.int32)
         if self.vocabulary_size:
-            ids = tf.where(ids < self.vocabulary_size, ids, UNKNOWN)
+            ids = known_ids(ids, self.vocabulary_size)
         if self.length:
             ids = tf.pad(ids, [[0, 0], [0, self.length]])[:, : self.length]
             ids = tf.ensure_shape(ids, [None, self.length])
@@ -77,10 +82,11 @@ class OwnEncoder(Part):
         return inner or [type(self._model).__name__]
 
     def identity(self) -> list[Any]:
-        """Its code leaves no trace in its weights, but does in its vectors."""
+        """Include some vectors, since the model's code leaves no trace in its weights."""
         return [self.own_layers(), self.length, np.round(self(_PROBE), 4).tolist()]
 
-    def check_ready(self) -> None:
+    def warn_if_it_reads_padding(self) -> None:
+        """Warn if a sentence's vector depends on how much padding follows it."""
         if self._reads_padding():
             logger.warning(f"Warning: the encoder's vectors change with padding. {_PADDING_ADVICE}")
 
@@ -103,7 +109,7 @@ class OwnEncoder(Part):
             ) from error
 
     def word_table(self) -> keras.Variable | None:
-        """The weight in which the model looks up its words, if it has one."""
+        """Return the weight in which the model looks up its words, if it has one."""
         return None if self._table_place is None else self._model.weights[self._table_place]
 
     def _reads_padding(self) -> bool:
@@ -128,15 +134,16 @@ class OwnEncoder(Part):
 
 
 def tolerance(model: keras.Layer) -> float:
-    """How far rounding may move a vector of the model, as a share of its length."""
-    return 0.05 if any("16" in layer.compute_dtype for layer in model._flatten_layers()) else 2e-4
+    """Return how far rounding may move a vector of the model, as a share of its length."""
+    has_16_bits = any("16" in layer.compute_dtype for layer in compat.all_layers(model))
+    return 0.05 if has_16_bits else 2e-4
 
 
 @contextmanager
 def without_cudnn(model: keras.Layer) -> Iterator[None]:
-    """Keras's GRU and LSTM pick cuDNN wherever there is a GPU, and that op fails on a CPU."""
+    """Stop Keras's GRU and LSTM from using cuDNN, whose op would fail on a CPU."""
     choices = {
-        each: each.use_cudnn for each in model._flatten_layers() if hasattr(each, "use_cudnn")
+        each: each.use_cudnn for each in compat.all_layers(model) if hasattr(each, "use_cudnn")
     }
     try:
         for layer in choices:
@@ -153,5 +160,5 @@ def _declared_length(model: keras.Layer) -> int | None:
 
 
 def _cause(error: Exception) -> str:
-    """Keras puts the cause in bold, between its own lines."""
+    """Return the cause of an error, which Keras puts in bold between its own lines."""
     return first_line(Exception(str(error).split("\x1b[1m")[-1].split("\x1b[0m")[0]))

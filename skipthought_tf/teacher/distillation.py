@@ -6,12 +6,8 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.models.objective import (
-    LossSum,
-    Objective,
-    centred,
-    gather_replicas,
-)
+from skipthought_tf.models.contrastive import centred, gather_replicas
+from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.text.vocabulary import PADDING
 
 
@@ -43,12 +39,12 @@ class Distillation(Objective):
         if self.encoder.centred:
             self.head = keras.layers.Dense(width, dtype="float32")
             self.head.build((None, self.encoder.dimension))
-        self.built = True
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         if "lesson" not in batch:
             raise SkipThoughtError("This model has a teacher: give make_dataset the lessons too.")
-        loss, real = self.context.loss_sum(batch, training), batch["lesson"][:, 0] != PADDING
+        loss = LossSum(*self.context.loss_sum(batch, training))
+        real = batch["lesson"][:, 0] != PADDING
         total = 0.0
         for part in self.learners():
             vectors = part.training_vectors(batch["lesson"], training)

@@ -10,7 +10,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf import registry
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
 from skipthought_tf.data.corpus import Corpus
@@ -20,11 +19,12 @@ from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.adam import Adam
-from skipthought_tf.models.backbone import Backbone, part_shares
+from skipthought_tf.models.assembly import batches_class, build_backbone, build_objective
 from skipthought_tf.models.objective import Objective
-from skipthought_tf.models.part import Cost
 from skipthought_tf.models.precision import dtype_policy
 from skipthought_tf.models.presets import PRESETS
+from skipthought_tf.models.search.build import corpus_statistics
+from skipthought_tf.models.skip_thought.build import set_embeddings
 from skipthought_tf.models.skip_thought.encoder import Encoder
 from skipthought_tf.teacher.distillation import Distillation
 from skipthought_tf.text.vocabulary import Vocabulary
@@ -42,11 +42,12 @@ def build_model(
     vectors: WordVectors | None = None,
     lessons: Lessons | None = None,
 ) -> Objective:
-    """The untrained model that `config` describes, ready for `compile`.
+    """Return the untrained model that `config` describes, ready for `compile`.
 
     Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
     word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
-    With a teacher's `vectors` and `lessons`, it learns from them too.
+    With the `vectors` and `lessons` of `ask_teacher`, it learns from them too. The same arguments
+    always give the same weights.
 
     Example:
         >>> model = st.build_model(config, vocabulary, corpus)
@@ -56,19 +57,32 @@ def build_model(
     check_settings(config, taught=bool(lessons))
     if corpus is None:
         guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), lessons=lessons)
-        return _model(config, guessed, ())
+        return initial_model(config, guessed)
     lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
     return initial_model(config, lexicon, draw_sample(corpus, config))
 
 
 def initial_model(config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) -> Objective:
-    """The same untrained model whenever the settings and the lexicon are the same."""
+    """Return the untrained model, whose weights depend only on the settings and the lexicon."""
+    common: dict[str, Any] = {
+        "clip_value": config.clip_value,
+        "clip_norm": config.clip_norm,
+        "dtype": dtype_policy(config),
+    }
     with seeded(config.seed):
-        return _model(config, lexicon, sample)
+        backbone = build_backbone(config, lexicon, sample)
+        model = build_objective(config, backbone, lexicon, **common)
+        if not (lessons := lexicon.lessons):
+            return model
+        weight = config.teacher_weight * lessons.trust
+        return Distillation(model, lessons.targets.shape[1], weight, **common)
 
 
 def build_optimizer(config: Config) -> keras.Optimizer:
-    """By default Adam: exact with the full softmax, as in the papers, and otherwise lazy.
+    """Return the optimizer that `config` names.
+
+    The default is Adam. It is exact with the full softmax, as in the papers. Otherwise it is lazy,
+    and updates only the rows of a table that a batch has read.
 
     Example:
         >>> st.build_optimizer(st.preset("bi-T-skip", softmax="sampled")).lazy
@@ -102,7 +116,7 @@ def set_word_vectors(
         >>> encoder = st.Encoder(len(vocabulary), embedding_dimension=8)
         >>> st.set_word_vectors(encoder, vocabulary, st.read_word_vectors("vectors.txt"))
     """
-    encoder.load_vectors(vocabulary, vectors if scale else _at_usual_scale(vectors), scale)
+    set_embeddings(encoder, vocabulary, vectors if scale else _at_usual_scale(vectors), scale)
 
 
 def make_dataset(
@@ -112,7 +126,7 @@ def make_dataset(
     split: SplitName = "train",
     lessons: Lessons | None = None,
 ) -> tf.data.Dataset:
-    """Fixed-shape batches for `model.fit`, shuffled over the whole of "train" or "validation".
+    """Return fixed-shape batches for `model.fit`, shuffled over all of "train" or "validation".
 
     One pass is one epoch. Each pass over "train" has a new order. A model that was built with
     `lessons` needs them here too.
@@ -127,7 +141,7 @@ def make_dataset(
 
 
 def with_lessons(examples: Examples, lessons: Lessons | None, split: SplitName) -> Batches:
-    """The batches of a split, with that split's lessons if the model has a teacher."""
+    """Return the batches of a split, with its distillation targets if the model has a teacher."""
     splits = examples.config.learnt_splits if split == "train" else [split]
     return WithLessons(examples, lessons.of_splits(splits)) if lessons else examples
 
@@ -135,12 +149,10 @@ def with_lessons(examples: Examples, lessons: Lessons | None, split: SplitName) 
 def make_examples(
     corpus: Corpus, vocabulary: Vocabulary, config: Config, split: SplitName
 ) -> Examples:
-    """One split's examples for the objective, in a vocabulary's ids."""
+    """Return one split's examples for the objective, in a vocabulary's ids."""
     if split == "validation":  # One sample for every seed, so that their losses can be compared.
         config = config.updated({"seed": 0})
-    return _objective(config).examples.of(
-        corpus, split, vocabulary.training_ids(corpus.words), config
-    )
+    return batches_class(config).of(corpus, split, vocabulary.training_ids(corpus.words), config)
 
 
 def make_lexicon(
@@ -150,7 +162,7 @@ def make_lexicon(
     vectors: WordVectors | None,
     lessons: Lessons | None = None,
 ) -> Lexicon:
-    """Everything that the parts want to know of a corpus, word vectors included."""
+    """Return what the model needs to know of a corpus, training word vectors if need be."""
     if vectors and not (lessons or reads_word_vectors(config)):
         logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
         vectors = None
@@ -163,20 +175,13 @@ def make_lexicon(
 
 
 def survey_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, np.ndarray]:
-    """What the parts measure for themselves."""
-    surveys = (part.survey(config, vocabulary, corpus) for part in part_shares(config))
-    return {name: array for survey in surveys for name, array in survey.items()}
+    """Return the statistics of a corpus that the model needs. Only the search preset has any."""
+    return corpus_statistics(config, vocabulary, corpus) if config.is_search else {}
 
 
 def check_corpus(config: Config, corpus: Corpus) -> None:
     """Refuse a corpus from which the objective could not learn."""
-    _objective(config).examples.check(corpus)
-
-
-def model_cost(config: Config, words: int) -> Cost:
-    """What the parts and the objective cost together, without making them."""
-    first, *others = (part.cost(config, words) for part in part_shares(config))
-    return sum(others, first + _objective(config).cost(config, words, first.dimension))
+    batches_class(config).check(corpus)
 
 
 def reads_word_vectors(config: Config) -> bool:
@@ -200,7 +205,7 @@ def check_settings(config: Config, taught: bool) -> None:
 
 
 def _at_usual_scale(vectors: WordVectors) -> WordVectors:
-    """Rows of length 1 are so small that Adam, whose steps have a fixed size, overwrites them."""
+    """Rescale rows of length 1, which are so small that Adam's fixed steps would erase them."""
     lengths = np.linalg.norm(vectors.vectors, axis=1)
     factor = _USUAL_SCALE * math.sqrt(vectors.vectors.shape[1])
     if factor <= 1 or not np.allclose(lengths[lengths > 0], 1, atol=0.01):
@@ -210,18 +215,3 @@ def _at_usual_scale(vectors: WordVectors) -> WordVectors:
         "word2vec's usual size. The setting embedding_scale chooses another."
     )
     return WordVectors(vectors.words, factor * vectors.vectors)
-
-
-def _objective(config: Config) -> type[Objective]:
-    return registry.find(registry.OBJECTIVES[config.objective])
-
-
-def _model(config: Config, lexicon: Lexicon, sample: Sequence[str]) -> Objective:
-    common: dict[str, Any] = {"clip_value": config.clip_value, "clip_norm": config.clip_norm}
-    backbone = Backbone.adapted(config, lexicon, sample)
-    common |= {"dtype": dtype_policy(config)}
-    model = _objective(config).from_settings(config, backbone, lexicon, **common)
-    if not (lessons := lexicon.lessons):
-        return model
-    weight = config.teacher_weight * lessons.trust
-    return Distillation(model, lessons.targets.shape[1], weight, **common)

@@ -4,8 +4,9 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from skipthought_tf import Config, make_dataset, make_vocabulary, registry
+from skipthought_tf import Config, make_dataset, make_vocabulary
 from skipthought_tf.data.examples import shuffle_indices
+from skipthought_tf.models.assembly import batches_class
 from skipthought_tf.text.vocabulary import END, Vocabulary, words_from_bytes
 
 FIRST_WORD = 3
@@ -21,7 +22,7 @@ def examples_of(documents, **settings):
         document_offsets=np.cumsum([0, *map(len, documents)]),
     )
     config = Config(**{"batch_size": 4, "max_length": 5, "run_length": 4, **settings})
-    examples = registry.find(registry.OBJECTIVES[config.objective]).examples
+    examples = batches_class(config)
     return examples(split, FIRST_WORD + np.arange(len(lengths)), config), config, lengths
 
 

@@ -1,4 +1,4 @@
-"""What every registered part and objective must do. A new one needs a line in `CASES`."""
+"""What every part and objective must do. A new one needs a line in `CASES`."""
 
 import random
 
@@ -8,10 +8,10 @@ import pytest
 import tensorflow as tf
 
 import skipthought_tf as st
-from skipthought_tf import registry
+from skipthought_tf.config import RULES
 from skipthought_tf.export.int8 import int8_tables, reading
 from skipthought_tf.layers.weights import copied, named_weights, weight_values
-from skipthought_tf.training.build import model_cost
+from skipthought_tf.training.estimate import count_parameters
 from tests.models.fitting import fitted
 from tests.support import TINY, first_is_quick
 
@@ -39,13 +39,11 @@ def trained(request, corpus, vector_file):
     return config, model, before
 
 
-def test_the_cases_cover_the_registry():
+def test_the_cases_cover_every_encoder_and_every_objectives_class():
     configs = [config_of(case) for case in CASES]
-    used = {registry.OBJECTIVES[c.objective] for c in configs}
-    used |= {registry.ENCODERS[c.encoder] for c in configs}
-    used |= {registry.SIDE_PARTS[n] for c in configs for n in registry.SIDE_PARTS if getattr(c, n)}
-    tables = (registry.OBJECTIVES, registry.ENCODERS, registry.SIDE_PARTS)
-    assert used == {path for table in tables for path in table.values()}
+    assert {config.encoder for config in configs} == set(RULES["encoder"].choices)
+    others = set(RULES["objective"].choices) - {config.objective for config in configs}
+    assert all(st.Config(objective=name).decodes for name in others)
 
 
 def test_every_part_that_learns_is_moved_by_fit(trained):
@@ -100,13 +98,13 @@ def test_its_word_tables_can_be_read_in_int8(trained):
     assert (found != backbone(TEXTS).numpy()).any()
 
 
-def test_the_summary_has_shapes_and_the_cost_counts_what_is_trained(trained):
+def test_the_summary_has_shapes_and_the_count_covers_what_is_trained(trained):
     config, model, _ = trained
     lines = []
     model.backbone.summary(print_fn=lines.append, line_length=120)
     assert f"(None, {model.backbone.dimension})" in "".join(lines)
     trainable = sum(np.prod(w.shape) for w in model.trainable_weights if len(w.shape) > 1)
-    assert 0 < trainable <= model_cost(config, len(model.backbone.vocabulary)).total
+    assert 0 < trainable <= count_parameters(config, len(model.backbone.vocabulary))
 
 
 @pytest.mark.parametrize("case", first_is_quick(*CASES))
@@ -122,13 +120,18 @@ def test_one_and_two_replicas_take_the_same_update(case, corpus, mirrored):
     assert max(np.abs(one[key] - start[key]).max() for key in one) > 2e-3
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_seed_fixes_the_start_and_leaves_the_callers_generators(case, corpus, vector_file):
+@pytest.mark.parametrize(
+    ("case", "has_corpus"), [*((case, True) for case in CASES), ("two decoders, conv", False)]
+)
+def test_the_seed_fixes_the_start_and_leaves_the_callers_generators(
+    case, has_corpus, corpus, vector_file
+):
     config, vectors = config_of(case), st.read_word_vectors(vector_file)
     vocabulary, starts = st.make_vocabulary(corpus, config), []
     for _ in range(2):
         random.random()
         states = random.getstate(), np.random.get_state()[1].tolist()
-        starts.append(weight_values(st.build_model(config, vocabulary, corpus, vectors)))
+        model = st.build_model(config, vocabulary, corpus if has_corpus else None, vectors)
+        starts.append(weight_values(model))
         assert states == (random.getstate(), np.random.get_state()[1].tolist())
     np.testing.assert_equal(*starts)

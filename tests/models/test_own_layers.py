@@ -10,7 +10,7 @@ from skipthought_tf.export import verification
 from skipthought_tf.layers.weights import assign_weights, weight_values
 from skipthought_tf.models.own_encoder import without_cudnn
 from tests.models import own_layers as own
-from tests.models.test_encoder import IDS
+from tests.models.skip_thought.test_encoder import IDS
 from tests.numpy_reference import gru_states, randomise
 from tests.scoring.toy_data import write_benchmarks
 from tests.support import first_is_quick, run
@@ -206,6 +206,19 @@ def test_the_decoder_finds_the_word_table_or_asks_for_its_size(vocabulary, tmp_p
     assert (
         model.loss_sum({"ids": IDS, "targets": tf.constant(IDS[:, None], "int32")}, True).total > 0
     )
+
+
+def test_an_own_model_takes_the_tokenizers_hashed_ids():
+    model = st.QuickThought(own.functional(10))
+    np.testing.assert_array_equal(model(np.array([[3, 23591, 0]])), model(np.array([[3, 1, 0]])))
+
+
+def test_an_encoders_own_states_are_pooled():
+    class Silent(st.Encoder):
+        def states(self, ids, training=False):
+            return 0 * super().states(ids, training)
+
+    assert not np.any(small(kind=Silent)(IDS))
 
 
 def test_a_weight_that_the_loss_does_not_reach_stays_as_it_is(corpus, vocabulary):

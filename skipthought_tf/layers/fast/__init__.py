@@ -1,1 +1,20 @@
-"""The packed and padded loops of the recurrence, with their gradients."""
+"""Faster ways to compute what the layers define. Nothing here changes a result.
+
+You can understand every model without reading this folder. The models use only the names below,
+and tests hold each equal to the plain computation.
+"""
+
+from skipthought_tf.layers.fast.layouts import weighted_sums
+from skipthought_tf.layers.fast.log_normalisers import log_normalisers, logits
+from skipthought_tf.layers.fast.recurrence import decode, encode, supports
+from skipthought_tf.layers.fast.spare_rows import with_spare_rows
+
+__all__ = [
+    "decode",
+    "encode",
+    "log_normalisers",
+    "logits",
+    "supports",
+    "weighted_sums",
+    "with_spare_rows",
+]

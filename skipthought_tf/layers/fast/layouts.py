@@ -1,26 +1,20 @@
-"""Two ways to lay out a batch's words. The models are written once, for both.
+"""Two ways to lay out a batch's words, with the same methods.
 
 `Packed` drops the padding, so that no arithmetic is spent on it: the fast choice on a CPU.
 `Padded` keeps `[batch, time]`, whose static shapes suit a GPU, XLA and other runtimes.
-
-Neither calls our own cells and pooling, but computes the same function faster. Any other layer,
-a subclass too, is called.
 """
 
-import re
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import keras
 import tensorflow as tf
 
-from skipthought_tf.layers.average_max_pooling import AverageMaxPooling
-from skipthought_tf.layers.cells import ConditionalGRUCell, GRUCell
+from skipthought_tf.layers import sequences
+from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average_and_max
 from skipthought_tf.layers.fast.packed_recurrence import Projected, pool_packed, run_packed
-from skipthought_tf.layers.fast.padded_recurrence import run_cell, run_padded, run_stock_gru
+from skipthought_tf.layers.fast.padded_recurrence import run_padded, run_stock_gru
+from skipthought_tf.layers.fast.spare_rows import with_spare_rows
 from skipthought_tf.layers.own_layers import is_plain
-from skipthought_tf.layers.spare_rows import with_spare_rows
 
 _map = tf.nest.map_structure
 
@@ -30,6 +24,10 @@ class Words(NamedTuple):
 
     values: tf.Tensor
     rows: tf.Tensor | None = None
+
+    def for_each_word(self) -> tf.Tensor:
+        """Return the vectors with a row of its own for each word."""
+        return self.values if self.rows is None else tf.gather(self.values, self.rows)
 
 
 class Packed:
@@ -51,7 +49,7 @@ class Packed:
         return tf.gather_nd(ids, tf.stack([self._sentences, self._steps], axis=1))
 
     def distinct(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        """The arranged ids that need a vector, and the `rows` of the resulting `Words`."""
+        """Return the arranged ids that need a vector, and the `rows` of the resulting `Words`."""
         return tuple(tf.unique(ids))
 
     def reverse(self, words: Words) -> Words:
@@ -65,7 +63,7 @@ class Packed:
     def recur(
         self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """The cell's output after each word, given each sentence's `condition` if it takes one."""
+        """Return the cell's state after each word, given any `condition` for each sentence."""
         values = with_spare_rows(words.values) if training else words.values
         inputs = [Projected(cell.project(values), self._rows(words))]
         if condition is not None:
@@ -73,7 +71,7 @@ class Packed:
         return run_packed(inputs, self._step_sizes, cell.recurrent(), cell.variant, training)
 
     def recur_pooled(self, cell: Any, words: Words) -> tuple[tf.Tensor, tf.Tensor]:
-        """The sum and the maximum over each sentence of what `recur` gives outside training."""
+        """Return the sum and the maximum of each sentence's states, outside training."""
         inputs = [Projected(cell.project(words.values), self._rows(words))]
         ranked = pool_packed(inputs, self._step_sizes, cell.recurrent(), cell.variant)
         ranked = tf.pad(ranked, [[0, tf.size(self._order) - tf.shape(ranked)[0]], [0, 0]])
@@ -81,13 +79,13 @@ class Packed:
         return pooled[:, : cell.units], pooled[:, cell.units :]
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
-        """Each sentence's final state, or zeros if it is empty."""
+        """Return each sentence's final state, or zeros if it is empty."""
         # A negative segment is dropped.
         segments = tf.where(self._steps_left == 0, self._sentences, -1)
         return tf.math.unsorted_segment_sum(states, segments, tf.size(self.lengths))
 
     def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
-        """The sum of each sentence's word vectors, with word t's times `decay ** t`."""
+        """Return the sum of each sentence's word vectors, with word t's times `decay ** t`."""
         # A sparse product, so that memory holds a vector for each distinct word, not each token.
         weights = tf.SparseTensor(
             tf.cast(tf.stack([self._sentences, self._rows(words)], axis=1), tf.int64),
@@ -99,7 +97,9 @@ class Packed:
     def pool(self, pooling: Any, states: tf.Tensor, training: bool) -> tf.Tensor:
         """Pool each sentence's states."""
         if is_plain(pooling, AverageMaxPooling):
-            return pooling.pool_segments(states, self._sentences, self.lengths)
+            total = tf.math.unsorted_segment_sum(states, self._sentences, tf.size(self.lengths))
+            maximum = tf.math.unsorted_segment_max(states, self._sentences, tf.size(self.lengths))
+            return average_and_max(total, maximum, self.lengths)
         places = tf.stack([self._sentences, self._steps], axis=1)
         padded = tf.scatter_nd(
             places, states, [tf.size(self.lengths), self._width, states.shape[1]]
@@ -107,7 +107,7 @@ class Packed:
         return Padded(self.lengths, self._width).pool(pooling, padded, training)
 
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
-        """One row for each real word."""
+        """Return one row for each real word."""
         return values
 
     def _rows(self, words: Words) -> tf.Tensor:
@@ -128,13 +128,11 @@ class Padded:
         return ids, None
 
     def reverse(self, words: Words) -> Words:
-        return Words(tf.reverse_sequence(words.values, self.lengths, seq_axis=1, batch_axis=0))
+        return Words(sequences.reverse(words.values, self.mask))
 
     def recur(
         self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
-        if not has_fast_path(cell):
-            return run_cell(cell, words.values, self.mask, training, condition)
         # Only while training: a cuDNN op in an export would fail on a CPU.
         if training and condition is None and cell.variant == "kiros" and not cell.layer_norm:
             return run_stock_gru(cell, words.values)
@@ -144,8 +142,7 @@ class Padded:
         return run_padded(cell, x)
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
-        is_last = tf.range(tf.shape(states)[1]) + 1 == self.lengths[:, tf.newaxis]
-        return tf.reduce_sum(states * tf.cast(is_last, states.dtype)[:, :, tf.newaxis], axis=1)
+        return sequences.last_state(states, self.mask)
 
     def total(self, words: Words, decay: float = 1.0) -> tf.Tensor:
         weights = tf.cast(self.mask, words.values.dtype)
@@ -154,15 +151,7 @@ class Padded:
         return tf.reduce_sum(words.values * weights[:, :, tf.newaxis], axis=1)
 
     def pool(self, pooling: Any, states: tf.Tensor, training: bool) -> tf.Tensor:
-        if is_plain(pooling, AverageMaxPooling):
-            return pooling(states, mask=self.mask)
-        states = tf.where(self.mask[:, :, tf.newaxis], states, tf.zeros((), states.dtype))
-        # An empty sentence shows one step, so that no layer divides by zero.
-        shown = self.mask | (tf.range(tf.shape(states)[1]) == 0)
-        with warnings.catch_warnings():  # It ends the time axis, so it is right to end the mask.
-            warnings.filterwarnings("ignore", f"Layer '{re.escape(pooling.name)}' .* mask")
-            pooled = pooling(states, mask=shown, training=training)
-        return tf.where(self.mask[:, :1], pooled, tf.zeros((), pooled.dtype))
+        return sequences.pool(pooling, states, self.mask, training)
 
     def unpadded(self, values: tf.Tensor) -> tf.Tensor:
         return tf.boolean_mask(values, self.mask)
@@ -171,16 +160,20 @@ class Padded:
 Layout = Packed | Padded
 
 
-def has_fast_path(cell: keras.Layer) -> bool:
-    """Whether `gru_equations` is all that the cell computes."""
-    return is_plain(cell, GRUCell, ConditionalGRUCell)
-
-
-def lay_out(ids: tf.Tensor, packed: bool, cells: Iterable[keras.Layer] = ()) -> Layout:
-    """The layout of `[batch, time]` ids, whose padding is the zeros at the end of each row.
-
-    It is packed only if all the `cells` that will run over it have the fast path.
-    """
+def lay_out(ids: tf.Tensor, packed: bool) -> Layout:
+    """Return the layout of `[batch, time]` ids, whose padding is the zeros that end each row."""
     lengths = tf.reduce_sum(tf.cast(ids != 0, tf.int32), axis=1)
-    layout = Packed if packed and all(map(has_fast_path, cells)) else Padded
-    return layout(lengths, ids.shape[1] or tf.shape(ids)[1])
+    return (Packed if packed else Padded)(lengths, ids.shape[1] or tf.shape(ids)[1])
+
+
+def weighted_sums(
+    ids: tf.Tensor,
+    embed: Callable[[tf.Tensor], tf.Tensor],
+    decays: Sequence[float],
+    packed: bool,
+) -> list[tf.Tensor]:
+    """Return `sum_t decay ** t * embed(ids[:, t])` over the real words, for each of `decays`."""
+    layout = lay_out(ids, packed)
+    distinct, rows = layout.distinct(layout.arrange(ids))
+    words = Words(embed(distinct), rows)
+    return [layout.total(words, decay) for decay in decays]

@@ -5,17 +5,13 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from skipthought_tf.layers.gru_equations import (
-    Preactivation,
-    Product,
-    Recurrent,
-    Step,
-    gru_step,
+from skipthought_tf.layers.cells import Preactivation, Product, Recurrent, Step, gru_step
+from skipthought_tf.layers.fast.gru_gradient import (
     gru_step_gradient,
     recurrent_gradient,
     step_widths,
 )
-from skipthought_tf.layers.spare_rows import with_spare_rows
+from skipthought_tf.layers.fast.spare_rows import with_spare_rows
 
 _map = tf.nest.map_structure
 
@@ -43,8 +39,8 @@ def run_packed(
         inputs: A word's input is the sum of what it reads from each. The words come step by
             step, and within a step longest sentence first.
         step_sizes: `[time]`, how many sentences reach each step. At least one step.
-        weights: Those that meet the state.
-        variant: See `gru_equations`.
+        weights: The weights that multiply the state.
+        variant: "tang" or "kiros".
         training: Whether to use the hand-written gradient. It forms each recurrent matrix's
             gradient in one large product, where autodiff adds up a small one for every step.
             Without it the graph holds only stock ops, as an export must.
@@ -81,8 +77,11 @@ def run_packed(
 def pool_packed(
     inputs: Sequence[Projected], step_sizes: tf.Tensor, weights: Recurrent, variant: str
 ) -> tf.Tensor:
-    """The sum and the maximum of the states that `run_packed` gives, taken while a state is in
-    the cache: `[sentences, 2 * units]`, longest first, and without the empty ones."""
+    """Return the sum and the maximum of the states that `run_packed` gives.
+
+    They are taken while a state is in the cache. The result is `[sentences, 2 * units]`, longest
+    sentence first, and without the empty ones.
+    """
     units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
 
@@ -136,7 +135,7 @@ def _fold(
 
 
 def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:
-    """One step's inputs, summed only now so that they never leave the cache."""
+    """Return one step's inputs, which are summed only now so that they never leave the cache."""
     shares = [[tf.gather(x, rows[words]) for x in table] for table, rows in inputs]
     return Preactivation(*map(tf.add_n, zip(*shares, strict=True)))
 
@@ -144,7 +143,7 @@ def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:
 def _backward(
     d_states: tf.Tensor, history: Step, step_sizes: tf.Tensor, weights: Recurrent, variant: str
 ) -> Preactivation:
-    """The gradient of each packed word's projected input."""
+    """Return the gradient of each packed word's projected input."""
     units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
     transposed = Recurrent(*(Product(tf.transpose(kernel), affine) for kernel, affine in weights))

@@ -5,27 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from skipthought_tf.config import Config
-from skipthought_tf.data.examples import Batch, Examples
-from skipthought_tf.models.objective import (
-    LossSum,
-    Objective,
-    centred,
-    contrastive_loss,
-    gather_replicas,
-)
+from skipthought_tf.models.contrastive import centred, contrastive_loss, gather_replicas
+from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.part import Part
-
-
-class Runs(Examples):
-    """Runs of consecutive sentences, so that a sentence's neighbours are in its batch."""
-
-    def run_length(self) -> int:
-        return min(self.config.run_length, self.config.batch_size)
-
-    def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        documents, sentences = self.places(step, rows)
-        return {"ids": self.pad_or_clip(sentences), "document": documents, "position": sentences}
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
@@ -43,8 +25,7 @@ class QuickThought(Objective):
         encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`, each of whose parts
             that learns is given the task on its own.
         context: How many sentences on each side are neighbours.
-        temperature: Divides the cosines.
-        bag: A second encoder beside an `Encoder`, which learns without centring.
+        temperature: The cosines are divided by it.
         **kwargs: `clip_value` and `clip_norm`, as for `SkipThought`.
 
     Example:
@@ -55,28 +36,18 @@ class QuickThought(Objective):
     """
 
     arguments = ("context", "temperature")
-    examples = Runs
+    bag: Part | None = None  # Only a model from a `.keras` file of format 1 has one.
 
     def __init__(
         self,
         encoder: keras.Layer,
         context: int = 1,
         temperature: float = 0.1,
-        bag: Part | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(encoder, **kwargs)
         self.context = context
         self.temperature = temperature
-        self.bag = bag or next(iter(super().learners()[1:]), None)
-        self.built = True
-
-    @classmethod
-    def settings(cls, config: Config) -> set[str]:
-        return {*cls.arguments, "run_length"}
-
-    def learners(self) -> list[Part]:
-        return list(dict.fromkeys(filter(None, [*super().learners(), self.bag])))
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
         parts = self.learners()
@@ -90,12 +61,23 @@ class QuickThought(Objective):
             )
             for part in parts
         ]
-        pairs = losses[0].examples
+        pairs = losses[0].predictions
         return LossSum(sum(loss.total for loss in losses), pairs * len(parts), pairs)
 
+    def learners(self) -> list[Part]:
+        return [*super().learners(), *([self.bag] if self.bag else [])]
+
     def get_config(self) -> dict[str, Any]:
-        bag = None if self.backbone else keras.saving.serialize_keras_object(self.bag)
-        return {**super().get_config(), "bag": bag}
+        return {**super().get_config(), "bag": keras.saving.serialize_keras_object(self.bag)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "QuickThought":
+        """Load a saved model. Format 1 had no backbone, and kept its bag of words beside it."""
+        arguments = keras.saving.deserialize_keras_object(config)
+        bag = arguments.pop("bag", None)
+        model = cls(**arguments)
+        model.bag = bag
+        return model
 
 
 def neighbour_loss(
@@ -105,7 +87,7 @@ def neighbour_loss(
     temperature: float,
     centres: bool = True,
 ) -> LossSum:
-    """The loss of `QuickThought` for the vectors of a batch's rows."""
+    """Return the loss of `QuickThought` for the vectors of a batch's rows."""
     # Each replica scores its own rows against the rows of all, so the loss is one batch's.
     documents, positions = map(gather_replicas, (batch["document"], batch["position"]))
     distance = tf.abs(batch["position"][:, tf.newaxis] - positions)
@@ -118,4 +100,4 @@ def neighbour_loss(
     unit = tf.math.l2_normalize(vectors, 1, 1e-12 if centres else 0.1)
     total = contrastive_loss(unit, gather_replicas(unit), neighbours, allowed, temperature)
     pairs = tf.reduce_sum(tf.cast(neighbours, tf.float32))
-    return LossSum(total, pairs, pairs)
+    return LossSum(total, pairs)

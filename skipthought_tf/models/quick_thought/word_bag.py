@@ -1,19 +1,18 @@
 """What the parts that add up words have in common."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from skipthought_tf.layers.fast.layouts import Layout, Words, lay_out
+from skipthought_tf.layers import fast
+from skipthought_tf.layers.sequences import known_ids
 from skipthought_tf.models.part import Part
-from skipthought_tf.text.vocabulary import UNKNOWN
-
-ADDED_WORD_WEIGHT = 1.0  # That of a word too rare to have been trained.
 
 
 class WordBag(Part):
-    """`sum_t weight(w_t) * direction(w_t)`, from ids `[batch, time]` to `[batch, width]`.
+    """Computes `sum_t weight(w_t) * direction(w_t)`, from ids `[batch, time]` to `[batch, width]`.
 
     A word outside the vocabulary has the unknown word's weight.
     """
@@ -29,21 +28,22 @@ class WordBag(Part):
         self.built = True
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        layout, words = self.weighted_words(ids)
-        return layout.total(words)
+        return self.sums(ids)[0]
 
-    def weighted_words(self, ids: tf.Tensor) -> tuple[Layout, Words]:
-        """The terms of the sum."""
-        layout = lay_out(ids, self.packed)
-        distinct, rows = layout.distinct(layout.arrange(ids))
-        known = tf.where(distinct < self.vocabulary_size, distinct, UNKNOWN)
-        weights = tf.gather(self.word_weights.value, known)[..., tf.newaxis]
-        return layout, Words(weights * self.directions(distinct, known), rows)
+    def sums(self, ids: tf.Tensor, decays: Sequence[float] = (1.0,)) -> list[tf.Tensor]:
+        """Return the sum with word t's term multiplied by `decay ** t`, for each of `decays`."""
+
+        def terms(ids: tf.Tensor) -> tf.Tensor:
+            known = known_ids(ids, self.vocabulary_size)
+            weights = tf.gather(self.word_weights.value, known)[..., tf.newaxis]
+            return weights * self.directions(ids, known)
+
+        return fast.weighted_sums(tf.cast(ids, tf.int32), terms, decays, self.packed)
 
     def directions(self, ids: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
-        """A vector for each id. `known` has the unknown word in the place of hashed ids."""
+        """Return a vector for each id. `known` has the unknown word in the place of hashed ids."""
         raise NotImplementedError
 
     def add_table(self, name: str, *shape: int, dtype: str = "float32") -> keras.Variable:
-        """A weight that is not trained."""
+        """Add a weight that is not trained."""
         return self.add_weight(shape, "zeros", dtype, trainable=False, name=name)

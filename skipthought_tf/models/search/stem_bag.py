@@ -4,36 +4,23 @@ from typing import Any, Self
 
 import keras
 import numpy as np
-import scipy.sparse
 import tensorflow as tf
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
-from skipthought_tf.config import Config
-from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.lexicon import Lexicon
-from skipthought_tf.data.passages import Passages
-from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.terms import Terms, Weighted
 from skipthought_tf.layers.weights import copied
-from skipthought_tf.models.part import Cost, Part, vectors_in
-from skipthought_tf.models.search.term_survey import survey_terms
+from skipthought_tf.models.part import Part
 from skipthought_tf.text.terms import HASH_BASE
-from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING, Vocabulary
-from skipthought_tf.text.word_vectors import WordVectors
+from skipthought_tf.text.vocabulary import HASH_BUCKETS, PADDING
 
-_LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
+# A run does not store these, so changing one is a change of format.
 _LEARNT_SHARE = 0.3
 _HASHED_WIDTH = 1615  # With 384 learnt dimensions and the length, pgvector's limit of 2,000.
 _PLACES = 8
-_SURVEYED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
-_DECOMPOSED_PASSAGES = 10_000
-_PASSAGES_PER_CALL = 500
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class StemBag(Part):
-    """Given the weight `w` that `Terms` gives each term `t` of a text of `n` tokens:
+    """Encodes a text of `n` tokens from the weight `w` that `Terms` gives each of its terms `t`.
 
         learnt = unit(sum_t w_t embeddings[t])        for the terms that have a row
         hashed = unit(sum_t w_t emphasis_t signs(t))  +1 or -1 in eight places, 0 elsewhere
@@ -54,7 +41,6 @@ class StemBag(Part):
 
     arguments = ("term_count", "slots", "rows", "width", "hashed_width", "share")
     word_tables = ("terms.stems",)
-    continues = False
     rate_factor = 60.0
 
     def __init__(
@@ -85,69 +71,8 @@ class StemBag(Part):
         self.supports_jit = False
         self.built = True
 
-    @classmethod
-    def from_settings(cls, config: Config, lexicon: Lexicon, packed: bool) -> Self:
-        if "start" not in lexicon.surveys:
-            raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
-        found = lexicon.surveys
-        sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
-        rows, width = found["start"].shape
-        return cls(*sizes, rows, width, packed=packed, integers="int64")
-
-    @classmethod
-    def settings(cls, config: Config) -> set[str]:
-        return {"embedding_dimension"}
-
-    @classmethod
-    def check(cls, config: Config) -> None:
-        if config.objective != "cloze":
-            raise SkipThoughtError("encoder=stems needs objective=cloze: use --preset search.")
-        if config.xla:
-            raise SkipThoughtError("encoder=stems has no static shapes: use xla=false.")
-
-    @classmethod
-    def cost(cls, config: Config, words: int) -> Cost:
-        width = config.embedding_dimension
-        return Cost(embedding=_LEARNT_TERMS * width, dimension=width + _HASHED_WIDTH + 1)
-
-    @classmethod
-    def survey(cls, config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
-        splits, ids = (
-            list(map(corpus.split, config.learnt_splits)),
-            vocabulary.training_ids(corpus.words),
-        )
-        passages, documents = Passages(splits, ids, config.max_length).sample(_SURVEYED_TOKENS)
-        holders = np.arange(len(passages)) if corpus.has_few_documents else documents
-        tables = survey_terms(vocabulary, passages, holders, config.min_documents)
-        terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
-        for name, table in tables.items():
-            getattr(terms, name).assign(table)
-        sample = passages[:: -(-len(passages) // _DECOMPOSED_PASSAGES)]
-        start = _singular_vectors(terms, sample, config.embedding_dimension, config.seed)
-        return {**tables, "start": start, "typical_length": np.median(list(map(len, passages)))}
-
-    def set_up(self, config: Config, lexicon: Lexicon) -> None:
-        for weight in (*self.terms.weights, self.typical_length):
-            weight.assign(lexicon.surveys[weight.name])
-        start = lexicon.surveys["start"].astype(np.float32)
-        if lexicon.lessons and lexicon.vectors:
-            start += lexicon.lessons.trust * (
-                self._stem_vectors(lexicon.vocabulary, lexicon.vectors) - start
-            )
-        self.embeddings.assign(start)
-        random = np.random.default_rng(config.seed)
-        self.places.assign(random.integers(2 * self.hashed_width, size=self.places.shape))
-
-    def _stem_vectors(self, vocabulary: Vocabulary, source: WordVectors) -> np.ndarray:
-        """Each stem has its first word's unit vector, scaled to a deviation of 1. Pairs have 0."""
-        ids, vectors = vectors_in(vocabulary, source)
-        stems, first = np.unique(self.terms.stems.numpy()[ids], return_index=True)
-        learnt, table = stems < self.rows, np.zeros(self.embeddings.shape, np.float32)
-        table[stems[learnt]] = self.width**0.5 * vectors[first[learnt]]
-        return table
-
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
-        found, size = self.terms.weigh(ids), tf.shape(ids)[0]
+        found, size = self.terms.weigh(tf.cast(ids, tf.int32)), tf.shape(ids)[0]
         learnt = tf.math.l2_normalize(self._learnt(found, size, training), 1)
         hashed = tf.math.l2_normalize(self._hashed(self.terms.emphasised(found), size), 1)
         tokens = tf.reduce_sum(tf.cast(ids != PADDING, tf.float32), 1, keepdims=True)
@@ -185,18 +110,6 @@ class StemBag(Part):
         first, second, third, fourth = tf.split(tf.reshape(sums, [-1, 4 * width]), 4, axis=1)
         return first - second + third - fourth
 
-    def grown(self, old: Vocabulary, new: Vocabulary) -> Self:
-        copy = super().grown(old, new)
-        ids, stems = old.token_ids(new.words), self.terms.stems.numpy()
-        hashed = self.term_count + ids - len(old)
-        copy.terms.stems.assign(np.where(ids < len(old), stems.take(ids, mode="clip"), hashed))
-        return copy
-
-    def add_words(
-        self, old: Vocabulary, new: Vocabulary, source: WordVectors, words: list[str]
-    ) -> None:
-        """It reads no word vectors."""
-
     def word_vectors(self) -> np.ndarray:
         table = np.pad(self.embeddings.numpy(), [(0, 1), (0, 0)])
         return table[np.minimum(self.terms.stems.numpy(), self.rows)]
@@ -205,19 +118,3 @@ class StemBag(Part):
         copy = copied(self)
         copy.embeddings.assign(np.zeros(self.embeddings.shape))
         return copy
-
-
-def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:
-    """Latent semantic analysis: a row for each learnt term, scaled to a deviation of 1."""
-    rows, blocks = min(terms.count, _LEARNT_TERMS), []
-    for start in range(0, len(passages), _PASSAGES_PER_CALL):
-        ids = keras.utils.pad_sequences(
-            passages[start : start + _PASSAGES_PER_CALL], padding="post"
-        )
-        found = terms.weigh(tf.constant(ids))
-        texts, columns, weights = map(np.asarray, found.where(found.terms < rows))
-        blocks.append(scipy.sparse.csr_array((weights, (texts, columns)), (len(ids), rows)))
-    matrix = normalize(scipy.sparse.vstack(blocks))
-    vectors = randomized_svd(matrix, min(width, *matrix.shape), n_iter=1, random_state=seed)[2].T
-    vectors *= np.sqrt(rows)
-    return np.pad(vectors, [(0, 0), (0, width - vectors.shape[1])]).astype(np.float16)

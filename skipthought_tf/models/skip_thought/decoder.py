@@ -1,20 +1,25 @@
-"""The language model that a sentence vector conditions."""
+"""The decoder: a language model that a sentence vector conditions (section 2.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from skipthought_tf.layers.fast.layouts import Layout, Words
-from skipthought_tf.layers.fast.padded_recurrence import first_states
+from skipthought_tf.layers import fast, sequences
 from skipthought_tf.layers.own_layers import output_size
+from skipthought_tf.text.vocabulary import PADDING
 
-States = list[list[tf.Tensor]]
+States = list[list[tf.Tensor]]  # Each layer's states, all with the batch as their first axis.
 
 
 class Decoder(keras.layers.Layer):
-    """A stack of conditional cells that all see the sentence vector, as their last state."""
+    """A stack of conditional cells, each of which has the sentence vector `z` as its last state.
+
+    Args:
+        cells: The cells, from the bottom up.
+        input_size: The size of a word's embedding.
+    """
 
     def __init__(self, cells: Sequence[keras.Layer], input_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -24,20 +29,42 @@ class Decoder(keras.layers.Layer):
             input_size = output_size(cell)
         self.built = True
 
-    def read(self, layout: Layout, words: Words, vectors: tf.Tensor, training: bool) -> tf.Tensor:
-        """The top layer's output after each of the given words."""
-        for cell in self.cells:
-            words = Words(layout.recur(cell, words, training, vectors))
-        return words.values
+    def teacher_force(
+        self,
+        z: tf.Tensor,
+        targets: tf.Tensor,
+        embed: Callable[[tf.Tensor], tf.Tensor],
+        packed: bool,
+        training: bool,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Read the true sentences, and return the state from which each word is predicted.
 
-    def start(self, vectors: tf.Tensor) -> States:
-        """Every layer's states before the first word."""
-        return [first_states(cell, vectors) for cell in self.cells]
+        Args:
+            z: The sentence vectors, `[batch, size]`.
+            targets: The ids of the sentences to predict, `[batch, time]`.
+            embed: Looks up the embeddings of ids.
+            packed: Whether the fast path skips the padding.
+            training: Whether a gradient will be taken.
+
+        Returns:
+            The states `[words, units]` and the ids `[words]` of all the real words.
+        """
+        previous = tf.pad(targets[:, :-1], [[0, 0], [1, 0]], constant_values=PADDING)
+        if fast.supports(self.cells):  # It computes what the lines below do.
+            return fast.decode(previous, targets, z, embed, self.cells, packed, training)
+        x, mask = embed(previous), targets != PADDING
+        for cell in self.cells:
+            x = sequences.run_cell(cell, x, mask, training, condition=z)
+        return tf.boolean_mask(x, mask), tf.boolean_mask(targets, mask)
+
+    def start(self, z: tf.Tensor) -> States:
+        """Return every layer's states before the first word."""
+        return [sequences.initial_states(cell, z) for cell in self.cells]
 
     def step(self, inputs: tf.Tensor, states: States) -> tuple[tf.Tensor, States]:
-        """The top layer's output, and every layer's states, after one more word."""
+        """Return the top layer's output, and every layer's states, after one more word."""
         advanced = []
         for cell, own in zip(self.cells, states, strict=True):
             inputs, own = cell(inputs, own)
-            advanced.append(own)
+            advanced.append(list(own))
         return inputs, advanced

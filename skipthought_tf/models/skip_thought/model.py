@@ -1,55 +1,39 @@
-"""The three objectives that decode neighbouring sentences."""
+"""The forward pass and the loss of the skip-thought, neighbourhood and trimmed models."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.config import Config
-from skipthought_tf.data.examples import NO_ROW, Batch, Examples
-from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers import fast
 from skipthought_tf.layers.cells import ConditionalGRUCell, uniform_initializer
-from skipthought_tf.layers.fast.layouts import Words, lay_out
 from skipthought_tf.layers.output_softmax import OutputSoftmax
 from skipthought_tf.layers.own_layers import cells_like, output_size
-from skipthought_tf.layers.spare_rows import with_spare_rows
-from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.layers.sequences import known_ids
 from skipthought_tf.models.objective import LossSum, Objective
-from skipthought_tf.models.part import Cost
+from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.quick_thought.model import neighbour_loss
-from skipthought_tf.models.skip_thought.decoder import Decoder
+from skipthought_tf.models.skip_thought.decoder import Decoder, States
 from skipthought_tf.models.skip_thought.recall import recall_loss
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 
-
-class Neighbours(Examples):
-    """Sentences, each with those at the settings' offsets."""
-
-    def examples_in(self, sizes: np.ndarray) -> np.ndarray:
-        # A document's last sentence has no next one.
-        return sizes - 1 if self.config.objective == "trimmed" else super().examples_in(sizes)
-
-    def run_length(self) -> int:
-        config = self.config
-        return min(config.run_length, config.batch_size) if config.contrast_weight else 1
-
-    def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        documents, sentences = self.places(step, rows)
-        targets = sentences[:, None] + np.array(self.config.offsets)
-        first, end = self.bounds[documents, None], self.bounds[documents + 1, None]
-        targets[(sentences[:, None] == NO_ROW) | (targets < first) | (targets >= end)] = NO_ROW
-        batch = {"ids": self.pad_or_clip(sentences), "targets": self.pad_or_clip(targets, True)}
-        places = {"document": documents, "position": sentences}
-        return batch | places if self.config.contrast_weight else batch
+_DECODER_UNITS, _EMBEDDING_DIMENSION = 600, 300  # Those of Tang et al.
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")
 class SkipThought(Objective):
-    """Maximises `sum_k sum_t log p(w_t of sentence i + offsets[k] | earlier words, z_i)`.
+    """Learns sentence vectors by predicting the words of neighbouring sentences from them.
+
+    With `z_i` the vector of sentence i, and `w_j^t` word t of sentence j, Tang et al. (2017) have
+
+        l_ij^t = log p(w_j^t | w_j^<t, z_i)                       (1)
+        maximise sum_i sum_t l_ij^t, for j = i + 1                (2)
+
+    The other two models also sum over j = i - 1:
 
     | Model         | `offsets` | `share_decoder` |
     |---------------|-----------|-----------------|
@@ -65,18 +49,18 @@ class SkipThought(Objective):
         encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`.
         offsets: The positions of the predicted sentences.
         share_decoder: Whether one decoder predicts them all.
-        decoder_units: Size of a decoder's state: 600, or else the `decoder_cell`'s.
-        decoder_depth: Its number of layers.
-        sampled_words: Size of the training softmax's sample, or 0 for the full softmax.
+        decoder_units: The size of a decoder's state: 600, or else the `decoder_cell`'s.
+        decoder_depth: The number of a decoder's layers.
+        sampled_words: The size of the training softmax's sample, or 0 for the full softmax.
             Evaluation always uses the full one.
-        seed: Of that sample.
+        seed: The seed of that sample.
         decoder_cell: A conditional cell in the place of `ConditionalGRUCell`: any Keras RNN cell
             whose last state starts as `z`. Further layers and decoders get copies.
         vocabulary_size: Only for an encoder that looks its words up in no table. The decoders
             then have a table of their own.
         contrast_weight: If not 0, training adds so many times the loss of `QuickThought` on `z`,
             and a batch needs its keys too. The reported loss stays the decoder's.
-        temperature: Of that loss.
+        temperature: The temperature of that loss.
         recall_weight: If not 0, training also adds so many times the loss of a linear map that
             picks the sentence's own words, by their embeddings, out of the batch's.
         **kwargs: `clip_value` bounds each entry of the gradient, and `clip_norm` its norm.
@@ -93,7 +77,6 @@ class SkipThought(Objective):
         *("decoder_depth", "sampled_words", "seed", "vocabulary_size"),
         *("contrast_weight", "temperature", "recall_weight"),
     )
-    examples = Neighbours
 
     def __init__(
         self,
@@ -122,100 +105,107 @@ class SkipThought(Objective):
         self.temperature = temperature
         self.recall_weight = recall_weight
         self._was_given_cell = decoder_cell is not None
-        self._settle_word_table()
-        words, width = self._word_table().shape
-        self.decoder_units, cells = self._cells(decoder_cell, decoder_units)
+
+        self._find_or_add_word_table()
+        words, width = self.word_table().shape
+        self.decoder_units, cells = self._decoder_cells(decoder_cell, decoder_units)
         self.decoders = [
             Decoder(list(itertools.islice(cells, decoder_depth)), width, dtype=self.dtype_policy)
             for _ in range(1 if share_decoder else len(offsets))
         ]
         if decoder_cell:
-            vectors = self._part()(tf.constant([[UNKNOWN]]))
+            z = self._part()(tf.constant([[UNKNOWN]]))
             for decoder in self.decoders:  # A layer inside a cell is built when it is first called.
-                decoder.step(tf.zeros([1, width]), decoder.start(vectors))
+                decoder.step(tf.zeros([1, width]), decoder.start(z))
         self.softmax = OutputSoftmax(
             words, self.decoder_units, sampled_words, dtype=self.dtype_policy
         )
         if recall_weight:
             shape = (self._part().vector_size(), width)
             self.recall_kernel = self.add_weight(shape, "zeros", autocast=False, name="recall")
-        self.built = True
-
-    @classmethod
-    def from_settings(
-        cls, config: Config, backbone: Backbone, lexicon: Lexicon, **kwargs: Any
-    ) -> Self:
-        model = cls(
-            backbone,
-            config.offsets,
-            share_decoder=config.objective != "skip-thought",
-            decoder_units=config.decoder_units,
-            decoder_depth=config.decoder_layers,
-            sampled_words=config.sampled_words if config.softmax == "sampled" else 0,
-            seed=config.seed,
-            contrast_weight=config.contrast_weight,
-            temperature=config.temperature,
-            recall_weight=config.recall_weight,
-            **kwargs,
-        )
-        # Otherwise the decoder spends its first few hundred steps on learning word frequencies.
-        model.softmax.bias.assign(lexicon.log_unigram())
-        if config.output_start == "embeddings":
-            model.softmax.start_from(model._word_table().numpy())
-        for cell in itertools.chain(*(decoder.cells for decoder in model.decoders)):
-            for kernel in (cell.gate_condition_kernel, cell.candidate_condition_kernel):
-                kernel.assign(config.condition_scale * kernel)
-        return model
-
-    @classmethod
-    def settings(cls, config: Config) -> set[str]:
-        sampling = ["sampled_words"] if config.softmax == "sampled" else []
-        contrast = ["temperature", "run_length"] if config.contrast_weight else []
-        return {
-            *("context", "decoder_units", "decoder_layers", "gru", "layer_norm"),
-            *("condition_scale", "output_start"),
-            *("softmax", *sampling, "contrast_weight", *contrast, "recall_weight"),
-        }
-
-    @classmethod
-    def cost(cls, config: Config, words: int, dimension: int) -> Cost:
-        targets, units, layers = len(config.offsets), config.decoder_units, config.decoder_layers
-        copies = targets if config.objective == "skip-thought" else 1
-        decoder = 3 * units * (config.embedding_dimension + (2 * layers - 1) * units)
-        scored = min(words, config.sampled_words) if config.softmax == "sampled" else words
-        return Cost(
-            decoders=copies * decoder,
-            conditioning=copies * 3 * units * dimension * layers,
-            prediction=words * units,
-            products=targets * (decoder + scored * units),
-            activations=targets * (2 * scored + 40 * units * layers),
-        )
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
-        vectors = self(batch, training=training)
-        unreported = self._side_losses(vectors, batch) if training else 0.0
-        neighbours = tf.unstack(batch["targets"], len(self.offsets), axis=1)
-        if self.share_decoder:
-            vectors = tf.tile(vectors, [len(neighbours), 1])
-            neighbours = [tf.concat(neighbours, axis=0)]
-        decoded = [
-            self._teacher_force(decoder, vectors, targets, training)
-            for decoder, targets in zip(self.decoders, neighbours, strict=True)
-        ]
-        states, words = (tf.concat(part, axis=0) for part in zip(*decoded, strict=True))
-        # Not inside the softmax, since XLA (always padded) cannot compile the spare rows.
-        if training and self._packs():
-            losses = self._word_losses(with_spare_rows(states), with_spare_rows(words), training)
-            losses = losses[: tf.size(words)]
-        else:
-            losses = self._word_losses(states, words, training)
-        has_target = tf.reduce_any(batch["targets"] != PADDING, axis=[1, 2])
+        # Embeddings, encoder and connection (sections 2.1 and 2.3).
+        z = self(batch, training=training)
+        # The decoder's state before each word of the neighbouring sentences (section 2.1).
+        targets = known_ids(batch["targets"], self.softmax.vocabulary_size)
+        states, words = self._decode(z, targets, training)
+        # Equation (1) is the negative of each word's loss, and equation (2) of their sum.
+        total = tf.reduce_sum(self._word_losses(states, words, training))
+
+        has_target = tf.reduce_any(targets != PADDING, axis=[1, 2])
         return LossSum(
-            tf.reduce_sum(losses),
-            tf.cast(tf.size(words), tf.float32),
-            tf.reduce_sum(tf.cast(has_target, tf.float32)),
-            unreported,
+            total,
+            predictions=tf.cast(tf.size(words), tf.float32),
+            examples=tf.reduce_sum(tf.cast(has_target, tf.float32)),
+            unreported=self._auxiliary_losses(z, batch) if training else 0.0,
         )
+
+    def _decode(
+        self, z: tf.Tensor, targets: tf.Tensor, training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the state before each real word of all the neighbours, and those words."""
+        neighbours = tf.unstack(targets, len(self.offsets), axis=1)
+        if self.share_decoder:  # It reads all the neighbours as one larger batch.
+            z, neighbours = tf.tile(z, [len(neighbours), 1]), [tf.concat(neighbours, axis=0)]
+        decoded = [
+            decoder.teacher_force(z, sentences, self._embed_previous, self._packs(), training)
+            for decoder, sentences in zip(self.decoders, neighbours, strict=True)
+        ]
+        states, words = (tf.concat(each, axis=0) for each in zip(*decoded, strict=True))
+        return tf.cast(states, self.compute_dtype), words
+
+    def _embed_previous(self, ids: tf.Tensor) -> tf.Tensor:
+        """Return the embeddings of the words just read. Before the first word, that is zeros."""
+        embedded = tf.cast(tf.gather(self.word_table().value, ids), self.compute_dtype)
+        return embedded * tf.cast(ids != PADDING, embedded.dtype)[..., tf.newaxis]
+
+    def _word_losses(self, states: tf.Tensor, words: tf.Tensor, training: bool) -> tf.Tensor:
+        """Return `-log p(w^t | w^<t, z)` for each word."""
+        count = tf.size(words)
+        if training and self._packs():  # XLA, which is always padded, cannot compile this.
+            states, words = fast.with_spare_rows(states), fast.with_spare_rows(words)
+        if training and self.sampled_words:
+            seed = tf.stack([self.seed, tf.cast(self.optimizer.iterations, tf.int32)])
+            losses = self.softmax.sampled_losses(states, words, seed)
+        else:
+            losses = self.softmax.exact_losses(states, words)
+        return losses[:count] if training and self._packs() else losses
+
+    def _auxiliary_losses(self, z: tf.Tensor, batch: dict[str, tf.Tensor]) -> tf.Tensor | float:
+        """Return the losses of the fast recipe. Neither paper has them, so they default to 0."""
+        total = 0.0
+        if self.contrast_weight:
+            total += self.contrast_weight * neighbour_loss(z, batch, 1, self.temperature).total
+        if self.recall_weight:
+            ids = known_ids(batch["ids"], self.softmax.vocabulary_size)
+            weights = self.recall_kernel.value, self.word_table().value
+            total += self.recall_weight * recall_loss(z, ids, *weights)
+        return total
+
+    # Decoding one word at a time
+
+    def start_decoding(self, z: tf.Tensor, offset: int = 1) -> States:
+        """Return the decoder's states before the first word of the sentence at `offset`."""
+        return self._decoder_for(offset).start(z)
+
+    def decode_step(
+        self, previous: tf.Tensor, states: States, offset: int = 1
+    ) -> tuple[tf.Tensor, States]:
+        """Read one word, and return equation (1) for every possible next word, and the new states.
+
+        Args:
+            previous: The ids `[batch]` of the words just chosen. It is 0 before the first word.
+            states: From `start_decoding` or the last step. Each has the batch as its first axis,
+                so a beam search can reorder them with `tf.gather`.
+            offset: The position of the sentence that is being decoded.
+
+        Returns:
+            Log-probabilities `[batch, vocabulary_size]`, and the states.
+        """
+        x = self._embed_previous(known_ids(previous, self.softmax.vocabulary_size))
+        output, states = self._decoder_for(offset).step(x, states)
+        return tf.nn.log_softmax(self.softmax(output)), states
 
     def generate(
         self,
@@ -226,64 +216,64 @@ class SkipThought(Objective):
         seed: int = 0,
     ) -> list[list[int]]:
         """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
-        decoder = self.decoders[0 if self.share_decoder else self.offsets.index(offset)]
-        states = decoder.start(self._part()(ids))
+        states = self.start_decoding(self._part()(ids), offset)
         random = np.random.default_rng(seed)
         words = [np.full(len(ids), PADDING)]
         while len(words) <= max_length and not np.equal(words, END).any(axis=0).all():
-            output, states = decoder.step(self._embed_previous(words[-1]), states)
-            logits = np.array(self.softmax(output))
-            logits[:, [PADDING, UNKNOWN]] = -np.inf
-            # The largest logit after Gumbel noise is a draw from the softmax.
-            words.append(np.argmax(logits + temperature * random.gumbel(size=logits.shape), axis=1))
+            log_probabilities, states = self.decode_step(words[-1], states, offset)
+            scores = np.array(log_probabilities)
+            scores[:, [PADDING, UNKNOWN]] = -np.inf
+            # The largest score after Gumbel noise is a draw from the softmax.
+            words.append(np.argmax(scores + temperature * random.gumbel(size=scores.shape), axis=1))
         rows = np.transpose(words)[:, 1:].tolist()
         return [row[: row.index(END)] if END in row else row for row in rows]
+
+    def _decoder_for(self, offset: int) -> Decoder:
+        return self.decoders[0 if self.share_decoder else self.offsets.index(offset)]
+
+    # Making and describing the layers
+
+    def word_table(self) -> keras.Variable:
+        """Return the embeddings that the decoders read: the encoder's, if it has any."""
+        shared = self._part().word_table()
+        return self.embeddings if shared is None else shared
 
     def get_config(self) -> dict[str, Any]:
         cell = self.decoders[0].cells[0] if self._was_given_cell else None
         return {**super().get_config(), "decoder_cell": keras.saving.serialize_keras_object(cell)}
 
-    def _side_losses(self, vectors: tf.Tensor, batch: dict[str, tf.Tensor]) -> tf.Tensor | float:
-        total = 0.0
-        if self.contrast_weight:
-            contrast = neighbour_loss(vectors, batch, 1, self.temperature)
-            total += self.contrast_weight * contrast.total
-        if self.recall_weight:
-            weights = self.recall_kernel.value, self._word_table().value
-            total += self.recall_weight * recall_loss(vectors, batch["ids"], *weights)
-        return total
-
-    def _settle_word_table(self) -> None:
-        shared = self._part().word_table()
-        if shared is None and not self.vocabulary_size:
+    def _find_or_add_word_table(self) -> None:
+        part = self._part()
+        if (shared := part.word_table()) is not None:
+            if (self.vocabulary_size or 0) > shared.shape[0]:
+                raise SkipThoughtError(
+                    f"vocabulary_size={self.vocabulary_size}, but the encoder's word table has "
+                    f"only {shared.shape[0]} rows."
+                )
+            return
+        if not self.vocabulary_size:
             raise SkipThoughtError(
                 "The encoder looks its words up in no table, so the decoder cannot tell how many "
                 "there are. Pass vocabulary_size=len(vocabulary)."
             )
-        if shared is None:
-            shape = (self.vocabulary_size, Config.embedding_dimension)
-            self.embeddings = self.add_weight(
-                shape, uniform_initializer(), autocast=False, name="embeddings"
-            )
-        elif (self.vocabulary_size or 0) > shared.shape[0]:
-            raise SkipThoughtError(
-                f"vocabulary_size={self.vocabulary_size}, but the encoder's word table has only "
-                f"{shared.shape[0]} rows."
-            )
+        if isinstance(part, OwnEncoder):
+            part.vocabulary_size = self.vocabulary_size
+        shape = (self.vocabulary_size, _EMBEDDING_DIMENSION)
+        self.embeddings = self.add_weight(
+            shape, uniform_initializer(), autocast=False, name="embeddings"
+        )
 
-    def _word_table(self) -> keras.Variable:
-        shared = self._part().word_table()
-        return self.embeddings if shared is None else shared
-
-    def _cells(self, cell: keras.Layer | None, units: int | None) -> tuple[int, Iterator[Any]]:
-        """The decoders' size, and a supply of cells for them."""
+    def _decoder_cells(
+        self, cell: keras.Layer | None, units: int | None
+    ) -> tuple[int, Iterator[Any]]:
+        """Return the decoders' size, and an endless supply of cells for them."""
         part = self._part()
         dimension = part.vector_size()
         if cell is None:
-            units = Config.decoder_units if units is None else units
+            size = _DECODER_UNITS if units is None else units
             kind = getattr(part, "variant", "tang"), getattr(part, "layer_norm", False)
-            return units, iter(
-                lambda: ConditionalGRUCell(units, dimension, *kind, dtype=self.dtype_policy), None
+            return size, iter(
+                lambda: ConditionalGRUCell(size, dimension, *kind, dtype=self.dtype_policy), None
             )
         size, states = output_size(cell), tf.nest.flatten(cell.state_size)
         if units not in (None, size):
@@ -297,26 +287,3 @@ class SkipThought(Objective):
 
     def _packs(self) -> bool:
         return self._part().packed and not self.jit_compile
-
-    def _word_losses(self, states: tf.Tensor, words: tf.Tensor, training: bool) -> tf.Tensor:
-        if training and self.sampled_words:
-            seed = tf.stack([self.seed, tf.cast(self.optimizer.iterations, tf.int32)])
-            return self.softmax.sampled_losses(states, words, seed)
-        return self.softmax.exact_losses(states, words)
-
-    def _teacher_force(
-        self, decoder: Decoder, vectors: tf.Tensor, targets: tf.Tensor, training: bool
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each real target word, and the decoder's state just before it."""
-        layout = lay_out(targets, self._packs(), decoder.cells)
-        previous = tf.pad(targets[:, :-1], [[0, 0], [1, 0]])
-        distinct, rows = layout.distinct(layout.arrange(previous))
-        words = Words(self._embed_previous(distinct), rows)
-        states = decoder.read(layout, words, vectors, training)
-        states = tf.cast(layout.unpadded(states), self.compute_dtype)
-        return states, layout.unpadded(layout.arrange(targets))
-
-    def _embed_previous(self, ids: tf.Tensor) -> tf.Tensor:
-        """Before the first word there is none, and the decoder reads zeros."""
-        embedded = tf.cast(tf.gather(self._word_table().value, ids), self.compute_dtype)
-        return embedded * tf.cast(ids != PADDING, embedded.dtype)[..., tf.newaxis]

@@ -2,16 +2,16 @@
 
 import tensorflow as tf
 
-from skipthought_tf.models.objective import centred, gather_replicas
+from skipthought_tf.models.contrastive import centred, gather_replicas
 from skipthought_tf.text.vocabulary import PADDING
 
 
 def recall_loss(
     vectors: tf.Tensor, ids: tf.Tensor, kernel: tf.Tensor, embeddings: tf.Variable
 ) -> tf.Tensor:
-    """`-sum over the words w of each sentence i of log softmax_w((z_i - mean z) kernel . e_w)`.
+    """Return `-sum log softmax_w((z_i - mean z) kernel . e_w)` over each sentence's words w.
 
-    The softmax is over the distinct words of all replicas' batches. It leaves `e` as it is.
+    The softmax is over the distinct words of all replicas' batches. No gradient reaches `e`.
     """
     all_ids = gather_replicas(ids)
     queries = centred(vectors, all_ids[:, 0] != PADDING) @ kernel

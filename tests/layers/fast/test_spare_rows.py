@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from skipthought_tf.layers.spare_rows import with_spare_rows
+from skipthought_tf.layers.fast import with_spare_rows
 
 
 @pytest.mark.parametrize(("rows", "rounded"), [(0, 0), (1, 64), (64, 64), (65, 128)])

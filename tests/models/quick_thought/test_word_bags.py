@@ -5,7 +5,7 @@ import pytest
 
 from skipthought_tf import Config
 from skipthought_tf.data.lexicon import Lexicon
-from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
+from skipthought_tf.models.quick_thought.build import build_hashed_bag
 from skipthought_tf.models.quick_thought.word_vector_bag import WordVectorBag
 from skipthought_tf.text.vocabulary import UNKNOWN, Vocabulary
 from tests.numpy_reference import randomise
@@ -42,9 +42,13 @@ def test_the_opening_is_a_second_sum_that_fades(packed):
 
 def test_hashed_words_match_by_stem_and_unknown_ones_weigh_most():
     vocabulary = Vocabulary(["president", "presidents", "pressure"], language="en")
-    bag = HashedBag(len(vocabulary), 600)
-    bag.set_up(Config(), Lexicon(vocabulary, None, Counter({"the": 1000})))
+    bag = build_hashed_bag(Config(), Lexicon(vocabulary, None, Counter({"the": 1000})), True)
     one, many, other, unknown = bag(np.array([[3], [4], [5], [99]], "int32")).numpy()
     np.testing.assert_array_equal(one, many)
     assert abs(one @ other) < 0.15 * (one @ one)
     assert np.linalg.norm(unknown) == pytest.approx(1.5 * np.linalg.norm(one))
+
+
+def test_the_hashed_bags_width_is_a_setting():
+    lexicon = Lexicon.guessed(Vocabulary("abc"))
+    assert build_hashed_bag(Config(hashed_width=7), lexicon, True)(IDS).shape == (4, 7)

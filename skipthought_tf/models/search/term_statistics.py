@@ -1,4 +1,4 @@
-"""Which stems and pairs of stems a corpus has, and how rare each is."""
+"""Which stems and pairs of stems a corpus has, and the IDF of each."""
 
 import numpy as np
 import regex
@@ -18,40 +18,43 @@ _SLOTS_PER_PAIR, _MOST_SLOTS = 10, 500_000
 _MEANINGFUL = regex.compile(r"[\pL\pN\p{So}\p{Extended_Pictographic}]")
 
 
-def survey_terms(
+def term_tables(
     vocabulary: Vocabulary, passages: list[np.ndarray], documents: np.ndarray, min_documents: int
 ) -> dict[str, np.ndarray]:
-    """The tables of a `Terms` layer. Terms are numbered from the one in the most passages.
+    """Return the tables of a `Terms` layer. Terms are numbered by falling document frequency.
 
-    A pair can be read back from them and may be a name, so `min_documents` must hold it.
+    A pair can be read back from the tables and may be a name, so it is left out unless it occurs
+    in `min_documents` documents.
     """
     stem_of_word = _number_stems(vocabulary)
     stem_count = int(stem_of_word.max()) + 1
     stems = stem_of_word[np.concatenate(passages)]
     rows = np.repeat(np.arange(len(passages), dtype=np.int32), list(map(len, passages)))
 
-    holding, repeating = np.zeros((2, stem_count), np.int64)
-    seen, holding[seen], repeating[seen] = _count_passages(stems, rows)
+    frequency, repeating = np.zeros((2, stem_count), np.int64)
+    seen, frequency[seen], repeating[seen] = _count_passages(stems, rows)
     adjacent = (rows[:-1] == rows[1:]) & (stems[:-1] != NO_TERM) & (stems[1:] != NO_TERM)
     keys = (stems[:-1] * stem_count + stems[1:])[adjacent]
     is_shared = _count_passages(keys, documents[rows[1:][adjacent]])[1] >= min_documents
-    keys, pair_holding, pair_repeating = _count_passages(keys, rows[1:][adjacent])
-    common = np.flatnonzero(is_shared & (pair_holding >= _FEWEST_PASSAGES_WITH_PAIR))
-    common = common[np.argsort(-pair_holding[common], kind="stable")[:_MOST_PAIRS]]
-    sides, pair_holding = np.divmod(keys[common], stem_count), pair_holding[common]
+    keys, pair_frequency, pair_repeating = _count_passages(keys, rows[1:][adjacent])
+    common = np.flatnonzero(is_shared & (pair_frequency >= _FEWEST_PASSAGES_WITH_PAIR))
+    common = common[np.argsort(-pair_frequency[common], kind="stable")[:_MOST_PAIRS]]
+    sides, pair_frequency = np.divmod(keys[common], stem_count), pair_frequency[common]
 
-    rarity, pair_rarity = _rarity(holding, len(passages)), _rarity(pair_holding, len(passages))
+    idf, pair_idf = _idf(frequency, len(passages)), _idf(pair_frequency, len(passages))
     # An exact match of a pair counts for what it tells beyond its rarer stem: "the virus" little.
-    beyond = 1 - np.maximum(*(rarity[side] for side in sides)) / pair_rarity
-    beyond *= _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_holding, pair_repeating[common])
+    beyond = 1 - np.maximum(*(idf[side] for side in sides)) / pair_idf
+    beyond *= (
+        _EXACT_PAIR_WEIGHT / _PAIR_WEIGHT * _topicality(pair_frequency, pair_repeating[common])
+    )
     is_character = np.zeros(stem_count, bool)
     is_character[stem_of_word] = [bool(UNSPACED.match(word)) for word in vocabulary.words]
     beyond += _CHARACTER_PAIR_GAIN * (is_character[sides[0]] & is_character[sides[1]])
-    single = _topicality(holding, repeating) * np.where(is_character, _CHARACTER_EMPHASIS, 1)
+    single = _topicality(frequency, repeating) * np.where(is_character, _CHARACTER_EMPHASIS, 1)
     emphasis = np.concatenate([single, beyond])
-    rarity = np.concatenate([rarity, _PAIR_WEIGHT * pair_rarity])
-    rarity[NO_TERM], holding[NO_TERM] = 0, len(passages) + 1  # It keeps its number.
-    order = np.argsort(-np.concatenate([holding, pair_holding]), kind="stable")
+    idf = np.concatenate([idf, _PAIR_WEIGHT * pair_idf])
+    idf[NO_TERM], frequency[NO_TERM] = 0, len(passages) + 1  # It keeps its number.
+    order = np.argsort(-np.concatenate([frequency, pair_frequency]), kind="stable")
     number = np.argsort(order)
 
     first, second = (number[side] for side in sides)
@@ -65,13 +68,13 @@ def survey_terms(
         "pairs": pairs,
         "pair_starts": pair_starts,
         # The last entries stand for every unknown word.
-        "rarity": np.append(rarity[order], _rarity(np.zeros(1), len(passages))),
+        "rarity": np.append(idf[order], _idf(np.zeros(1), len(passages))),
         "emphasis": np.append(emphasis[order], 1),
     }
 
 
 def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
-    """Punctuation, which a corpus of sentences has, is no term."""
+    """Return the number of each word's stem. Punctuation gets `NO_TERM`."""
     numbers: dict[str, int] = {}
     return np.array(
         [
@@ -83,22 +86,22 @@ def _number_stems(vocabulary: Vocabulary) -> np.ndarray:
     )
 
 
-def _rarity(holding: np.ndarray, passages: int) -> np.ndarray:
-    """BM25's inverse document frequency."""
-    return np.log1p((passages - holding + 0.5) / (holding + 0.5))
+def _idf(frequency: np.ndarray, passages: int) -> np.ndarray:
+    """Return BM25's inverse document frequency."""
+    return np.log1p((passages - frequency + 0.5) / (frequency + 0.5))
 
 
-def _topicality(holding: np.ndarray, repeating: np.ndarray) -> np.ndarray:
-    """Above 1 for a term that passages tend to repeat, which is then what they are about."""
-    usual = (repeating.sum() + 1) / (holding.sum() + 1)
-    own = (repeating + _PRIOR_PASSAGES * usual) / (holding + _PRIOR_PASSAGES)
+def _topicality(frequency: np.ndarray, repeating: np.ndarray) -> np.ndarray:
+    """Return a factor that is above 1 for a term that passages tend to repeat, like a topic."""
+    usual = (repeating.sum() + 1) / (frequency.sum() + 1)
+    own = (repeating + _PRIOR_PASSAGES * usual) / (frequency + _PRIOR_PASSAGES)
     return (own / usual) ** _REPETITION_POWER
 
 
 def _count_passages(keys: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each distinct key, the rows that hold it, and those that repeat it. `rows` ascend."""
+    """Return each distinct key, how many rows have it, and how many repeat it. `rows` ascend."""
     order = np.argsort(keys, kind="stable")
     keys, rows = keys[order], rows[order]
     starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(rows, prepend=-1) != 0))
-    distinct, which, holding = np.unique(keys[starts], return_inverse=True, return_counts=True)
-    return distinct, holding, np.bincount(which, np.diff(starts, append=len(keys)) > 1)
+    distinct, which, frequency = np.unique(keys[starts], return_inverse=True, return_counts=True)
+    return distinct, frequency, np.bincount(which, np.diff(starts, append=len(keys)) > 1)

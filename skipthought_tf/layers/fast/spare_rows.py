@@ -1,4 +1,4 @@
-"""Few shapes for the large products, though each batch has its own number of words."""
+"""Padding that limits how many shapes the large matrix products see."""
 
 import tensorflow as tf
 

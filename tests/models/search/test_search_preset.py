@@ -12,7 +12,7 @@ from hypothesis import strategies as some
 from scipy.special import log_softmax
 
 import skipthought_tf as st
-from skipthought_tf.models.search.stem_bag import StemBag
+from skipthought_tf.models.search.build import corpus_statistics
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.training.build import make_examples
@@ -56,28 +56,28 @@ def expected_weights(text, emphasised):
         passages += [
             Counter(t for _, t in terms_of(stems[a:b])) for a, b in itertools.pairwise(cuts)
         ]
-    holding = Counter(term for each in passages for term in each)
-    holding = Counter({t: n for t, n in holding.items() if n > 1 or isinstance(t, str)})
+    frequency = Counter(term for each in passages for term in each)
+    frequency = Counter({t: n for t, n in frequency.items() if n > 1 or isinstance(t, str)})
     repeating = Counter(term for each in passages for term in each if each[term] > 1)
 
     def idf(term):
-        return math.log(1 + (len(passages) - holding[term] + 0.5) / (holding[term] + 0.5))
+        return math.log(1 + (len(passages) - frequency[term] + 0.5) / (frequency[term] + 0.5))
 
-    def rarity(term):
+    def term_weight(term):
         if not emphasised:
             return idf(term) * (1 if isinstance(term, str) else 0.5)
-        alike = [each for each in holding if type(each) is type(term)]
-        usual = (sum(repeating[t] for t in alike) + 1) / (sum(holding[t] for t in alike) + 1)
-        topical = ((repeating[term] + 3 * usual) / (holding[term] + 3) / usual) ** 0.25
+        alike = [each for each in frequency if type(each) is type(term)]
+        usual = (sum(repeating[t] for t in alike) + 1) / (sum(frequency[t] for t in alike) + 1)
+        topical = ((repeating[term] + 3 * usual) / (frequency[term] + 3) / usual) ** 0.25
         return topical * (
             idf(term) if isinstance(term, str) else 0.7 * (idf(term) - max(map(idf, term)))
         )
 
     counts = Counter()
     for position, term in terms_of(stems_of(text)):
-        if isinstance(term, str) or term in holding:
+        if isinstance(term, str) or term in frequency:
             counts[term] += 1 + 4 * math.exp(-position / 16)
-    return sorted(rarity(term) * n / (n + 2) for term, n in counts.items())
+    return sorted(term_weight(term) * n / (n + 2) for term, n in counts.items())
 
 
 @pytest.mark.parametrize("emphasised", [False, True])
@@ -96,7 +96,7 @@ def emphasis_of_terms(documents, text, tmp_path, **settings):
     config = CONFIG.updated(settings)
     corpus = st.prepare_corpus(documents, tmp_path / "corpus", rules=RULES)
     vocabulary = st.make_vocabulary(corpus, config)
-    tables = StemBag.survey(config, vocabulary, corpus)
+    tables = corpus_statistics(config, vocabulary, corpus)
     first, second = tables["stems"][vocabulary.lookup(vocabulary.analyser.tokens(text))]
     slot = pair_slot(first, second, len(tables["pairs"]))
     pair = tables["pairs"][slot] if tables["pair_starts"][slot] == first else NO_TERM

@@ -1,0 +1,91 @@
+"""The encoder and the decoder for our own GRU cells, without calling them word by word."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import keras
+import tensorflow as tf
+
+from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average_and_max
+from skipthought_tf.layers.cells import ConditionalGRUCell, GRUCell
+from skipthought_tf.layers.fast.layouts import Layout, Packed, Words, lay_out
+from skipthought_tf.layers.own_layers import is_plain
+
+Embed = Callable[[tf.Tensor], tf.Tensor]
+
+
+def supports(cells: Iterable[keras.Layer]) -> bool:
+    """Return whether `gru_step` is all that these layers compute. A subclass may do more."""
+    return all(is_plain(cell, GRUCell, ConditionalGRUCell) for cell in cells)
+
+
+def encode(
+    ids: tf.Tensor,
+    embed: Embed,
+    stack: Sequence[Sequence[GRUCell]],
+    pooling: keras.Layer | None,
+    dropout: keras.Layer | None,
+    packed: bool,
+    training: bool,
+) -> tf.Tensor:
+    """Return the sentence vectors that `Encoder` defines.
+
+    Args:
+        ids: The sentences, `[batch, time]`.
+        embed: Looks up the vectors of ids.
+        stack: Each layer's forward cell and, if it has one, backward cell.
+        pooling: The connection, or None to take each direction's last state.
+        dropout: If given, it is applied to each layer's inputs in training.
+        packed: Whether to skip the padding.
+        training: Whether a gradient will be taken.
+    """
+    layout = lay_out(ids, packed)
+    words = _embedded(layout, ids, embed)
+    is_average_max = pooling is not None and is_plain(pooling, AverageMaxPooling)
+    for level, cells in enumerate(stack, start=1):
+        is_top = level == len(stack)
+        if dropout is not None and training:
+            words = Words(dropout(words.for_each_word(), training=True))
+        if is_top and is_average_max and isinstance(layout, Packed) and not training:
+            return _pooled_in_the_loop(layout, cells, words)
+        states = [layout.recur(cells[0], words, training)]
+        if len(cells) == 2:
+            backward = Words(layout.recur(cells[1], layout.reverse(words), training))
+            # The top layer may stay reversed: average+max ignores order, and the plain
+            # connection wants its last state.
+            stays = is_top and (is_average_max or pooling is None)
+            states.append((backward if stays else layout.reverse(backward)).values)
+        words = Words(tf.concat(states, axis=-1))
+    if pooling is None:
+        return layout.last(words.values)
+    return layout.pool(pooling, words.values, training)
+
+
+def decode(
+    previous: tf.Tensor,
+    targets: tf.Tensor,
+    vectors: tf.Tensor,
+    embed: Embed,
+    cells: Sequence[ConditionalGRUCell],
+    packed: bool,
+    training: bool,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return what `Decoder.teacher_force` defines, though with the words in another order."""
+    layout = lay_out(targets, packed)
+    words = _embedded(layout, previous, embed)
+    for cell in cells:
+        words = Words(layout.recur(cell, words, training, vectors))
+    return layout.unpadded(words.values), layout.unpadded(layout.arrange(targets))
+
+
+def _embedded(layout: Layout, ids: tf.Tensor, embed: Embed) -> Words:
+    distinct, rows = layout.distinct(layout.arrange(ids))
+    return Words(embed(distinct), rows)
+
+
+def _pooled_in_the_loop(layout: Packed, cells: Sequence[GRUCell], words: Words) -> tf.Tensor:
+    """Take average+max inside the top layer's loops, which then keep no word's state."""
+    pooled = [layout.recur_pooled(cells[0], words)]
+    if len(cells) == 2:
+        pooled.append(layout.recur_pooled(cells[1], layout.reverse(words)))
+    total, maximum = (tf.concat(each, axis=1) for each in zip(*pooled, strict=True))
+    return average_and_max(total, maximum, layout.lengths)

@@ -1,0 +1,88 @@
+"""The search preset's encoder for a corpus: its terms, and its initial weights."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import scipy.sparse
+import tensorflow as tf
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from skipthought_tf.config import Config
+from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.data.passages import Passages
+from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.layers.terms import Terms
+from skipthought_tf.models.expansion import vectors_in
+from skipthought_tf.models.search.stem_bag import StemBag
+from skipthought_tf.models.search.term_statistics import term_tables
+from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.word_vectors import WordVectors
+
+LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
+_COUNTED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
+_DECOMPOSED_PASSAGES = 10_000
+_PASSAGES_PER_CALL = 500
+
+
+def corpus_statistics(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
+    """Return the arrays that `build_stem_bag` needs, by the names under which a run stores them."""
+    splits = list(map(corpus.split, config.learnt_splits))
+    text = Passages(splits, vocabulary.training_ids(corpus.words), config.max_length)
+    passages, documents = text.sample(_COUNTED_TOKENS)
+    if corpus.has_few_documents:  # Each passage then counts as a document.
+        documents = np.arange(len(passages))
+    tables = term_tables(vocabulary, passages, documents, config.min_documents)
+    terms = Terms(len(vocabulary), len(tables["rarity"]) - 1, len(tables["pairs"]))
+    for name, table in tables.items():
+        getattr(terms, name).assign(table)
+    sample = passages[:: -(-len(passages) // _DECOMPOSED_PASSAGES)]
+    start = _singular_vectors(terms, sample, config.embedding_dimension, config.seed)
+    return {**tables, "start": start, "typical_length": np.median(list(map(len, passages)))}
+
+
+def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
+    """Return the untrained encoder. A teacher's word vectors move its start toward them."""
+    found = lexicon.surveys
+    if "start" not in found:
+        raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
+    sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
+    rows, width = found["start"].shape
+    bag = StemBag(*sizes, rows, width, packed=packed, integers="int64")
+    for weight in (*bag.terms.weights, bag.typical_length):
+        weight.assign(found[weight.name])
+    start = found["start"].astype(np.float32)
+    if lexicon.lessons and lexicon.vectors:
+        from_teacher = _stem_vectors(bag, lexicon.vocabulary, lexicon.vectors)
+        start += lexicon.lessons.trust * (from_teacher - start)
+    bag.embeddings.assign(start)
+    random = np.random.default_rng(config.seed)
+    bag.places.assign(random.integers(2 * bag.hashed_width, size=bag.places.shape))
+    return bag
+
+
+def _stem_vectors(bag: StemBag, vocabulary: Vocabulary, source: WordVectors) -> np.ndarray:
+    """Give each stem its first word's unit vector, scaled to a deviation of 1. Pairs get zeros."""
+    ids, vectors = vectors_in(vocabulary, source)
+    stems, first = np.unique(bag.terms.stems.numpy()[ids], return_index=True)
+    learnt, table = stems < bag.rows, np.zeros(bag.embeddings.shape, np.float32)
+    table[stems[learnt]] = bag.width**0.5 * vectors[first[learnt]]
+    return table
+
+
+def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:
+    """Return a row for each learnt term by latent semantic analysis, with a deviation of 1."""
+    rows, blocks = min(terms.count, LEARNT_TERMS), []
+    for start in range(0, len(passages), _PASSAGES_PER_CALL):
+        ids = keras.utils.pad_sequences(
+            passages[start : start + _PASSAGES_PER_CALL], padding="post"
+        )
+        found = terms.weigh(tf.constant(ids))
+        texts, columns, weights = map(np.asarray, found.where(found.terms < rows))
+        blocks.append(scipy.sparse.csr_array((weights, (texts, columns)), (len(ids), rows)))
+    matrix = normalize(scipy.sparse.vstack(blocks))
+    vectors = randomized_svd(matrix, min(width, *matrix.shape), n_iter=1, random_state=seed)[2].T
+    vectors *= np.sqrt(rows)
+    return np.pad(vectors, [(0, 0), (0, width - vectors.shape[1])]).astype(np.float16)
