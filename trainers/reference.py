@@ -6,12 +6,16 @@ python trainers/reference.py TEXT OUT
 """
 
 import sys
+import warnings
 from typing import Any
 
 import keras
 from keras import layers, ops
 
 import skipthought_tf as st
+
+# Keras's recurrent layers use a mask but do not hand it on, so each layer is given it below.
+warnings.filterwarnings("ignore", ".*does not support masking")
 
 
 class TrimmedSkipThought(keras.Model):
@@ -39,7 +43,7 @@ class TrimmedSkipThought(keras.Model):
         h = ops.zeros((ops.shape(z)[0], self.decoder.cell.units))
         return self.prediction(self.decoder(x, initial_state=[h, z]))  # Table 1, right.
 
-    def compute_loss(self, x: dict[str, Any], y_pred: Any, **unused: Any) -> Any:
+    def compute_loss(self, x: dict[str, Any], y: None, y_pred: Any, sample_weight: None) -> Any:
         words = x["targets"][:, 0]
         is_word = ops.cast(words != 0, "float32")
         # Equation (1): the log-likelihood of each word of the next sentence.

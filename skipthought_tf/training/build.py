@@ -163,10 +163,10 @@ def make_lexicon(
     lessons: Lessons | None = None,
 ) -> Lexicon:
     """Return what the model needs to know of a corpus, training word vectors if need be."""
-    if vectors and not (lessons or reads_word_vectors(config)):
+    if vectors and not (lessons or config.reads("embeddings")):
         logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
         vectors = None
-    if vectors is None and config.embeddings == "pretrained" and reads_word_vectors(config):
+    if vectors is None and config.embeddings == "pretrained" and config.reads("embeddings"):
         vectors = learn_vectors(corpus, config)
     elif vectors and not lessons and config.embeddings == "pretrained":
         vectors = vectors if config.embedding_scale else _at_usual_scale(vectors)
@@ -182,11 +182,6 @@ def survey_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dic
 def check_corpus(config: Config, corpus: Corpus) -> None:
     """Refuse a corpus from which the objective could not learn."""
     batches_class(config).check(corpus)
-
-
-def reads_word_vectors(config: Config) -> bool:
-    """Whether any part has a use for pretrained word vectors."""
-    return config.reads("embeddings")
 
 
 def check_settings(config: Config, taught: bool) -> None:

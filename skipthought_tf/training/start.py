@@ -14,8 +14,8 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lexicon import Lexicon, read_vectors_for
 from skipthought_tf.errors import SkipThoughtError, option, setting
 from skipthought_tf.layers.weights import named_weights, weight_values
+from skipthought_tf.models.expansion import add_words, can_map
 from skipthought_tf.models.objective import Objective
-from skipthought_tf.models.word_mapping import can_map
 from skipthought_tf.runtime.card import TrainingData
 from skipthought_tf.runtime.export import TRAINING
 from skipthought_tf.teacher.course import teach
@@ -130,7 +130,7 @@ def _continued(config: Config, lexicon: Lexicon, parent: Run) -> Objective:
     if source and can_map(old, source):
         added = [word for word in source.words if word in new and word not in old]
         for part in model.learners():
-            part.add_words(old, new, source, added)
+            add_words(part, old, new, source, added)
     compile_for_checkpoints(model, build_optimizer(config))
     return model
 

@@ -42,7 +42,7 @@ def test_the_loss_and_every_gradient_equal_the_fast_paths(layout):
     for weight, value in zip(ours, as_plain(theirs), strict=True):
         weight.assign(value)
     with tf.GradientTape(persistent=True) as tape:
-        expected = plain.compute_loss(x=BATCH, y_pred=plain(BATCH))
+        expected = plain.compute_loss(BATCH, None, plain(BATCH), None)
         loss = fast.loss_sum(BATCH, training=True)
         found = loss.total / loss.examples
     assert float(found) == pytest.approx(float(expected), rel=1e-5)

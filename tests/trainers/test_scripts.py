@@ -32,7 +32,6 @@ def test_a_script_learns_and_exports(script, stories, vector_file, tmp_path, mon
     vectors = [vector_file] if "TEXT VECTORS OUT" in script.read_text() else []
     monkeypatch.setattr(sys, "argv", list(map(str, [script, stories, *vectors, tmp_path / "out"])))
     runpy.run_path(str(script), run_name="__main__")
-    print(losses)
-    assert losses[-1] < 0.9 * losses[0]
+    assert losses[-1] < 0.8 * losses[0]
     cat, dog = st.load(tmp_path / "out").encode(["the cat", "the dog"])
     assert np.linalg.norm(cat - dog) > 0
