@@ -38,10 +38,17 @@ def option(name: str, value: object = None) -> str:
     """
     if _in_command:
         flag = f"--{_FLAGS_NAMED_OTHERWISE.get(name, name).replace('_', '-')}"
+        if value is False:
+            return flag.replace("--", "--no-", 1)
         return flag if value is None or value is True else f"{flag} {value}"
     if value is None:
         return f"{name}="
     return f"{name}={str(value) if isinstance(value, Path) else value!r}"
+
+
+def action(name: str) -> str:
+    """Spell an action on an index as the caller would: `--reindex`, or `reindex()` in Python."""
+    return f"--{name}" if _in_command else f"{name}()"
 
 
 def setting(name: str, value: object) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from skipthought_tf.runtime.encode_file import chunked
 from skipthought_tf.text.readers.documents import read_rows
+from skipthought_tf.text.readers.files import detect_encoding
 from skipthought_tf.text.readers.inputs import STANDARD_INPUT
 from skipthought_tf.text.readers.options import ReadingOptions
 
@@ -18,7 +19,7 @@ _BYTES_PER_READ = 1 << 20
 def query_batches(
     typed: Sequence[str] | None, file: str | None, options: ReadingOptions
 ) -> Iterator[list[tuple[str | None, str]]]:
-    """Lists of (id or None, text): the typed queries, and then the file's."""
+    """Yield lists of (id or None, text): the typed queries, and then the file's."""
     if typed:
         yield [(None, text) for text in typed]
     if file == STANDARD_INPUT and (stream := _live_input(options)):
@@ -29,7 +30,7 @@ def query_batches(
 
 
 def _live_input(options: ReadingOptions) -> io.BufferedReader | None:
-    """Standard input, if it is lines of UTF-8. Anything else is read as a file is."""
+    """Return standard input, if it is lines of UTF-8. Anything else is read as a file is."""
     stream = sys.stdin.buffer
     is_plain = options.format in (None, "auto", "text") and options.encoding in (None, "utf-8")
     if not is_plain or not isinstance(stream, io.BufferedReader) or stream.seekable():
@@ -41,18 +42,16 @@ def _live_input(options: ReadingOptions) -> io.BufferedReader | None:
 
 
 def _lines_so_far(stream: io.BufferedReader) -> Iterator[list[str]]:
-    """Whichever whole lines have arrived, so that a piped file still shares passes."""
+    """Yield all the whole lines that have arrived, so that a piped file is still batched."""
     unfinished = b""
     while arrived := stream.read1(_BYTES_PER_READ):
         whole, end, unfinished = (unfinished + arrived).rpartition(b"\n")
         if end:
-            yield list(map(_decoded, (whole + end).splitlines()))
+            yield _decoded(whole + end)
     if unfinished:
-        yield list(map(_decoded, unfinished.splitlines()))
+        yield _decoded(unfinished)
 
 
-def _decoded(line: bytes) -> str:
-    try:
-        return line.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+def _decoded(data: bytes) -> list[str]:
+    codec = detect_encoding(data) or "utf-8"
+    return [line.decode(codec, "replace").removeprefix("\ufeff") for line in data.splitlines()]

@@ -55,7 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INPUT",
         help="add, change, rename and delete documents; the first time, build the index",
     )
-    add("--force", action="store_true", help="go on even if most documents would be deleted")
+    add(
+        "--force",
+        action="store_true",
+        help="go on even if it would empty an input, or delete much of one",
+    )
 
     add = parser.add_argument_group("to change a part of it").add_argument
     add("--add", **several, metavar="INPUT", help="insert or update; what a row omits is kept")
@@ -231,5 +235,5 @@ def _column_types(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def _paths(inputs: list[str]) -> list[Path | str]:
-    """A mistyped name with a space in it must not be taken for a text to index."""
+    """Return inputs as paths, so that a mistyped name with a space is not taken for a text."""
     return [name if name.startswith("tfds:") or name == "-" else Path(name) for name in inputs]

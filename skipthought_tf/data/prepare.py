@@ -29,7 +29,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
 from skipthought_tf.text.limits import MAX_TOKENS
-from skipthought_tf.text.readers.documents import read_documents
+from skipthought_tf.text.readers.documents import read_prose
 from skipthought_tf.text.readers.inputs import (
     TFDS_PREFIX,
     Inputs,
@@ -65,7 +65,7 @@ def prepare_corpus(
     numbering = TokenNumbering(rules)
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
-        documents = read_documents(inputs, options, tally)
+        documents = read_prose(inputs, options, tally)
         with closing(segment_documents(documents, options, rules)) as batches:
             lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
         if len(lengths) == 0:
@@ -181,7 +181,9 @@ def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -
     None means that the inputs cannot be recognised again, as with standard input or a pipe.
     """
     digest = hashlib.sha256(json.dumps(options.stored()).encode())
-    for source in find_sources(inputs, Counter()):
+    for source in find_sources(inputs):
+        if source.problem:
+            continue
         path = Path(source.location)
         identity: list[object] = [source.location]
         if source.frame is not None:

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import farmhash
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, action
 from skipthought_tf.search.columns import Cell
-from skipthought_tf.text.readers.entries import Entry
+from skipthought_tf.text.markup import is_html_page
+from skipthought_tf.text.readers.entries import Entry, whole_text
 from skipthought_tf.text.readers.formats import Outline
 from skipthought_tf.text.readers.records import Several
 
+_OPENING = 20  # So many characters are enough to find a cell in a passage.
 
-class Document(NamedTuple):
+
+class StoredDocument(NamedTuple):
     """Everything that an index keeps of a file or a row. Passages and vectors follow from it.
 
     Attributes:
@@ -33,27 +36,43 @@ class Document(NamedTuple):
     @property
     def text(self) -> str:
         """The whole text, which the title opens."""
-        body = "\n\n".join(filter(None, self.parts))
-        opens = body == self.title or body.startswith(f"{self.title}\n")
-        return body if opens or not self.title else f"{self.title}\n\n{body}".rstrip()
+        return whole_text(self.title, self.parts)
+
+    def html_start(self, passage: str) -> int | None:
+        """Return where a cell that is written in HTML starts in a passage, if it holds one."""
+        if "<" not in passage:
+            return None
+        cells = {cell: is_html_page(cell) for cell in (self.title, *self.parts)}
+        pages = [cell.lstrip() for cell, is_page in cells.items() if is_page]
+        if not pages or any(passage in cell for cell, is_page in cells.items() if not is_page):
+            return None
+        return max(0, min(passage.find(page[:_OPENING]) for page in pages))
+
+    def masked(self) -> "StoredDocument":
+        """Return a copy in which everything but the id is masked."""
+        columns = {n: c if isinstance(c, str) else Several.of(c) for n, c in self.columns.items()}
+        entry = Entry(self.id, "id", self.title, self.parts, columns, outline=self.outline)
+        return updated(None, entry.masked())
 
     @property
     def text_digest(self) -> int:
-        """Equal for documents with the same text."""
+        """A hash that is equal for documents with the same text."""
         return farmhash.Fingerprint64(self.text.strip().encode(errors="replace"))
 
     @property
     def digest(self) -> int:
-        """Equal for documents that differ at most in their ids and their blank columns."""
+        """A hash that is equal for documents that differ at most in ids and blank columns."""
         return _digest_of(self.title, self.parts, self.columns, self.outline)
 
 
-def updated(stored: Document | None, entry: Entry) -> Document:
-    """The document after an entry. What the entry does not mention is kept."""
+def updated(stored: StoredDocument | None, entry: Entry) -> StoredDocument:
+    """Return the document after an entry is applied. What the entry does not mention is kept."""
     columns = {name: cell_of(text) for name, text in entry.columns.items()}
     if stored is None:
         parts = [part or "" for part in entry.parts]
-        return Document(entry.id, entry.title or "", parts, columns, entry.sentences, entry.outline)
+        return StoredDocument(
+            entry.id, entry.title or "", parts, columns, entry.sentences, entry.outline
+        )
     # A record or a list of records that is now empty has no fields left.
     emptied = tuple(f"{name}." for name, cell in columns.items() if not cell)
     columns = {n: cell for n, cell in stored.columns.items() if not n.startswith(emptied)} | columns
@@ -70,14 +89,14 @@ def updated(stored: Document | None, entry: Entry) -> Document:
     else:
         raise SkipThoughtError(
             f"The text of {entry.id!r} is not stored column by column, so a part of it cannot be "
-            "replaced. Give all of its text columns, or --sync the full export once."
+            f"replaced. Give all of its text columns, or run {action('sync')} on the full export."
         )
     title = stored.title if entry.title is None else entry.title
-    return Document(entry.id, title, parts, columns, entry.sentences, entry.outline)
+    return StoredDocument(entry.id, title, parts, columns, entry.sentences, entry.outline)
 
 
 def digest_as_written(entry: Entry) -> int:
-    """Cheap to get, and nearly always the `digest` of the entry's document.
+    """Return a cheap hash that nearly always equals the `digest` of the entry's document.
 
     If it is that of a stored document, the entry has nothing new.
     """
@@ -85,7 +104,7 @@ def digest_as_written(entry: Entry) -> int:
 
 
 def cell_of(text: str) -> Cell:
-    """A value as it is stored. A list of one is that one, since exports write it so."""
+    """Return a value as it is stored. A list of one item becomes that item, as in exports."""
     if isinstance(text, Several):
         items = [item.strip() for item in text.items]
     elif text.startswith(("['", '["', "[]")) and (written := _written_list(text)) is not None:
@@ -96,7 +115,7 @@ def cell_of(text: str) -> Cell:
 
 
 def _written_list(text: str) -> list[str] | None:
-    """A list as JSON or pandas writes it into a cell."""
+    """Parse a list as JSON or pandas writes it into a cell, or return None."""
     with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         found = ast.literal_eval(text)
         if isinstance(found, list) and all(isinstance(item, str) for item in found):

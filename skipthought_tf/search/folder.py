@@ -5,6 +5,7 @@ erases removed text after an update, and undoes an update that failed or was kil
 """
 
 import dataclasses
+import itertools
 import json
 import logging
 import tempfile
@@ -19,15 +20,16 @@ from shutil import rmtree
 from typing import Any, TypeVar
 
 from skipthought_tf import storage
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError, action, first_line
 from skipthought_tf.search import migrations
-from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, Settings
+from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, TABLES, Settings
 from skipthought_tf.search.table import PassageTable
-from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.analyser import Analyser, stemmer_version
+from skipthought_tf.text.markup import is_html_page
 
 logger = logging.getLogger(__name__)
 
-_TABLES = "tables"
+_CHECKED_PASSAGES = 500
 _Answer = TypeVar("_Answer")
 
 
@@ -40,16 +42,37 @@ class Snapshot:
     table: PassageTable
 
     @property
-    def analyser(self) -> Analyser:
-        """What makes its keywords."""
+    def html_analyser(self) -> Analyser:
+        """The analyser for text that is written in HTML, which drops the tags."""
         if self.settings.analyser is None:
             return migrations.FirstAnalyser(language=self.settings.language)
         return Analyser.from_json(self.settings.analyser)
 
     @property
-    def visible(self) -> Callable[[str], str]:
-        """What of a text is encoded. A model of sentences would take markup for words."""
-        return self.analyser.visible if self.settings.strips_markup else str
+    def analyser(self) -> Analyser:
+        """The analyser for any other text, in which a tag is made of words."""
+        return self.html_analyser.literal()
+
+    def analyser_for(self, text: str) -> Analyser:
+        """Return the analyser that suits a whole text, such as a query."""
+        return self.html_analyser if is_html_page(text) else self.analyser
+
+    def has_current_stems(self) -> bool:
+        """Return whether the installed stemmer would make the keywords that are stored.
+
+        If the index has not recorded its stemmer, a sample of its passages decides.
+        """
+        if (recorded := self.settings.stemmer) == stemmer_version():
+            return True
+        if recorded and self.table.count_passages() > _CHECKED_PASSAGES:
+            return False
+        rows = (row for batch in self.table.scan(["text", "keywords"]) for row in batch.to_pylist())
+        # Which tags were dropped from a passage is not recorded, so those with any prove nothing.
+        sample = [
+            row for row in itertools.islice(rows, _CHECKED_PASSAGES) if "<" not in row["text"]
+        ]
+        terms = self.analyser.terms_of([row["text"] for row in sample])
+        return list(terms) == [row["keywords"].split() for row in sample]
 
     @property
     def root(self) -> Path | None:
@@ -64,10 +87,19 @@ class IndexFolder:
         self.shown, self.path = path, path.resolve()
         self._latest: tuple[bytes, Snapshot] | None = None
         self._opening = threading.Lock()
+        self._has_warned = False
 
     def settings(self) -> Settings:
-        """Those of the latest state."""
+        """Return the settings of the latest state."""
         return self._retried(lambda: self._described()[1])
+
+    def was_masked(self) -> bool:
+        """Return whether the index is masked, even if it is damaged. In doubt, it counts as so."""
+        manifest = json.loads(self._stamp())
+        if manifest["format_version"] == 1 and manifest["kind"] != DOCUMENT_INDEX:
+            return False  # It had no reading options.
+        reading = manifest.get("reading")
+        return not isinstance(reading, dict) or bool(reading.get("mask"))
 
     def read(self, question: Callable[[Snapshot], _Answer]) -> _Answer:
         """Answer from one state. If a writer erases it meanwhile, start again on the next."""
@@ -78,13 +110,16 @@ class IndexFolder:
         """Yield a state to change, which becomes the latest if the block succeeds."""
         with self._writing():
             manifest, settings = self._described()
-            if migrations.is_old(manifest):
+            if migrations.needs_copying(manifest):
                 logger.info("Upgrading %s to the current format", self.shown)
                 table = migrations.copied(self.path, manifest, settings, new_table(self.path))
             else:
                 table = self._table(manifest, settings)
             draft = Snapshot(self.path, settings, table)
+            if draft.has_current_stems():
+                settings.stemmer = stemmer_version()
             yield draft
+            self._warn_of_stems(draft)
             _commit(self.path, draft)
 
     def replace(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
@@ -130,16 +165,25 @@ class IndexFolder:
             stamp, latest = self._stamp(), self._latest
             if latest is None or latest[0] != stamp:
                 latest = self._latest = stamp, self._opened()
+                self._warn_of_stems(latest[1])
             return latest[1]
+
+    def _warn_of_stems(self, state: Snapshot) -> None:
+        if not self._has_warned and not state.has_current_stems():
+            self._has_warned = True
+            logger.warning(
+                f"The keywords of {self.shown} were made by another version of PyStemmer than "
+                f"{stemmer_version()}, so some words are not found. Run {action('reindex')}."
+            )
 
     def _opened(self) -> Snapshot:
         manifest, settings = self._described()
-        if not migrations.is_old(manifest):
+        if not migrations.needs_copying(manifest):
             table = self._table(manifest, settings)
             return Snapshot(self.path, settings, table)
         logger.warning(
             f"{self.shown} has an earlier format, so a temporary copy is made to search it. "
-            "Its next update, or --reindex, upgrades it."
+            f"Its next update, or {action('reindex')}, upgrades it."
         )
         scratch = Path(tempfile.mkdtemp(prefix="skipthought-"))
         try:
@@ -161,10 +205,9 @@ class IndexFolder:
             place, kind if kind in KINDS else DOCUMENT_INDEX, INDEX_FORMAT
         )
         try:
-            if migrations.is_old(manifest):
-                return manifest, migrations.settings_of(manifest)
-            _ = manifest["table"], manifest["version"], manifest["word_counts"]
-            return manifest, Settings.from_json(manifest)
+            if not migrations.needs_copying(manifest):
+                _ = manifest["table"], manifest["version"], manifest["word_counts"]
+            return manifest, migrations.settings_of(manifest)
         except (KeyError, TypeError) as error:
             raise SkipThoughtError(
                 f"The {kind} {self.shown} is damaged: its manifest lacks {error}."
@@ -172,12 +215,14 @@ class IndexFolder:
 
 
 def new_table(folder: Path) -> Path:
-    """A place for a table beside the one in use."""
-    return folder / _TABLES / uuid.uuid4().hex[:8]
+    """Return a path for a new table, beside the one in use."""
+    return folder / TABLES / uuid.uuid4().hex[:8]
 
 
 def _commit(folder: Path, state: Snapshot) -> None:
     files, listed = state.table.files(), _listed(folder)
+    if state.settings.origins_file:
+        files.append(folder / state.settings.origins_file)
     for file in files:
         if file.relative_to(folder).as_posix() not in listed:
             storage.flush(file)
@@ -194,7 +239,7 @@ def _sweep(folder: Path) -> None:
     """Delete what earlier states and unfinished updates left. A user's own files stay."""
     if not (listed := _listed(folder)):
         return
-    for name in (_TABLES, *migrations.OLD_NAMES):
+    for name in (TABLES, *migrations.OLD_NAMES):
         if name not in listed:
             for path in [folder / name, *(folder / name).rglob("*")]:
                 if path.is_file() and path.relative_to(folder).as_posix() not in listed:
@@ -211,7 +256,7 @@ def _listed(folder: Path) -> set[str]:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
-    """Lance reports a full disk or a damaged file with the place in its own source."""
+    """Reword Lance's errors, which report a full disk with a place in Lance's own source."""
     try:
         yield
     except (SkipThoughtError, BrokenPipeError):

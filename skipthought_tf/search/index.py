@@ -1,6 +1,7 @@
 """A collection on disk, which can be searched while it changes."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
@@ -27,12 +28,14 @@ from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
 logger = logging.getLogger(__name__)
 
 _COMMON_VALUES = 50
+_TAG = re.compile(r"<[!/]?[-\w][^<>]*>|<!--")
 
 
 class Added(NamedTuple):
@@ -200,27 +203,14 @@ class Index(Generic[AnyHit]):
         """Make the index equal to a folder or a full export. Only new text is encoded.
 
         Args:
-            inputs: All that the index should hold.
+            inputs: All that the index should hold. A file that cannot be read keeps its documents.
             options: What differs from how the index was read. It is remembered.
-            force: Whether to go on when the inputs are empty, or most documents would be lost.
+            force: Whether to go on when the sync would empty an input, delete more than a tenth
+                of one and over ten documents, or delete most of the index.
         """
         intake = Intake(inputs, options)
-        with self._folder.updating() as index, intake.read(index, is_whole=True) as entries:
-            found, stored = changes.to_sync(entries, index.table), index.table.count()
-            # In another folder, a file with the same name is not the same file.
-            lost = len(found.deleted) + len(found.changed) * intake.is_elsewhere
-            if not force and not (found.written or found.unchanged):
-                raise SkipThoughtError(
-                    f"No text was found in {intake.name}, so nothing was changed. To empty the "
-                    "index, add --force."
-                )
-            if not force and 2 * lost > stored:
-                raise SkipThoughtError(
-                    f"A sync with {intake.name} would delete {lost:,} of the {stored:,} documents "
-                    f"in {self.path}, so nothing was changed. If it is only a part, use --add. "
-                    "To go on, add --force."
-                )
-            writing.apply(index, found, self._versions)
+        with self._folder.updating() as index:
+            found = writing.sync(index, intake, self._versions, force)
         counts = len(found.new), len(found.changed), len(found.renamed), len(found.deleted)
         return Synced(*counts, found.unchanged)
 
@@ -235,7 +225,8 @@ class Index(Generic[AnyHit]):
     def reindex(self, model: Model | None = None) -> None:
         """Encode the stored text with the model's newest version, or with another model.
 
-        Until that is done, readers get the old version's answers.
+        Until that is done, readers get the old version's answers. If the model is masked, the
+        stored text is masked too, for good.
         """
         with self._folder.updating() as index:
             encoder = loaded(model) if model else self._versions.newest(index.settings)
@@ -355,17 +346,25 @@ class Index(Generic[AnyHit]):
         return self._folder.read(answer)
 
     def _typed(self, index: Snapshot, texts: list[str], mode: Mode) -> list[ParsedQuery]:
-        if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
-            asked = list(map(ParsedQuery, texts))
-        else:
-            read = parse_literally if mode == "vectors" else parse_query
-            analyser, counts = index.analyser, index.table.word_counts
-            asked = [read(text, analyser, counts) for text in texts]
+        def parsed(text: str) -> ParsedQuery:
+            if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
+                return ParsedQuery(text)
+            parse = parse_literally if mode == "vectors" else parse_query
+            return parse(text, index.analyser_for(text), index.table.word_counts)
+
+        asked = []
+        for text in texts:
+            masked = mask_private(text) if index.settings.is_masked else text
+            asked.append(query := parsed(masked))
+            if masked != text:  # Ids are never masked, and one may look like a long number.
+                query.ids = parsed(text).ids
         if not any(layout.id for layout in index.settings.layouts):
             for query in asked:  # A row's position is no name for it.
                 query.ids = [name for name in query.ids if not name.isdigit()]
         if mode != "keywords":
-            texts = list(map(index.visible, (query.text for query in asked)))
+            texts = [query.text for query in asked]
+            if index.settings.strips_markup:
+                texts = [index.analyser_for(text).visible(text) for text in texts]
             vectors = self._vectors(texts, self._versions.current(index.settings))
             for query, vector in zip(asked, vectors, strict=True):
                 query.vector = vector
@@ -377,7 +376,9 @@ class Index(Generic[AnyHit]):
         rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
         own = table.take(rows, ["text", "vector", "text_digest"], dated=True)
         text = "\n\n".join(own["text"].to_pylist())
-        query = parse_literally(text, index.analyser, table.word_counts)
+        is_html = "<" in text and next(table.documents(ids)).html_start(text) is not None
+        analyser = index.html_analyser if is_html else index.analyser
+        query = parse_literally(text, analyser, table.word_counts)
         query.is_report, query.own_rows = True, frozenset(rows)
         query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
         query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
@@ -485,8 +486,13 @@ def _document_hits(
     index: Snapshot, found: list[ScoredRow], query: ParsedQuery | None = None
 ) -> list[DocumentHit]:
     query, hits = query or ParsedQuery(""), []
-    excerpt_of = excerpts.Excerpts(index.analyser, query)
-    for each, row in zip(found, index.table.shown([each.row for each in found]), strict=True):
+    of_text, of_html = (excerpts.Excerpts(a, query) for a in (index.analyser, index.html_analyser))
+    rows = index.table.shown([each.row for each in found])
+    tagged = [row["id"] for row in rows if _TAG.search(row["text"])]
+    documents = {each.id: each for each in index.table.documents(tagged)}
+    for each, row in zip(found, rows, strict=True):
+        stored = documents.get(row["id"])
+        excerpt_of = of_html if stored and stored.html_start(row["text"]) is not None else of_text
         cells, (excerpt, matched, line) = row["columns"], excerpt_of(row["text"], row["title"])
         shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
         line, section = located(row["outline"], line)

@@ -1,36 +1,42 @@
-"""Input on its way into an index: read as the index was, with one entry for each id."""
+"""Reads a command's inputs as the index read its earlier ones, with one entry for each id."""
 
 import itertools
 import logging
-import pickle
-import sqlite3
-import tempfile
+import os
+import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
 from skipthought_tf.data.report import describe_skipped
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search import identity, values
-from skipthought_tf.search.document import updated
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.passages import split_sentences
 from skipthought_tf.search.settings import SENTENCE_INDEX
-from skipthought_tf.text.readers.cleaning import mask_private
-from skipthought_tf.text.readers.entries import Entry, EntryReader
+from skipthought_tf.text.readers.entries import Entry, Grouped, grouped, messages_of
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, is_path, resolve_inputs
 from skipthought_tf.text.readers.options import ReadingOptions
-from skipthought_tf.text.readers.records import Several
+from skipthought_tf.text.readers.reader import Reader
+from skipthought_tf.text.readers.roles import RoleChooser
+from skipthought_tf.text.readers.sources import (
+    IN_MEMORY,
+    Source,
+    common_root,
+    find_sources,
+    path_namer,
+    relative,
+)
 
 logger = logging.getLogger(__name__)
 
+# These are remembered as preferences, since a later table may lack the columns that they name.
 _COLUMN_OPTIONS = ("text_column", "id_column")
-# These describe a file, and so hold only for another of its kind.
+# These describe a file, so they hold only for another file with the same extension.
 _FILE_OPTIONS = ("encoding", "format", "header")
-_ENTRIES_PER_BATCH = 1024
 _SAMPLED_FILES = 20
 
 
@@ -38,96 +44,158 @@ class Intake:
     """The inputs of one command, read with its options and, for the rest, with the index's.
 
     Attributes:
+        asked: The options that the command gave.
+        name: What messages call the inputs.
         is_elsewhere: Whether a sync's folder has taken the place of another as the root.
+        reader: After `read`, the account of what was read and skipped.
+        input_names: After `read`, each input's name from the index's root.
+        last_ids: After `read`, the id of each source's last entry, by the source's number.
     """
 
     def __init__(self, inputs: Inputs, options: ReadingOptions) -> None:
         if isinstance(inputs, Iterator):
             inputs = list(inputs)
         items = inputs if isinstance(inputs, list | tuple) else []
-        is_records = bool(items) and all(isinstance(each, Mapping) for each in items)
-        self._inputs: Any = list(items) if is_records else resolve_inputs(inputs)
-        locations = self._inputs if isinstance(self._inputs, list) and not is_records else []
-        self._locations: list[str] = locations
+        self._are_records = bool(items) and all(isinstance(each, Mapping) for each in items)
+        self._inputs: Any = list(items) if self._are_records else resolve_inputs(inputs)
+        locations = self._inputs if isinstance(self._inputs, list) and not self._are_records else []
         self._paths = [Path(each) for each in locations if is_path(each)]
+        self._corpora = [
+            Corpus.open(p) for p in self._paths if storage.stored_kind(p) == CORPUS_KIND
+        ]
+        self._raw = [
+            each for each in locations if Path(each) not in [c.path for c in self._corpora]
+        ]
+        self._suffix = Path(locations[0]).suffix.lower() if locations else ""
+        self._has_files = False
         self.asked = options
-        self.name = describe_inputs(locations) if locations else "the data"
-        self.suffix = Path(locations[0]).suffix.lower() if locations else ""
+        self.name = describe_inputs(locations) if locations else IN_MEMORY
         self.is_elsewhere = False
+        self.reader = Reader()
+        self.input_names: list[str] = []
+        self.last_ids: dict[int, str] = {}
 
     @contextmanager
     def read(
         self, index: Snapshot, *, is_whole: bool, is_new: bool = False, limit: int | None = None
-    ) -> Iterator["Entries"]:
+    ) -> Iterator[Grouped]:
         """Read everything, and note in the index's settings how it was read.
 
         Args:
+            index: The state that the entries will change.
             is_whole: Whether the inputs are all that the index will hold.
             is_new: Whether the index is being built.
+            limit: The most documents, or sentences, to read.
         """
+        settings = index.settings
+        reader = self.reader = self._reader_for(index, is_whole, is_new)
+        self.input_names = list(map(path_namer(reader.root or Path()), map(str, self._paths)))
+        may_join, before = is_new or settings.has_threads, self._file_states() if is_whole else {}
+        entries = self._entries()
+        if limit and settings.kind == SENTENCE_INDEX:
+            entries = _first_sentences(entries, limit, reader.options.layout, settings.language)
+        elif limit:
+            entries = _first_documents(entries, limit)
+
+        def join(rows: list[Entry]) -> Entry:
+            if (messages := messages_of(rows))[1:]:
+                _check_thread(messages, may_join, settings.kind)
+                settings.has_threads = True
+            return reader.join(rows, _is_date)
+
+        with grouped(entries, join) as found:
+            if is_whole:
+                self._check_unchanged(before)
+            reader.name_skipped()
+            counts = {key: n for key, n in reader.tally.items() if not key.startswith("skipped:")}
+            if skipped := describe_skipped(counts):
+                logger.warning("Left out: %s.", ", ".join(skipped))
+            self._remember(index, is_whole)
+            yield found
+
+    def _reader_for(self, index: Snapshot, is_whole: bool, is_new: bool) -> Reader:
         settings = index.settings
         if self.asked.language not in (None, settings.language):
             raise SkipThoughtError(
                 f"The index's keywords are in the language {settings.language!r}. "
-                f"To change it to {self.asked.language!r}, use --build."
+                f"To change it to {self.asked.language!r}, build the index again."
             )
-        remembered = {
-            key: value
-            for key, value in settings.reading.items()
-            if key not in _FILE_OPTIONS or settings.suffix == self.suffix
-        }
-        preferred = {key: remembered.pop(key) for key in _COLUMN_OPTIONS if key in remembered}
-        options = self.asked.over(ReadingOptions(**remembered))
+        remembered = ReadingOptions.from_stored(settings.reading)
+        if settings.suffix != self._suffix:
+            remembered = remembered.without(*_FILE_OPTIONS)
+        options = self.asked.over(remembered.without(*_COLUMN_OPTIONS))
+        if is_whole and any(each.manifest["options"]["mask"] for each in self._corpora):
+            options = options.over(ReadingOptions(mask=True))
         ordinary = {column.name for column in settings.columns}
-        reader = EntryReader(
-            options, ReadingOptions(**preferred), settings.layouts, ordinary, is_whole
+        return Reader(
+            options,
+            RoleChooser(remembered.only(*_COLUMN_OPTIONS), settings.layouts, ordinary, is_whole),
+            self._root(index, options, is_whole),
+            keeps_lines=settings.kind != SENTENCE_INDEX,
+            skips_unreadable=is_whole and not is_new,
         )
-        reader.reads_pages = settings.kind != SENTENCE_INDEX
-        if root := self._root(index, options, is_whole):
-            reader.name_of = identity.file_namer(root)
-        entries = self._entries(reader)
-        if options.mask:
-            entries = map(_masked, entries)
-        if limit and settings.kind == SENTENCE_INDEX:
-            entries = _first_sentences(entries, limit, options.layout, settings.language)
-        elif limit:
-            entries = _first_documents(entries, limit)
-        with tempfile.TemporaryFile() as file, closing(sqlite3.connect("")) as database:
-            found = Entries(entries, file, database, is_new or settings.has_threads, settings.kind)
-            if skipped := describe_skipped(reader.tally):
-                logger.warning("Left out: %s.", ", ".join(skipped))
-            if root and found.has_files:
-                settings.root = identity.relative(root, index.folder)
-            elif is_whole:
-                settings.root, self.is_elsewhere = None, False
-            if is_whole:
-                settings.reading = preferred | options.given()
-                settings.suffix, settings.layouts = self.suffix, reader.layouts or settings.layouts
-            elif not any(layout.texts for layout in settings.layouts):
-                settings.layouts = [
-                    each for each in reader.layouts if each.texts
-                ] or settings.layouts
-            yield found
-            settings.has_threads |= found.has_threads
 
-    def _entries(self, reader: EntryReader) -> Iterator[Entry]:
-        corpora = [each for each in self._paths if storage.stored_kind(each) == CORPUS_KIND]
-        raw = [each for each in self._locations if Path(each) not in corpora]
-        if raw or not corpora:
-            yield from reader.read(raw or self._inputs)
-        for corpus in map(Corpus.open, corpora):
+    def _remember(self, index: Snapshot, is_whole: bool) -> None:
+        settings, reader = index.settings, self.reader
+        if reader.root and (self._has_files or reader.skipped):
+            settings.root = relative(reader.root, index.folder)
+        elif is_whole:
+            settings.root, self.is_elsewhere = None, False
+        roles = list({str(each): each for each in reader.tables.values()}.values())
+        if is_whole:
+            settings.reading = reader.options.over(reader.chooser.preferred).given()
+            if reader.skipped:  # A table that is unreadable today must keep its roles.
+                roles += [each for each in settings.layouts if each not in roles]
+            settings.suffix, settings.layouts = self._suffix, roles or settings.layouts
+        elif not any(each.texts for each in settings.layouts):
+            settings.layouts = [each for each in roles if each.texts] or settings.layouts
+
+    def _entries(self) -> Iterator[Entry]:
+        entries: Iterable[Entry] = ()
+        if self._are_records:
+            entries = self.reader.read_mappings(self._inputs)
+        elif self._raw or not self._corpora:
+            entries = self.reader.read(self._raw or self._inputs)
+        for entry in itertools.chain(entries, *map(self._corpus_entries, self._corpora)):
+            self._has_files |= entry.named_by != "id"
+            self.last_ids[entry.source] = entry.id
+            yield entry
+
+    def _corpus_entries(self, corpus: Corpus) -> Iterator[Entry]:
+        name = self.input_names[self._paths.index(corpus.path)]
+
+        def entries(source: int) -> Iterator[Entry]:
             for split in (corpus.split("train"), corpus.split("validation")):
                 for number, bounds in enumerate(itertools.pairwise(split.document_offsets)):
                     texts = [split.text(row) for row in range(*bounds)]
-                    name = split.document_id(number)
-                    yield Entry(name, "id", "", ["\n\n".join(texts)], {}, -1, texts)
+                    body = "\n\n".join(texts)
+                    yield Entry(split.document_id(number), "id", "", [body], {}, source, texts)
+
+        return self.reader.read_source(Source(str(corpus.path), name, name), entries)
+
+    def _file_states(self) -> dict[str, tuple[int, int]]:
+        """Return the size and modification time of each regular file among the inputs."""
+        states = {}
+        for source in find_sources(self._raw) if self._raw else ():
+            with suppress(OSError):
+                if source.is_file and stat.S_ISREG((found := os.stat(source.location)).st_mode):  # noqa: PTH116
+                    states[source.location] = found.st_size, found.st_mtime_ns
+        return states
+
+    def _check_unchanged(self, before: dict[str, tuple[int, int]]) -> None:
+        if changed := sorted(before.items() ^ self._file_states().items()):
+            raise SkipThoughtError(
+                f"{changed[0][0]} changed while the input was being read, so the index was left "
+                "as it was. Try again once nothing is writing to it."
+            )
 
     def _root(self, index: Snapshot, options: ReadingOptions, is_whole: bool) -> Path | None:
+        """Return the folder from which files are named: the index's own, unless it has moved."""
         if not self._paths:
             return None
         if (root := index.root) is None:
-            return identity.first_root(self._paths)
-        names = [str(identity.path_id(str(path), root)) for path in self._paths]
+            return common_root(self._paths)
+        names = list(map(path_namer(root), map(str, self._paths)))
         is_root_below = root != index.folder and any(set(n) <= set("./") for n in names)
         if is_root_below or not all(name.startswith("../") or name == ".." for name in names):
             return root
@@ -137,97 +205,32 @@ class Intake:
 
         def has_text(file: Path, text: str) -> bool:
             with suppress(SkipThoughtError, OSError):
-                readers = (EntryReader(options, reads_pages=each) for each in (True, False))
-                entries = (entry for reader in readers for entry in reader.read([str(file)]))
-                return any(updated(None, each).text.split() == text.split() for each in entries)
+                readers = (Reader(options, keeps_lines=each) for each in (True, False))
+                entries = (entry for reader in readers for entry in reader.read([file]))
+                return any(entry.text.split() == text.split() for entry in entries)
             return False
 
         some = index.table.documents(list(ids)[:: len(ids) // _SAMPLED_FILES + 1])
         moved = identity.moved_root(self._paths, root, {d.id: d.text for d in some}, has_text)
         if moved == root and is_whole:
             self.is_elsewhere = True
-            return identity.first_root(self._paths)
+            return common_root(self._paths)
         return moved
 
 
-class Entries:
-    """One entry for each id, in the order of their first rows. It can be read more than once.
-
-    An export in order of time interleaves its tickets, so all rows are read before any is used.
-    They wait in temporary files that have no name, and so outlive no process.
-    """
-
-    def __init__(
-        self,
-        rows: Iterable[Entry],
-        file: IO[bytes],
-        database: sqlite3.Connection,
-        may_join: bool,
-        kind: str,
-    ) -> None:
-        self._file, self._database, self._batches = file, database, 0
-        self._may_join, self._are_sentences = may_join, kind == SENTENCE_INDEX
-        self._repeated: set[str] = set()
-        self.has_threads = self.has_files = False
-        rows, seen = iter(rows), set()
-        with _in_temporary_folder():
-            database.execute("CREATE TABLE later (id TEXT, entry BLOB)")
-        while batch := list(itertools.islice(rows, _ENTRIES_PER_BATCH)):
-            firsts, later = [], []
-            for row in batch:
-                if row.id in seen:
-                    later.append((row.id, pickle.dumps(row)))
-                else:
-                    seen.add(row.id)
-                    firsts.append(tuple(row))
-                    self.has_files |= row.named_by != "id"
-            self._repeated.update(name for name, _ in later)
-            self._batches += 1
-            with _in_temporary_folder():
-                pickle.dump(firsts, file)
-                database.executemany("INSERT INTO later VALUES (?, ?)", later)
-        with _in_temporary_folder():
-            file.flush()
-            database.execute("CREATE INDEX later_by_id ON later (id)")
-
-    def __iter__(self) -> Iterator[Entry]:
-        self._file.seek(0)
-        for _ in range(self._batches):
-            for entry in map(Entry._make, pickle.load(self._file)):
-                yield self._with_later_rows(entry) if entry.id in self._repeated else entry
-
-    def _with_later_rows(self, first: Entry) -> Entry:
-        """A row with new text is a thread's next message. Of each column, the last value holds."""
-        query = "SELECT entry FROM later WHERE id = ? ORDER BY rowid"
-        rows = [first, *(pickle.loads(row) for (row,) in self._database.execute(query, [first.id]))]
-        messages = list({tuple(row.parts): row for row in rows if any(row.parts)}.values())
-        titles = [row.title for row in rows if row.title]
-        columns = {name: value for row in rows for name, value in row.columns.items()}
-        if len(messages) < 2:
-            last = (messages or rows)[-1]
-            return last._replace(title=titles[-1] if titles else last.title, columns=columns)
-        if len({row.source for row in messages}) > 1 and not self._are_sentences:
-            raise SkipThoughtError(
-                f"Two inputs hold a document with the id {first.id!r}. To let the later one "
-                "replace the earlier, add it in a step of its own."
-            )
-        if not self._may_join:
-            raise SkipThoughtError(
-                f"{len(messages)} rows have the id {first.id!r} and different texts, and this "
-                "index has one row for each document. Keep the row that counts or, if they are "
-                "the messages of a thread, use --build."
-            )
-        self.has_threads = True
-        # A message often leaves blank what the thread's first row has said, and has its own date.
-        filled = {name: value for row in rows for name, value in row.columns.items() if value}
-        dated = {name: value for name, value in first.columns.items() if _is_date(value)}
-        text = "\n\n".join(part for row in messages for part in row.parts if part)
-        given = [each for row in messages for each in row.sentences or ()]
-        return first._replace(
-            title=titles[0] if titles else first.title,
-            parts=[text],
-            columns=columns | filled | dated,
-            sentences=given if all(row.sentences for row in messages) else None,
+def _check_thread(messages: list[Entry], may_join: bool, kind: str) -> None:
+    """Refuse rows with one id and different texts, unless they can be the messages of a thread."""
+    name = messages[0].id
+    if len({row.source for row in messages}) > 1 and kind != SENTENCE_INDEX:
+        raise SkipThoughtError(
+            f"Two inputs hold a document with the id {name!r}. To let the later one replace the "
+            "earlier, add it in a step of its own."
+        )
+    if not may_join:
+        raise SkipThoughtError(
+            f"{len(messages)} rows have the id {name!r} and different texts, and this index has "
+            "one row for each document. Keep the row that counts or, if they are the messages of "
+            "a thread, build the index again."
         )
 
 
@@ -236,18 +239,8 @@ def _is_date(text: str) -> bool:
     return len(text) < 64 and not values.numbers(text) and bool(values.dates(text))
 
 
-def _masked(entry: Entry) -> Entry:
-    def masked(text: str) -> str:
-        if isinstance(text, Several):
-            return Several.of(map(masked, text.items))
-        hidden = mask_private(text)
-        return text if hidden == text or _is_date(text.strip()) else hidden
-
-    return entry._replace(columns={name: masked(text) for name, text in entry.columns.items()})
-
-
 def _first_documents(entries: Iterable[Entry], limit: int) -> Iterator[Entry]:
-    """The last file is read to its end, since it may have more rows of these documents."""
+    """Yield the first documents' rows. The last file is read to its end, as it may have more."""
     ids: set[str] = set()
     source = None
     for entry in entries:
@@ -261,24 +254,13 @@ def _first_documents(entries: Iterable[Entry], limit: int) -> Iterator[Entry]:
 
 
 def _first_sentences(
-    entries: Iterable[Entry], limit: int, layout: Any, language: str
+    entries: Iterable[Entry], limit: int, layout: str | None, language: str
 ) -> Iterator[Entry]:
     for entry in entries:
-        sentences = entry.sentences or split_sentences(updated(None, entry).text, layout, language)
+        sentences = entry.sentences or split_sentences(entry.text, layout, language)
         if len(sentences) > limit:
             sentences = sentences[:limit]
             entry = entry._replace(title="", parts=["\n\n".join(sentences)])
         yield entry._replace(sentences=sentences)
         if not (limit := limit - len(sentences)):
             return
-
-
-@contextmanager
-def _in_temporary_folder() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.OperationalError) as error:
-        raise SkipThoughtError(
-            f"The input could not be sorted in the temporary folder: {error}. "
-            "Set TMPDIR to a folder with more room."
-        ) from error

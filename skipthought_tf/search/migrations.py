@@ -1,4 +1,4 @@
-"""Indexes of format 1, copied into the current table with their own vectors and keywords."""
+"""Opens indexes of earlier formats. Format 1 is copied, with its own vectors and keywords."""
 
 import itertools
 import json
@@ -13,13 +13,13 @@ import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.columns import Cell, settled
-from skipthought_tf.search.document import Document, cell_of
+from skipthought_tf.search.document import StoredDocument, cell_of
 from skipthought_tf.search.passages import Passage, placed, stored_keywords
-from skipthought_tf.search.settings import INDEX_FORMAT, SENTENCE_INDEX, Settings
+from skipthought_tf.search.settings import SENTENCE_INDEX, Settings
 from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.columns import TITLE_COLUMNS, usual_column
-from skipthought_tf.text.readers.entries import Layout
+from skipthought_tf.text.readers.roles import ColumnRoles
 
 OLD_NAMES = ("database", "vectors.f32", "sentences.jsonl", "offsets.i64", "cells.faiss")
 
@@ -32,7 +32,7 @@ class FirstAnalyser(Analyser):
     """The keywords of format 1, which an index keeps until it is encoded anew."""
 
     def terms(self, text: str) -> list[str]:
-        """The stems of the words and, where a script sets no spaces, characters and their pairs."""
+        """Return the words' stems and, in a script without spaces, characters and their pairs."""
         import regex
 
         text = unicodedata.normalize("NFKC", text).lower()
@@ -42,17 +42,24 @@ class FirstAnalyser(Analyser):
         return found
 
     def terms_of(self, texts: Sequence[str]) -> Iterator[list[str]]:
-        """Each text's `terms`."""
+        """Yield each text's `terms`."""
         return map(self.terms, texts)
 
 
-def is_old(manifest: Mapping[str, Any]) -> bool:
-    """Whether an index needs `copied`."""
-    return manifest["format_version"] < INDEX_FORMAT
+def needs_copying(manifest: Mapping[str, Any]) -> bool:
+    """Return whether an index's data must go through `copied` before it can be read."""
+    return manifest["format_version"] == 1
 
 
 def settings_of(manifest: Mapping[str, Any]) -> Settings:
-    """As far as the manifest tells. Its root is unknown, so it is set where no file can be."""
+    """Return the settings in a manifest of any format. Format 2 has no stemmer and no origins."""
+    if needs_copying(manifest):
+        return _format_1_settings(manifest)
+    return Settings.from_json({"stemmer": None, "origins": [], "origins_file": None, **manifest})
+
+
+def _format_1_settings(manifest: Mapping[str, Any]) -> Settings:
+    # Its root is unknown, so it is set to the index's own folder, where no file can be.
     settings = Settings(manifest["kind"], manifest["model_fingerprint"], root=".", has_threads=True)
     if settings.kind == SENTENCE_INDEX:
         settings.analyser = Analyser().to_json()
@@ -65,7 +72,7 @@ def settings_of(manifest: Mapping[str, Any]) -> Settings:
     texts = [name.strip().lower() for name in ([named] if isinstance(named, str) else named)]
     title = usual_column(texts, [*TITLE_COLUMNS, *texts[: len(texts) > 1]])
     key = (reading["id_column"] or "").strip().lower() or None
-    settings.layouts = [Layout(key, title, [name for name in texts if name != title])]
+    settings.layouts = [ColumnRoles(key, title, [name for name in texts if name != title])]
     return settings
 
 
@@ -106,7 +113,7 @@ def _documents(
             first, *_ = own = list(group)
             text, title = "\n\n".join(row["text"] for row in own), first["title"]
             body = "" if text == title else text.removeprefix(f"{title}\n\n")
-            document = Document(name, title, [body], columns_of(first))
+            document = StoredDocument(name, title, [body], columns_of(first))
             passages += placed(document, [row["text"] for row in own])
         terms = [keywords.split() for keywords in found["keywords"].to_pylist()]
         keywords = stored_keywords(FirstAnalyser(language=settings.language), passages, terms)
@@ -133,7 +140,7 @@ def _sentences(
 
     def passages() -> Iterator[tuple[int, Passage]]:
         for name, own in places.items():
-            document = Document(name, "", ["\n\n".join(texts[place] for place in own)], {})
+            document = StoredDocument(name, "", ["\n\n".join(texts[place] for place in own)], {})
             for number, place in enumerate(own):
                 yield place, Passage(document, number, texts[place])
 
@@ -146,7 +153,7 @@ def _sentences(
 
 
 def _chunks(groups: list[list[int]]) -> Iterator[list[int]]:
-    """Whole groups at a time."""
+    """Yield rows in chunks that split no group."""
     chunk: list[int] = []
     for group in groups:
         chunk += group

@@ -1,4 +1,4 @@
-"""Cutting a document into passages that a model reads whole."""
+"""Cuts a document into passages that a model reads whole."""
 
 import bisect
 import itertools
@@ -6,14 +6,14 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
-from skipthought_tf.search.document import Document
+from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.formats import Outline
 from skipthought_tf.text.sentences import break_if_too_long, split_document
@@ -34,14 +34,14 @@ class Passage(NamedTuple):
         outline: Its part of the document's, with lines counted from its own first.
     """
 
-    document: Document
+    document: StoredDocument
     number: int
     text: str
     outline: Outline = ()
 
 
-def placed(document: Document, texts: Iterable[str]) -> Iterator[Passage]:
-    """Consecutive parts of a document's text, each knowing where it stands."""
+def placed(document: StoredDocument, texts: Iterable[str]) -> Iterator[Passage]:
+    """Yield consecutive parts of a document's text as passages, each with its own outline."""
     whole, at, line = document.text, 0, 0
     marks = document.outline or [(0, 1, "")]
     for number, text in enumerate(texts):
@@ -55,15 +55,22 @@ def placed(document: Document, texts: Iterable[str]) -> Iterator[Passage]:
 
 
 def located(outline: Outline, line: int) -> tuple[int, str]:
-    """The source's line and section, for a line of a passage."""
+    """Return the file's line and section for a line of a passage."""
     start, source, section = [(0, 1, ""), *(mark for mark in outline if mark[0] <= line)][-1]
     return source + line - start, section
+
+
+def readable_text(passage: Passage, html_analyser: Analyser) -> str:
+    """Return a passage's text without the tags of any cell that is written in HTML."""
+    if (start := passage.document.html_start(passage.text)) is None:
+        return passage.text
+    return passage.text[:start] + html_analyser.visible(passage.text[start:])
 
 
 def stored_keywords(
     analyser: Analyser, passages: Sequence[Passage], terms: Sequence[Sequence[str]]
 ) -> list[str]:
-    """Terms with spaces between them, and a line break after those of a document's headline."""
+    """Return each passage's terms with spaces between them, and a line break after a headline's."""
     firsts = [row for row, each in enumerate(passages) if not each.number]
     texts, own = [passages[row].text for row in firsts], [terms[row] for row in firsts]
     lengths = dict(zip(firsts, headline_lengths(analyser, texts, own), strict=True))
@@ -72,14 +79,14 @@ def stored_keywords(
 
 
 def passage_size(encoder: SentenceEncoder) -> int:
-    """The most characters in a passage. A token takes at least one, so the model cuts nothing."""
+    """Return the most characters in a passage, chosen so that the model never cuts one."""
     whole = encoder.manifest.get("reads") == "documents"
     wanted = _CHARACTERS_FOR_DOCUMENT_MODELS if whole else _CHARACTERS_FOR_SENTENCE_MODELS
     return min(wanted, encoder.limits.tokens, encoder.limits.bytes // _MOST_BYTES_PER_CHARACTER)
 
 
 def split_passages(text: str, size: int) -> Iterator[str]:
-    """Consecutive parts of about equal length, exactly as written but for the space around them."""
+    """Yield consecutive parts of about equal length, as written but for the space around them."""
     start, stop = 0, len(text.rstrip())
     while start < stop:
         end = stop if stop - start <= size else _next_cut(text, start, stop, size)
@@ -97,8 +104,8 @@ def _next_cut(text: str, start: int, stop: int, size: int) -> int:
     return start + share
 
 
-def split_sentences(text: str, layout: Any, language: str) -> list[str]:
-    """The passages of an index of sentences."""
+def split_sentences(text: str, layout: str | None, language: str) -> list[str]:
+    """Return a text's sentences, which are the passages of an index of sentences."""
     sentences = (each for paragraph in split_document(text, layout, language) for each in paragraph)
     return [piece for sentence in sentences for piece in break_if_too_long(sentence)]
 
@@ -106,7 +113,7 @@ def split_sentences(text: str, layout: Any, language: str) -> list[str]:
 def headline_lengths(
     analyser: Analyser, texts: Sequence[str], terms: Sequence[Sequence[str]]
 ) -> list[int]:
-    """How many of each text's terms come from its first line, which is its title if it has one."""
+    """Return how many of each text's terms come from its first line, which may be its title."""
     lines = {row: text.lstrip().partition("\n")[0][:_HEADLINE] for row, text in enumerate(texts)}
     lines = {row: line for row, line in lines.items() if line != texts[row]}
     lengths = list(map(len, terms))
@@ -116,6 +123,6 @@ def headline_lengths(
 
 
 def unit_vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
-    """The vectors, without a progress bar of their own."""
+    """Return the texts' vectors at length 1, without showing a progress bar."""
     with one_job():
         return unit_rows(encoder.encode(texts))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skipthought_tf.search.document import Document
+from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import headline_lengths
 from skipthought_tf.search.word_counts import WordCounts
 from skipthought_tf.text.analyser import UNSPACED, Analyser
@@ -80,7 +80,7 @@ def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> Parsed
     keywords = _without_stop_words(terms, counts)
     rarest = sorted(keywords, key=lambda term: (-keywords[term], term))[:_MOST_KEYWORDS]
     chosen = {term: keywords[term] for term in [*terms[:length], *rarest] if term in keywords}
-    digest = Document("", "", [text], {}).text_digest
+    digest = StoredDocument("", "", [text], {}).text_digest
     return ParsedQuery(
         text, is_report(text), terms, terms, terms[:length], chosen, text_digest=digest
     )

@@ -1,40 +1,51 @@
-"""What an index's manifest says: its model, how it reads, and its columns."""
+"""The settings in an index's manifest: its model, how it reads, and its columns."""
 
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from skipthought_tf.search.columns import Column
 from skipthought_tf.text.readers.columns import usual_column
-from skipthought_tf.text.readers.entries import Layout
+from skipthought_tf.text.readers.roles import ColumnRoles
 
 SENTENCE_INDEX = "search index"
 DOCUMENT_INDEX = "document index"
 KINDS = (DOCUMENT_INDEX, SENTENCE_INDEX)
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 DATE_COLUMN = "created"
+TABLES = "tables"  # The folder that holds everything but the manifest.
+
+
+class Origin(NamedTuple):
+    """Where some documents came from: an input, and the table in it if they are rows of one."""
+
+    input: str
+    table: str | None
 
 
 @dataclass
 class Settings:
-    """Paths are relative to the index, so that a project can be moved whole.
+    """An index's settings. Paths are relative to the index, so a project can be moved whole.
 
     Attributes:
         kind: Whether a hit is a document, or one of its sentences.
-        model_fingerprint: That of the version whose vectors are stored.
+        model_fingerprint: The fingerprint of the model version whose vectors are stored.
         model_path: Where that version was.
-        language: The keywords'.
+        language: The language of the keywords.
         analyser: The rules that make the keywords. None stands for those of format 1.
         reading: The reading options that were given, to the index or to its model.
         suffix: The extension of the input that they were given for.
-        layouts: Which columns held the ids, titles and texts.
+        layouts: For each kind of table that was read, which columns held ids, titles and texts.
         has_threads: Whether several rows with one id make a document.
         root: The folder from which files are named, if any were.
-        column_types: Those that the user gave, which outlast a rebuild.
+        column_types: The types that the user gave, which outlast a rebuild.
         date_column: The column that dates a document, if there is one of that name.
         has_vector_index: Whether a large table gets short codes of its vectors.
         strips_markup: Whether texts lose their markup before the model reads them.
+        stemmer: The version of PyStemmer that made the keywords, if it is known.
+        origins: Where the documents of the last build or sync came from.
+        origins_file: The file that says which came from where, if there are several origins.
     """
 
     kind: str
@@ -44,7 +55,7 @@ class Settings:
     analyser: dict[str, Any] | None = None
     reading: dict[str, Any] = field(default_factory=dict)
     suffix: str = ""
-    layouts: list[Layout] = field(default_factory=list)
+    layouts: list[ColumnRoles] = field(default_factory=list)
     has_threads: bool = False
     root: str | None = None
     columns: list[Column] = field(default_factory=list)
@@ -52,6 +63,14 @@ class Settings:
     date_column: str = DATE_COLUMN
     has_vector_index: bool = True
     strips_markup: bool = False
+    stemmer: str | None = None
+    origins: list[Origin] = field(default_factory=list)
+    origins_file: str | None = None
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether everything that is stored or asked is masked first."""
+        return bool(self.reading.get("mask"))
 
     @property
     def dated_by(self) -> Column | None:
@@ -61,8 +80,9 @@ class Settings:
 
     @classmethod
     def from_json(cls, manifest: Mapping[str, Any]) -> Self:
-        """The settings in a manifest."""
+        """Return the settings in a manifest of the current format."""
         stored = {each.name: manifest[each.name] for each in dataclasses.fields(cls)}
-        stored["layouts"] = [Layout(*each) for each in stored["layouts"]]
+        stored["layouts"] = [ColumnRoles(*each) for each in stored["layouts"]]
         stored["columns"] = [Column(**each) for each in stored["columns"]]
+        stored["origins"] = [Origin(*each) for each in stored["origins"]]
         return cls(**stored)

@@ -19,7 +19,7 @@ from lance.query import FullTextQuery, MatchQuery
 
 from skipthought_tf import compat
 from skipthought_tf.search.columns import SEPARATOR, Column
-from skipthought_tf.search.document import Document
+from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import Passage
 from skipthought_tf.search.word_counts import WordCounts
 
@@ -125,14 +125,14 @@ class PassageTable:
         for where in _among_ids(ids):
             yield from self.scan(fields, where)
 
-    def documents(self, ids: Iterable[str] | None = None) -> Iterator[Document]:
+    def documents(self, ids: Iterable[str] | None = None) -> Iterator[StoredDocument]:
         """Yield the stored documents with these ids, or all documents."""
         for where in [None] if ids is None else _among_ids(ids):
             for batch in self.scan(_DOCUMENT_FIELDS, _first_passages(where)):
                 for row in batch.to_pylist():
                     (parts, outline), columns = json.loads(row["parts"]), json.loads(row["columns"])
                     outline = [tuple(each) for each in outline]
-                    yield Document(row["id"], row["title"], parts, columns, outline=outline)
+                    yield StoredDocument(row["id"], row["title"], parts, columns, outline=outline)
 
     def take(self, rows: Sequence[int], fields: Sequence[str], dated: bool = False) -> pa.Table:
         """Return some fields of these rows, in their order. If `dated`, add any `date` too."""

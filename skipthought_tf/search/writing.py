@@ -1,4 +1,4 @@
-"""Building an index, changing it and encoding it anew."""
+"""Builds an index, changes it and encodes it anew."""
 
 import itertools
 import json
@@ -10,31 +10,34 @@ from typing import Any
 import numpy as np
 
 from skipthought_tf import storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search import identity
-from skipthought_tf.search.changes import Changes, warn_of_textless
+from skipthought_tf.search.changes import Changes, to_sync, warn_of_textless
 from skipthought_tf.search.columns import Cell, find_column, settled, spelt_for
-from skipthought_tf.search.document import Document, updated
+from skipthought_tf.search.document import StoredDocument, updated
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
 from skipthought_tf.search.intake import Intake
+from skipthought_tf.search.origins import origins_of_sources, store_origins
 from skipthought_tf.search.passages import (
     Passage,
     passage_size,
     placed,
+    readable_text,
     split_passages,
     split_sentences,
     stored_keywords,
     unit_vectors,
 )
 from skipthought_tf.search.settings import DOCUMENT_INDEX, KINDS, SENTENCE_INDEX, Settings
+from skipthought_tf.search.sync_guard import SyncGuard
 from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.search.versions import Versions
-from skipthought_tf.text.analyser import Analyser
+from skipthought_tf.text.analyser import Analyser, stemmer_version
 from skipthought_tf.text.readers.columns import column_key
 from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.readers.sources import relative
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +63,8 @@ def build(
     def make(place: Path) -> Snapshot:
         index = Snapshot(folder.path, settings, _empty_table(place, folder, settings, encoder))
         with intake.read(index, is_whole=True, is_new=True, limit=limit) as entries:
-            textless, unnamed = [], []
+            textless, unnamed, origins = [], [], {}
+            origin_of = origins_of_sources(intake.reader)
 
             def surveyed() -> Iterator[dict[str, Cell]]:
                 for entry in entries:
@@ -69,6 +73,7 @@ def build(
                         continue
                     if entry.named_by == "position" and entry.columns and ":" in entry.id:
                         unnamed.append(entry.id)
+                    origins[entry.id] = origin_of[entry.source]
                     yield updated(None, entry).columns
 
             _settle_columns(index, surveyed())
@@ -81,12 +86,34 @@ def build(
         if unnamed and "id_column" not in settings.reading:
             logger.warning(
                 f"{len(unnamed):,} rows have no id, and are known by file and line, as "
-                f"{unnamed[0]!r} is. To update them by id, build with --id-column."
+                f"{unnamed[0]!r} is. To update them by id, build with {option('id_column')}."
             )
         index.table.finish(settings.has_vector_index)
+        store_origins(place, settings, origins)
         return index
 
     folder.replace(settings.kind, make)
+
+
+def sync(index: Snapshot, intake: Intake, versions: Versions, force: bool) -> Changes:
+    """Make the index equal to the inputs. A file that cannot be read keeps its documents."""
+    was_masked = index.settings.is_masked
+    with intake.read(index, is_whole=True) as entries:
+        digests = index.table.per_document("digest")
+        guard = SyncGuard(index, intake, digests)
+        changes = to_sync(entries, index.table, digests, guard.kept)
+    if not force:
+        guard.check(changes)
+    if index.settings.is_masked and not was_masked:
+        for stored in index.table.documents(guard.kept.keys() - changes.sources.keys()):
+            if (masked := stored.masked()).digest != stored.digest:
+                changes.changed.append(masked)
+                changes.unchanged -= 1
+    apply(index, changes, versions)
+    origin_of = origins_of_sources(intake.reader)
+    origins = {name: origin_of[source] for name, source in changes.sources.items()}
+    store_origins(index.folder, index.settings, guard.kept | origins)
+    return changes
 
 
 def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
@@ -104,11 +131,17 @@ def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
 
 
 def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> None:
-    """Encode the stored text into a new table, with the model and the current rules for words."""
-    old = index.table
+    """Encode the stored text into a new table, with the model and the current rules for words.
+
+    If the model is masked, the index becomes masked too.
+    """
+    documents = index.table.documents()
+    if _models_reading(encoder).get("mask") or index.settings.is_masked:
+        index.settings.reading["mask"] = True
+        documents = map(StoredDocument.masked, documents)
     index.table = _empty_table(folder.path, folder, index.settings, encoder)
     index.table.set_columns([], index.settings.columns)
-    _append(index, encoder, old.documents())
+    _append(index, encoder, documents)
     index.table.finish(index.settings.has_vector_index)
 
 
@@ -143,7 +176,7 @@ def _settle_columns(index: Snapshot, rows: Iterable[Mapping[str, Cell]]) -> None
 
 
 def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) -> None:
-    """A new index reads as the one that it replaces did, or else as its model did."""
+    """Make a new index read as the one that it replaces did, or else as its model did."""
     settings.language = encoder.manifest.get("language") or "en"
     reading = _models_reading(encoder)
     settings.suffix = reading.get("suffix", "")
@@ -153,8 +186,10 @@ def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) 
     if (kind, settings.kind) == (DOCUMENT_INDEX, SENTENCE_INDEX):
         raise SkipThoughtError(
             f"{folder.shown} is an index of documents, and would be replaced by one of sentences. "
-            "Add --documents to build it again, or name another folder."
+            "Add --documents (in Python, use DocumentIndex), or name another folder."
         )
+    if is_masked := reading.get("mask") or folder.was_masked():
+        settings.reading["mask"] = True
     try:
         old = folder.settings()
     except SkipThoughtError:
@@ -165,12 +200,12 @@ def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) 
     settings.suffix, settings.date_column = old.suffix, old.date_column
     settings.column_types = old.column_types
     settings.language = old.reading.get("language", settings.language)
-    if reading.get("mask"):
+    if is_masked:
         settings.reading["mask"] = True
 
 
 def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
-    """An export's card has the options. For an earlier one, the corpus beside it may."""
+    """Return the reading options on a model's card or, for an old model, in its corpus."""
     if (reading := encoder.manifest.get("card", {}).get("data", {}).get("reading")) is not None:
         return reading
     if storage.stored_kind(corpus := encoder.path.parent / TRAINING / "corpus"):
@@ -185,9 +220,10 @@ def _empty_table(
 ) -> PassageTable:
     settings.model_fingerprint = encoder.fingerprint
     settings.analyser = Analyser(language=settings.language).to_json()
+    settings.stemmer = stemmer_version()
     reads_markup = encoder.manifest.get("reads") == "documents"
     settings.strips_markup = settings.kind == DOCUMENT_INDEX and not reads_markup
-    settings.model_path = identity.relative(encoder.path.resolve(), folder.path)
+    settings.model_path = relative(encoder.path.resolve(), folder.path)
     precision = np.float32 if settings.kind == SENTENCE_INDEX else np.float16
     return PassageTable.create(new_table(place), encoder.dimension, precision)
 
@@ -195,13 +231,16 @@ def _empty_table(
 def _append(
     index: Snapshot,
     encoder: SentenceEncoder,
-    documents: Iterable[Document],
+    documents: Iterable[StoredDocument],
     before: PassageTable | None = None,
     earlier: Mapping[str, str] | None = None,
 ) -> None:
-    """`earlier` gives the id under which `before` holds a document's last state."""
+    """Store documents. A passage that `before` holds is not encoded again.
+
+    `earlier` maps a document's id to the id that it has in `before`.
+    """
     table, passages = index.table, _passages(documents, index.settings, encoder)
-    visible = index.visible
+    analyser, html_analyser = index.analyser, index.html_analyser
     with progress_bar(desc="Indexing", unit=" passages", unit_scale=True, delay=1) as bar:
         while chunk := list(itertools.islice(passages, _PASSAGES_PER_CHUNK)):
             known: dict[str, np.ndarray] = {}
@@ -209,22 +248,25 @@ def _append(
                 ids = {earlier[each.document.id] for each in chunk if each.document.id in earlier}
                 for batch in before.passages_of(ids, ["text", "vector"]):
                     known.update(zip(batch["text"].to_pylist(), vectors_of(batch), strict=True))
+            readable = [readable_text(each, html_analyser) for each in chunk]
             vectors = np.zeros((len(chunk), table.width), np.float32)
             if new := [row for row, each in enumerate(chunk) if each.text not in known]:
-                encoded = unit_vectors(encoder, [visible(chunk[row].text) for row in new])
+                strips = index.settings.strips_markup
+                texts = [analyser.visible(readable[r]) if strips else chunk[r].text for r in new]
+                encoded = unit_vectors(encoder, texts)
                 vectors[new, : encoder.dimension] = encoded
             for row, each in enumerate(chunk if known else ()):
                 vectors[row] = known.get(each.text, vectors[row])
-            terms = list(index.analyser.terms_of([each.text for each in chunk]))
-            keywords = stored_keywords(index.analyser, chunk, terms)
+            shown = [each._replace(text=text) for each, text in zip(chunk, readable, strict=True)]
+            keywords = stored_keywords(analyser, shown, list(analyser.terms_of(readable)))
             table.append(chunk, keywords, vectors, index.settings.columns)
             bar.update(len(chunk))
 
 
 def _passages(
-    documents: Iterable[Document], settings: Settings, encoder: SentenceEncoder
+    documents: Iterable[StoredDocument], settings: Settings, encoder: SentenceEncoder
 ) -> Iterator[Passage]:
-    size, layout = passage_size(encoder), settings.reading.get("layout", "auto")
+    size, layout = passage_size(encoder), settings.reading.get("layout")
     for given in documents:
         document = given._replace(columns=spelt_for(settings.columns, given.columns))
         if settings.kind == SENTENCE_INDEX:

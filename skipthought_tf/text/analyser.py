@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib.metadata
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -80,6 +81,10 @@ class Analyser:
         """Undo `to_json`."""
         return cls(Rules.from_json(stored["rules"]), stored["language"])
 
+    def literal(self) -> Self:
+        """Return an analyser that reads tags as words, for text that is not written in HTML."""
+        return dataclasses.replace(self, rules=dataclasses.replace(self.rules, markup=()))
+
     def tokens(self, text: str | bytes) -> list[str]:
         """What a model reads of a text."""
         return _program(self.rules).run(text, self.rules.max_bytes)[: self.rules.max_tokens]
@@ -155,6 +160,12 @@ class Analyser:
                 unspaced = at
             elif unaccented(word) != word:
                 yield word, at, at
+
+
+@functools.cache
+def stemmer_version() -> str:
+    """Return the installed stemmer's version. Another version may stem some words differently."""
+    return importlib.metadata.version("PyStemmer")
 
 
 def tokenize_texts(texts: Sequence[str], rules: Rules = SENTENCES) -> list[list[str]]:

@@ -1,5 +1,6 @@
-"""What a document holds beside its own words, as RE2 patterns and their rewrites."""
+"""Recognises markup and boilerplate in a document, mostly as RE2 patterns and their rewrites."""
 
+import re
 from html.entities import html5, name2codepoint
 
 # Stands on both sides of text that may be boilerplate. Any other rules read it as a space.
@@ -7,7 +8,7 @@ FAINT = "\ue000"
 
 
 def _any_of(names: str) -> str:
-    """In small letters or in capitals, so that `List<Table>` is no tag."""
+    """Match names in lower case or in capitals only, so that `List<Table>` is not a tag."""
     return f"(?:{names}|{names.upper()})"
 
 
@@ -29,6 +30,8 @@ _ATTRIBUTE = (
     r"(?i:allowfullscreen|checked|controls|disabled|hidden|nowrap|open|required|selected))"
 )
 _HIDDEN = r"(?is:<!--.*?-->|<!doctype[^>]*>|<style\b[^>]*>.*?</style>|<script\b[^>]*>.*?</script>)"
+# A tag that a browser shows inside a word, as in "<b>ann</b>@example.org".
+INLINE_TAG = rf"</?(?:{_INLINE}|{_any_of('a|code')})(?:\s[^<>]*)?/?>"
 
 MARKUP = (
     (
@@ -58,3 +61,28 @@ BOILERPLATE = (
     # An e-mail's signature and its quoted tail, if any text comes before them.
     (rf"(\S)((?:{_SIGNATURE}\s*|(?:{_SIGNATURE})?{_QUOTE})$)", rf"\1 {FAINT} \2"),
 )
+
+_TAG = rf"(?:{_BLOCK}|{_INLINE}|{_ALSO_WORDS})"
+_PAGE_START = re.compile(
+    r"(?s)\s*(?:<!--.*?-->\s*|<\?xml[^<>]*>\s*)*+"
+    rf"(?:(?P<whole>(?i:<!doctype html|<html[\s>]))|<(?:{_TAG}|style)[\s/>])"
+)
+_PAGE_END = re.compile(rf"(?:</{_TAG}>|<(?i:br|hr|img)\b[^<>]*>)$")
+_BREAK_AFTER_TEXT = re.compile(r"(?i)\S(?:<br ?/?>|</p>|</div>)")
+
+
+def is_html_page(text: str) -> bool:
+    """Return whether a text is written in HTML, as opposed to prose that mentions or quotes some.
+
+    It is if tags open and close it, or if it is one line that tags break into several.
+
+    >>> is_html_page("<p>It <b>jams</b>.</p>"), is_html_page('<table border="1"> is too wide.')
+    (True, False)
+    """
+    if "<" not in text:
+        return False
+    if (start := _PAGE_START.match(text)) and _PAGE_END.search(text[-2000:].rstrip()):
+        return True
+    if start and start["whole"]:
+        return "</" in text
+    return "\n" not in text.strip() and len(_BREAK_AFTER_TEXT.findall(text)) > 1

@@ -16,7 +16,7 @@ from skipthought_tf.data.report import format_report
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.limits import MAX_TOKENS
-from skipthought_tf.text.readers.documents import ReadingOptions
+from skipthought_tf.text.readers.options import ReadingOptions
 
 
 def prepare(folder, documents, **options):

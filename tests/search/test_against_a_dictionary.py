@@ -1,28 +1,30 @@
-"""Any sequence of updates leaves the index equal to a plain dictionary that had the same."""
+"""After any updates, masking and damaged inputs, the index equals a plain dictionary."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from skipthought_tf import DocumentIndex, SkipThoughtError
-from tests.search.letters import MODEL, ids
+from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
+from tests.search.letters import MASKED_MODEL, MODEL, ids, on_disk
 
 WORDS = ["cat", "dog", "owl", "hen"]
+ADDRESS = "zed&#64;example.org"
 IDS = st.sampled_from(["1", "01", "a", "it's", "猫"])
 TEXT = {
-    "title": st.sampled_from(["", "Fox", "Bee"]),
+    "title": st.sampled_from(["", "Fox", ADDRESS]),
     "body": st.builds(
         lambda w, n: f"{w} runs. " * n + "End.", st.sampled_from(WORDS), st.sampled_from([1, 90])
     ),
 }
 COLUMNS = {
-    "status": st.sampled_from(["", "open", "shut"]),
+    "status": st.sampled_from(["", "open", "shut", ADDRESS]),
     "size": st.integers(0, 9).map(str),
     "tags": st.lists(st.sampled_from("xyz"), unique=True),
 }
@@ -51,6 +53,36 @@ class IndexAndDictionary(RuleBasedStateMachine):
     def build(self, export):
         self.index = DocumentIndex.build(MODEL, records(export), self.path)
         self.reader, self.expected = DocumentIndex(MODEL, self.path), dict(export)
+        self.is_masked = False
+
+    def stored(self, values):
+        hidden = {ADDRESS: "EMAIL_ADDRESS"} if self.is_masked else {}
+        return {k: v if k == "tags" else hidden.get(v, v) for k, v in values.items()}
+
+    @rule(by_model=st.booleans())
+    def turn_masking_on(self, by_model):
+        if by_model:
+            self.index.reindex(MASKED_MODEL)
+        else:
+            self.index.sync(records(self.expected), options=ReadingOptions(mask=True), force=True)
+        self.is_masked = True
+
+    @precondition(lambda self: self.expected)
+    @rule(data=st.data())
+    def sync_an_export_that_is_cut_in_a_row(self, data):
+        rows = pd.DataFrame(records(self.expected))[["id", *TEXT, *COLUMNS]]
+        lines = rows.to_csv(index=False).splitlines(keepends=True)
+        last = data.draw(st.integers(1, len(lines) - 1))
+        end = data.draw(st.integers(1, lines[last].index("End.")))
+        export = self.path.with_name("export.csv")
+        export.write_text("".join(lines[:last]) + lines[last][:end], encoding="utf-8")
+        with pytest.raises(SkipThoughtError):
+            self.index.sync(export)
+
+    @rule(export=EXPORTS)
+    def rebuild_after_damage(self, export):
+        next(self.path.glob("tables/*/*.arrow")).write_bytes(b"")
+        self.rebuild(export)
 
     @rule(export=EXPORTS)
     def rebuild(self, export):
@@ -78,7 +110,8 @@ class IndexAndDictionary(RuleBasedStateMachine):
         done = self.index.sync(records(export), force=True)
         assert done.new + done.renamed == len(export.keys() - self.expected.keys())
         assert done.deleted + done.renamed == len(self.expected.keys() - export.keys())
-        assert done.unchanged == sum(self.expected.get(k) == v for k, v in export.items())
+        same = [self.stored(self.expected.get(k, {})) == self.stored(v) for k, v in export.items()]
+        assert done.unchanged == sum(same)
         self.expected = export
 
     @rule(names=st.sets(IDS, min_size=1, max_size=2))
@@ -103,10 +136,14 @@ class IndexAndDictionary(RuleBasedStateMachine):
         assert self.reader.ids() == sorted(self.expected)
         (hits,) = self.reader.search("end", mode="vectors")
         found = {hit.document_id: filled({"title": hit.title, **hit.columns}) for hit in hits}
-        assert found == {k: filled(v | {"body": ""}) for k, v in self.expected.items()}
+        assert found == {k: filled(self.stored(v) | {"body": ""}) for k, v in self.expected.items()}
         query, stored = MODEL.encode(["end"])[0], MODEL.encode([hit.text for hit in hits])
         cosines = stored @ query / np.linalg.norm(stored, axis=1) / np.linalg.norm(query)
         np.testing.assert_allclose([hit.score for hit in hits], cosines, atol=2e-3)
+
+    @invariant()
+    def holds_no_address_once_it_is_masked(self):
+        assert not self.is_masked or "example" not in on_disk(self.path)
 
     @invariant()
     def finds_the_same_documents(self):

@@ -98,7 +98,7 @@ def test_keywords_follow_the_language_and_the_script(tmp_path):
 
 @pytest.mark.parametrize("reads", ["sentences", "documents"])
 def test_a_book_is_found_by_any_passage_and_crowds_nothing_out(reads, tmp_path, monkeypatch):
-    monkeypatch.setattr("skipthought_tf.text.readers.documents.MAX_DOCUMENT_CHARACTERS", 20_000)
+    monkeypatch.setattr("skipthought_tf.text.readers.reader.MAX_DOCUMENT_CHARACTERS", 20_000)
     page = "The whale swam on. " * 500
     rows = [{"id": "book", "text": text} for text in [page] * 5 + ["A zebra came. " + page]]
     rows += [{"id": "note", "text": "Quickly buy oil of a whale, and jam."}]

@@ -181,7 +181,7 @@ def test_a_damaged_newer_or_foreign_index_is_refused(index):
     with pytest.raises(SkipThoughtError, match="is damaged"):
         DocumentIndex(MODEL, index.path)
     assert len(DocumentIndex.build(MODEL, TICKETS, index.path)) == 4
-    (index.path / "manifest.json").write_text(json.dumps({**manifest, "format_version": 3}))
+    (index.path / "manifest.json").write_text(json.dumps({**manifest, "format_version": 99}))
     for action in (len, ACTIONS["remove"], ACTIONS["build"]):
         with pytest.raises(SkipThoughtError, match="newer than this release"):
             action(index)

@@ -144,7 +144,7 @@ def test_rows_without_ids_keep_theirs_when_lines_shift(tmp_path, said):
     index = DocumentIndex.build(MODEL, export, tmp_path / "index")
     assert "known by file and line, as 'export.csv:2' is" in said.text
     export.write_text("team,text\nc,An owl flew off.\na,The cat sat down.\nb,A dog ran off.\n")
-    with pytest.raises(SkipThoughtError, match="--id-column"):
+    with pytest.raises(SkipThoughtError, match="id_column="):
         index.add(export)
     assert index.sync(export) == (1, 0, 0, 0, 2)
     assert index.get("export.csv:2").text == "The cat sat down."

@@ -12,13 +12,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.text.readers import documents
+from skipthought_tf.text.readers import documents, reader
 from skipthought_tf.text.readers.documents import (
-    ReadingOptions,
     read_documents,
+    read_prose,
     read_rows,
     read_sentences,
 )
+from skipthought_tf.text.readers.options import ReadingOptions
 
 ROWS = [("7", "My café order, sadly, is late."), ("8", 'It says "no".'), ("7", "Sorry.\nSent; ok?")]
 CSV = 'id,text\n7,"My café order, sadly, is late."\n8,"It says ""no""."\n7,"Sorry.\nSent; ok?"\n'
@@ -47,6 +48,10 @@ def workbook(rows):
         book.active.append(row)
     book.save(file)
     return file.getvalue()
+
+
+def nested_list(items):
+    return "".join(f"{'  ' * depth}- {item}\n" for depth, item in enumerate(items))
 
 
 FRAME = pd.DataFrame(ROWS, columns=["id", "text"])
@@ -124,6 +129,8 @@ def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, data, extension
         ("a.txt", "ok\n\n \nx\u2028y\x85z\nend", ["ok", "", " ", "x\u2028y\x85z", "end"]),
         ("a.txt", "", []),
         ("a.csv", "text\n", []),
+        ("a.csv", "text,n\nOne.,1\nTwo.,2", ["One.", "Two."]),
+        ("a.csv", "text,n\nOne.\nTwo.,2\nThree.", ["One.", "Two.", "Three."]),
         ("a.csv", "text\nOne, two\nThree, four\n", ["One, two", "Three, four"]),
         ("a.csv", "1,It is late.\n2,It is early.\n", ["It is late.", "It is early."]),
         ("a.csv", "It is late.\nYes, it is.\nGo now.\n", ["It is late.", "Yes, it is.", "Go now."]),
@@ -160,18 +167,19 @@ def test_one_row_for_each_line_or_record(saved, name, content, expected):
         (
             "a.csv",
             "q,a\nWhere is it now,It is here now\n",
-            r"a\.csv: .*q, a.*--text-column",
+            r"a\.csv: .*q, a.*text_column=",
         ),
         ("a.csv", 'id,text\n1,ok\n2,"never closed\n3,lost\n', r"a\.csv, line 3: .*not closed"),
+        ("a.csv", "id,text,team\n1,It is late.,a\n2,It is e", r"a\.csv is cut short.* line 3"),
         ("a.csv", "id,text\n1,ok\n2,one, two\n3,ok\n", r"a\.csv, line 3: 3 cells"),
         ("a.jsonl", '{"text": "ok"}\n\n{"text": "cut', r"a\.jsonl, line 3: not valid JSON"),
-        ("a.json", '{"a": [{"text": "A"}], "b": [{"text": "B"}]}', r"--text-column a\.text"),
+        ("a.json", '{"a": [{"text": "A"}], "b": [{"text": "B"}]}', "text_column='a.text'"),
         ("a.jsonl", '{"a":' + "[" * 1_000_000, "nested too deeply"),
         ("a.parquet", TABLES["plain.parquet"][:-20], r"a\.parquet is damaged"),
         ("a.docx", b"PK\x03\x04abc", r"a\.docx is not read.*save it as text"),
         ("a.tar.gz", gzip.compress(b"abc", mtime=0), "an archive"),
         ("a.xlsx", b"PK\x03\x04abc", r"a\.xlsx is damaged"),
-        ("a.csv", "How did we do?\nNot well.\nVery well.\n", "--header or --no-header"),
+        ("a.csv", "How did we do?\nNot well.\nVery well.\n", "header=True or header=False"),
     ],
     ids=lambda value: repr(value)[:24],
 )
@@ -182,7 +190,7 @@ def test_refusals_name_the_place(saved, name, content, message):
 
 def test_the_header_option_settles_a_list_of_short_lines(saved):
     path = saved("a.csv", "lift is stuck\nlamp is out\n")
-    with pytest.raises(SkipThoughtError, match="--header or --no-header"):
+    with pytest.raises(SkipThoughtError, match="header=True or header=False"):
         list(read_rows(path))
     assert [len(list(read_rows(path, ReadingOptions(header=h)))) for h in (True, False)] == [1, 2]
 
@@ -231,6 +239,47 @@ def test_markup_is_read_as_its_text(saved, name, content):
 )
 def test_a_page_is_neither_emptied_nor_glued(saved, content, expected):
     assert texts(saved("a.xhtml", content)) == {"a.xhtml": expected}
+
+
+@pytest.mark.parametrize(
+    "tag", ["<script>", "<nav>", "<style>", "<title>", "<textarea>", "<select>", "<your-name>"]
+)
+def test_a_tag_that_markdown_talks_about_is_text(saved, tag):
+    content = f"# Guide\n\nPut {tag} in a Promise<Parcel>, <b>no</b>w.\n\n## Fees\n\nMonthly.\n"
+    expected = f"Guide\n\nPut {tag} in a Promise<Parcel>, now.\n\nFees\n\nMonthly."
+    assert texts(saved("a.md", content)) == {"a.md": expected}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<script> goes first.\n\nThe end.",
+        "<nav>\n\nfirst\n\n</nav>\n\nThe end.",
+        "<first>\n\nThe end.",
+        "<!-- first\n\nThe end.",
+        *(nested_list([*["first"] * depth, "The end."]) for depth in (12, 70)),
+    ],
+    ids=lambda content: f"{content[:8]}-{len(content)}",
+)
+def test_no_block_of_markdown_hides_what_follows(saved, content):
+    (text,) = texts(saved("a.md", content)).values()
+    assert text.count("first") == content.count("first") and text.endswith("The end.")
+
+
+def test_a_title_is_read_with_its_text_unless_a_corpus_names_its_columns(saved):
+    path = saved("a.csv", "id,title,body\n7,Lift,It is stuck again.\n")
+    assert [text for _, text in read_sentences(path)] == ["Lift", "It is stuck again."]
+    named = ReadingOptions(text_column="body")
+    assert [text for _, text in read_sentences(path, named)] == ["It is stuck again."]
+    assert list(read_rows(path)) == [("7", "It is stuck again.")]
+
+
+def test_a_thread_keeps_each_question_and_a_corpus_each_repeat(saved):
+    path = saved("a.csv", "id,q,a\n7,Up?,No.\n7,Down?,Yes.\n7,Sure?,Yes.\n")
+    options = ReadingOptions(text_column=["q", "a"])
+    (document,) = read_prose(path, options)
+    assert document.text.split() == ["Up?", "No.", "Down?", "Yes.", "Sure?", "Yes."]
+    assert texts(path, text_column=["q", "a"])["7"] == document.text
 
 
 @pytest.mark.parametrize("size", [2, 16])
@@ -294,11 +343,11 @@ def test_columns_can_be_named(saved):
     path = saved("a.csv", "id,Who,Q,A\n1,ann,Why?,Because.\n2,ann,How?,So.\n")
     assert texts(path, text_column="q", id_column="WHO") == {"ann": "Why?\n\nHow?"}
     assert texts(path, text_column="a", id_column="") == {"a.csv:2": "Because.", "a.csv:3": "So."}
-    with pytest.raises(SkipThoughtError, match="--text-column takes one of: id, who, q, a"):
+    with pytest.raises(SkipThoughtError, match="text_column= takes one of: id, who, q, a"):
         texts(path, text_column="body")
 
 
-def test_a_folder_is_read_in_order_and_what_is_skipped_is_counted(saved, tmp_path):
+def test_a_folder_is_read_in_order_and_what_is_skipped_is_counted(saved, tmp_path, caplog):
     for name in ("b.TXT", "a/deep/c.md", ".hidden", ".git/config"):
         saved(name, "Text.")
     saved("cover.png", b"\x89PNG\r\n")
@@ -309,10 +358,10 @@ def test_a_folder_is_read_in_order_and_what_is_skipped_is_counted(saved, tmp_pat
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     tally = Counter()
     ids = [
-        document.id
-        for document in read_documents([tmp_path], ReadingOptions(encoding="cp1251"), tally)
+        document.id for document in read_prose([tmp_path], ReadingOptions(encoding="cp1251"), tally)
     ]
     assert ids == ["a/deep/c.md", "b.TXT", "rows.jsonl:2"]
+    assert "thumbs (binary)" in caplog.text
     assert +tally == Counter(
         {"skipped:.png, an image": 1, "skipped:binary": 1, "skipped:no column of text": 1},
         files=4,
@@ -344,9 +393,13 @@ def test_a_text_file_can_hold_many_documents(saved):
 
 
 def test_a_document_past_the_limit_continues_and_loses_nothing(saved, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT_CHARACTERS", 300_000)
+    for module in (documents, reader):
+        monkeypatch.setattr(module, "MAX_DOCUMENT_CHARACTERS", 300_000)
     content = "a line of text .\n" * 40_000
-    parts = texts(saved("a.txt", content))
+    assert texts(saved("a.txt", content)) == {"a.txt": content}
+    table = saved("a.jsonl", json.dumps({"id": 7, "text": content}))
+    assert [document.id for document in read_prose(table)] == ["7", "7#2", "7#3"]
+    parts = {document.id: document.text for document in read_prose(saved("a.txt", content))}
     assert list(parts) == ["a.txt", "a.txt#2", "a.txt#3"]
     assert "".join(parts.values()) == content
 
@@ -389,7 +442,8 @@ def test_a_mistyped_option_is_refused():
         ReadingOptions(encoding="klingon")
 
 
-def test_a_local_tensorflow_dataset(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_a_local_tensorflow_dataset(tmp_path, monkeypatch, is_ordered):
     import tensorflow_datasets as tfds
     from tensorflow_datasets.core.utils import gcs_utils
 
@@ -401,12 +455,15 @@ def test_a_local_tensorflow_dataset(tmp_path, monkeypatch):
     monkeypatch.setattr(gcs_utils, "is_dataset_on_gcs", asked.append)
 
     class LocalTickets(tfds.core.GeneratorBasedBuilder):
+        name = f"tickets_{is_ordered}".lower()
         VERSION = tfds.core.Version("1.0.0")
 
         def _info(self):
             features = {"id": tfds.features.Scalar(np.int64), "text": tfds.features.Text()}
             return tfds.core.DatasetInfo(
-                builder=self, features=tfds.features.FeaturesDict(features), disable_shuffling=True
+                builder=self,
+                features=tfds.features.FeaturesDict(features),
+                disable_shuffling=is_ordered,
             )
 
         def _split_generators(self, dl_manager):
@@ -416,5 +473,12 @@ def test_a_local_tensorflow_dataset(tmp_path, monkeypatch):
             for number, (key, text) in enumerate(rows or [("0", "Held out.")]):
                 yield number, {"id": int(key), "text": text}
 
-    assert list(read_rows("tfds:local_tickets")) == ROWS
+    location = f"tfds:{LocalTickets.name}"
+    assert sorted(read_rows(location)) == sorted(ROWS)
+    if is_ordered:
+        assert texts(location)["7"] == f"{ROWS[0][1]}\n\n{ROWS[2][1]}"
+    else:
+        with pytest.raises(SkipThoughtError, match=r"share the id '7'.*order is lost"):
+            list(read_sentences(location))
+        assert len(texts(location, id_column="")) == 3
     assert asked, "A prebuilt copy must be looked for."

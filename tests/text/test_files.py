@@ -64,22 +64,26 @@ def test_a_code_page_is_found_however_much_ascii_surrounds_it(saved, text, encod
     assert read_text(saved(text.encode(encoding))) == text
 
 
-def test_a_stray_byte_spoils_no_sound_text(saved):
-    assert read_text(saved("Лифт \x1b[31mзастрял\n".encode() + b"caf\xe9")).split()[::2] == [
-        "Лифт",
-        "café",
-    ]
+@pytest.mark.parametrize("text", ["„Groß“ steht über der Tür", "Il a été «\xa0grillé\xa0» hier"])
+def test_cp1252_bytes_that_happen_to_be_valid_utf8_are_still_cp1252(saved, text):
+    assert read_text(saved(text.encode("cp1252"))) == text
+
+
+def test_a_pasted_log_with_control_characters_is_text(saved):
+    text = "Loading\x08\x08\x08 \x1b[31m50%\x07\x08\x08\x08 café\n" * 50
+    assert read_text(saved(text.encode())) == text
 
 
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
         (b"a\nb\ncaf\xe9\n", "utf-8", "line 3 or later: the text is not utf-8"),
+        ("It’s “late”.\n".encode() + b"It\x92s", None, "line 2 or later: .* mix two encodings"),
         (bytes(range(256)), None, "not a text file"),
         (TEXT.encode("utf-16")[:-1], None, "not utf-16"),
         *[(pack(TEXT.encode())[:-9], None, "damaged or cut short") for pack in COMPRESSORS[1:]],
     ],
-    ids=["wrong", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
+    ids=["wrong", "mixed", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
 )
 def test_unreadable_files_are_explained(saved, data, encoding, message):
     with pytest.raises(SkipThoughtError, match=message):
@@ -87,7 +91,7 @@ def test_unreadable_files_are_explained(saved, data, encoding, message):
 
 
 def test_a_small_file_that_unpacks_to_a_huge_line_is_refused_in_bounded_memory(saved):
-    path = saved(gzip.compress(b"ok\n") + gzip.compress(b"a" * 1_000_000) * 1000)
+    path = saved(gzip.compress(b"ok\n") + gzip.compress(b"a" * 1_000_000) * 200)
     tracemalloc.start()
     try:
         with pytest.raises(SkipThoughtError, match="line 2: the line is over the limit"):

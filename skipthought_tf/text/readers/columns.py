@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.text.readers.files import NotTextError
 
 TEXT_COLUMNS = (
@@ -22,29 +22,29 @@ _WORD = re.compile(r"[\u0e00-\u109f\u1780-\u17ff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W
 
 
 def column_key(name: str) -> str:
-    """What is left of a name when case and separators are ignored: "Ticket ID" is ticket_id."""
+    """Return a name without case and separators, so that "Ticket ID" matches `ticket_id`."""
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def usual_column(columns: Iterable[str], names: Iterable[str]) -> str | None:
-    """The column that has the first of these names."""
+    """Return the column that has the first of these names."""
     by_key = {column_key(column): column for column in columns}
     return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
 
 
-def named_column(columns: Iterable[str], name: str, where: str, option: str) -> str:
-    """The column that `option` names. The records of a list `outer` also answer to `outer.name`."""
+def named_column(columns: Iterable[str], name: str, where: str, argument: str) -> str:
+    """Return the column that an argument names. `outer.name` also finds a list's field `name`."""
     if (column := usual_column(columns, [name, name.rpartition(".")[2]])) is None:
         raise SkipThoughtError(
-            f"{where}: there is no column {name!r}. {option} takes one of: {', '.join(columns)}."
+            f"{where}: there is no column {name!r}. {argument} takes one of: {', '.join(columns)}."
         )
     return column
 
 
 def repeated_columns(columns: Iterable[str], named: Iterable[str]) -> dict[str, list[str]]:
-    """Each name that a header repeats, as Jira's does, and its further columns such as `name.4`.
+    """Return each name that a header repeats, as Jira's does, with its copies such as `name.4`.
 
-    One that is `named` by itself stays apart.
+    A copy that is `named` by itself stays apart.
     """
     columns, apart = list(columns), set(map(column_key, named))
     repeats: dict[str, list[str]] = {}
@@ -56,7 +56,7 @@ def repeated_columns(columns: Iterable[str], named: Iterable[str]) -> dict[str, 
 
 
 def mean_words(cells: Iterable[str]) -> float:
-    """The mean number of words in the cells that are filled."""
+    """Return the mean number of words in the cells that are filled."""
     counts = [len(_WORD.findall(cell[:2000])) for cell in cells if cell]
     return sum(counts) / max(len(counts), 1)
 
@@ -64,19 +64,20 @@ def mean_words(cells: Iterable[str]) -> float:
 def find_text_columns(
     words: Mapping[str, float], named: Sequence[str], where: str, usual: Sequence[str] = ()
 ) -> list[str]:
-    """The named columns, or else the one that is obviously the text, given each one's words."""
+    """Return the named columns, or else the one that clearly holds the text, by its mean words."""
     prose = [column for column in words if words[column] >= PROSE_WORDS]
     known = [column for column in words if usual_column([column], (*TEXT_COLUMNS, *usual))]
     try:
         if named or "text" in words:
-            return [named_column(words, name, where, "--text-column") for name in named or ["text"]]
+            argument = option("text_column")
+            return [named_column(words, name, where, argument) for name in named or ["text"]]
         # A familiar name wins, unless it holds something like a number while another has prose.
         candidates = [column for column in known if column in prose] or prose or known or words
         best, *others = sorted(candidates, key=words.__getitem__, reverse=True)
         if others and (best not in prose or words[best] < 2 * words[others[0]]):
             raise SkipThoughtError(
                 f"{where}: it is not clear which of these holds the text: "
-                f"{', '.join(candidates)}. Name it with --text-column."
+                f"{', '.join(candidates)}. Name it with {option('text_column')}."
             )
     except SkipThoughtError as error:
         raise error if prose or known else NotTextError(str(error), "no column of text") from None

@@ -1,4 +1,4 @@
-"""Rows of cells as spreadsheets and exports write them: finds the delimiter and the header."""
+"""Reads rows of cells as spreadsheets and exports write them, finding delimiter and header."""
 
 import csv
 import logging
@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
 from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, column_key, mean_words
 from skipthought_tf.text.readers.options import ReadingOptions
@@ -24,8 +24,35 @@ _CODE = re.compile(r"(?=\S*\d|\w{3} \d)\S{1,40}(?: [\d,:+APM]{1,12}){0,3}(?<![.!
 _STATEMENT = re.compile(r"\w \w+[.!]\W*$|[。！]")
 
 
-def read_delimited(lines: Iterator[str], name: str, options: ReadingOptions) -> Iterator[Row]:
-    """The rows of CSV or TSV, under the delimiter that gives the most regular table."""
+def read_delimited(blocks: Iterable[str], name: str, options: ReadingOptions) -> Iterator[Row]:
+    """Yield the rows of CSV or TSV, and refuse a file that ends in the middle of a row.
+
+    Such a file has no final line break, and its last row is the first to have too few cells.
+    """
+    is_terminated = True
+
+    def lines() -> Iterator[str]:
+        nonlocal is_terminated
+        for block in blocks:
+            is_terminated = block.endswith("\n")
+            yield from block.removesuffix("\n").split("\n")
+
+    line = width = last_width = 0
+    is_even = False  # Whether the rows since the first of the greatest width all had that width.
+    for line, row in _split(lines(), name, options):
+        if len(row) > 1 or "".join(row).strip(" \x1a"):  # DOS ends a file with that character.
+            is_even = last_width > width or (is_even and last_width == width)
+            width, last_width = max(width, last_width), len(row)
+        yield line, row
+    if not is_terminated and is_even and last_width < width:
+        raise SkipThoughtError(
+            f"{name} is cut short: it ends in line {line}, after {last_width} of a row's {width} "
+            "cells. Export it again or, if that row is whole, end the file with a line break."
+        )
+
+
+def _split(lines: Iterator[str], name: str, options: ReadingOptions) -> Iterator[Row]:
+    """Yield the rows under the delimiter that gives the most regular table."""
     # The module's default is less than a long e-mail thread. The setting is global: only raise it.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     sample, delimiters = [f"{line}\n" for line in islice(lines, _SAMPLED_LINES)], "\t,;|"
@@ -50,15 +77,16 @@ def read_delimited(lines: Iterator[str], name: str, options: ReadingOptions) -> 
             line = reader.line_num + 1
     except csv.Error as error:
         raise SkipThoughtError(
-            f"{name}, line {line}: {error}. Look for a quotation mark that is not closed or not "
-            "doubled, or read the file as plain text with --format text."
+            f"{name}, line {line}: {error}. The file is cut short, or has a quotation mark that "
+            "is not closed or not doubled. To read it as plain text, pass "
+            f"{option('format', 'text')}."
         ) from error
 
 
 def name_cells(
     rows: Iterator[Row], name: str, options: ReadingOptions
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row below the header, by column name. With no header, the names are 1, 2 and so on."""
+    """Yield each row below the header, by column name. With no header, the names are 1, 2, ..."""
     head = list(islice(rows, _SAMPLED_LINES))
     if not (filled := [row for _, row in head if _extent(row)]):
         return
@@ -81,7 +109,7 @@ def name_cells(
         if _extent(row) > len(names):
             raise SkipThoughtError(
                 f"{name}, line {line}: {len(row)} cells under {len(names)} column names. Put "
-                "quotes around text that holds the delimiter, or pass --format text."
+                f"quotes around text that holds the delimiter, or pass {option('format', 'text')}."
             )
         if len(names) == 1 and not row:  # An empty cell, unless only blank lines follow.
             blank_lines.append(line)
@@ -92,7 +120,7 @@ def name_cells(
 
 
 def _fit(sample: list[str], delimiter: str, options: ReadingOptions) -> tuple[int, float, int, Any]:
-    """Under one delimiter: the familiar names, the share of even rows, the width, the dialect."""
+    """Return a delimiter's count of usual names, its share of even rows, width and dialect."""
     dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": delimiter != "\t"}
     reader = csv.reader(sample, strict=True, **dialect)
     try:
@@ -116,7 +144,7 @@ def _fit(sample: list[str], delimiter: str, options: ReadingOptions) -> tuple[in
 
 
 def _find_header(rows: list[list[str]], options: ReadingOptions) -> tuple[int, int]:
-    """The index of the first row that is not a title, and how many familiar names it has."""
+    """Return the index of the first row that is not a title, and its count of usual names."""
     extents = list(map(_extent, rows))
     # A title is narrower than the header, so a row no wider than one above it is data.
     top = [i for i, n in enumerate(extents[:_MOST_TITLE_ROWS]) if n > max(extents[:i], default=0)]
@@ -128,7 +156,7 @@ def _find_header(rows: list[list[str]], options: ReadingOptions) -> tuple[int, i
 
 
 def _is_header(rows: list[list[str]], name: str, options: ReadingOptions) -> bool:
-    """Whether the first row holds names, going by how it differs from the rows below."""
+    """Return whether the first row holds names, judging by how it differs from the rows below."""
     first = [cell.strip() for cell in rows[0]]
     if _count_names(first, (named for named in options.text_columns if not named.isdigit())):
         return True
@@ -143,19 +171,20 @@ def _is_header(rows: list[list[str]], name: str, options: ReadingOptions) -> boo
     against = any(fits) or (is_statement and not fits)
     if for_names != against and not (is_statement and for_names):
         return for_names > against
-    # What is left is a guess from the longest column, so it is said aloud.
+    # What is left is a guess from the longest column, so it is logged.
     cell, cells = max(pairs, key=lambda pair: mean_words(pair[1] or [pair[0]]))
     words, asks = mean_words([cell]), cell.endswith("?")
     is_data = sum(c.endswith("?") for c in cells) > len(cells) / 2 if asks else words > 4
     is_data = not for_names and (is_data or any(c in others for c, others in pairs))
     is_brief = 2 * words <= mean_words(cells) or (first[1:] and " " not in "".join(first))
+    with_header, without = option("header", True), option("header", False)
     if for_names == against and (against or not (is_data or (is_brief and not asks))):
         raise SkipThoughtError(
             f"{name}: it is not clear whether {', '.join(first)!r:.80} is a header or a record. "
-            "Pass --header or --no-header."
+            f"Pass {with_header} or {without}."
         )
-    role, option = ("a record", "--header") if is_data else ("the header", "--no-header")
-    logger.warning("%s: reading %.80r as %s; if it is not, pass %s.", name, cell, role, option)
+    role, remedy = ("a record", with_header) if is_data else ("the header", without)
+    logger.warning("%s: reading %.80r as %s; if it is not, pass %s.", name, cell, role, remedy)
     return not is_data
 
 
@@ -164,10 +193,10 @@ def _count_names(row: list[str], names: Iterable[str]) -> int:
 
 
 def _code_kind(cell: str) -> int:
-    """1 for a number or a date, 2 for an id with letters, and 0 for anything else."""
+    """Return 1 for a number or a date, 2 for an id with letters, and 0 for anything else."""
     return 1 + any(map(str.isalpha, cell)) if _CODE.fullmatch(cell) else 0
 
 
 def _extent(row: list[str]) -> int:
-    """How many cells a row has, up to its last filled one."""
+    """Return how many cells a row has, up to its last filled one."""
     return next((len(row) - i for i, cell in enumerate(reversed(row)) if cell.strip()), 0)

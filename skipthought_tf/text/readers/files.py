@@ -1,4 +1,4 @@
-"""Bytes into text, for every reader: compression, encodings and line ends."""
+"""Turns bytes into text for every reader: compression, encodings and line ends."""
 
 import bz2
 import gzip
@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import chardet
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
 from skipthought_tf.text.readers.inputs import STANDARD_INPUT, display_name
 
@@ -29,23 +29,33 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_UNICODE = "utf-8 utf-16 utf-16-le utf-16-be utf-32"
 # With more Latin code pages than cp1252 to choose from, chardet misreads short Western text.
-_CODE_PAGES = "cp1252 cp1251 koi8-r cp1253 cp1255 cp1256 cp874 cp932 euc-jp gb18030 big5 cp949"
+_ENCODINGS = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "koi8-r"),
+    *("cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
+_SAMPLE_BYTES = 65_536
+_HEAD_BYTES = 4096
+_LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
+_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 _TOO_LONG = f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters. Break it up."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class NotTextError(SkipThoughtError):
-    """A file that has no text to read. In a folder, it is skipped and counted under `reason`."""
+class UnreadableError(SkipThoughtError):
+    """A file that cannot be opened, unpacked or decoded. `reason` says why in a few words."""
 
-    def __init__(self, message: str, reason: str = "binary") -> None:
+    def __init__(self, message: str, reason: str = "unreadable") -> None:
         super().__init__(message)
         self.reason = reason
 
 
+class NotTextError(UnreadableError):
+    """A file that has no text to read. In a folder, it is always skipped."""
+
+
 def read_text(path: Path | str, encoding: str | None = None) -> str:
-    """A whole small file, unpacked and decoded, with every line ended by a line feed."""
+    """Return a whole file, unpacked and decoded, with every line ended by a line feed."""
     return join_within(read_blocks(path, encoding), MAX_WHOLE_FILE_CHARACTERS, path)
 
 
@@ -58,20 +68,27 @@ def join_within(pieces: Iterable[str], limit: int, path: Path | str, remedy: str
 
 
 def read_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
-    """A file's lines without their ends. Only LF, CRLF and CR end a line."""
+    """Yield a file's lines without their ends. Only LF, CRLF and CR end a line."""
     for block in read_blocks(path, encoding):
         yield from block.removesuffix("\n").split("\n")
 
 
 def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
-    """A file's text in pieces of bounded size, each made of whole lines."""
-    name, line, code_page = display_name(path), 1, None
+    """Yield a file's text in pieces of bounded size, each made of whole lines."""
+    name, line = display_name(path), 1
     with open_bytes(path) as (head, stream):
-        # A log's colour codes, and the mark that ends a DOS file, do not make it binary.
-        if not (codec := _detect(re.sub(rb"[\x1a\x1b]", b" ", head[:4096]), _UNICODE)):
-            raise NotTextError(f"{name} is not a text file. Unpack it, or save it as UTF-8 text.")
-        # Bytes that are not UTF-8 are let through, since the first may come gigabytes in.
-        text = io.TextIOWrapper(stream, encoding or codec, "surrogateescape", newline="")
+        # Only UTF-16, UTF-32 and binary files have a NUL, and their first bytes tell them apart.
+        sample = head[:_HEAD_BYTES]
+        if b"\0" not in sample:
+            sample = b"" if encoding else _sample_beyond_ascii(stream)
+        if not (detected := detect_encoding(sample)):
+            raise NotTextError(
+                f"{name} is not a text file. Unpack it, or save it as UTF-8 text.", "binary"
+            )
+        if not detected.startswith("utf"):
+            logger.info(f"{name}: reading it as {detected}; {option('encoding')} names another.")
+        # Invalid bytes are let through only so that the message can name their line.
+        text = io.TextIOWrapper(stream, encoding or detected, "surrogateescape", newline="")
         try:
             while block := text.read(_BLOCK_CHARACTERS):
                 block += (rest := text.readline(MAX_RECORD_CHARACTERS))
@@ -82,19 +99,28 @@ def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
                     block += text.readline(MAX_RECORD_CHARACTERS) if block[-1] == "\r" else ""
                     block = re.sub(r"\r\r?\n|\r", "\n", block)
                 if not block.isascii() and (bad := _UNDECODED.search(block)):
-                    if encoding or codec != "utf-8":
-                        line += block.count("\n", 0, bad.start())
-                        raise UnicodeError
-                    code_page = code_page or _code_page(block, name)
-                    block = _decoded_again(block, code_page)
+                    line += block.count("\n", 0, bad.start())
+                    raise UnicodeError
                 if block := block.removeprefix("\ufeff") if line == 1 else block:
                     yield block
                 line += block.count("\n")
         except UnicodeError as error:
-            raise SkipThoughtError(
-                f"{name}, line {line} or later: the text is not {code_page or text.encoding}. Save "
-                "it as UTF-8, or name its encoding with --encoding, such as cp1251."
+            raise UnreadableError(
+                f"{name}, line {line} or later: the text is not {text.encoding}. The file may be "
+                "cut short, or mix two encodings. Save it as UTF-8, or name its encoding, as in "
+                f"{option('encoding', 'cp1251')}.",
+                f"not valid {text.encoding}",
             ) from error
+
+
+def detect_encoding(sample: bytes) -> str | None:
+    """Return the encoding of some bytes, or None if they are not text."""
+    as_utf8 = sample.decode(errors="replace")
+    valid = len(sample.decode(errors="ignore")) - len(sample.decode("ascii", "ignore"))
+    if b"\0" not in sample and (sample.isascii() or valid > as_utf8.count("\ufffd")):
+        return "utf-8"  # A few bad bytes are damage to report, and no sign of a code page.
+    options: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": "utf-8"}
+    return chardet.detect(sample, compat_names=False, **options)["encoding"]
 
 
 @contextmanager
@@ -115,7 +141,7 @@ def open_bytes(path: Path | str) -> Iterator[tuple[bytes, IO[bytes]]]:
             why = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
             if isinstance(error, FileNotFoundError):
                 raise SkipThoughtError(f"{path} does not exist.") from error
-            raise SkipThoughtError(f"Cannot read {display_name(path)}: {why}.") from error
+            raise UnreadableError(f"Cannot read {display_name(path)}: {why}.", why) from error
 
 
 def _head(stream: IO[bytes]) -> bytes:
@@ -125,26 +151,12 @@ def _head(stream: IO[bytes]) -> bytes:
     return head
 
 
-def _detect(sample: bytes, encodings: str) -> str | None:
-    """The likeliest of `encodings`, the first if none fits, or None for binary data."""
-    names = encodings.split()
-    options: Any = {"include_encodings": names, "no_match_encoding": names[0]}
-    return chardet.detect(sample, compat_names=False, **options)["encoding"]
-
-
-def _code_page(block: str, name: str) -> str | None:
-    """What a block that is not UTF-8 is, unless it only has a stray byte here and there."""
-    if 4 * len("".join(re.findall("[\udc80-\udcff]{2,}", block))) < len(
-        re.sub("[\0-~]", "", block)
-    ):
-        return None
-    sample = "\n".join(filter(_UNDECODED.search, block.split("\n")))
-    code_page = _detect(sample.encode(errors="surrogateescape"), _CODE_PAGES)
-    logger.info("%s: reading it as %s; --encoding names another.", name, code_page)
-    return code_page
-
-
-def _decoded_again(block: str, code_page: str | None) -> str:
-    if code_page and code_page != "cp1252":
-        return block.encode(errors="surrogateescape").decode(code_page)
-    return _UNDECODED.sub(lambda c: bytes([ord(c[0]) & 255]).decode("cp1252", "replace"), block)
+def _sample_beyond_ascii(stream: IO[bytes]) -> bytes:
+    """Return the first stretches that show a file's encoding, which may come gigabytes in."""
+    sample = b""
+    while len(sample) < _SAMPLE_BYTES and (block := stream.read(_SAMPLE_BYTES)):
+        if not block.isascii():
+            sample += _LONG_ASCII_RUN.sub(rb"\1 \2", block)
+    stream.seek(0)
+    # A pasted log's backspaces and colour codes do not make a file binary.
+    return _CONTROL.sub(b" ", sample)

@@ -1,4 +1,4 @@
-"""Which reader a file's name calls for, and the text of HTML and Markdown."""
+"""Finds a file's format from its name, and extracts the text of HTML and Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -55,8 +55,21 @@ _FRONT_MATTER = re.compile(r"---\n(?:\w+:.*\n)(?:.+\n)*?---\n")
 _BLOCK_START = re.compile(rf"<(?:{_BLOCKS.replace(' ', '|')})(?=[\s>]|$)", re.I)
 _LINE = "data-source-line"
 _PLACE = re.compile(r"\x1e(\d+) (\w+)\x1e")
+_TAG_OR_BRACKET = re.compile(
+    r"""<!--(?:(?!<!--).)*?-->|<(/?)([a-z][\w:-]*)(\s(?:[^<>"']|"[^"]*"|'[^']*')*)?(/?)>|<""",
+    re.I | re.S,
+)
+_CLOSING_TAG = re.compile(r"</([\w:-]+)")
+# A browser would hide what follows these, so in Markdown they are text, as they are on GitHub.
+_SHOWN_AS_TEXT = (
+    *("script", "style", "title", "textarea", "iframe", "noembed", "noframes", "xmp", "plaintext"),
+    "template",
+)
+_NEVER_CLOSED = ("br", "hr", "img", "wbr", "li", "td", "tr")
+_MOST_NESTING = 100  # The parser drops what lies deeper, and a list takes two for each level.
 
-# From a line of a text, counted from 0, on: the file's line, and the heading above it.
+# Each mark is a line of the text, counted from 0, with its line in the file and its heading.
+# It holds for the following lines too, up to the next mark.
 Outline: TypeAlias = Sequence[tuple[int, int, str]]
 
 
@@ -69,23 +82,27 @@ class Page(NamedTuple):
 
 
 def detect_format(location: str) -> str:
-    """The format that a location's extension stands for. One that is not read is refused."""
-    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", location.lower())).suffix[1:]
-    found = next((k for k, v in (_READ | _NOT_READ).items() if suffix in v.split()), "text")
+    """Return the format that a location's extension stands for, or refuse one that is not read."""
+    suffix, found = _kind(location)
     if found in _NOT_READ:
         raise NotTextError(f"{location} is not read, since it is {found}.", f".{suffix}, {found}")
     return found
 
 
+def is_table(location: str) -> bool:
+    """Return whether a location's extension is that of a table."""
+    return _kind(location)[1] in _READ.keys() - TEXT_FORMATS
+
+
 def strip_markup(source: str, file_format: str) -> str:
-    """What a reader of the page would see, with a blank line after each block."""
+    """Return what a reader of the page would see, with a blank line after each block."""
     blocks = (block.split("\u2028") for _, _, block in _blocks(source, file_format))
     lines = (filter(None, (" ".join(line.split()) for line in block)) for block in blocks)
     return "\n\n".join(filter(None, map("\n".join, lines)))
 
 
 def read_page(source: str, file_format: str) -> Page:
-    """As `strip_markup`, but lines break as in the file. The title, or first heading, opens it."""
+    """Return a page's text with the file's line breaks, opened by its title or first heading."""
     lines: list[tuple[str, int, str]] = []
     title = section = ""
     for number, tag, block in _blocks(source, file_format):
@@ -111,14 +128,22 @@ def read_page(source: str, file_format: str) -> Page:
     return Page("\n".join(line for line, _, _ in lines[:-1]), title, outline)
 
 
+def _kind(location: str) -> tuple[str, str]:
+    """Return a location's extension, and its format or else the reason why it is not read."""
+    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", location.lower())).suffix[1:]
+    return suffix, next((k for k, v in (_READ | _NOT_READ).items() if suffix in v.split()), "text")
+
+
 def _blocks(source: str, file_format: str) -> Iterator[tuple[int, str, str]]:
-    """Each block's line in the source, its tag, and its text."""
-    html = _rendered(source) if file_format == "markdown" else _numbered(source)
-    page = LexborHTMLParser(_SELF_CLOSED.sub("", html))
-    page.strip_tags(_HIDDEN)
-    for node in reversed(page.css(_NAVIGATION)):
-        if not node.css_first("h1, main"):
-            node.decompose()
+    """Yield each block's line in the source, its tag, and its text."""
+    if file_format == "markdown":
+        page = LexborHTMLParser(_rendered(source))
+    else:
+        page = LexborHTMLParser(_SELF_CLOSED.sub("", _numbered(source)))
+        page.strip_tags(_HIDDEN)
+        for node in reversed(page.css(_NAVIGATION)):
+            if not node.css_first("h1, main"):
+                node.decompose()
     # Line feeds in the source are only spaces, so the breaks are marked with other characters.
     for node in page.css("html *"):
         line = node.attrs.get(_LINE) if node.tag in _MARKS else None
@@ -135,7 +160,7 @@ def _blocks(source: str, file_format: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _numbered(html: str, first_line: int = 1) -> str:
-    """The parser keeps no lines, so each block is told its own."""
+    """Give each block its line number as an attribute, since the parser keeps none."""
     lines = enumerate(html.split("\n"), first_line)
     return "\n".join(_BLOCK_START.sub(rf"\g<0> {_LINE}={n} ", line) for n, line in lines)
 
@@ -146,11 +171,37 @@ def _rendered(markdown: str) -> str:
         markdown = "\n" * matter[0].count("\n") + markdown[matter.end() :]
         if named := re.search(r"""(?m)^title: *(["']?)([^|>\s].*?)\1 *$""", matter[0]):
             title = f"<title {_LINE}=1>{escape(named[2])}</title>"
-    parser = MarkdownIt().enable(["table", "strikethrough"])
-    tokens = parser.parse(markdown)
+    parser = MarkdownIt(options_update={"maxNesting": _MOST_NESTING})
+    tokens = parser.enable(["table", "strikethrough"]).parse(markdown)
+    if any(token.level >= _MOST_NESTING - 1 for token in tokens):
+        return f"{title}<div {_LINE}=1>{escape(markdown)}</div>"
+    closed = {*_BLOCKS.split(), *_closed_tags(markdown)}
     for token in tokens:
+        if inline := [child for child in token.children or () if child.type == "html_inline"]:
+            closed_here = _closed_tags("".join(child.content for child in inline))
+            for child in inline:
+                child.content = _escape_false_tags(child.content, closed_here)
         if token.map and token.type == "html_block":
-            token.content = _numbered(token.content, token.map[0] + 1)
+            token.content = _numbered(_escape_false_tags(token.content, closed), token.map[0] + 1)
         elif token.map:
             token.attrSet(_LINE, token.map[0] + 1 + (token.type == "fence"))
     return title + parser.renderer.render(tokens, parser.options, {})
+
+
+def _closed_tags(html: str) -> set[str]:
+    return {name.lower() for name in _CLOSING_TAG.findall(html)}
+
+
+def _escape_false_tags(html: str, closed: set[str]) -> str:
+    """Turn into text each tag that is only talked about, such as `<script>` or `<username>`.
+
+    A tag counts as markup if it is among those that are `closed`, or needs no closing.
+    """
+
+    def replacement(found: re.Match[str]) -> str:
+        tag, name = found[0], (found[2] or "").lower()
+        is_whole = tag.endswith("/>") or name in _NEVER_CLOSED or (name == "a" and found[3])
+        is_markup = (name in closed or is_whole or found[1]) and name not in _SHOWN_AS_TEXT
+        return tag if is_markup or tag.startswith("<!--") else escape(tag)
+
+    return _TAG_OR_BRACKET.sub(replacement, html)

@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(r"(?:[.~]*/|\w:\\).*|.*\.[A-Za-z]\w{1,6}")
 
 
 def resolve_inputs(inputs: Inputs) -> list[str] | pd.DataFrame:
-    """Either the locations to read, which all exist, or a table of the data in memory.
+    """Return the locations to read, which all exist, or a table of the data in memory.
 
     One string, or any `Path`, is a location, and a Series is texts. Strings in a list are
     locations if all exist, and texts if they read as prose and none does. The result is itself an
@@ -55,17 +55,17 @@ def resolve_inputs(inputs: Inputs) -> list[str] | pd.DataFrame:
 
 
 def describe_inputs(inputs: list[str] | pd.DataFrame) -> str:
-    """What messages call resolved inputs."""
+    """Return the name of resolved inputs for a message."""
     return "the data" if isinstance(inputs, pd.DataFrame) else ", ".join(inputs)
 
 
 def display_name(path: os.PathLike[str] | str) -> str:
-    """What messages call a file."""
+    """Return the name of a file for a message."""
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
 def is_path(location: str) -> bool:
-    """Whether an input names a file or a folder, rather than standard input or a dataset."""
+    """Return whether an input names a file or a folder, and not standard input or a dataset."""
     return location != STANDARD_INPUT and not location.startswith(TFDS_PREFIX)
 
 

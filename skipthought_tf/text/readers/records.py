@@ -1,5 +1,6 @@
-"""Every table-like input, read as a stream of records whose values are all strings."""
+"""Reads every kind of table as a stream of records whose values are all strings."""
 
+import functools
 import json
 import logging
 import re
@@ -8,16 +9,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError, first_line, option
 from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
-from skipthought_tf.text.readers.columns import ID_COLUMNS, TEXT_COLUMNS, usual_column
+from skipthought_tf.text.readers.columns import (
+    ID_COLUMNS,
+    TEXT_COLUMNS,
+    mean_words,
+    repeated_columns,
+    usual_column,
+)
 from skipthought_tf.text.readers.delimited import name_cells, read_delimited
-from skipthought_tf.text.readers.files import join_within, open_bytes, read_lines
+from skipthought_tf.text.readers.files import join_within, open_bytes, read_blocks, read_lines
 from skipthought_tf.text.readers.inputs import TFDS_PREFIX, display_name
 from skipthought_tf.text.readers.options import ReadingOptions
 
@@ -29,6 +36,7 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffd]")
 _LONGEST_BINARY_ID = 64
 _UNNAMED_INDEX = "__index_level_0__"
 _MOST_ROWS_ABOVE_HEADER = 20
+_SAMPLED_RECORDS = 1000
 
 
 class Several(str):
@@ -38,7 +46,7 @@ class Several(str):
 
     @classmethod
     def of(cls, values: Iterable[str]) -> Self:
-        """Those of the values that are not blank."""
+        """Return a list of those values that are not blank."""
         items = [value for value in values if value.strip()]
         several = cls("\n\n".join(items))
         several.items = items
@@ -49,8 +57,41 @@ class Number(str):
     """A value that its source held as a number, so that a point in it is a decimal point."""
 
 
+class Table(NamedTuple):
+    """A stream of records, with a sample from which its columns' roles are guessed.
+
+    Attributes:
+        head: The first records.
+        mean_words: Each column's mean number of words in them.
+        records: All the records, from the first.
+    """
+
+    head: list[Record]
+    mean_words: dict[str, float]
+    records: Iterator[Record]
+
+    @classmethod
+    def sampled(cls, records: Iterator[Record], options: ReadingOptions) -> Self:
+        """Sample some records. Columns that repeat a name become one, with several values."""
+        head = list(islice(records, _SAMPLED_RECORDS))
+        names = dict.fromkeys(column for _, values in head for column in values)
+        if repeats := repeated_columns(names, [*options.text_columns, options.id_column or ""]):
+
+            def merged(record: Record) -> Record:
+                values = record[1]
+                for name, more in repeats.items():
+                    cells = [values.get(name, ""), *(values.pop(each, "") for each in more)]
+                    values[name] = Several.of(cells)
+                return record
+
+            head, records = list(map(merged, head)), map(merged, records)
+        present = dict.fromkeys(column for _, values in head for column in values) or ["text"]
+        words = {c: mean_words(values.get(c, "") for _, values in head) for c in present}
+        return cls(head, words, chain(head, records))
+
+
 def read_records(location: str, file_format: str, options: ReadingOptions) -> Iterator[Record]:
-    """A table's records. A null is an empty string, and a nested field is named `outer.inner`."""
+    """Yield a table's records. A null is "", and a nested field is named `outer.inner`."""
     name = display_name(location)
     read = {"csv": _csv, "jsonl": _json, "parquet": _parquet, "xlsx": _sheet, "tfds": _tfds}
     try:
@@ -58,7 +99,7 @@ def read_records(location: str, file_format: str, options: ReadingOptions) -> It
         head = list(islice(values, 1))
         values = chain(head, values)
         if file_format == "csv":  # Its cells are flat text already.
-            yield from name_cells(((n, list(map(_tidy, row))) for n, row in values), name, options)
+            yield from name_cells(((n, list(map(tidy, row))) for n, row in values), name, options)
             return
         if head and isinstance(head[0][1], list):
             rows = ((n, row if isinstance(row, list) else [row]) for n, row in values)
@@ -70,7 +111,7 @@ def read_records(location: str, file_format: str, options: ReadingOptions) -> It
 
 
 def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
-    """A DataFrame's records, numbered from 0. A named index is one more column."""
+    """Yield a DataFrame's records, numbered from 0. A named index is one more column."""
     frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
     repeats = frame.columns.duplicated()
     names = [f"{name}.{n + 1}" if repeats[n] else name for n, name in enumerate(frame.columns)]
@@ -79,8 +120,18 @@ def frame_records(frame: pd.DataFrame) -> Iterator[Record]:
 
 
 def mapping_records(mappings: Iterable[Any]) -> Iterator[Record]:
-    """Records in memory, numbered from 0. Unlike a frame's, they need not have the same keys."""
+    """Yield records in memory, numbered from 0. They need not all have the same keys."""
     return enumerate(_flatten(dict(each)) for each in mappings)
+
+
+@functools.cache
+def has_known_order(location: str) -> bool:
+    """Return whether a table's rows come as written. TensorFlow Datasets shuffles them on disk."""
+    if not location.startswith(TFDS_PREFIX):
+        return True
+    import tensorflow_datasets as tfds
+
+    return bool(tfds.builder(location.removeprefix(TFDS_PREFIX)).info.disable_shuffling)
 
 
 def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, str]:
@@ -88,7 +139,7 @@ def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, str]:
     for key, value in record.items():
         name = prefix + str(key).strip().lower()
         if isinstance(value, str):
-            flat[name] = _tidy(value)
+            flat[name] = tidy(value)
         elif isinstance(value, dict):
             flat |= _flatten(value, f"{name}.")
         elif isinstance(value, list | tuple | np.ndarray):
@@ -103,20 +154,21 @@ def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, str]:
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        return _tidy(value)
+        return tidy(value)
     if isinstance(value, bytes):
         text = value.decode(errors="replace")
         # Prose can spare a damaged letter. An id or a hash cannot, since it would equal others.
         spare = len(text) // 10 if len(value) > _LONGEST_BINARY_ID else 0
-        return value.hex() if len(_NOT_TEXT.findall(text)) > spare else _tidy(text)
+        return value.hex() if len(_NOT_TEXT.findall(text)) > spare else tidy(text)
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))  # An id column that has had a null.
-    return Number(value) if isinstance(value, float | np.floating | Decimal) else _tidy(str(value))
+    return Number(value) if isinstance(value, float | np.floating | Decimal) else tidy(str(value))
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
+    """Return a value with line feeds as its line ends, and in Unicode's composed form."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.isascii():
@@ -127,11 +179,11 @@ def _tidy(text: str) -> str:
 
 
 def _csv(location: str, options: ReadingOptions) -> _Values:
-    return read_delimited(read_lines(location, options.encoding), display_name(location), options)
+    return read_delimited(read_blocks(location, options.encoding), display_name(location), options)
 
 
 def _json(location: str, options: ReadingOptions) -> _Values:
-    """JSON Lines, or else one JSON value over the whole file."""
+    """Read JSON Lines, or else one JSON value over the whole file."""
     name, lines = display_name(location), read_lines(location, options.encoding)
     filled = ((n, line.strip("\ufeff \t")) for n, line in enumerate(lines, 1) if line.strip())
     if not (head := list(islice(filled, 2))):
@@ -154,17 +206,18 @@ def _parse(text: str, name: str, start: int) -> Any:
     except json.JSONDecodeError as error:
         raise SkipThoughtError(
             f"{name}, line {start + error.lineno - 1}: not valid JSON ({error.msg}, column "
-            f"{error.colno}). Mend the line, or read the file as plain text with --format text."
+            f"{error.colno}). The file may be cut short. Mend the line, or read the file as plain "
+            f"text with {option('format', 'text')}."
         ) from error
 
 
 def _spelt(number: str) -> str:
-    """pandas writes 7.0 for 7 in a column that has a null."""
+    """Return a JSON number as written, but 7 for the 7.0 that pandas writes beside a null."""
     return number.removesuffix(".0") if number.endswith(".0") else Number(number)
 
 
 def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
-    """The records of an array, of an object that wraps one, or of a layout that pandas writes."""
+    """Return the records of an array, of an object that wraps one, or of pandas' `to_json`."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     named = options.text_columns
@@ -178,9 +231,10 @@ def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
     lists = {k: v for k, v in lists.items() if not k.startswith("schema.")}
     lists = {k: v for k, v in lists.items() if f" {k}." in " ".join(("", *named))} or lists
     if len(lists) > 1:
+        example = option("text_column", f"{next(iter(lists))}.text")
         raise SkipThoughtError(
             f"{name} has several lists of records: {', '.join(lists)}. "
-            f"Name one with its field, as in --text-column {next(iter(lists))}.text."
+            f"Name one with its field, as in {example}."
         )
     kinds = set(map(type, value.values()))
     if lists or kinds not in ({dict}, {list}):
@@ -209,7 +263,7 @@ def _parquet(location: str, _: ReadingOptions) -> _Values:
 
 
 def _stored_ids(file: Any) -> Iterable[dict[str, Any]]:
-    """The index that pandas stored, as each row's id. Bare numbers are only positions."""
+    """Return the index that pandas stored, as each row's id. Unnamed numbers are only positions."""
     stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     if len(stored) != 1:
         return ()
@@ -223,7 +277,7 @@ def _stored_ids(file: Any) -> Iterable[dict[str, Any]]:
 
 
 def _sheet(location: str, options: ReadingOptions) -> _Values:
-    """The largest visible sheet, and any that continues it under the same column names."""
+    """Read the largest visible sheet, and any that continues it under the same column names."""
     from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     with open_bytes(location) as (_head, stream):
@@ -266,7 +320,7 @@ def _sheet(location: str, options: ReadingOptions) -> _Values:
 
 
 def _tfds(location: str, _: ReadingOptions) -> _Values:
-    """The examples of a dataset's "train" split, or of its first split if it has no such one."""
+    """Read the examples of a dataset's "train" split, or else of its first split."""
     import tensorflow_datasets as tfds
 
     try:

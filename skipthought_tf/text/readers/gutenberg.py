@@ -1,4 +1,4 @@
-"""Removes what should not be learnt: Project Gutenberg's notices and, on request, private data."""
+"""Removes Project Gutenberg's notices, which a model should not learn."""
 
 import re
 
@@ -15,9 +15,6 @@ _GUTENBERG_END = re.compile(
     re.IGNORECASE,
 )
 _HEADER_CHARACTERS = 30_000
-_EMAIL_ADDRESS = re.compile(r"(?<![\w.%+-])[\w.%+-]+@[\w-]+(?:\.[\w-]+)+")
-# Seven digits or more, perhaps in groups as in a telephone or card number.
-_LONG_NUMBER = re.compile(r"[+(]{0,2}\d(?:[ ().\u00a0-]{0,2}\d){6,}")
 
 
 def strip_gutenberg(text: str) -> str:
@@ -27,8 +24,3 @@ def strip_gutenberg(text: str) -> str:
     if not books or len(first) > _HEADER_CHARACTERS:
         books.insert(0, first)
     return "\n\n".join(_GUTENBERG_END.split(book, maxsplit=1)[0] for book in books)
-
-
-def mask_private(text: str) -> str:
-    """Replace e-mail addresses and long numbers by one token each."""
-    return _LONG_NUMBER.sub("LONG_NUMBER", _EMAIL_ADDRESS.sub("EMAIL_ADDRESS", text))
