@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from skipthought_tf.errors import SkipThoughtError
@@ -35,3 +36,10 @@ def test_a_header_alone_is_refused(tmp_path):
 
 def test_unbalanced_quotes_lose_no_rows_of_a_real_benchmark(shared_data):
     assert len(read_table(shared_data / "eval/MRPC/msr_paraphrase_train.txt")) == 4076
+
+
+def test_a_line_break_as_excel_escapes_it_is_a_line_break(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "text", "One._x000D_\nTwo."
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx")["text"].iloc[0].splitlines() == ["One.", "Two."]
