@@ -76,7 +76,7 @@ def compare_groups(arguments: argparse.Namespace) -> None:
 
 
 def finder_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -> DuplicateFinder:
-    weights = weights_of(model.manifest, is_report=True)
+    weights = weights_of(model, is_report=True)
     return index.index._folder.read(lambda state: DuplicateFinder(state.table, weights))
 
 
@@ -85,7 +85,7 @@ def fit(arguments: argparse.Namespace) -> None:
     collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
     model = skipthought_tf.load(arguments.model)
     with indexed(collection, model) as index:
-        finder, weights = finder_of(index, model), weights_of(model.manifest, is_report=True)
+        finder, weights = finder_of(index, model), weights_of(model, is_report=True)
         best, rows = [], []
         for document, top in enumerate(finder.neighbours(np.arange(len(index.order)))[0]):
             signals = finder.signals(document, top)

@@ -52,7 +52,7 @@ def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncod
     for name, (collection, model) in runs.items():
         with indexed(collection, model) as index:
             asked[name] = list(map(index.ask, collection.queries))
-    usual = {kind: weights_of(model.manifest, kind == "report") for kind in ("query", "report")}
+    usual = {kind: weights_of(model, kind == "report") for kind in ("query", "report")}
 
     def fitted(names: set[str]) -> dict[str, Weights]:
         examples: dict[str, list[Example]] = {kind: [] for kind in usual}

@@ -10,6 +10,7 @@ from skipthought_tf.search.hits import DocumentHit, Hit, Hits, answer_json
 from skipthought_tf.text.printable import (
     printable,
     printable_lines,
+    shortened,
     spreadsheet_safe,
     write_csv_rows,
 )
@@ -26,12 +27,12 @@ _BOLD, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 def print_answer(
     query_id: str | None, query: str, hits: Hits[Any], as_json: bool, analyser: "Analyser"
 ) -> None:
-    """One query's hits. They are flushed, since whoever asked may be waiting on a pipe."""
+    """Print one query's hits, and flush them, since the caller may be waiting on a pipe."""
     if as_json:
         print(json.dumps(answer_json(query_id, query, hits)), flush=True)
         return
     asked = f"{query_id}: {query}" if query_id else query
-    lines = [printable(asked if hits and isinstance(hits[0], Hit) else _shortened(asked, _LINE))]
+    lines = [printable(asked if hits and isinstance(hits[0], Hit) else shortened(asked, _LINE))]
     if hits.corrected:
         lines.append(printable(f"  Searched for: {hits.corrected}"))
     for hit in hits:
@@ -43,7 +44,7 @@ def print_answer(
 
 
 def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
-    """Groups of duplicates, as a "table", "csv" or "json"."""
+    """Print groups of duplicates, as a "table", "csv" or "json"."""
     if form == "csv":
         write_csv_rows(sys.stdout, _csv_rows(groups))
     elif form == "json":
@@ -55,7 +56,7 @@ def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
         print(f"group  score  {'id':{width}}  probability  title")
         for number, group in enumerate(groups, start=1):
             for hit in group:
-                label = f"{hit.probability:11.1%}  {_shortened(hit.title or hit.text, _LABEL)}"
+                label = f"{hit.probability:11.1%}  {shortened(hit.title or hit.text, _LABEL)}"
                 print(printable(f"{number:5}  {hit.score:.3f}  {hit.document_id:{width}}  {label}"))
     if not groups:
         print(
@@ -80,7 +81,7 @@ def _document_lines(hit: DocumentHit, analyser: "Analyser") -> list[str]:
     from skipthought_tf.search.excerpts import marks
 
     def marked(text: str) -> str:
-        text = printable(_shortened(text, _LINE))
+        text = printable(shortened(text, _LINE))
         if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
             for start, end in reversed(marks(analyser, text, hit.matched)):
                 text = f"{text[:start]}{_BOLD}{text[start:end]}{_PLAIN}{text[end:]}"
@@ -94,14 +95,9 @@ def _document_lines(hit: DocumentHit, analyser: "Analyser") -> list[str]:
     columns = ", ".join(f"{name}={_joined(cell)}" for name, cell in hit.columns.items() if cell)
     heading = printable(f"  {hit.score:6.3f}  [{hit.document_id}]  ") + marked(hit.title)
     excerpt = map(marked, hit.excerpt.split("\n") if hit.excerpt != hit.title else [])
-    details = [*excerpt, *(printable(_shortened(each, _LINE)) for each in (f"({about})", columns))]
+    details = [*excerpt, *(printable(shortened(each, _LINE)) for each in (f"({about})", columns))]
     return [heading.rstrip(), *(_INDENT + line for line in details if line)]
 
 
 def _joined(cell: str | list[str]) -> str:
     return cell if isinstance(cell, str) else "; ".join(cell)
-
-
-def _shortened(text: str, width: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1] + "…"

@@ -33,7 +33,7 @@ def tune_ranking(
         with indexed(known.collection, frozen, tuned) as index:
             checks = list(map(index.ask, held_out.queries))
 
-    usual = {kind: weights_of(frozen.manifest, kind == "report") for kind in ("query", "report")}
+    usual = {kind: weights_of(frozen, kind == "report") for kind in ("query", "report")}
     fitted: dict[str, Weights] = {
         kind: fit_weights(
             [each.example for each in training if each.kind == kind], weights, _L2_PENALTY

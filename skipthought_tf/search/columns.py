@@ -117,7 +117,7 @@ def type_advice(column: str, *types: str) -> str:
     return f"--column-type {choices} (in Python, set_columns)"
 
 
-def settled(
+def infer_columns(
     columns: Sequence[Column],
     rows: Iterable[Mapping[str, Cell]],
     types: Mapping[str, str],
@@ -163,7 +163,7 @@ def settled(
     return list(by_name.values())
 
 
-def spelt_for(columns: Sequence[Column], cells: dict[str, Cell]) -> dict[str, Cell]:
+def with_decimal_commas(columns: Sequence[Column], cells: dict[str, Cell]) -> dict[str, Cell]:
     """Return cells as they are stored. Among decimal commas, a float 1.125 must not mean 1125."""
     numbers = ((column.name, cells.get(column.name)) for column in columns if column.form == COMMA)
     return cells | {name: n.replace(".", ",") for name, n in numbers if isinstance(n, Number)}

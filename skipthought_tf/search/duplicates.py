@@ -5,14 +5,15 @@ ranked as `like` ranks them, and the likely pairs are joined into groups.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.ivf import CompactVectors, IvfIndex
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
@@ -54,7 +55,7 @@ class Link(NamedTuple):
 
 def find_duplicates(
     table: PassageTable,
-    model: Mapping[str, Any],
+    model: SentenceEncoder,
     where: str | None,
     threshold: float | None,
     probability: float | None,

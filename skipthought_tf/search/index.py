@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
 
@@ -24,7 +25,6 @@ from skipthought_tf.search.passages import located, passage_size, split_passages
 from skipthought_tf.search.queries import ParsedQuery, parse_literally, parse_query
 from skipthought_tf.search.ranking import Mode, Ranker, ScoredRow
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings
-from skipthought_tf.search.signal_weights import weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
@@ -122,6 +122,14 @@ class Index(Generic[AnyHit]):
         index._versions = Versions(model, index._folder)
         index._versions.use(encoder)
         return index
+
+    def __repr__(self) -> str:
+        facts = [repr(str(self.path))]
+        with suppress(SkipThoughtError):  # The folder may have gone since it was opened.
+            facts.append(f"{self.UNIT}s={len(self)}")
+            if names := [column.name for column in self._folder.settings().columns]:
+                facts.append(f"columns={names}")
+        return f"{type(self).__name__}({', '.join(facts)})"
 
     def __len__(self) -> int:
         count = PassageTable.count if self._KIND == DOCUMENT_INDEX else PassageTable.count_passages
@@ -240,7 +248,8 @@ class Index(Generic[AnyHit]):
 
         Args:
             types: For each column, "text", "number", "decimal-point", "decimal-comma", "date",
-                "day-first", "month-first" or "boolean".
+                "day-first", "month-first" or "boolean". Or the time zone, such as "Asia/Kolkata",
+                that an ambiguous abbreviation in a column of dates stands for.
             date_column: The one that dates a document, if it is not `created`.
         """
         with self._folder.updating() as index:
@@ -309,8 +318,8 @@ class Index(Generic[AnyHit]):
 
         Args:
             top: The most groups.
-            threshold: The least likeness, from 0 to 1. That is the cosine after the collection's
-                mean vector is taken away. A `score` is that to the closest member.
+            threshold: The least centred cosine, from 0 to 1. That is the cosine once the
+                collection's mean vector is subtracted. A hit's `score` is its highest in its group.
             probability: The least, such as 0.05. With neither limit, the groups are those that
                 are likely, and near copies.
             where: As for `search`. Only these documents are listed.
@@ -322,7 +331,7 @@ class Index(Generic[AnyHit]):
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
             chosen, model = build_filter(where, index), self._versions.current(index.settings)
-            groups = find_duplicates(index.table, model.manifest, chosen, threshold, probability)
+            groups = find_duplicates(index.table, model, chosen, threshold, probability)
             if not (groups := groups[:top]):
                 _explain_filter(index, chosen)
             hits = iter(_document_hits(index, [each for group in groups for each in group]))
@@ -339,9 +348,9 @@ class Index(Generic[AnyHit]):
             else:
                 query = self._report(index, document_id)
             ranker = self._ranker(index, "hybrid", (), exact=False)
-            pool, _ = ranker.candidates(query, None)
-            signals = pool.signals.matrix(weights_of(ranker.model, query.is_report))
-            return query.is_report, pool.ids, signals
+            candidates, _ = ranker.candidates(query, None)
+            signals = candidates.signals.matrix(ranker.weights(query))
+            return query.is_report, candidates.ids, signals
 
         return self._folder.read(answer)
 
@@ -387,7 +396,7 @@ class Index(Generic[AnyHit]):
 
     def _ranker(self, index: Snapshot, mode: Mode, where: Where, exact: bool) -> Ranker:
         chosen, exact = build_filter(where, index), exact or not index.settings.has_vector_index
-        model = self._versions.current(index.settings).manifest if mode == "hybrid" else {}
+        model = self._versions.current(index.settings) if mode == "hybrid" else None
         return Ranker(index.table, model, mode, chosen, exact, self._KIND == DOCUMENT_INDEX)
 
     def _ranked(

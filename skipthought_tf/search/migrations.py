@@ -12,7 +12,7 @@ import lance
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.search.columns import Cell, settled
+from skipthought_tf.search.columns import Cell, infer_columns
 from skipthought_tf.search.document import StoredDocument, cell_of
 from skipthought_tf.search.passages import Passage, placed, stored_keywords
 from skipthought_tf.search.settings import SENTENCE_INDEX, Settings
@@ -97,7 +97,7 @@ def _documents(
 
     firsts = old.to_batches(fields, "passage = 0") if fields else ()
     rows = (columns_of(row) for batch in firsts for row in batch.to_pylist())
-    settings.columns = settled([], rows, {}, settings.date_column)
+    settings.columns = infer_columns([], rows, {}, settings.date_column)
     table = PassageTable.create(to, old.schema.field("vector").type.list_size, np.float16)
     table.set_columns([], settings.columns)
     # An update may have left a document's passages apart, and blank rows without an id.

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
-from skipthought_tf.search.signal_weights import weights_of
+from skipthought_tf.search.signal_weights import Weights, weights_of
 from skipthought_tf.search.table import ROW, PassageTable, among, dates_of, quoted, vectors_of
 
 Mode = Literal["hybrid", "vectors", "keywords"]
@@ -48,14 +49,14 @@ class Ranker:
     """Ranks the passages of a table.
 
     Attributes:
-        model: The manifest of the model, which decides the signals' weights.
+        model: The model, which decides the signals' weights. Only the hybrid mode needs it.
         where: SQL that hits must meet.
         exact: Whether every vector is scored.
         by_document: Whether only the best passage of each document is a hit.
     """
 
     table: PassageTable
-    model: dict[str, Any]
+    model: SentenceEncoder | None
     mode: Mode = "hybrid"
     where: str | None = None
     exact: bool = False
@@ -77,7 +78,7 @@ class Ranker:
         """Return a query's candidates, and whether a deeper search would find no more."""
         nearest, matched = self._retrieve(query, where, depth)
         # A search model knows only its collection's words, so its vector of others means nothing.
-        if not matched and self.model.get("reads") == "documents" and not query.own_rows:
+        if not matched and self.model and self.model.reads_documents and not query.own_rows:
             nearest = []
         allowed, is_all = {*nearest, *matched}, max(len(nearest), len(matched)) < depth
         if query.is_report and where and allowed:
@@ -93,6 +94,11 @@ class Ranker:
         # The approximate vector search is reliable only in its first results.
         signals.is_top[np.argsort(-signals.cosine, kind="stable")[:TOP_CANDIDATES]] = True
         return Candidates(rows, ids, signals, np.isin(rows, [*allowed])), is_all
+
+    def weights(self, query: ParsedQuery) -> Weights:
+        """Return the weights of the signals for this kind of query."""
+        assert self.model
+        return weights_of(self.model, query.is_report)
 
     def _search(self, query: ParsedQuery, top: int) -> list[ScoredRow]:
         tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
@@ -141,7 +147,7 @@ class Ranker:
 
     def _rank_by_signals(self, query: ParsedQuery, candidates: Candidates) -> list[ScoredRow]:
         rows, ids, signals, is_allowed = candidates
-        scores = signals.scores(weights_of(self.model, query.is_report))
+        scores = signals.scores(self.weights(query))
         order = self._order(scores, ids, is_allowed)
         if not (query.is_report and self.by_document):
             return [ScoredRow(rows[n], float(scores[n])) for n in order]

@@ -1,11 +1,13 @@
 """The weights of the ranking signals, and fitting them to queries with known answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 
 Weights: TypeAlias = Mapping[str, float]
 
@@ -26,10 +28,11 @@ WEIGHTS: dict[str, dict[str, Weights]] = {
 CALIBRATION = {"bias": -2.12, "share": 1.33, "series": -0.93}
 
 
-def weights_of(manifest: Mapping[str, Any], is_report: bool) -> Weights:
+def weights_of(model: SentenceEncoder, is_report: bool) -> Weights:
     """Return the weights that `finetune` fitted for a model, or else the default ones."""
-    kind, default = "report" if is_report else "query", WEIGHTS[manifest.get("reads", "sentences")]
-    return manifest.get("card", {}).get("ranking", {}).get(kind, default[kind])
+    kind = "report" if is_report else "query"
+    default = WEIGHTS["documents" if model.reads_documents else "sentences"]
+    return model.card.ranking.get(kind, default[kind])
 
 
 class Example(NamedTuple):

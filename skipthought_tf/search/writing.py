@@ -15,7 +15,7 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.changes import Changes, to_sync, warn_of_textless
-from skipthought_tf.search.columns import Cell, find_column, settled, spelt_for
+from skipthought_tf.search.columns import Cell, find_column, infer_columns, with_decimal_commas
 from skipthought_tf.search.document import StoredDocument, updated
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
 from skipthought_tf.search.intake import Intake
@@ -171,7 +171,7 @@ def _note_types(settings: Settings, types: Mapping[str, str], date_column: str |
 
 def _settle_columns(index: Snapshot, rows: Iterable[Mapping[str, Cell]]) -> None:
     settings, before = index.settings, index.settings.columns
-    settings.columns = settled(before, rows, settings.column_types, settings.date_column)
+    settings.columns = infer_columns(before, rows, settings.column_types, settings.date_column)
     index.table.set_columns(before, settings.columns)
 
 
@@ -268,7 +268,7 @@ def _passages(
 ) -> Iterator[Passage]:
     size, layout = passage_size(encoder), settings.reading.get("layout")
     for given in documents:
-        document = given._replace(columns=spelt_for(settings.columns, given.columns))
+        document = given._replace(columns=with_decimal_commas(settings.columns, given.columns))
         if settings.kind == SENTENCE_INDEX:
             texts = document.passages or split_sentences(document.text, layout, settings.language)
             yield from (Passage(document, number, text) for number, text in enumerate(texts))

@@ -24,6 +24,12 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
+def shortened(text: str, width: int) -> str:
+    """Return the text as one line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before any part of the text that a spreadsheet could run as a formula."""
     return _FORMULA_START.sub("'", text)

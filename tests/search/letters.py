@@ -8,6 +8,7 @@ import pandas as pd
 from lance.file import LanceFileReader
 from pyarrow import feather
 
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.text_limits import TextLimits
 from tests.support import NOUNS
 
@@ -18,6 +19,8 @@ class LetterCounts:
 
     def __init__(self, **manifest):
         self.manifest = manifest
+        self.card = Card(ranking=manifest.get("card", {}).get("ranking", {}))
+        self.reads_documents = manifest.get("reads") == "documents"
         self.encoded = []
 
     def encode(self, sentences):

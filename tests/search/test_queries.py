@@ -195,3 +195,16 @@ def test_a_model_of_sentences_is_given_no_markup(tmp_path):
     model = LetterCounts()
     DocumentIndex.build(model, [{"text": TICKETS["html"]}], tmp_path / "index").search("<b>x</b>")
     assert [text.strip() for text in model.encoded] == ["Ask the harbour master & wait.", "x"]
+
+
+def test_an_index_and_its_hits_have_short_reprs(tmp_path):
+    rows = [{"id": n, "title": "Printer", "body": "It jams. " * 50, "team": "a"} for n in "12"]
+    index = DocumentIndex.build(LetterCounts(), rows, path := tmp_path / "index")
+    assert repr(index) == f"DocumentIndex({str(path)!r}, documents=2, columns=['team'])"
+    first, second = repr(index.search("pritner")[0]).split("\n")
+    assert first.startswith("Hits([DocumentHit(document_id='1', score=")
+    assert "title='Printer', excerpt='It jams." in first and len(first) < 160
+    assert second.endswith("], corrected='printer')")
+    assert "probability=1.000" in repr(index.like("1"))
+    path.rename(tmp_path / "away")
+    assert repr(index) == f"DocumentIndex({str(path)!r})"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.neighbours import NOTHING
 from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
 from skipthought_tf.scoring.representations import Encoder
@@ -28,6 +29,7 @@ class _Reading:
         self.encode, self.dimension = encoder.encode, encoder.encode(["a"]).shape[1]
         card = export.manifest.get("card", {}) | {"data": {"reading": {}}}
         self.manifest = export.manifest | {"card": card}
+        self.card, self.reads_documents = Card(ranking=export.card.ranking), export.reads_documents
 
 
 class Asked(NamedTuple):
