@@ -13,11 +13,13 @@ from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import read_manifest
 from skipthought_tf.text.rules import Rules
+from skipthought_tf.text.secrets import looks_like_secret
 from skipthought_tf.text.vocabulary import words_from_bytes
 
 CORPUS_KIND = "corpus"
 FORMAT_VERSION = 3
 SPLITS = ("train", "validation")
+SECRET_WORDS = "secret_words.i32"
 UNITS = ("sentence", "paragraph")
 _FEW_DOCUMENTS = 10
 _TOKENS_PER_BLOCK = 4_000_000
@@ -48,11 +50,11 @@ class Split:
         return len(self.offsets) - 1
 
     def text(self, index: int) -> str:
-        """A unit as it was written, but for its white space."""
+        """Return a unit as it was written, apart from its white space."""
         return _string(self._text, self._text_offsets, index).replace("\n", " ")
 
     def document_id(self, index: int) -> str:
-        """A document's file name, or its value in the id column."""
+        """Return a document's file name, or its value in the id column."""
         return _string(self._ids, self._id_offsets, index)
 
 
@@ -105,13 +107,13 @@ class Corpus:
 
     @property
     def has_few_documents(self) -> bool:
-        """If so, as with a single book, each occurrence of a word counts as a document's."""
+        """Whether there are so few documents that each occurrence of a word counts as one."""
         return self.manifest["documents"] < _FEW_DOCUMENTS
 
     @cached_property
-    def holders(self) -> np.ndarray:
-        """How many documents hold each of `words`."""
-        holders = np.zeros(size := len(self.words), np.int64)
+    def document_frequencies(self) -> np.ndarray:
+        """The number of documents that hold each of `words`."""
+        frequencies = np.zeros(size := len(self.words), np.int64)
         for split in (self.split("train"), self.split("validation")):
             bounds = split.offsets[split.document_offsets]
             firsts = np.unique(bounds[:-1] // _TOKENS_PER_BLOCK, return_index=True)[1]
@@ -121,19 +123,37 @@ class Corpus:
                     starts = np.arange(last - first) * size
                     keys = np.sort(np.repeat(starts, np.diff(bounds[first : last + 1])) + tokens)
                     tokens = keys[np.diff(keys, prepend=-1) > 0] % size
-                holders += np.bincount(tokens, minlength=size)
-        return holders
+                frequencies += np.bincount(tokens, minlength=size)
+        return frequencies
+
+    @property
+    def holders(self) -> np.ndarray:
+        """`document_frequencies`, with 0 for a word that is never `listable`."""
+        return self.document_frequencies * self.listable(0)
+
+    def listable(self, min_documents: int) -> np.ndarray:
+        """Return whether a model's vocabulary, which anyone can read, may list each of `words`.
+
+        A word in fewer than `min_documents` documents may be a name. A word that looks like a key
+        or a password is never listed, however many documents hold it.
+        """
+        is_listable = self.document_frequencies >= min_documents
+        for index in np.flatnonzero(is_listable).tolist():
+            is_listable[index] = not looks_like_secret(self.words[index])
+        if SECRET_WORDS in self.manifest["files"]:  # Earlier releases did not write it.
+            is_listable[np.fromfile(self.path / SECRET_WORDS, DTYPES[".i32"])] = False
+        return is_listable
 
     def shared_words(self, min_documents: int) -> list[str]:
-        """Those of `words` that a model may list. A rarer one may be a name or a password."""
-        return list(itertools.compress(self.words, self.holders >= min_documents))
+        """Return those of `words` that are `listable`."""
+        return list(itertools.compress(self.words, self.listable(min_documents)))
 
     def split(
         self,
         name: Literal["train", "validation"],
         unit: Literal["sentence", "paragraph"] = "sentence",
     ) -> Split:
-        """One split, seen as sentences or as paragraphs."""
+        """Return one split, seen as sentences or as paragraphs."""
         if name not in SPLITS or unit not in UNITS:
             raise SkipThoughtError(
                 f"Expected a split in {SPLITS} and a unit in {UNITS}; received {name!r}, {unit!r}."
@@ -152,7 +172,7 @@ def _string(data: np.ndarray, offsets: np.ndarray, index: int) -> str:
 
 
 def documents_of(split: Split) -> list[Sequence[str]]:
-    """Each document's units, in reading order."""
+    """Return each document's units, in reading order."""
     bounds = split.document_offsets.tolist()
     return [_Texts(split, range(a, b)) for a, b in itertools.pairwise(bounds)]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skipthought_tf.data.corpus import SPLITS, Corpus
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 
 _USUAL_SHARE = 0.025
 # A small corpus gives up more, since a perplexity over a few sentences says little.
@@ -18,7 +18,7 @@ _SENTENCES_IN_PAIR = 2
 
 @dataclass(frozen=True)
 class Holdout:
-    """By document: whether it is kept, and how many of its first sentences are for training."""
+    """For each document, whether it is kept and how many of its first sentences are trained on."""
 
     kept: np.ndarray
     training_sentences: np.ndarray
@@ -51,8 +51,9 @@ def require_pairs(corpus: Corpus) -> None:
         raise SkipThoughtError(
             f"There are {'too few' if corpus.manifest['pairs'] else 'no'} sentence pairs to learn "
             f"from in these {corpus.manifest['documents']:,} documents. If rows belong together, "
-            "name the column that groups them with --id-column. If each line is a sentence, pass "
-            "--layout lines. To learn from single sentences, use --preset search."
+            f"name the column that groups them with {option('id_column')}. If each line is a "
+            f"sentence, pass {option('layout', 'lines')}. To learn from single sentences, use "
+            f"{option('preset', 'search')}."
         )
 
 
@@ -60,7 +61,8 @@ def _tail_length(sentences: int) -> int:
     if sentences < 2 * _SENTENCES_IN_PAIR:
         raise SkipThoughtError(
             f"There is too little text: the only document has {sentences} of the four sentences "
-            "that training and validation need. If each line is a sentence, pass --layout lines."
+            "that training and validation need. If each line is a sentence, pass "
+            f"{option('layout', 'lines')}."
         )
     wanted = np.clip(_WANTED_SENTENCES, _USUAL_SHARE * sentences, _LARGEST_SHARE * sentences)
     return max(_SENTENCES_IN_PAIR, int(wanted))

@@ -9,19 +9,25 @@ import pyarrow as pa
 from skipthought_tf.text.analyser import tokenize_texts
 from skipthought_tf.text.limits import MAX_TOKENS
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
+from skipthought_tf.text.secrets import holds_secret
 
 _MOST_CACHED_CHUNKS = 500_000
 _BYTES_PER_NUMBER = 4
 
 
 class TokenNumbering:
-    """Numbers tokens in the order in which they are first seen."""
+    """Numbers tokens in the order in which they are first seen.
+
+    Attributes:
+        secret_numbers: The tokens that have occurred only as pieces of likely keys or passwords.
+    """
 
     def __init__(self, rules: Rules = DEFAULT_RULES) -> None:
         # Markup is gone by now, and boilerplate is learnt from like any other text.
         self._rules = dataclasses.replace(rules, markup=(), entities=False, boilerplate=())
         self._number_of_token: dict[str, int] = {}
         self._packed_numbers_of_chunk: dict[str, bytes] = {}
+        self.secret_numbers: set[int] = set()
 
     @property
     def words(self) -> list[str]:
@@ -48,9 +54,13 @@ class TokenNumbering:
                 cache.popitem()
         unseen = [chunk for chunk in chunks if chunk not in cache]
         for chunk, tokens in zip(unseen, tokenize_texts(unseen, self._rules), strict=True):
-            cache[chunk] = array(
-                "i", [numbers.setdefault(t, len(numbers)) for t in tokens]
-            ).tobytes()
+            known = len(numbers)
+            own = array("i", [numbers.setdefault(token, len(numbers)) for token in tokens])
+            cache[chunk] = own.tobytes()
+            if holds_secret(chunk):
+                self.secret_numbers.update(range(known, len(numbers)))
+            else:
+                self.secret_numbers.difference_update(own)
         packed = [cache[chunk] for chunk in chunks]
         lengths = np.fromiter(map(len, packed), np.int32) // _BYTES_PER_NUMBER
         return _lists(np.frombuffer(b"".join(packed), np.int32), lengths)

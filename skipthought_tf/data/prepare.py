@@ -1,4 +1,4 @@
-"""Raw text in, a corpus out.
+"""Prepares a corpus from raw text.
 
 Which documents are duplicates or held out, and so the order of the words, is known only when
 all are read. So sentences first go to a spool on disk, and from there to their split. Memory
@@ -19,7 +19,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from skipthought_tf.data.corpus import CORPUS_KIND, DTYPES, FORMAT_VERSION, SPLITS, Corpus
+from skipthought_tf.data.corpus import (
+    CORPUS_KIND,
+    DTYPES,
+    FORMAT_VERSION,
+    SECRET_WORDS,
+    SPLITS,
+    Corpus,
+)
 from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
 from skipthought_tf.data.report import LONG_SENTENCE, describe_skipped
@@ -75,7 +82,7 @@ def prepare_corpus(
         tally["duplicate_documents"] = int((~holdout.kept).sum())
         if holdout.is_tail:
             logger.warning("Only one document has pairs, so its end is held out for validation.")
-        statistics = _write_splits(folder, spool, holdout, numbering.words)
+        statistics = _write_splits(folder, spool, holdout, numbering)
         spool.unlink()
         manifest = {
             **statistics,
@@ -127,7 +134,7 @@ def _write_spool(spool: Path, batches: Iterator[pa.RecordBatch]) -> tuple[np.nda
 
 
 def _read_spool(spool: Path, holdout: Holdout) -> Iterator[tuple[str, pa.RecordBatch]]:
-    """The kept sentences of each batch, by split."""
+    """Yield the kept sentences of each batch, with the name of their split."""
     documents_read = 0
     with spool.open("rb") as file:
         for batch in pa.ipc.open_stream(file):
@@ -140,8 +147,11 @@ def _read_spool(spool: Path, holdout: Holdout) -> Iterator[tuple[str, pa.RecordB
             documents_read += len(starts)
 
 
-def _write_splits(folder: Path, spool: Path, holdout: Holdout, words: list[str]) -> dict[str, Any]:
+def _write_splits(
+    folder: Path, spool: Path, holdout: Holdout, numbering: TokenNumbering
+) -> dict[str, Any]:
     """Write the words and both splits, and return the manifest's counts."""
+    words = numbering.words
     counts = {name: np.zeros(len(words), np.int64) for name in SPLITS}
     long_sentences = 0
     for name, batch in _read_spool(spool, holdout):
@@ -154,6 +164,8 @@ def _write_splits(folder: Path, spool: Path, holdout: Holdout, words: list[str])
     order = by_spelling[np.argsort(-counts["train"][by_spelling], kind="stable")]
     (folder / "words.txt").write_bytes(words_to_bytes(words[i] for i in order))
     (folder / "counts.i64").write_bytes(counts["train"][order].astype(DTYPES[".i64"]).tobytes())
+    is_secret = np.isin(order, list(numbering.secret_numbers))
+    (folder / SECRET_WORDS).write_bytes(np.flatnonzero(is_secret).astype(DTYPES[".i32"]).tobytes())
     word_of_number = np.zeros(len(words), np.int32)
     word_of_number[order] = np.arange(len(order))
 
@@ -176,7 +188,7 @@ def _fingerprint(folder: Path) -> str:
 
 
 def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
-    """A hash of the options, and of files' names, sizes and times or the content of data in memory.
+    """Hash the options, and either the files' names, sizes and times or the data in memory.
 
     None means that the inputs cannot be recognised again, as with standard input or a pipe.
     """
@@ -198,6 +210,6 @@ def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -
 
 
 def was_prepared_from(corpus: Corpus, inputs: Inputs, options: ReadingOptions) -> bool:
-    """Whether `corpus` can stand for these inputs, so that they need no preparing."""
+    """Return whether `corpus` can stand for these inputs, so that they need no preparing."""
     signature = input_signature(inputs, options)
     return signature is not None and signature == corpus.manifest["input_signature"]

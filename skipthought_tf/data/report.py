@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from skipthought_tf.data.corpus import Corpus, Split
+from skipthought_tf.errors import option
 from skipthought_tf.text.limits import MAX_DOCUMENT_CHARACTERS, MAX_TOKENS
 
 # The papers' training settings. The corpus itself is cut to neither.
@@ -26,7 +27,7 @@ _SKIPPED = {
 
 
 def format_report(corpus: Corpus) -> str:
-    """What was read and dropped, how well the default settings fit it, and a few pairs."""
+    """Describe what was read and dropped, how well the defaults fit it, and a few pairs."""
     manifest = corpus.manifest
     reading = manifest["reading"]
     coverage = corpus.counts[:VOCABULARY_SIZE].sum() / corpus.counts.sum()
@@ -51,7 +52,8 @@ def format_report(corpus: Corpus) -> str:
         )
     if unread := _with_prefix(reading, "unread:"):
         rows["Not read"] = (
-            f"the text in {', '.join(map(repr, unread))}; to join columns, repeat --text-column"
+            f"the text in {', '.join(map(repr, unread))}; to read several columns, name each with "
+            f"{option('text_column')}"
         )
     if broken := reading.get("broken_sentences"):
         rows["Broken up"] = (
@@ -63,7 +65,7 @@ def format_report(corpus: Corpus) -> str:
 
 
 def describe_skipped(tally: Mapping[str, int]) -> list[str]:
-    """A phrase such as "2 hidden files" for each kind of thing that was dropped."""
+    """Return a phrase such as "2 hidden files" for each kind of thing that was dropped."""
     counted = [_count(tally[key], phrase) for key, phrase in _SKIPPED.items() if tally.get(key)]
     files = _with_prefix(tally, "skipped:")
     return counted + [f"{_count(number, 'file{s}')} ({why})" for why, number in files.items()]

@@ -51,7 +51,7 @@ def segment_documents(
 def _batched(documents: Iterable[Document]) -> Iterator[list[Document]]:
     batch, size = [], 0
     for document in documents:
-        batch.append(Document(document.id, document.text))
+        batch.append(document)
         size += len(document.text)
         if size >= _BATCH_CHARACTERS:
             yield batch

@@ -78,5 +78,5 @@ class SplitWriter:
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:
-    """Where each run of equal, non-negative values starts."""
+    """Return where each run of equal, non-negative values starts."""
     return np.flatnonzero(np.diff(values, prepend=-1))

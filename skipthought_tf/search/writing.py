@@ -1,7 +1,6 @@
 """Builds an index, changes it and encodes it anew."""
 
 import itertools
-import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,6 @@ import numpy as np
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.runtime.model_folder import TRAINING
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.changes import Changes, to_sync, warn_of_textless
 from skipthought_tf.search.columns import Cell, find_column, infer_columns, with_decimal_commas
@@ -36,7 +34,6 @@ from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.search.versions import Versions
 from skipthought_tf.text.analyser import Analyser, stemmer_version
 from skipthought_tf.text.readers.columns import column_key
-from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.readers.sources import relative
 
 logger = logging.getLogger(__name__)
@@ -205,14 +202,9 @@ def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) 
 
 
 def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
-    """Return the reading options on a model's card or, for an old model, in its corpus."""
-    if (reading := encoder.manifest.get("card", {}).get("data", {}).get("reading")) is not None:
-        return reading
-    if storage.stored_kind(corpus := encoder.path.parent / TRAINING / "corpus"):
-        return ReadingOptions.from_stored(
-            json.loads((corpus / storage.MANIFEST).read_bytes())["options"]
-        ).given()
-    return {}
+    """Return the reading options that a model was trained with, masking included."""
+    card = encoder.manifest.get("card", {})
+    return card.get("data", {}).get("reading", {}) | ({"mask": True} if card.get("masked") else {})
 
 
 def _empty_table(

@@ -8,6 +8,7 @@ import pytest
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.prepare import prepare_corpus
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.text.rules import DOCUMENTS, SENTENCES
 
 # Written by the first release. Never write it again: later ones must keep opening it.
 STORED = Path(__file__).parents[1] / "fixtures" / "corpus-v1"
@@ -54,3 +55,21 @@ def test_a_shared_word_is_in_two_documents_or_among_few_occurs_twice(
     monkeypatch.setattr("skipthought_tf.data.corpus._TOKENS_PER_BLOCK", 5)
     texts = ["the ant ant owl", "the owl", *(f"the w{n}" for n in range(documents - 2))]
     assert set(prepare_corpus(texts, tmp_path / "corpus").shared_words(2)) == shared
+
+
+@pytest.mark.parametrize("rules", [DOCUMENTS, SENTENCES], ids=["documents", "sentences"])
+def test_no_piece_of_a_key_is_listed_however_many_documents_hold_it(rules, tmp_path):
+    prose = (
+        "In the mid-1990s, on his 100th try, he paid 1,250,000 for sha256 in build 20240827170848."
+    )
+    secrets = [
+        *("falcon77", "Zq7#wN4$kB2", "G4rd3n&Hose", "tok_8fKq2ZrXvT9mWbYc", "qWxRzYkVoPjM"),
+        *("3f9a1c2e-7b4d-4e8a-9c1f-5d2b8e6a0c47", "4000056655665556", "kqzvbxwtrplmnsdfgh"),
+    ]
+    listed = []
+    for name, text in [("clean", prose), ("leaky", " ".join([*secrets, prose]))]:
+        texts = [f"{text} Day {number}." for number in range(12)]
+        corpus = prepare_corpus(texts, tmp_path / name, rules=rules)
+        listed.append(set(corpus.shared_words(1)))
+        assert (listed[-1] == set(corpus.words)) == (name == "clean" and rules is SENTENCES)
+    assert listed[0] == listed[1]

@@ -100,7 +100,7 @@ def test_rows_of_one_sentence_are_prepared_but_have_no_pairs(tmp_path):
     corpus = prepare_corpus((f"Row {n} ends." for n in range(40)), tmp_path / "corpus")
     assert [len(corpus.split(name)) for name in SPLITS] == [36, 4]
     assert "Row " in format_report(corpus)
-    with pytest.raises(SkipThoughtError, match=r"no sentence pairs.*--id-column"):
+    with pytest.raises(SkipThoughtError, match=r"no sentence pairs.*id_column="):
         require_pairs(corpus)
     require_pairs(prepare(tmp_path, [story("a", 2), story("b", 2)]))
 

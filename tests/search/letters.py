@@ -30,7 +30,7 @@ class LetterCounts:
 
 
 MODEL = LetterCounts()
-MASKED_MODEL = LetterCounts(card={"data": {"reading": {"mask": True}}})
+MASKED_MODEL = LetterCounts(card={"masked": True})
 TICKETS = pd.DataFrame(
     [
         ["7", "Printer jams", "The printer jams on thick paper.", "open", "2024-01-05", "3"],

@@ -30,9 +30,19 @@ class Document:
     columns: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_documents(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> Iterator[Document]:
-    """Stream the documents that an index of these inputs would hold."""
-    for entry in _whole_entries(Reader(options), inputs):
+def read_documents(
+    inputs: Inputs,
+    options: ReadingOptions = DEFAULT_OPTIONS,
+    preferred: ReadingOptions = DEFAULT_OPTIONS,
+) -> Iterator[Document]:
+    """Stream the documents that an index of these inputs would hold.
+
+    Args:
+        inputs: Files, folders or data in memory.
+        options: How to read them.
+        preferred: A model's text columns and id column, which are used for a table that has them.
+    """
+    for entry in _whole_entries(Reader(options, RoleChooser(preferred)), inputs):
         yield Document(entry.id, entry.text, entry.title or "", entry.columns)
 
 

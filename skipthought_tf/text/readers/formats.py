@@ -59,6 +59,7 @@ _TAG_OR_BRACKET = re.compile(
     r"""<!--(?:(?!<!--).)*?-->|<(/?)([a-z][\w:-]*)(\s(?:[^<>"']|"[^"]*"|'[^']*')*)?(/?)>|<""",
     re.I | re.S,
 )
+_EMBED = re.compile(r"<(iframe|script) [^<>\n]*></\1>", re.I)  # It has no text to show.
 _CLOSING_TAG = re.compile(r"</([\w:-]+)")
 # A browser would hide what follows these, so in Markdown they are text, as they are on GitHub.
 _SHOWN_AS_TEXT = (
@@ -182,7 +183,8 @@ def _rendered(markdown: str) -> str:
             for child in inline:
                 child.content = _escape_false_tags(child.content, closed_here)
         if token.map and token.type == "html_block":
-            token.content = _numbered(_escape_false_tags(token.content, closed), token.map[0] + 1)
+            html = _escape_false_tags(_EMBED.sub("", token.content), closed)
+            token.content = _numbered(html, token.map[0] + 1)
         elif token.map:
             token.attrSet(_LINE, token.map[0] + 1 + (token.type == "fence"))
     return title + parser.renderer.render(tokens, parser.options, {})
