@@ -21,7 +21,7 @@ from skipthought_tf.scoring.datasets.collection import (
 )
 from skipthought_tf.scoring.datasets.labelled import Examples, examples_in, pair_columns
 from skipthought_tf.scoring.datasets.repeats import repeat_key
-from skipthought_tf.text.readers.cleaning import mask_private
+from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.columns import ID_COLUMNS, PROSE_WORDS, mean_words, usual_column
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions

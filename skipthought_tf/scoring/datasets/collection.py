@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets.repeats import repeat_key
 from skipthought_tf.search.settings import DATE_COLUMN
-from skipthought_tf.text.readers.cleaning import mask_private
+from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.columns import column_key, usual_column
 from skipthought_tf.text.readers.documents import read_documents
 from skipthought_tf.text.readers.inputs import Inputs

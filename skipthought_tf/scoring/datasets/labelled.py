@@ -11,7 +11,7 @@ import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.scoring.datasets.repeats import group_numbers, repeat_key
-from skipthought_tf.text.readers.cleaning import mask_private
+from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.columns import (
     ID_COLUMNS,
     TITLE_COLUMNS,
