@@ -26,7 +26,7 @@ _DASHES = ("-", "--")  # There are only ten colours.
 
 @dataclass(frozen=True)
 class Section:
-    """One part of the page. The table's first row is its header, and a figure's key its alt text."""
+    """One part of the page. Its table starts with a header, and a figure's key is its alt text."""
 
     heading: str
     paragraphs: Sequence[str] = ()
