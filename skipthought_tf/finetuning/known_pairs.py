@@ -12,6 +12,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.finetuning.labelled_parts import Parts, Table, split_examples
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.scoring.datasets.collection import (
     PAIR_COLUMNS,
     Collection,
@@ -61,6 +62,7 @@ def read_training_data(
     test: Table | None = None,
     collection: Inputs | None = None,
     seed: int = 0,
+    card: Card | None = None,
 ) -> Known | Parts:
     """Return the positive pairs that `data` holds, or else its labelled examples, already split."""
     where, named, mask = name_of(data), options.text_columns, bool(options.mask)
@@ -70,7 +72,7 @@ def read_training_data(
         return examples_in(rows, name_of(path), named, label_column, mask)
 
     if collection is not None:
-        pairs = read_duplicates(collection, data, options)
+        pairs = read_duplicates(collection, data, options, card)
     elif options.id_column is not None:
         raise SkipThoughtError(
             f"{option('id_column')} names a column of {option('collection')}: give both."

@@ -33,15 +33,15 @@ def tune_ranking(
         with indexed(known.collection, frozen, tuned) as index:
             checks = list(map(index.ask, held_out.queries))
 
-    usual = {kind: weights_of(frozen, kind == "report") for kind in ("query", "report")}
+    default = {kind: weights_of(frozen, kind == "report") for kind in ("query", "report")}
     fitted: dict[str, Weights] = {
         kind: fit_weights(
             [each.example for each in training if each.kind == kind], weights, _L2_PENALTY
         )
-        for kind, weights in usual.items()
+        for kind, weights in default.items()
     }
     measure = DocumentRetrieval(held_out, None).measure
-    rankings = (ranking_by(weights, checks, DEPTH) for weights in (usual, fitted))
+    rankings = (ranking_by(weights, checks, DEPTH) for weights in (default, fitted))
     before, after = (100 * float(measure(each)["ndcg10"].mean()) for each in rankings)
     record = {
         "rows": len(checks),

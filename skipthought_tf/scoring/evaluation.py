@@ -96,7 +96,8 @@ def evaluate(
     card = card_of(encoder)
     models_own = ReadingOptions(language=getattr(encoder, "language", None), mask=card.masked)
     reading = replace(reading, language=language or reading.language).over(models_own)
-    suite.load(Sources(data, flickr8k, coco, labelled, held_out, retrieval, pairs, reading), tasks)
+    sources = Sources(data, flickr8k, coco, labelled, held_out, retrieval, pairs, reading, card)
+    suite.load(sources, tasks)
     standard = split == "test" and not quick
     all_tasks = suite.tasks | (suite.variants if variants and standard else {})
     resamples = _RESAMPLES if standard else _QUICK_RESAMPLES

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.scoring.datasets import captions, download
 from skipthought_tf.scoring.datasets.benchmarks import BENCHMARKS, BenchmarkFile, concatenate
 from skipthought_tf.scoring.datasets.collection import beir_files, read_beir, read_duplicates
@@ -60,7 +61,11 @@ _FEWEST_OWN_ROWS = 10
 
 @dataclass(frozen=True)
 class Sources:
-    """The places that the examples come from. `evaluate` describes the fields."""
+    """The places that the examples come from.
+
+    `card` is the model's, whose reading options apply to the documents that `pairs` names.
+    `evaluate` describes the other fields.
+    """
 
     data: Path | str | None = None
     flickr8k: Path | str | None = None
@@ -70,6 +75,7 @@ class Sources:
     retrieval: Inputs | None = None
     pairs: Path | str | pd.DataFrame | None = None
     reading: ReadingOptions = DEFAULT_OPTIONS
+    card: Card | None = None
 
 
 @dataclass
@@ -275,7 +281,7 @@ class Suite:
             for path in beir_files(Path(source), self.split):
                 self._hash(f"retrieval/{path.name}", path)
         else:
-            collection = read_duplicates(source, sources.pairs, sources.reading)
+            collection = read_duplicates(source, sources.pairs, sources.reading, sources.card)
             digest = hashlib.sha256()
             for item in itertools.chain(collection.documents, collection.queries):
                 digest.update(ascii(item).encode())

@@ -3,15 +3,17 @@ import math
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import ndcg_score
 
-from skipthought_tf import ReadingOptions, SkipThoughtError, evaluate
-from skipthought_tf.runtime.card import Card
+from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError, evaluate
+from skipthought_tf.runtime.card import Card, TrainingData
 from skipthought_tf.scoring.baselines import bm25_scores
 from skipthought_tf.scoring.datasets.collection import read_beir, read_duplicates
 from skipthought_tf.scoring.protocols import document_retrieval
 from tests.scoring.toy_data import BagOfWords, Constant, sentence, write_collection
+from tests.search.letters import LetterCounts
 
 
 def test_scores_are_those_of_one_full_sort_whatever_the_blocks(tmp_path, monkeypatch):
@@ -189,6 +191,33 @@ def duplicates(tmp_path):
         return read_duplicates(tmp_path / "bugs.csv", tmp_path / "pairs.csv", ReadingOptions())
 
     return read
+
+
+@pytest.mark.parametrize(
+    ("header", "reading"),
+    [
+        ("Summary,Issue id,Description", {}),
+        ("title,id,body", {}),
+        ("ask,ref,fix", {"text_column": ["ask", "fix"], "id_column": "ref", "suffix": ".csv"}),
+        ("title,id,body", {"text_column": "absent", "format": "jsonl", "suffix": ".txt"}),
+    ],
+)
+def test_pairs_are_scored_on_the_documents_that_an_index_holds(header, reading, tmp_path):
+    rows = [f"Lift {n} is stuck,{40 + n},It stopped at floor {n} again" for n in range(3)]
+    (source := tmp_path / "bugs.csv").write_text("\n".join([header, *rows]))
+    sizes = {"documents": 3, "sentences": 3, "pairs": 0}
+    model = LetterCounts(card={"data": {"reading": reading}})
+    model.card = Card(
+        data=TrainingData(**sizes, corpus_fingerprint="", word_vectors="", reading=reading)
+    )
+    index = DocumentIndex.build(model, source, tmp_path / "index")
+    indexed = {index.get(name).text for name in ("40", "41", "42")}
+    assert all("floor" in text for text in indexed)
+
+    model.encoded.clear()
+    links = pd.DataFrame({"Issue id": [40], "Duplicate id": [42]})
+    evaluate(model, retrieval=source, pairs=links, tf_idf=False)
+    assert set(model.encoded) == indexed
 
 
 def test_duplicates_of_one_document_find_each_other(duplicates):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,12 +11,13 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.scoring.datasets.repeats import repeat_key
 from skipthought_tf.search.settings import DATE_COLUMN
 from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.columns import column_key, usual_column
-from skipthought_tf.text.readers.documents import read_documents
-from skipthought_tf.text.readers.inputs import Inputs
+from skipthought_tf.text.readers.documents import Document, read_documents
+from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.readers.tables import read_table
 
@@ -162,12 +163,16 @@ def _is_made_from(query: str, document: _BeirText, is_relevant: bool) -> bool:
 
 
 def read_duplicates(
-    source: Inputs, pairs: Path | str | pd.DataFrame, options: ReadingOptions
+    source: Inputs,
+    pairs: Path | str | pd.DataFrame,
+    options: ReadingOptions,
+    card: Card | None = None,
 ) -> Collection:
     """Read any input as documents, and a table that says which of them repeat which.
 
     Each `id` of the table is a query. Being a duplicate is transitive, so every document that
-    links lead to from it is relevant.
+    links lead to from it is relevant. The documents are those that an index would hold, if it
+    were built with the model that has this `card`.
     """
     table = read_table(pairs, ReadingOptions(encoding=options.encoding, header=True))
     pairs = "the pairs" if isinstance(pairs, pd.DataFrame) else pairs
@@ -180,7 +185,7 @@ def read_duplicates(
     where = source if isinstance(source, Path | str) else "the input"
     documents: dict[str, str] = {}
     dates = []
-    for document in read_documents(source, options):
+    for document in _documents_of(source, options, card):
         if document.id in documents:
             raise SkipThoughtError(f"Two files of {where} both hold the id {document.id!r}.")
         documents[document.id] = document.text
@@ -223,6 +228,16 @@ def read_duplicates(
         )
     dates = dates if any(dates) else []
     return _announced(Collection(list(documents.values()), queries, problems, dates))
+
+
+def _documents_of(source: Inputs, options: ReadingOptions, card: Card | None) -> Iterator[Document]:
+    """Read as a new index does, with the model's options for whatever `options` leaves unset."""
+    stored = card.data.reading if card and card.data else {}
+    inputs, models_own = resolve_inputs(source), ReadingOptions.from_stored(stored)
+    # These options describe a file, and so hold only for another of its kind.
+    if isinstance(inputs, list) and Path(inputs[0]).suffix.lower() == stored.get("suffix", ""):
+        options = options.over(models_own.only("encoding", "format", "header"))
+    return read_documents(inputs, options, preferred=models_own.only("text_column", "id_column"))
 
 
 def _names_a_target(column: str) -> list[bool]:

@@ -1,4 +1,4 @@
-"""A collection in a temporary index, asked as `skipthought search` would be."""
+"""Puts a collection in a temporary index, and queries it as `skipthought search` would."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,19 +21,21 @@ from skipthought_tf.search.signal_weights import Example, Weights
 from skipthought_tf.text.readers.options import ReadingOptions
 
 
-class _Reading:
-    """An export's description, with another encoder's vectors and no memory of files or columns."""
+class _ModelView:
+    """Stands in for an export, with any encoder's vectors.
+
+    It has no reading options, since the collection's texts have been read and masked already.
+    """
 
     def __init__(self, export: Any, encoder: Encoder) -> None:
         self.path, self.fingerprint, self.limits = export.path, export.fingerprint, export.limits
         self.encode, self.dimension = encoder.encode, encoder.encode(["a"]).shape[1]
-        card = export.manifest.get("card", {}) | {"data": {"reading": {}}}
-        self.manifest = export.manifest | {"card": card}
+        self.manifest = export.manifest | {"card": {}}
         self.card, self.reads_documents = Card(ranking=export.card.ranking), export.reads_documents
 
 
 class Asked(NamedTuple):
-    """Whether it is a "query" or a "report", and the row of each candidate's document."""
+    """One query's candidates: its kind ("query" or "report"), their rows and their signals."""
 
     kind: str
     rows: list[int]
@@ -41,7 +43,7 @@ class Asked(NamedTuple):
 
 
 def ranking_by(weights: Mapping[str, Weights], queries: Sequence[Asked], depth: int) -> np.ndarray:
-    """The documents that each kind's weights would put first, `[queries, depth]`."""
+    """Return the documents that each kind's weights would rank first, as `[queries, depth]`."""
     ranking = np.full((len(queries), depth), NOTHING)
     for places, (kind, rows, example) in zip(ranking, queries, strict=True):
         order = np.argsort(-example.signals @ [*weights[kind].values()], kind="stable")
@@ -52,7 +54,7 @@ def ranking_by(weights: Mapping[str, Weights], queries: Sequence[Asked], depth: 
 
 @dataclass
 class IndexedCollection:
-    """Each document's id is its place in `order`, so that the file's order breaks no tie."""
+    """A collection in an index. Ids follow the shuffled `order`, so file order breaks no tie."""
 
     index: DocumentIndex
     collection: Collection
@@ -63,11 +65,11 @@ class IndexedCollection:
         self._rows = {name: row for row, name in self._ids.items()}
 
     def rows(self, ids: Iterable[str]) -> list[int]:
-        """Those of the collection."""
+        """Return the collection's row for each of the index's ids."""
         return [self._rows[name] for name in ids]
 
     def ranking(self, depth: int, mode: Mode = "hybrid") -> np.ndarray:
-        """`[queries, depth]`. A query that is itself a document is asked as `--like` asks."""
+        """Return `[queries, depth]` rows. A query that is itself a document goes through `like`."""
         ranking = np.full((len(self.collection.queries), depth), NOTHING)
         queries = progress_bar(self.collection.queries, desc="Searching (index)", unit=" queries")
         for places, query in zip(ranking, queries, strict=True):
@@ -79,7 +81,7 @@ class IndexedCollection:
         return ranking
 
     def ask(self, query: JudgedQuery) -> Asked:
-        """A query's candidates, not yet weighed."""
+        """Return a query's candidates with their signals, before any weights are applied."""
         is_report, ids, signals = self.index._candidates(query.text, self._own(query))
         gains = np.array([query.gains.get(row, 0.0) for row in self.rows(ids)])
         return Asked("report" if is_report else "query", self.rows(ids), Example(signals, gains))
@@ -96,14 +98,14 @@ def indexed(
     language: str | None = None,
     seed: int = 0,
 ) -> Iterator[IndexedCollection]:
-    """`encoder`, if given, makes the vectors in place of the export."""
+    """Yield a temporary index of a collection. An `encoder` replaces the export's vectors."""
     order = np.random.default_rng(seed).permutation(len(collection.documents))
     order = order[[bool(collection.documents[row].strip()) for row in order]]
     rows = pd.DataFrame({"id": map(_name, range(len(order)))})
     rows["text"] = [collection.documents[row] for row in order]
     if collection.dates:
         rows["created"] = [collection.dates[row] for row in order]
-    model: Any = _Reading(export, encoder or export)
+    model: Any = _ModelView(export, encoder or export)
     with tempfile.TemporaryDirectory(prefix="skipthought-") as scratch:
         options = ReadingOptions("text", "id", language=language)
         index = DocumentIndex.build(model, rows, Path(scratch) / "index", options=options)
