@@ -35,7 +35,7 @@ _Answer = TypeVar("_Answer")
 
 @dataclass
 class Snapshot:
-    """One whole state of an index. Only a writer's own is ever changed."""
+    """One whole state of an index. Readers never change theirs, and a writer has its own."""
 
     folder: Path
     settings: Settings

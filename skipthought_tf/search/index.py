@@ -100,7 +100,7 @@ class Index(Generic[AnyHit]):
         column_types: Mapping[str, str] | None = None,
         date_column: str | None = None,
     ) -> Self:
-        """Make an index, which appears or replaces another only when it is whole.
+        """Build an index, which appears or replaces another only when it is whole.
 
         Args:
             model: A loaded model, or its folder.
@@ -146,7 +146,7 @@ class Index(Generic[AnyHit]):
         return self._folder.read(lambda index: f"{index.table.path.name}/{index.table.version}")
 
     def columns(self) -> list[ColumnSummary]:
-        """What filters can name, beside `id`, `title` and a folder's `path`."""
+        """Return the columns that filters can name, besides `id`, `title` and a folder's `path`."""
 
         def answer(index: Snapshot) -> Iterator[ColumnSummary]:
             for column in index.settings.columns:
@@ -159,21 +159,21 @@ class Index(Generic[AnyHit]):
         return self._folder.read(lambda index: list(answer(index)))
 
     def text(self, document_id: Any) -> str:
-        """A stored document's whole text, which its title opens."""
+        """Return a stored document's whole text, which its title opens."""
         return self._folder.read(
             lambda index: next(index.table.documents(self._stored(index, [document_id]))).text
         )
 
     def marks(self, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
-        """Where a hit's `matched` words stand in any text, as (start, end), in order and apart."""
+        """Return the sorted, disjoint (start, end) spans of a hit's `matched` words in a text."""
         return excerpts.marks(self.analyser, text, matched)
 
     def ids(self) -> list[str]:
-        """Every document's id, sorted."""
+        """Return every document's id, sorted."""
         return sorted(self._folder.read(lambda index: index.table.per_document(ROW)))
 
     def get(self, document_id: Any) -> DocumentHit:
-        """A stored document as a hit, with its first passage and a score of 1."""
+        """Return a stored document as a hit, with its first passage and a score of 1."""
 
         def answer(index: Snapshot) -> DocumentHit:
             where = among("id", self._stored(index, [document_id]))
@@ -183,7 +183,7 @@ class Index(Generic[AnyHit]):
         return self._folder.read(answer)
 
     def newest(self, top: int = 10, *, where: Where = ()) -> list[DocumentHit]:
-        """The latest documents, by their dates or else as they were stored, with a score of 1."""
+        """Return the latest documents, by date or else as they were stored, with a score of 1."""
         _check_positive(top=top)
 
         def answer(index: Snapshot) -> list[DocumentHit]:
@@ -244,7 +244,7 @@ class Index(Generic[AnyHit]):
     def set_columns(
         self, types: Mapping[str, str] | None = None, *, date_column: str | None = None
     ) -> None:
-        """Say what the values leave unclear.
+        """Set the types of columns whose values are ambiguous, or name the date column.
 
         Args:
             types: For each column, "text", "number", "decimal-point", "decimal-comma", "date",
@@ -264,7 +264,7 @@ class Index(Generic[AnyHit]):
         mode: Mode | None = None,
         exact: bool = False,
     ) -> list[Hits[AnyHit]]:
-        """Each query's best hits, best first. A bare string is one query.
+        """Return each query's best hits, best first. A bare string is one query.
 
         Args:
             queries: A few words, which may hold an id, typos and "quoted phrases". Or a report, of
@@ -297,7 +297,7 @@ class Index(Generic[AnyHit]):
         mode: Mode | None = None,
         exact: bool = False,
     ) -> Hits[AnyHit]:
-        """A stored document's neighbours, without itself. The other arguments are `search`'s."""
+        """Return the best hits for a stored document, except itself. See `search` for the rest."""
         mode = self._checked(top, mode)
 
         def answer(index: Snapshot) -> Hits[AnyHit]:
@@ -314,7 +314,7 @@ class Index(Generic[AnyHit]):
         probability: float | None = None,
         where: Where = (),
     ) -> list[list[DocumentHit]]:
-        """Groups of duplicates, the likeliest first. A hit's `text` is its first passage.
+        """Return groups of duplicates, the likeliest first. A hit's `text` is its first passage.
 
         Args:
             top: The most groups.
@@ -340,7 +340,7 @@ class Index(Generic[AnyHit]):
         return self._folder.read(answer)
 
     def _candidates(self, text: str, document_id: str | None) -> tuple[bool, list[str], np.ndarray]:
-        """For fitting weights: whether a query is a report, its candidates, and their signals."""
+        """Return whether a query is a report, its candidates and their signals, to fit weights."""
 
         def answer(index: Snapshot) -> tuple[bool, list[str], np.ndarray]:
             if document_id is None:
@@ -380,7 +380,7 @@ class Index(Generic[AnyHit]):
         return asked
 
     def _report(self, index: Snapshot, document_id: Any) -> ParsedQuery:
-        """A stored document as a query."""
+        """Return a stored document as a query."""
         table, ids = index.table, self._stored(index, [document_id])
         rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
         own = table.take(rows, ["text", "vector", "text_digest"], dated=True)
@@ -408,7 +408,7 @@ class Index(Generic[AnyHit]):
         return [Hits(self._hits(index, *each)) for each in zip(found, asked, strict=True)]
 
     def _stored(self, index: Snapshot, names: list[Any]) -> list[str]:
-        """The distinct ids that these name. A file may also be named by any path to it."""
+        """Return the distinct stored ids behind some names. Any path to a file names it."""
         spellings = [(name, path_id(name, index.root) or name) for name in map(as_written, names)]
         batches = index.table.passages_of({each for pair in spellings for each in pair}, ["id"])
         stored = {each for batch in batches for each in batch["id"].to_pylist()}
@@ -486,7 +486,7 @@ class SearchIndex(Index[Hit]):
 
 
 def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchIndex:
-    """The index in a folder, of whichever kind it is."""
+    """Open the index in a folder, of whichever kind it is."""
     has_sentences = storage.stored_kind(Path(path)) == SENTENCE_INDEX
     return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
 

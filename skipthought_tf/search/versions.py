@@ -1,4 +1,4 @@
-"""Which version of a model an index answers from, and which one it moves on to."""
+"""Finds the version of a model that an index answers from, and the one that it moves on to."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from skipthought_tf import storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, action
 from skipthought_tf.runtime.model_folder import MODEL_KIND, open_export, versions, whole_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.folder import IndexFolder
@@ -43,28 +43,28 @@ class Versions:
         if own := _with_fingerprint(reversed(versions(family)), settings):
             logger.warning(
                 f"{self._index.shown} answers from version {own.name} of its model. To move it to "
-                f"{self._named if self._is_pinned else 'the newest'}, run --reindex."
+                f"{self._named if self._is_pinned else 'the newest'}, run {action('reindex')}."
             )
         elif not (remembered and remembered.parent == family and family.is_dir()):
             raise SkipThoughtError(
                 f"{self._index.shown} was built with another model, and not with {self._named}. "
-                "Name that one, or move the index to this one with --reindex."
+                f"Name that one, or move the index to this one with {action('reindex')}."
             )
 
     def current(self, settings: Settings) -> SentenceEncoder:
-        """The version whose vectors the index holds."""
+        """Return the version whose vectors the index holds."""
         with self._loading:
             if self._loaded is None or self._loaded.fingerprint != settings.model_fingerprint:
                 if not (found := _with_fingerprint(self._places(settings), settings)):
                     raise SkipThoughtError(
                         f"The version of the model that {self._index.shown} was built with is "
-                        "gone. Move the index to the present one with --reindex."
+                        f"gone. Move the index to the present one with {action('reindex')}."
                     )
                 self._loaded = load(found)
             return self._loaded
 
     def newest(self, settings: Settings) -> SentenceEncoder:
-        """The model folder's newest version, unless one version was named."""
+        """Return the model folder's newest version, unless one version was named."""
         if (path := self._path or self._remembered(settings)) is None:
             raise SkipThoughtError(f"{self._index.shown} does not say where its model is. Name it.")
         if self._given and not versions(_family(path)):
@@ -89,12 +89,12 @@ class Versions:
 
 
 def loaded(model: Model) -> SentenceEncoder:
-    """The model, or the one in that folder."""
+    """Return the model, or the one in that folder."""
     return load(model) if isinstance(model, Path | str) else model
 
 
 def _family(path: Path) -> Path:
-    """The model folder that holds a version, or else the path itself."""
+    """Return the model folder that holds a version, or else the path itself."""
     return path.parent if path.name.isdigit() and not versions(path) else path
 
 

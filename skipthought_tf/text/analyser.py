@@ -36,12 +36,12 @@ class Tokens(NamedTuple):
     offsets: np.ndarray
 
     def lists(self) -> list[list[str]]:
-        """Each text's tokens."""
+        """Return each text's tokens."""
         tokens = np.array(self.words, object)[self.numbers].tolist()
         return [tokens[a:b] for a, b in itertools.pairwise(self.offsets.tolist())]
 
     def first(self, most: int) -> "Tokens":
-        """Without what follows the first `most` tokens of each text."""
+        """Return only the first `most` tokens of each text."""
         lengths = np.diff(self.offsets)
         if lengths.max(initial=0) <= most:
             return self
@@ -73,7 +73,7 @@ class Analyser:
     language: str = "en"
 
     def to_json(self) -> dict[str, Any]:
-        """What to store beside anything that holds its terms."""
+        """Return the JSON values to store beside anything that holds this analyser's terms."""
         return {"rules": self.rules.to_json(), "language": self.language}
 
     @classmethod
@@ -86,32 +86,32 @@ class Analyser:
         return dataclasses.replace(self, rules=dataclasses.replace(self.rules, markup=()))
 
     def tokens(self, text: str | bytes) -> list[str]:
-        """What a model reads of a text."""
+        """Return the tokens that a model reads from a text."""
         return _program(self.rules).run(text, self.rules.max_bytes)[: self.rules.max_tokens]
 
     def tokenize(self, texts: Sequence[str | bytes]) -> Tokens:
-        """The `tokens` of many texts, far faster than one by one."""
+        """Return the `tokens` of many texts, far faster than one by one."""
         return (
             _program(self.rules).run_all(texts, self.rules.max_bytes).first(self.rules.max_tokens)
         )
 
     def visible(self, text: str) -> str:
-        """A text without its markup."""
+        """Return a text without its markup."""
         return _apply(self._keywords.text_edits, valid_text(text))
 
     def words(self, text: str) -> list[str]:
-        """The words of a whole text in reading order, without case and accents, unstemmed."""
+        """Return a whole text's unstemmed words in reading order, without case and accents."""
         return list(map(self._unaccented, self._keywords.run(text)))
 
     def stems(self, words: Sequence[str]) -> list[str]:
-        """The stem of each of some `words`."""
+        """Return the stem of each of some `words`."""
         try:
             return Stemmer.Stemmer(self.language, 0).stemWords(words)
         except KeyError:
             return list(words)
 
     def terms(self, text: str) -> list[str]:
-        """What keyword search matches, however long the text is.
+        """Return the terms that keyword search matches, however long the text is.
 
         First the stem of each of its `words`. Then each word that has accents, as it is spelt,
         and, in a script without spaces, each pair of adjacent characters.
@@ -120,7 +120,7 @@ class Analyser:
         return self._stems_of(spelt) + [term for term, _, _ in self._further_terms(spelt)]
 
     def terms_of(self, texts: Sequence[str]) -> Iterator[list[str]]:
-        """The `terms` of many texts, far faster than one by one."""
+        """Yield the `terms` of many texts, far faster than one by one."""
         for start in range(0, len(texts), _TEXTS_PER_BATCH):
             found = self._keywords.run_all(texts[start : start + _TEXTS_PER_BATCH])
             stemmed = found._replace(words=self._stems_of(found.words))
@@ -128,7 +128,7 @@ class Analyser:
                 yield stems + [term for term, _, _ in self._further_terms(spelt)]
 
     def spans(self, text: str) -> list[Span]:
-        """`terms`, each with its place. An identifier's span covers those of its parts."""
+        """Return `terms` with their places. An identifier's span covers those of its parts."""
         located = located_tokens(text, self._keywords.text_edits + self._keywords.word_edits)
         spelt = [token for token, _, _ in located]
         stems = ((stem, at, at) for at, stem in enumerate(self._stems_of(spelt)))
@@ -149,7 +149,7 @@ class Analyser:
         return self.stems(list(map(self._unaccented, spelt)))
 
     def _further_terms(self, spelt: list[str]) -> Iterator[tuple[str, int, int]]:
-        """Each with the places of its first and last word."""
+        """Yield accented words and character pairs, each with its first and last word's place."""
         if "".join(spelt).isascii():
             return
         unspaced, unaccented = -2, self._unaccented
@@ -169,7 +169,7 @@ def stemmer_version() -> str:
 
 
 def tokenize_texts(texts: Sequence[str], rules: Rules = SENTENCES) -> list[list[str]]:
-    """Each text's tokens.
+    """Return each text's tokens.
 
     >>> tokenize_texts(["Don’t retry E4012!"])
     [['do', "n't", 'retry', 'e4012', '!']]
@@ -210,7 +210,7 @@ class _Program:
 
     @functools.cached_property
     def _has_markup(self) -> Callable[[bytes], object]:
-        """One pass clears most texts. The only edit that is no `Replace` decodes entities."""
+        """A test, in one pass, of whether a text has any markup or entity to edit."""
         patterns = (e.pattern if isinstance(e, Replace) else "&#?\\w+;" for e in self.text_edits)
         any_of = re2.Set.SearchSet()
         for pattern in patterns:
@@ -224,7 +224,7 @@ _program = functools.cache(_Program)
 
 @functools.cache
 def _keyword_program(rules: Rules) -> _Program:
-    """Keywords lose their accents later, and rarity alone discounts their boilerplate."""
+    """Return the program for keywords, which keeps accents and leaves boilerplate to the IDF."""
     unmarked = ((FAINT, " "),)
     return _Program(dataclasses.replace(rules, boilerplate=unmarked, fold_accents=False))
 

@@ -1,4 +1,4 @@
-"""The tokens of many texts at once. Arrow does the work, with the RE2 that it has inside."""
+"""Tokenizes many texts at once with Arrow, which has RE2 built in."""
 
 import itertools
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def batch_tokens(texts: Sequence[bytes], edits: Sequence[Edit]) -> Numbered:
 
 
 def _edited(groups: Sequence[pa.Array], edits: Sequence[Edit]) -> Numbered:
-    """Each group as one string, since a call of RE2 costs more than reading a word."""
+    """Edit each group as one string, since a call of RE2 costs more than reading a word."""
     count = sum(map(len, groups))
     for repeats in itertools.count(1):
         separator = _SEPARATOR * repeats
@@ -53,7 +53,7 @@ def _replaced(texts: list[str], edit: Replace) -> list[str]:
 
 
 def _split(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """The distinct pieces, the number of each piece in turn, and where each text's begin."""
+    """Return the distinct pieces, each occurrence's number, and each text's first occurrence."""
     pieces = pc.ascii_split_whitespace(texts)
     encoded = pieces.values.dictionary_encode()
     return encoded.dictionary, np.from_dlpack(encoded.indices), np.from_dlpack(pieces.offsets)
@@ -66,6 +66,6 @@ def _as_arrow(texts: Sequence[bytes]) -> pa.Array:
 
 
 def _wrapped(numbers: np.ndarray) -> pa.Array:
-    """Here and above, `pa.array` would import pandas."""
+    """Wrap numbers as an Arrow array without `pa.array`, which would import pandas."""
     kind = pa.from_numpy_dtype(numbers.dtype)
     return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(numbers)])

@@ -24,12 +24,12 @@ _OTHER_SPELLINGS = dict(zip("øłđðħıёς", "olddhiеσ", strict=True)) | {
 
 @functools.cache
 def character_table(step: str) -> dict[str, Any]:
-    """The table of the step with this name. Some take a twentieth of a second to make."""
+    """Return the table of the step with this name. Some take a twentieth of a second to make."""
     return _TABLES[step]()
 
 
 def _plain_forms() -> dict[str, str]:
-    """NFKC's spelling of letters, digits and widths. It would also join "™" and "²" to a word."""
+    """Return NFKC's forms of letters, digits and widths only. Others would join "™" to a word."""
     return {
         form: unicodedata.normalize("NFKC", form)
         for form in _decomposable()
@@ -43,7 +43,7 @@ def _plain_forms() -> dict[str, str]:
 
 
 def _compositions() -> dict[str, Any]:
-    """The pairs of a letter and a mark that NFC joins."""
+    """Return the pairs of a letter and a mark that NFC joins."""
     pairs = {}
     for letter in _decomposable():
         parts = unicodedata.decomposition(letter).split()

@@ -21,7 +21,7 @@ _JAMO = re.compile("[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[\uac00-\ud7a
 
 
 class Replace:
-    """RE2's GlobalReplace, which `tf.strings.regex_replace` calls."""
+    """Does what RE2's GlobalReplace does, which `tf.strings.regex_replace` calls."""
 
     def __init__(self, pattern: str, rewrite: str) -> None:
         self.pattern, self.rewrite = pattern, rewrite
@@ -57,7 +57,7 @@ class Respell:
 
 
 def edits_of(step: Mapping[str, Any], tables: Tables) -> list[Edit]:
-    """What a step does. An edit that is no `Replace` or `Respell` works letter by letter."""
+    """Return a step's edits. One that is not a `Replace` or `Respell` works letter by letter."""
     match step["step"]:
         case "replace_all":
             return [Replace(step["pattern"], step["rewrite"])]
@@ -77,7 +77,7 @@ def edits_of(step: Mapping[str, Any], tables: Tables) -> list[Edit]:
 
 
 def valid_text(text: str | bytes, most_bytes: int | None = None) -> str:
-    """A text's first bytes, with U+FFFD for whatever is not UTF-8."""
+    """Return a text's first bytes, with U+FFFD for whatever is not UTF-8."""
     if isinstance(text, str):
         if text.isascii():
             return text[:most_bytes]

@@ -1,6 +1,6 @@
 """How text becomes tokens, as data that is stored with each corpus, run and export.
 
-`analyser.py` runs them in Python, and `models/tokenizer.py` in a graph.
+`analyser.py` runs them in Python, and `layers/tokenizer.py` in a graph.
 """
 
 import dataclasses
@@ -20,7 +20,9 @@ END_MARK = "<eos>"
 
 @dataclass(frozen=True)
 class Rules:
-    """Only `text_steps` may look across a space, so a batch's distinct chunks are read once.
+    """A tokenizer's rules.
+
+    Only `text_steps` may look across a space, so each distinct chunk of a batch is read once.
 
     Attributes:
         cleaning: Applied before lower-casing, which stops at a NUL.
@@ -49,7 +51,7 @@ class Rules:
     compose_hangul: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        """A fingerprint covers this, so an optional step is named only where it is used."""
+        """Return the rules as JSON values. Unused steps are omitted, so old fingerprints hold."""
         optional = ("entities", "boilerplate", "fold_accents", "compose_hangul")
         fields = dataclasses.asdict(self)
         return {name: value for name, value in fields.items() if value or name not in optional}
@@ -69,17 +71,17 @@ class Rules:
         return self.max_tokens > MAX_TOKENS
 
     def with_words_of(self, other: Self) -> Self:
-        """These rules, but spelling and splitting words as `other` does."""
+        """Return these rules with the spelling and splitting of words taken from `other`."""
         names = ("markup", "entities", "boilerplate", "max_tokens", "max_bytes")
         return dataclasses.replace(other, **{name: getattr(self, name) for name in names})
 
     def text_steps(self) -> list[Step]:
-        """The steps that need the whole text."""
+        """Return the steps that need the whole text."""
         entities = [{"step": "decode_entities", "pattern": ENTITY}] * self.entities
         return [*_replacements(self.markup), *entities, *_replacements(self.boilerplate)]
 
     def word_steps(self) -> list[Step]:
-        """Those that follow, and leave white space between the tokens."""
+        """Return the steps that follow `text_steps`, which leave spaces between the tokens."""
         forms = {"step": "fold_forms", "like": "NFKC, on each letter, digit, wide or narrow form"}
         return [
             *_replacements(self.cleaning),
@@ -92,7 +94,7 @@ class Rules:
         ]
 
     def describe(self) -> dict[str, Any]:
-        """Every step, for a client that repeats them in another language."""
+        """Return every step, for a client that repeats them in another language."""
         return {
             "lowercase": self.lowercase,
             "regex_syntax": r"RE2: \b and \S are ASCII; in a rewrite, \0 is the whole match",

@@ -32,7 +32,7 @@ _MOST_CHARACTERS_IN_PIECE = 1000
 def split_document(
     text: str, layout: str | None = None, language: str | None = None
 ) -> list[list[str]]:
-    """A document's paragraphs, each a list of sentences with single spaces between words.
+    """Return a document's paragraphs, each a list of sentences with single spaces between words.
 
     In the "prose" layout a blank line ends a paragraph, and in "lines" each line is a sentence.
     "auto" tells them apart, and also knows text that has a whole paragraph on each line.
@@ -47,7 +47,7 @@ def split_document(
 
 
 def break_if_too_long(sentence: str) -> list[str]:
-    """The sentence, or, if the tokenizer would cut it, pieces as long as ordinary sentences."""
+    """Return the sentence or, if the tokenizer would cut it, pieces of an ordinary length."""
     if len(sentence) <= MAX_TOKENS:
         return [sentence]
     tokens = len(_TOKEN.findall(sentence))

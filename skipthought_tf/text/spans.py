@@ -1,4 +1,4 @@
-"""Where in a text each of its tokens came from."""
+"""Traces each token of a text back to the characters that it was made from."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ Change = tuple[int, int, list[bytes | tuple[int, int]]]
 
 
 def located_tokens(text: str, edits: Iterable[Edit]) -> list[tuple[str, int, int]]:
-    """Each token, with the start and end of the characters of `text` that it was made of."""
+    """Return each token, with the start and end of the characters that it was made from."""
     text = _SURROGATE.sub("\ufffd", text)
     origins = np.repeat(np.arange(len(text))[:, np.newaxis] + [0, 1], _sizes(text), axis=0)
     for edit in edits:
@@ -54,7 +54,7 @@ def _respelt(edit: Respell, text: str) -> Iterator[Change]:
 def _changed(
     encoded: bytes, origins: np.ndarray, changes: Iterable[Change]
 ) -> tuple[str, np.ndarray]:
-    """New bytes come from all that they replace."""
+    """Apply changes. A new byte's origin is the whole span that it replaces."""
     parts, firsts, lasts, done = [], [], [], 0
     for start, end, pieces in [*changes, (len(encoded), len(encoded), [])]:
         for piece in [(done, start), *pieces]:
@@ -73,6 +73,6 @@ def _changed(
 
 
 def _sizes(text: str) -> np.ndarray:
-    """Each character's bytes in UTF-8."""
+    """Return each character's size in UTF-8."""
     codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
     return np.searchsorted([0, 0x80, 0x800, 0x10000], codes, side="right")

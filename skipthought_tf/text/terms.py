@@ -10,7 +10,7 @@ HASH_BASE = 512
 
 
 def pair_slot(first: Any, second: Any, slots: int) -> Any:
-    """Where two stems are looked up, for tensors or arrays. It stays within 32 bits.
+    """Return the hash table slot of a pair of stems, for tensors or arrays, within 32 bits.
 
     With more slots than stems, the slot and the first stem identify the pair.
     """

@@ -74,7 +74,7 @@ class Vocabulary:
 
     @property
     def ending_pattern(self) -> str | None:
-        """Its group is the root of a word that has one of the endings, in RE2 and in Python."""
+        """A pattern, for RE2 or Python, whose group is the root of a word that has an ending."""
         return f"^([^0-9]{{4,}}?)(?:{'|'.join(self.endings)})$" if self.endings else None
 
     @cached_property
@@ -84,33 +84,33 @@ class Vocabulary:
         return dict(zip(reversed(roots), reversed(range(len(roots))), strict=True))
 
     def with_endings(self) -> "Vocabulary":
-        """With the endings that the stemmer most often takes off these words."""
+        """Return a copy with the endings that the stemmer most often takes off these words."""
         pairs = zip(self.words, self.stems, strict=True)
         endings = Counter(word[len(stem) :] for word, stem in pairs if word.startswith(stem))
         common = [ending for ending, _ in endings.most_common() if ending.isalpha()]
         return Vocabulary(self.words, self.rules, self.language, common[:_MOST_ENDINGS])
 
     def with_words(self, words: Iterable[str]) -> "Vocabulary":
-        """Other words under the same rules."""
+        """Return a vocabulary of other words under the same rules."""
         return Vocabulary(words, self.rules, self.language, self.endings)
 
     def spelling(self) -> dict[str, Any]:
-        """Everything but the words, as JSON values. A fingerprint covers it."""
+        """Return everything but the words, as JSON values. A fingerprint covers it."""
         endings = {"endings": self.endings} if self.endings else {}
         return {"rules": self.rules.to_json(), "language": self.language, **endings}
 
     @classmethod
     def spelt(cls, words: Iterable[str], spelling: Mapping[str, Any]) -> "Vocabulary":
-        """Words under a stored `spelling`."""
+        """Return a vocabulary of words under a stored `spelling`."""
         rules = Rules.from_json(spelling["rules"])
         return cls(words, rules, spelling["language"], spelling.get("endings", ()))
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """The ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
+        """Return the ids of `words`, with `UNKNOWN` for those outside the vocabulary."""
         return np.fromiter((self.ids.get(word, UNKNOWN) for word in words), np.int32, len(words))
 
     def token_ids(self, tokens: Sequence[str]) -> np.ndarray:
-        """The ids that the graph gives."""
+        """Return the ids that the graph gives."""
         ids = _found(tokens, self.ids)
         outside = np.flatnonzero(ids < 0)
         if len(outside):
@@ -120,7 +120,7 @@ class Vocabulary:
         return ids
 
     def training_ids(self, tokens: Sequence[str]) -> np.ndarray:
-        """`token_ids`, with `UNKNOWN` in place of the hashed ones."""
+        """Return `token_ids`, with `UNKNOWN` in place of the hashed ones."""
         ids = self.token_ids(tokens)
         return np.where(ids < len(self), ids, UNKNOWN)
 
@@ -140,17 +140,17 @@ def _found(keys: Sequence[str], ids: Mapping[str, int]) -> np.ndarray:
 
 
 def hash_bucket(tokens: Sequence[str]) -> np.ndarray:
-    """FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
+    """Return FarmHash's Fingerprint64 of each token, modulo `HASH_BUCKETS`."""
     hashes = np.fromiter(map(farmhash.Fingerprint64, tokens), np.uint64, len(tokens))
     return (hashes % HASH_BUCKETS).astype(np.int32)
 
 
 def words_to_bytes(words: Iterable[str]) -> bytes:
-    """One word per line, in UTF-8."""
+    """Encode words as UTF-8, one on each line."""
     return "".join(f"{word}\n" for word in words).encode()
 
 
 def words_from_bytes(data: bytes) -> list[str]:
-    """The inverse of `words_to_bytes`."""
+    """Decode what `words_to_bytes` wrote."""
     # Not `splitlines`, which also breaks at U+0085 and U+2028.
     return data.decode().split("\n")[:-1]

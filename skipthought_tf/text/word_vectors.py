@@ -42,7 +42,7 @@ class WordVectors:
     skipped_rows: int = 0
 
     def only(self, words: Container[str]) -> "WordVectors":
-        """Those of these words."""
+        """Return the vectors of only these words."""
         rows = [row for row, word in enumerate(self.words) if word in words]
         return WordVectors([self.words[row] for row in rows], self.vectors[rows])
 
@@ -117,7 +117,7 @@ def train_word_vectors(
 def _choose_rows(
     entries: Sequence[str | None], lowercase: bool, limit: int | None, keep: Collection[str]
 ) -> dict[str, int]:
-    """The row that supplies each returned token."""
+    """Return the row that supplies each returned token."""
     keep = frozenset(keep)
     room = len(entries) if limit is None else limit
     rows: dict[str, int] = {}
@@ -183,7 +183,7 @@ def _load_binary(path: Path | str) -> KeyedVectors:
 
 
 def _text_rows(path: Path | str) -> Iterator[tuple[str | None, str]]:
-    """Each row's word and numbers. The word is None if the row is malformed."""
+    """Yield each row's word and numbers. The word is None if the row is malformed."""
     lines = (line.replace("\t", " ").strip(" ") for line in read_lines(path) if line.strip())
     head = list(itertools.islice(lines, _SAMPLED_ROWS))
     if not head:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from skipthought_tf import DocumentIndex, SearchIndex, SkipThoughtError
-from tests.search.letters import MODEL, ids, on_disk
+from tests.search.letters import MODEL, ids, on_disk, write
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -54,6 +54,17 @@ def test_a_failed_update_leaves_format_1_as_it_was(copy):
     (index.path / "vectors.f32").write_bytes(b"")
     with pytest.raises(SkipThoughtError, match=r"damaged: vectors\.f32"):
         SearchIndex(MODEL, index.path)
+
+
+def test_format_3_remembers_its_masking_and_its_inputs(copy, tmp_path):
+    index = DocumentIndex(MODEL, copy("document-index-v3"))
+    (hit,) = index.search("bird", mode="keywords")[0]
+    assert hit[:2] == ("Hark\n\nA bird for EMAIL_ADDRESS.", "a")
+    files = {"rows.csv": "id,title,body\na,Hark,A bird for b@c.example.\n", "docs/b.md": "Listen!"}
+    write(tmp_path, files)
+    with pytest.raises(SkipThoughtError, match="1 of the 1 documents from docs"):
+        index.sync(tmp_path / "rows.csv")
+    assert index.sync([tmp_path / "rows.csv", tmp_path / "docs"]) == (0, 0, 0, 0, 2)
 
 
 def test_format_2_opens_and_takes_updates(copy):

@@ -1,9 +1,14 @@
 """What the index makes of its input, and of a change in the libraries that read it."""
 
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
 import pytest
 import Stemmer
 
-from skipthought_tf import DocumentIndex, ReadingOptions
+from skipthought_tf import DocumentIndex, ReadingOptions, load
 from skipthought_tf.search import folder, writing
 from skipthought_tf.text.readers.documents import read_documents
 from tests.search.letters import MODEL, ids, write
@@ -70,6 +75,14 @@ def test_keywords_of_another_stemmer_ask_for_reindexing(recorded, tmp_path, monk
     said.clear()
     assert ids(DocumentIndex(MODEL, index.path).search("internal", mode="keywords")[0]) == ["0"]
     assert said.text == ""
+
+
+def test_a_stored_search_model_needs_no_stemmer(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "model-v3.zip", tmp_path)
+    golden = json.loads((tmp_path / "vectors.json").read_text())
+    monkeypatch.delattr(Stemmer, "Stemmer")
+    vectors = load(tmp_path / "search").encode(golden["sentences"])
+    np.testing.assert_allclose(vectors, golden["search"], atol=1e-4)
 
 
 def test_a_private_folder_stays_private(tmp_path):

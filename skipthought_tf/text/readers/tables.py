@@ -13,7 +13,7 @@ from skipthought_tf.text.readers.records import frame_records, read_records
 def read_table(
     table: Path | str | pd.DataFrame, options: ReadingOptions = DEFAULT_OPTIONS
 ) -> pd.DataFrame:
-    """A table's filled rows as strings, by lower-case name. `attrs["lines"]` has their lines."""
+    """Read a table's filled rows as strings, by lower-case name, with their `attrs["lines"]`."""
     if isinstance(table, pd.DataFrame):
         table, records = "The data", frame_records(table)
     else:
@@ -27,5 +27,5 @@ def read_table(
 
 
 def name_of(table: Path | str | pd.DataFrame) -> str:
-    """What a message calls a table."""
+    """Return the name of a table for a message."""
     return "the data" if isinstance(table, pd.DataFrame) else str(table)
