@@ -1,6 +1,7 @@
 """TFLite and ONNX exports, in LiteRT and ONNX Runtime."""
 
 import dataclasses
+import importlib
 import json
 import shutil
 import subprocess
@@ -87,6 +88,18 @@ def test_the_folder_is_described_and_is_no_version(converted, default_model):
     manifest = storage.read_manifest(converted, conversion.CONVERSION_KIND, 2)
     assert manifest["fingerprint"] == load(default_model).fingerprint
     assert [version.name for version in versions(converted.parent)] == ["1"]
+
+
+def test_a_file_that_changed_and_kept_its_size_is_refused(converted, runtime, tmp_path):
+    folder = shutil.copytree(converted, tmp_path / "copy")
+    words = folder / "vocabulary.txt"
+    words.write_bytes(words.read_bytes().replace(b"cat", b"act"))
+    with pytest.raises(ValueError, match=r"vocabulary\.txt has changed"):
+        storage.read_manifest(folder, "conversion", 2)
+    if runtime == "onnx":
+        client = importlib.import_module("skipthought_tf.export.portable.onnx_client")
+        with pytest.raises(ValueError, match=r"vocabulary\.txt has changed"):
+            client.Encoder(folder)
 
 
 def test_a_client_gets_the_golden_cases_from_the_description(converted, runtime, reloaded):

@@ -57,7 +57,7 @@ def test_an_id_comes_first_once_and_within_the_filter(index, mode):
         ("My report\nThe calndar is lost.", None),
     ],
 )
-def test_a_typo_is_mended_and_shown(index, typed, meant):
+def test_a_typo_is_corrected_and_shown(index, typed, meant):
     (hits,) = index.search(typed)
     assert hits.corrected == meant
     assert not meant or hits == index.search(meant)[0]
@@ -101,7 +101,7 @@ def test_a_part_finds_its_compound_after_the_word_itself(index, mode):
     assert index.search("treiber", mode=mode)[0][0].matched == ("Treiber", "Scannertreiber")
 
 
-def test_strange_words_have_no_hits_unless_the_model_may_know_them(index):
+def test_unknown_words_have_no_hits_unless_the_model_may_know_them(index):
     assert index.search(["quinoa porridge", "the quinoa"]) == [[], []]
     assert all(index.search(["the", "quinoa kettle"]))
     assert all(index.search("quinoa", mode="vectors"))

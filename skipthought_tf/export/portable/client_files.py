@@ -36,14 +36,14 @@ def write_client_files(bundle: Bundle, folder: Path) -> None:
 
 
 def client_source(name: str) -> str:
-    """A client of this folder as one file, with the analyser's own code for the rules' steps."""
+    """Return the source of a client as one file, with the analyser's own code pasted in."""
     client = Path(__file__).with_name(name).read_text(encoding="utf-8")
     shared = Path(edits.__file__).read_text(encoding="utf-8").split('"""\n', 1)[1]
     return re.sub(f"from {edits.__name__} import .*\n", lambda _: f"{shared}\n", client)
 
 
 def _tables() -> dict[str, Any]:
-    """What the graph does to single characters, for a client whose Unicode data may differ."""
+    """Return what the graph does to each character, since a client's Unicode data may differ."""
     letters = [chr(code) for code in range(1, LAST_CODE_POINT + 1) if not 0xD800 <= code < 0xE000]
     lowered = zip(letters, tf.strings.lower(letters, "utf-8").numpy(), strict=True)
     lowercase = {old: new.decode() for old, new in lowered if old != new.decode()}

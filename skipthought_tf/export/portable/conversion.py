@@ -48,6 +48,9 @@ def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
         write_client_files(bundle, folder)
         if client := RUNTIMES[runtime].client:
             (folder / client).write_text(client_source(client), encoding="utf-8")
+        manifest["checksums"] = storage.checksums(folder, folder.iterdir())
+        # Git on Windows would otherwise change the vocabulary's line ends.
+        (folder / storage.GIT_ATTRIBUTES).write_bytes(b"* -text\n")
         storage.write_manifest(folder, CONVERSION_KIND, CONVERSION_FORMAT, manifest)
     bundle.warn_of_rare_words(out)
 
@@ -79,7 +82,7 @@ def _write_models(bundle: Bundle, runtime: str, folder: Path) -> dict[str, Any]:
 
 
 def _checked_ids(vocabulary_size: int) -> np.ndarray:
-    """Random sentences in which one word in eight is outside the vocabulary."""
+    """Return random sentences in which one word in eight is outside the vocabulary."""
     random, shape = np.random.default_rng(0), (len(_CHECKED_LENGTHS), max(_CHECKED_LENGTHS))
     ids = random.integers(END, vocabulary_size, shape)
     ids[:, 1::8] = vocabulary_size + random.integers(HASH_BUCKETS, size=ids[:, 1::8].shape)
@@ -87,7 +90,7 @@ def _checked_ids(vocabulary_size: int) -> np.ndarray:
 
 
 def _lowest_cosine(encode: EncodeIds, ids: np.ndarray, expected: np.ndarray) -> float:
-    """A vector of the wrong length counts as 0, and two zero vectors as 1."""
+    """Return the lowest cosine. A wrong length counts as 0, and two zero vectors count as 1."""
     cosines = []
     for row, length, wanted in zip(ids, _CHECKED_LENGTHS, expected, strict=True):
         found = encode(row[np.newaxis, : max(length, 1)])[0]

@@ -11,6 +11,7 @@ The exported copy of this file imports nothing from skipthought-tf, so take it a
 import json
 import re
 import warnings
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -36,7 +37,7 @@ class Tokenizer:
         self._edits = [edit for step in steps for edit in edits_of(step, description["tables"].get)]
 
     def ids(self, text: str | bytes) -> list[int]:
-        """One text's ids, with no padding."""
+        """Return one text's ids, with no padding."""
         encoded = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
         _warn_if_over(len(encoded), self._most_bytes, "bytes")
         text = valid_text(encoded, self._most_bytes)
@@ -60,14 +61,17 @@ class Encoder:
     """Maps strings to vectors. `folder` is by default the one that holds this file."""
 
     def __init__(self, folder: Path | str = Path(__file__).parent) -> None:
+        manifest = json.loads(Path(folder, "manifest.json").read_bytes())
+        for name in ("model-float.onnx", "tokenizer.json", "vocabulary.txt"):
+            _check_unchanged(Path(folder, name), manifest.get("checksums", {}).get(name))
         self.tokenizer = Tokenizer(folder)
-        self.dimension: int = json.loads(Path(folder, "manifest.json").read_bytes())["dimension"]
+        self.dimension: int = manifest["dimension"]
         self._session = onnxruntime.InferenceSession(
             Path(folder, "model-float.onnx"), providers=["CPUExecutionProvider"]
         )
 
     def encode(self, texts: str | Iterable[str]) -> np.ndarray:
-        """float32 `[texts, dimension]`. A bare string is one text."""
+        """Return float32 vectors, as `[texts, dimension]`. A bare string is one text."""
         if hasattr(texts, "items") and getattr(texts, "ndim", 2) != 1:
             raise TypeError("Expected texts, and received a table or a dict. Pass one column.")
         rows = []
@@ -85,6 +89,14 @@ class Encoder:
             vectors[batch] = self._session.run(["vectors"], {"ids": ids})[0]
             start += len(batch)
         return vectors
+
+
+def _check_unchanged(file: Path, checksum: int | None) -> None:
+    if checksum is not None and zlib.crc32(file.read_bytes()) != checksum:
+        raise ValueError(
+            f"{file} has changed since it was exported, and would give wrong vectors. Copy it "
+            "again, without converting its line ends."
+        )
 
 
 def _warn_if_over(size: int, most: int, unit: str) -> None:

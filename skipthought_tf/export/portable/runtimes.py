@@ -68,7 +68,7 @@ def _load_onnx(path: Path) -> EncodeIds:
 
 
 def _padded(model: Backbone) -> Backbone:
-    """The same model without the sorting and ragged loops that converters cannot follow."""
+    """Return the same model without the sorting and ragged loops that converters cannot follow."""
     return model.with_parts(lambda part: copied(part, packed=False))
 
 

@@ -1,4 +1,4 @@
-"""The routes, behind the guard."""
+"""The web application and its routes."""
 
 import json
 from pathlib import Path
@@ -15,24 +15,23 @@ from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.search.hits import QueryError, answer_json
 from skipthought_tf.search.index import Index, open_index
 from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
-from skipthought_tf.search.server.guard import Guard, refusal
-from skipthought_tf.search.server.limits import Lane
-from skipthought_tf.search.server.notes import noted
-from skipthought_tf.search.server.page import Page, render
-from skipthought_tf.search.server.question import Question
+from skipthought_tf.search.server.guard import Guard, error_response
+from skipthought_tf.search.server.limits import WorkQueue
+from skipthought_tf.search.server.page import SearchPage, render
+from skipthought_tf.search.server.search_request import SearchRequest, collected_warnings
 
 _PARAMETERS = ("q", "like", "where", "top")
 
 
 def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
-    """Load everything that the first request will need, so that a fault shows at the start."""
+    """Return the application, with its model and index loaded so that a fault shows at once."""
     encoder = load(model)
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
     app = FastAPI(
         openapi_url=None,  # Its pages load scripts from elsewhere.
         telemetry={"tracing": False, "logs": False},  # They would hold the queries.
-        exception_handlers={HTTPException: refusal},
+        exception_handlers={HTTPException: error_response},
         redirect_slashes=False,
     )
     app.add_middleware(Guard, token=token)
@@ -53,8 +52,8 @@ def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
 
 
 def _index_routes(index: Index[Any], name: str) -> APIRouter:
-    routes, page = APIRouter(), Page(index, name)
-    searching, comparing = Lane(CORES), Lane(1)
+    routes, page = APIRouter(), SearchPage(index, name)
+    searching, comparing = WorkQueue(CORES), WorkQueue(1)
     index.search("Read the weights now.", 1)
 
     @routes.api_route("/", methods=["GET", "HEAD"])
@@ -75,12 +74,12 @@ def _answer(index: Index[Any], given: QueryParams) -> Response:
         raise QueryError(f"The parameters are {', '.join(_PARAMETERS)}. Received: {unknown[0]!r}.")
     if "q" not in given and not given.get("like"):
         raise QueryError("Give q=TEXT to search, or like=ID for a document's neighbours.")
-    question = Question.of(given)
-    text = index.get(question.like).text if question.like else question.q
-    with noted() as notes:
-        answer = answer_json(question.like or None, text, question.hits(index))
-    # The body is the command's, which prints its warnings apart too.
-    headers = {"Skipthought-Warnings": json.dumps(notes)} if notes else None
+    search = SearchRequest.from_parameters(given)
+    text = index.get(search.like).text if search.like else search.q
+    with collected_warnings() as warnings:
+        answer = answer_json(search.like or None, text, search.hits(index))
+    # The body is exactly what the command prints, so warnings go in a header.
+    headers = {"Skipthought-Warnings": json.dumps(warnings)} if warnings else None
     body = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(body, headers=headers, media_type="application/json")
 

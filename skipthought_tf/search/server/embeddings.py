@@ -1,4 +1,4 @@
-"""One model version's vectors, in OpenAI's protocol and in TF Serving's."""
+"""Serving one model version's vectors, in OpenAI's protocol and in TF Serving's."""
 
 import base64
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
-from skipthought_tf.search.server.limits import MAX_TEXTS, Lane
+from skipthought_tf.search.server.limits import MAX_TEXTS, WorkQueue
 
 _THREADS = 2  # A large batch takes every core by itself. The second lets a small one pass it.
 
@@ -22,9 +22,9 @@ class ServedModel:
     """A version that is in memory from the start, whatever becomes of its folder.
 
     Attributes:
-        name: The model folder's.
+        name: The name of the model's folder.
         version: The number of the SavedModel's folder, or 1 if it stands alone.
-        label: Both, as every answer names them.
+        label: The name and the version, as every answer gives them.
     """
 
     def __init__(self, encoder: SentenceEncoder) -> None:
@@ -38,7 +38,7 @@ class ServedModel:
         encoder.encode("Read the weights now.")
 
     def embeddings(self, request: Json) -> Json:
-        """OpenAI's answer. Its clients count on vectors of length 1."""
+        """Answer in OpenAI's protocol, whose clients count on vectors of length 1."""
         name, _, version = str(request.get("model")).rpartition("/")
         if name == self.name:  # Any other name is a client's default.
             self.check(name, version)
@@ -58,26 +58,26 @@ class ServedModel:
                 "check_embedding_ctx_length=False.",
             )
         texts = _texts([given] if isinstance(given, str) else given, "input")
-        vectors, remarks = self._encoded(texts)
+        vectors, metadata = self._encoded(texts)
         rows: Any = unit_rows(vectors)
         if form == "base64":
             rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
         data = [{"object": "embedding", "index": i, "embedding": row} for i, row in enumerate(rows)]
         tokens = int(self._encoder.analyser.tokenize(texts).offsets[-1])
         usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-        return {"object": "list", "data": data, "usage": usage, **remarks}
+        return {"object": "list", "data": data, "usage": usage, **metadata}
 
     def predict(self, request: Json) -> Json:
-        """TF Serving's answer, to a request by rows or by columns."""
+        """Answer in TF Serving's protocol, in its row or its columnar format."""
         if request.get("signature_name") not in (None, "", "serving_default"):
             raise HTTPException(400, "Only the signature serving_default is served here.")
         if ("instances" in request) == ("inputs" in request):
             raise HTTPException(400, "Give either instances or inputs.")
         key, answer = ("inputs", "outputs") if "inputs" in request else ("instances", "predictions")
-        given = _unnamed(request[key])
-        rows = list(map(_unnamed, given)) if isinstance(given, list) else given
-        vectors, remarks = self._encoded(_texts(rows, key))
-        return {answer: vectors, **remarks}
+        given = _unwrapped(request[key])
+        rows = list(map(_unwrapped, given)) if isinstance(given, list) else given
+        vectors, metadata = self._encoded(_texts(rows, key))
+        return {answer: vectors, **metadata}
 
     def check(self, name: str, version: str | None) -> None:
         """Refuse a request for another model or version."""
@@ -93,14 +93,14 @@ class ServedModel:
 
 
 def embedding_routes(model: ServedModel) -> APIRouter:
-    """They read JSON whatever the Content-Type says, as TF Serving does for `curl -d`."""
-    routes, lane = APIRouter(), Lane(_THREADS)
+    """Return the routes. They read JSON whatever the Content-Type says, as TF Serving does."""
+    routes, queue = APIRouter(), WorkQueue(_THREADS)
 
     async def answer(request: Request, protocol: Callable[[Json], Json]) -> Response:
         def work(body: bytes) -> bytes:
             return orjson.dumps(protocol(_parsed(body)), option=orjson.OPT_SERIALIZE_NUMPY)
 
-        return Response(await lane.run(request, work), media_type="application/json")
+        return Response(await queue.run(request, work), media_type="application/json")
 
     @routes.post("/v1/embeddings")
     async def embeddings(request: Request) -> Response:
@@ -125,8 +125,8 @@ def _parsed(body: bytes) -> Json:
     return request
 
 
-def _unnamed(value: Any) -> Any:
-    """A request may name the signature's one input."""
+def _unwrapped(value: Any) -> Any:
+    """Unwrap a value that is given under the name of the signature's one input."""
     return value["sentences"] if isinstance(value, dict) and [*value] == ["sentences"] else value
 
 

@@ -41,19 +41,19 @@ class Facet(NamedTuple):
 
     @property
     def conditions(self) -> set[str]:
-        """All that it can show."""
+        """The conditions that this control can display."""
         typed = {field.start + field.value for field in self.fields if field.value}
         return typed | {choice.condition for choice in self.choices}
 
 
 def facets(columns: Iterable[ColumnSummary], where: Sequence[str]) -> list[Facet]:
-    """Those to tick come first."""
+    """Return a control for each column, with the lists of checkboxes first."""
     found = [_facet(column, where) for column in columns if column.kind or column.common]
     return sorted(found, key=lambda facet: not facet.choices)
 
 
-def folded(parameters: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """A form's parameters, with each filled field as the `where` that it stands for."""
+def fields_as_filters(parameters: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Yield a form's parameters, with each filled field as the `where` that it stands for."""
     for name, value in parameters:
         if not name.startswith(FIELD):
             yield name, value

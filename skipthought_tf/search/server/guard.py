@@ -1,4 +1,4 @@
-"""What every request passes on its way in, and every answer and failure on its way out."""
+"""The middleware that checks every request, and adds the security headers to every answer."""
 
 import asyncio
 import logging
@@ -54,7 +54,7 @@ class Guard:
         except ClientDisconnect:
             return
         except Exception as error:
-            response = await refusal(request, _explained(error))
+            response = await error_response(request, _as_http_error(error))
             await response(scope, exchange.receive, exchange.send)
         await exchange.finish()
 
@@ -76,7 +76,7 @@ class _Exchange:
         await self._send({**message, "more_body": True})
 
     async def finish(self) -> None:
-        """Closing sooner would give a client that is still sending a broken pipe, and no reason."""
+        """Read the rest of the request and close. Closing first would break the client's pipe."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_DISCARD):
                 while self._is_arriving:
@@ -84,8 +84,8 @@ class _Exchange:
         await self._send({"type": "http.response.body"})
 
 
-async def refusal(request: Request, error: HTTPException) -> Response:
-    """An error in the form that this route's clients read."""
+async def error_response(request: Request, error: HTTPException) -> Response:
+    """Return an error response in the form that this route's clients read."""
     path, status, message = request.scope["path"], error.status_code, error.detail
     response: Response
     if path == "/v1/embeddings":
@@ -100,8 +100,8 @@ async def refusal(request: Request, error: HTTPException) -> Response:
     return response
 
 
-def _explained(error: Exception) -> HTTPException:
-    """Only a mistake of the client's is told to it. Other messages may name paths."""
+def _as_http_error(error: Exception) -> HTTPException:
+    """Return what the client may be told: its own mistakes, but no message that names a path."""
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, QueryError):

@@ -1,4 +1,4 @@
-"""What one request may ask, and how many may wait."""
+"""The limits on one request, and the queues that limit how many may wait."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -23,8 +23,8 @@ MAX_CONNECTIONS = 512
 _Answer = TypeVar("_Answer")
 
 
-class Lane:
-    """Threads for one kind of work, so that a flood of one kind holds up no other."""
+class WorkQueue:
+    """A bounded queue and threads for one kind of work, so that a flood holds up no other kind."""
 
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads)

@@ -1,4 +1,4 @@
-"""The socket, and uvicorn on it."""
+"""Opening the port, and running uvicorn on it."""
 
 import socket
 
@@ -13,7 +13,7 @@ _SECONDS_TO_FINISH = 10
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
-    """An open port. One that other machines can reach needs a token."""
+    """Return a listening socket. One that other machines can reach needs a token."""
     if not (token or is_loopback(host)):
         raise SkipThoughtError(
             f"Other machines could reach --host {host!r}, so it needs a token. Set "
@@ -35,14 +35,14 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
-    """Where a browser finds it."""
+    """Return the address at which a browser finds the server."""
     host, port = listener.getsockname()[:2]
     host = socket.gethostname() if host in ("0.0.0.0", "::") else host
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
-    """It keeps no log of requests, since their URLs hold queries."""
+    """Return a server that keeps no log of requests, since their URLs hold queries."""
     config = uvicorn.Config(
         app,
         http="h11",

@@ -13,11 +13,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from skipthought_tf.search.columns import is_blank
 from skipthought_tf.search.hits import DocumentHit, QueryError, UnknownIdError
 from skipthought_tf.search.index import DocumentIndex, Index
-from skipthought_tf.search.server.facets import FIELD, facets, folded
+from skipthought_tf.search.server.facets import FIELD, facets, fields_as_filters
 from skipthought_tf.search.server.limits import MAX_TOP
-from skipthought_tf.search.server.notes import noted
-from skipthought_tf.search.server.question import TOP, Question
-from skipthought_tf.search.server.state import State, link
+from skipthought_tf.search.server.search_request import TOP, SearchRequest, collected_warnings
+from skipthought_tf.search.server.state import PageState, link
 
 _VIEWS = ("search", "duplicates", "report")
 _CACHED_LISTS = 16
@@ -35,38 +34,42 @@ _TEMPLATES.filters["thousands"] = "{:,}".format
 
 
 def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    """A page in which every value is text."""
+    """Render a template, with every value escaped."""
     html = _TEMPLATES.get_template(f"{template}.html").render(values)
     return HTMLResponse(html.encode(errors="replace"), status)
 
 
-class Page:
-    """Draws one index."""
+class SearchPage:
+    """Renders the views of one index."""
 
     def __init__(self, index: Index[Any], name: str) -> None:
         self._index, self._name = index, name
         self._groups = functools.lru_cache(_CACHED_LISTS)(self._find_groups)
 
     def show(self, given: QueryParams) -> Response:
-        """The view that a URL asks for. A mistake in it is shown in place of the hits."""
+        """Return the view that a URL asks for. A mistake in it is shown in place of the hits."""
         if any(name.startswith(FIELD) for name in given):
-            return RedirectResponse(link(folded(given.multi_items())), 303)
+            return RedirectResponse(link(fields_as_filters(given.multi_items())), 303)
         view = given.get("view") or "search"
-        # If it proves unusable, what was typed is not lost.
-        state = State(given.get("q", ""), view=view if view in _VIEWS else "search")
+        # If the parameters prove invalid, the page still shows what was typed.
+        state = PageState(given.get("q", ""), view=view if view in _VIEWS else "search")
         try:
-            state = State(**vars(Question.of(given)), view=state.view, doc=given.get("doc", ""))
+            state = PageState(
+                **vars(SearchRequest.from_parameters(given)),
+                view=state.view,
+                doc=given.get("doc", ""),
+            )
             if view not in _VIEWS:
                 raise QueryError(f"view is one of {', '.join(_VIEWS)}.")
-            with noted() as notes:
+            with collected_warnings() as warnings:
                 template, values = self._content(state)
         except QueryError as error:
             is_missing = isinstance(error, UnknownIdError)
-            values = {"message": str(error), "is_missing": is_missing, "notes": []}
+            values = {"message": str(error), "is_missing": is_missing, "warnings": []}
             return self._framed("mistake", state, 404 if is_missing else 400, **values)
-        return self._framed(template, state, 200, notes=notes, **values)
+        return self._framed(template, state, 200, warnings=warnings, **values)
 
-    def _content(self, state: State) -> tuple[str, dict[str, Any]]:
+    def _content(self, state: PageState) -> tuple[str, dict[str, Any]]:
         index = self._index
         if state.doc:
             return "document", self._document(state)
@@ -81,7 +84,7 @@ class Page:
         source = index.get(state.like) if state.like else None
         return "hits", {"hits": state.hits(index), "source": source}
 
-    def _document(self, state: State) -> dict[str, Any]:
+    def _document(self, state: PageState) -> dict[str, Any]:
         document, text = self._index.get(state.doc), self._index.text(state.doc)
         hits = state.hits(self._index) if state.q else ()
         own = (hit for hit in hits if isinstance(hit, DocumentHit) and hit.document_id == state.doc)
@@ -91,7 +94,7 @@ class Page:
     def _find_groups(self, _commit: str, where: tuple[str, ...]) -> list[list[DocumentHit]]:
         return self._index.duplicates(MAX_TOP, where=where)
 
-    def _framed(self, template: str, state: State, status: int, **values: Any) -> Response:
+    def _framed(self, template: str, state: PageState, status: int, **values: Any) -> Response:
         index, columns = self._index, self._index.columns()
         controls = facets(columns, state.where)
         return render(
@@ -111,13 +114,13 @@ class Page:
         )
 
     def _pieces(self, text: str, matched: Iterable[str]) -> list[str]:
-        """The text in parts, of which every second one is a match."""
+        """Split a text into parts, of which every second one is a match."""
         edges = [edge for span in self._index.marks(text, matched) for edge in span]
         return [text[start:end] for start, end in zip([0, *edges], [*edges, None], strict=True)]
 
 
 def _tags(dated: set[str], hit: DocumentHit) -> list[tuple[str, str]]:
-    """The columns that have a value, as short as a list of hits needs them."""
+    """Return the names and values of the columns that are not blank, with dates cut to the day."""
     tags = []
     for name, cell in hit.columns.items():
         text = cell if isinstance(cell, str) else ", ".join(cell)

@@ -1,4 +1,4 @@
-"""What the page shows, as its URL says it, and the links that lead on from there."""
+"""The state of the page, all of which is in its URL, and the links to other states."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from skipthought_tf.search.hits import DocumentHit, Hit
-from skipthought_tf.search.server.question import Question
+from skipthought_tf.search.server.search_request import SearchRequest
 
 _LONGEST_CARRIED = 300  # Characters of a query that every link on the page repeats.
 _LINES_ON_SCREEN = 25
@@ -14,34 +14,34 @@ _WORDS_TO_FIND = 6
 
 
 @dataclasses.dataclass(frozen=True)
-class State(Question):
-    """A question, the tab on which it is asked, and the document that is open."""
+class PageState(SearchRequest):
+    """A search, the tab that it is on, and the document that is open."""
 
     view: str = "search"
     doc: str = ""
 
     def parameters(self, *left_out: str) -> list[tuple[str, str]]:
-        """Those that differ from the start page's."""
+        """Return the URL's parameters, but for those at their defaults and those named."""
         names = ("view", "q", "like", "where", "top", "doc")
         values = {name: getattr(self, name) for name in names if name not in left_out}
         return [
             (name, str(each))
             for name, value in values.items()
-            if value != getattr(State, name)
+            if value != getattr(PageState, name)
             for each in (value if name == "where" else [value])
         ]
 
     def url(self, **changes: Any) -> str:
-        """A link to this state, with some changes."""
+        """Return a link to this state, with some changes."""
         return link(dataclasses.replace(self, **changes).parameters())
 
     def start(self, **changes: Any) -> str:
-        """A link to a new question under the same filters."""
-        return State(where=self.where).url(**changes)
+        """Return a link to a new search under the same filters."""
+        return PageState(where=self.where).url(**changes)
 
     def opening(self, hit: Hit | DocumentHit) -> str:
-        """A link to a hit's document. In a long one, the browser finds the place."""
-        carried = self if len(self.q) <= _LONGEST_CARRIED else State()
+        """Return a link to a hit's document. In a long one, the browser scrolls to the match."""
+        carried = self if len(self.q) <= _LONGEST_CARRIED else PageState()
         url = carried.url(doc=hit.document_id)
         if isinstance(hit, DocumentHit) and hit.line <= _LINES_ON_SCREEN:
             return url
@@ -51,5 +51,5 @@ class State(Question):
 
 
 def link(parameters: Iterable[tuple[str, str]]) -> str:
-    """It is relative, so that it holds under a proxy's path too."""
+    """Return a link to the page. It is relative, so that it works under a proxy's path too."""
     return f"./?{urlencode(list(parameters))}".removesuffix("?")

@@ -162,6 +162,15 @@ def test_a_papers_preset_is_served_without_an_index(trimmed_model):
         assert client.get("/healthz").json() == {"status": "ok"}
 
 
+def test_the_server_starts_beside_a_half_copied_and_an_empty_version(own_site):
+    model = own_site / "tickets"
+    (shutil.copytree(model / "1", model / "2") / "saved_model.pb").unlink()
+    (model / "7").mkdir()
+    with serving(model, own_site / "index") as client:
+        assert client.get("/search?q=printer").json()["hits"]
+        assert client.post("/v1/embeddings", json={"input": "a"}).json()["model"] == "tickets/1"
+
+
 def test_an_index_of_sentences_is_served(site, tmp_path):
     st.SearchIndex.build(site / "tickets", ["The printer jams. The card failed."], tmp_path / "s")
     with serving(site / "tickets", tmp_path / "s") as client:
