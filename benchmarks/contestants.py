@@ -22,7 +22,7 @@ SHORT_SENTENCE = "She closed the door and waited for an answer."
 
 
 def rate(work: Callable[[Any], Any], batches: Sequence[Any], size: int) -> float:
-    """Sentences per second over all batches but the first, which warms up."""
+    """Return the sentences per second over all batches but the first, which warms up."""
     work(batches[0])
     start = time.perf_counter()
     for batch in batches[1:]:
@@ -31,7 +31,7 @@ def rate(work: Callable[[Any], Any], batches: Sequence[Any], size: int) -> float
 
 
 def latency(call: Callable[[], Any], repeats: int = 300) -> dict[str, float]:
-    """The median and 99th percentile of a call, in milliseconds, after a warm-up."""
+    """Return the median and 99th percentile of a call, in milliseconds, after a warm-up."""
     times = []
     for _ in range(20 + repeats):
         start = time.perf_counter()
@@ -41,7 +41,7 @@ def latency(call: Callable[[], Any], repeats: int = 300) -> dict[str, float]:
 
 
 def this_package(corpus_path: str, model: str, batches_path: str) -> dict[str, float]:
-    """What no command reports: latency and the input pipeline. Also writes the peers' batches."""
+    """Time one sentence and the input pipeline, and write the peers' batches."""
     import skipthought_tf as st
 
     corpus, config = st.Corpus.open(corpus_path), st.preset("bi-T-skip")
@@ -61,7 +61,7 @@ def this_package(corpus_path: str, model: str, batches_path: str) -> dict[str, f
 
 
 def stock_keras(batches_path: str) -> dict[str, float]:
-    """bi-T-skip from stock parts: padded batches, `layers.GRU`, a dense softmax, stock Adam."""
+    """Time bi-T-skip from stock parts: padded batches, `layers.GRU`, a dense softmax and Adam."""
     import keras
     from keras import layers, ops
 
@@ -95,7 +95,7 @@ def stock_keras(batches_path: str) -> dict[str, float]:
 
 
 def packed_pytorch(batches_path: str) -> dict[str, float]:
-    """bi-T-skip with packed sequences, so that no product is spent on padding here either."""
+    """Time bi-T-skip with packed sequences, so that no product is spent on padding here either."""
     import torch
     from torch import nn
     from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -132,7 +132,7 @@ def packed_pytorch(batches_path: str) -> dict[str, float]:
 
 
 def minilm(path: str) -> dict[str, dict[str, float]]:
-    """all-MiniLM-L6-v2 on a file's sentences, in float32 PyTorch and in int8 under ONNX Runtime."""
+    """Time all-MiniLM-L6-v2 in float32 PyTorch, and in int8 under ONNX Runtime."""
     from minilm import MINILM_BATCH, Int8MiniLM, MiniLM
 
     # Sorted by length, as sentence-transformers does.
@@ -163,7 +163,7 @@ def minilm(path: str) -> dict[str, dict[str, float]]:
 
 
 def products() -> dict[str, float]:
-    """The fastest of TensorFlow's products: a square, and the full softmax's three."""
+    """Find TensorFlow's fastest product, among a square one and the full softmax's three."""
     import tensorflow as tf
 
     def flops(multiply: Callable[..., Any], rows: int, inner: int, columns: int) -> float:

@@ -24,7 +24,7 @@ class MiniLM:
 
     @torch.inference_mode()
     def mean_states(self, sentences: list[str]) -> torch.Tensor:
-        """The mean of each sentence's token states, for one batch."""
+        """Return the mean of each sentence's token states, for one batch."""
         batch = self._tokenizer(
             sentences,
             padding=True,
@@ -36,14 +36,14 @@ class MiniLM:
         return (self._model(**batch).last_hidden_state * mask).sum(1) / mask.sum(1)
 
     def encode(self, sentences: list[str]) -> np.ndarray:
-        """Vectors of unit length, for any number of sentences."""
+        """Return vectors of unit length, for any number of sentences."""
         starts = range(0, len(sentences), MINILM_BATCH)
         means = torch.cat([self.mean_states(sentences[i : i + MINILM_BATCH]) for i in starts])
         return torch.nn.functional.normalize(means).numpy()
 
 
 class Int8MiniLM:
-    """The same with int8 weights, under ONNX Runtime.
+    """all-MiniLM-L6-v2 with int8 weights, under ONNX Runtime.
 
     Given a `cache` file, it never encodes a text twice. No `threads` means one for each core.
     """
@@ -58,7 +58,7 @@ class Int8MiniLM:
         self._cache.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
 
     def encode(self, sentences: list[str]) -> np.ndarray:
-        """The mean of each text's token states."""
+        """Return the mean of each text's token states."""
         keys = [hashlib.sha256(text.encode()).digest() for text in sentences]
         find = "SELECT vector FROM vectors WHERE key = ?"
         new = {
@@ -72,11 +72,11 @@ class Int8MiniLM:
         return np.array([np.frombuffer(vector, np.float32) for vector in stored])
 
     def vector_of(self, text: str) -> np.ndarray:
-        """Uncached. Texts go singly, since activations are quantised to their batch's range."""
+        """Encode texts one at a time, since activations are quantised to their batch's range."""
         return self.token_states([text])[0].mean(axis=0)
 
     def token_states(self, texts: list[str]) -> np.ndarray:
-        """`[texts, tokens, 384]`, for one batch."""
+        """Return the token states of one batch, as `[texts, tokens, 384]`."""
         batch = self._tokenizer(
             texts, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="np"
         )

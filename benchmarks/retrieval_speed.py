@@ -46,13 +46,13 @@ def python(tree: Path, *arguments: Any) -> Cost:
 
 
 def typical(tree: Path, repeats: int, *arguments: Any) -> Cost:
-    """The run of median CPU time, after one that caches the bytecode."""
+    """Return the run of median CPU time, after one that caches the bytecode."""
     costs = [python(tree, *arguments) for _ in range(1 + repeats)][1:]
     return sorted(costs)[repeats // 2]
 
 
 def prepare(tree: Path, out: Path, documents: Path, tickets: list[Any]) -> None:
-    """One step is enough, since training changes no size."""
+    """Train for one step, which is enough since training changes no size."""
     train = ("train", "--preset", "search", "--steps", 1)
     commands = {
         "documents/1": (*train, documents, *columns("title", "text"), "--out", out / "documents"),
@@ -88,7 +88,7 @@ def encoder(kind: str, model: Path) -> Callable[[list[str]], object]:
 
 
 def print_rates(kind: str, model: str, documents: str, repeats: str) -> None:
-    """Documents for each second on the clock, and for each second of CPU time."""
+    """Return the documents per second of wall time, and per second of CPU time."""
     rows = map(json.loads, Path(documents).read_bytes().splitlines())
     texts = [f"{row['title']}\n\n{row['text']}" for row in rows]
     if kind == "minilm":

@@ -45,7 +45,7 @@ def as_page(text: str) -> str:
 
 
 def dressed(texts: pd.Series) -> pd.Series:
-    """The three draws are independent, so some texts get several."""
+    """Wrap some texts in markup. The three draws are independent, so some get several kinds."""
     random = np.random.default_rng(0)
     for dress, share in ((TEMPLATE.format, 1 / 5), (FOOTER.format, 1 / 5), (as_page, 1 / 3)):
         texts = texts.mask(random.random(len(texts)) < share, texts.map(dress))

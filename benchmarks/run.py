@@ -71,7 +71,7 @@ def measure(name: str, *arguments: Any, **variables: str) -> dict[str, Any]:
 
 
 def at_its_best(name: str, *arguments: Any) -> dict[str, float]:
-    """Each of a TensorFlow contestant's rates, with oneDNN or without."""
+    """Return each of a TensorFlow contestant's rates, as the better with or without oneDNN."""
     off, on = (measure(name, *arguments, TF_ENABLE_ONEDNN_OPTS=switch) for switch in "01")
     return {key: max(off[key], on[key]) for key in off}
 

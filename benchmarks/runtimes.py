@@ -24,7 +24,7 @@ BATCH_SIZES = (1, 64)
 
 
 def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, Any]]:
-    """Each format's name, bytes and function from ids to vectors."""
+    """Return each format's name, bytes and function from ids to vectors."""
     small = export_model(version, scratch / "int8", int8=True)
     for name, folder in {"SavedModel": version, "SavedModel, int8": small}.items():
         saved = tf.saved_model.load(str(folder))
@@ -39,7 +39,7 @@ def candidates(version: Path, scratch: Path) -> Iterator[tuple[str, int, Any]]:
 
 
 def milliseconds(encode: EncodeIds, ids: np.ndarray, repeats: int) -> float:
-    """The median time of a call, after one to warm up."""
+    """Return the median time of a call, after one to warm up."""
     seconds = timeit.repeat(lambda: encode(ids), number=1, repeat=1 + repeats)
     return 1000 * statistics.median(seconds[1:])
 

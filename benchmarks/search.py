@@ -20,7 +20,7 @@ TOP = 10
 
 
 def peak_gigabytes() -> float:
-    """The most resident memory so far, mapped pages included."""
+    """Return the peak resident memory so far, mapped pages included."""
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 

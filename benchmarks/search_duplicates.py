@@ -31,7 +31,7 @@ BLOCK = 1024
 
 
 def tfidf_groups(texts: list[str]) -> dict[float, list[list[int]]]:
-    """Each document is linked to the closest one before it."""
+    """Return the groups at each threshold, with each document linked to its nearest earlier one."""
     words = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
     vectors, links = words.fit_transform(Analyser().terms_of(texts)), []
     for start in range(0, len(texts), BLOCK):
@@ -81,7 +81,7 @@ def finder_of(index: IndexedCollection, model: skipthought_tf.SentenceEncoder) -
 
 
 def fit(arguments: argparse.Namespace) -> None:
-    """On the tracker's later half, since its triagers linked few reports before."""
+    """Fit the calibration on the tracker's later half, since few earlier reports were linked."""
     collection, test = (dated(arguments.input, split) for split in ("validation", "test"))
     model = skipthought_tf.load(arguments.model)
     with indexed(collection, model) as index:

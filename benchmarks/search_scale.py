@@ -48,7 +48,7 @@ def tickets(texts: list[str], prefix: str) -> pd.DataFrame:
 
 
 def write_exports(arguments: argparse.Namespace) -> None:
-    """The second differs from the first in rows that lie all over it."""
+    """Write two exports, which differ in rows that are spread all over them."""
     if arguments.input.is_dir():
         texts = list(itertools.islice(passages(arguments.input / "train"), arguments.documents))
         others = np.random.default_rng(0).permutation(list(passages(arguments.input / "valid")))

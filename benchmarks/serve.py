@@ -41,7 +41,7 @@ def serving(model: Path, index: Path) -> Iterator[tuple[str, psutil.Process]]:
 
 
 def seconds(client: Callable[[Iterator[str]], None], queries: Sequence[str], count: int) -> float:
-    """How long some clients take over the queries, each taking the next when it is free."""
+    """Time some clients on the queries. Each takes the next query when it is free."""
     start, shared = time.perf_counter(), iter(queries)
     with ThreadPoolExecutor(count) as pool:
         list(pool.map(client, [shared] * count))

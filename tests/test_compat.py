@@ -1,7 +1,10 @@
 """Each private hook of another library does what we rely on. A test here fails if one moves."""
 
+import ast
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import keras
 import lance
@@ -10,6 +13,17 @@ import pytest
 import tensorflow as tf
 
 from skipthought_tf import compat
+
+# Names of the standard library that only look private, or that it has kept for many years.
+STANDARD_LIBRARY = {
+    "_asdict",
+    "_fields",
+    "_make",
+    "_replace",
+    "_exit",
+    "_ArgumentGroup",
+    "_Unpickler",
+}
 
 
 def test_importing_the_module_loads_no_library():
@@ -87,3 +101,25 @@ def test_keras_lists_nested_layers_until_they_are_untracked():
     assert compat.all_layers(owner) == [owner, owner.rnn, cell]
     compat.untrack(owner, owner.rnn)
     assert compat.all_layers(owner) == [owner]
+
+
+def test_no_other_module_uses_a_private_api():
+    """A private attribute that the package reads must be one that it defines itself."""
+    package = Path(compat.__file__).parent
+    files = [file for file in package.rglob("*.py") if file.name != "compat.py"]
+    defined, read, imported = set(), set(), set()
+    for node in (node for file in files for node in ast.walk(ast.parse(file.read_bytes()))):
+        match node:
+            case ast.Attribute(attr=name, ctx=ast.Load()):
+                read.add(name)
+            case ast.Attribute(attr=name):
+                defined.add(name)
+            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+                defined.add(name)
+            case ast.ImportFrom(module=module, names=names):
+                imported |= {f"{module}.{each.name}" for each in names}
+            case ast.Import(names=names):
+                imported |= {each.name for each in names}
+    private = re.compile(r"(^|.*\.)_[^_]|keras\.src\b|tensorflow\.python\b")
+    foreign = set(filter(private.match, (read - defined) | imported))
+    assert foreign - STANDARD_LIBRARY == set()

@@ -1,6 +1,7 @@
 """The web application and its routes."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from fastapi.datastructures import QueryParams
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import CORES
-from skipthought_tf.runtime.sentence_encoder import load
+from skipthought_tf.runtime.model_folder import whole_exports
+from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.hits import QueryError, answer_json
 from skipthought_tf.search.index import Index, open_index
 from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
@@ -20,12 +23,14 @@ from skipthought_tf.search.server.limits import WorkQueue
 from skipthought_tf.search.server.page import SearchPage, render
 from skipthought_tf.search.server.search_request import SearchRequest, collected_warnings
 
+logger = logging.getLogger(__name__)
+
 _PARAMETERS = ("q", "like", "where", "top")
 
 
 def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
     """Return the application, with its model and index loaded so that a fault shows at once."""
-    encoder = load(model)
+    encoder = _newest_whole_version(model) if index else load(model)
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
     app = FastAPI(
@@ -49,6 +54,17 @@ def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
         return {"status": "ok"}
 
     return app
+
+
+def _newest_whole_version(model: Path) -> SentenceEncoder:
+    """Load a model. A half-copied newer version must not keep its index from being served."""
+    try:
+        return load(model)
+    except SkipThoughtError as error:
+        if (whole := next(whole_exports(model), None)) is None:
+            raise
+        logger.warning(f"{error} Serving {whole.path} instead.")
+        return load(whole.path)
 
 
 def _index_routes(index: Index[Any], name: str) -> APIRouter:
