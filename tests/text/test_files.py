@@ -57,6 +57,8 @@ def test_a_cp1252_byte_far_into_a_file_is_read(saved):
         ("エレベーターが止まった", "cp932"),
         ("电梯又坏了，请帮忙", "gbk"),
         ("naïve", "cp1252"),
+        ('7,"Café\nshut"', "cp1252"),
+        ("テスト", "cp932"),
     ],
 )
 def test_a_code_page_is_found_however_much_ascii_surrounds_it(saved, text, encoding):

@@ -37,6 +37,8 @@ _ENCODINGS = (
 _SAMPLE_BYTES = 65_536
 _HEAD_BYTES = 4096
 _LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
+# The second byte of a Japanese or Chinese character may be in the ASCII range.
+_RUN_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-~]?){3,}")
 _CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 _TOO_LONG = f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters. Break it up."
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -115,10 +117,15 @@ def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
 
 def detect_encoding(sample: bytes) -> str | None:
     """Return the encoding of some bytes, or None if they are not text."""
-    as_utf8 = sample.decode(errors="replace")
-    valid = len(sample.decode(errors="ignore")) - len(sample.decode("ascii", "ignore"))
-    if b"\0" not in sample and (sample.isascii() or valid > as_utf8.count("\ufffd")):
-        return "utf-8"  # A few bad bytes are damage to report, and no sign of a code page.
+    if b"\0" not in sample:
+        ascii_size = len(sample.decode("ascii", "ignore"))
+        valid = len(sample.decode(errors="ignore"))
+        # A few bad bytes in UTF-8 are damage to report, and no sign of a code page.
+        if valid - ascii_size > len(sample.decode(errors="replace")) - valid or sample.isascii():
+            return "utf-8"
+        # chardet may read a lone "é" as Greek, but other scripts never have only lone letters.
+        if 4 * sum(map(len, _RUN_BEYOND_ASCII.findall(sample))) < len(sample) - ascii_size:
+            return "cp1252"
     options: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": "utf-8"}
     return chardet.detect(sample, compat_names=False, **options)["encoding"]
 
