@@ -27,7 +27,7 @@ from .scoring.comparison import compare as compare
 from .scoring.evaluation import evaluate as evaluate
 from .search.index import DocumentIndex as DocumentIndex
 from .search.index import SearchIndex as SearchIndex
-from .teacher.course import ask_teacher as ask_teacher
+from .teacher.targets import ask_teacher as ask_teacher
 from .text.readers.options import ReadingOptions as ReadingOptions
 from .text.word_vectors import read_word_vectors as read_word_vectors
 from .training.baselines import model_baselines as model_baselines

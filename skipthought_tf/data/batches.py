@@ -9,7 +9,7 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.examples import Batches
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, setting
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.vocabulary import Vocabulary
 
@@ -19,9 +19,10 @@ _SAMPLED_UNITS = 20  # Of a document.
 
 
 def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
-    """The most frequent words of the text that is trained on.
+    """Return the most frequent words of the text that is trained on.
 
-    An export lists them, so a word that fewer than `config.min_documents` hold is left out.
+    An export lists its words, so one that occurs in fewer than `config.min_documents` documents
+    is left out.
 
     Example:
         >>> vocabulary = st.make_vocabulary(corpus, config)
@@ -34,8 +35,9 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
         usable &= corpus.counts > 0
     if not usable.any():
         raise SkipThoughtError(
-            f"There is too little text: no word is in {config.min_documents} documents. With --set "
-            "min_documents=1 the model takes every word, and anyone can read them in its exports."
+            f"There is too little text: no word is in {config.min_documents} documents. With "
+            f"{setting('min_documents', 1)} the model takes every word, and anyone can read them "
+            "in its exports."
         )
     words = itertools.islice(itertools.compress(corpus.words, usable), config.vocabulary_size)
     vocabulary = Vocabulary(words, rules, corpus.language)
@@ -43,10 +45,9 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
 
 
 def draw_sample(corpus: Corpus, config: Config) -> list[str]:
-    """Training text in random order, on which centres and projections are fitted."""
+    """Return training text in random order, on which centres and projections are fitted."""
     split = corpus.split("train", config.unit)
-    whole = TOKENIZERS[config.tokenizer].reads_documents
-    bounds = split.document_offsets if whole else np.arange(len(split) + 1)
+    bounds = split.document_offsets if config.is_search else np.arange(len(split) + 1)
     count = len(bounds) - 1
     rows = np.random.default_rng(0).choice(count, min(count, SAMPLE_SIZE), replace=False)
     units = (range(bounds[row], bounds[row + 1])[:_SAMPLED_UNITS] for row in rows)
@@ -54,7 +55,7 @@ def draw_sample(corpus: Corpus, config: Config) -> list[str]:
 
 
 def read_epochs(examples: Batches, seed: int | None) -> tf.data.Dataset:
-    """One epoch for each pass: the first or, given a seed, another each time."""
+    """Return a dataset of one epoch: always the first or, given a seed, another on each pass."""
     steps = examples.steps_per_epoch
     if seed is None:
         return read_steps(examples, tf.data.Dataset.range(steps))
@@ -66,7 +67,7 @@ def read_epochs(examples: Batches, seed: int | None) -> tf.data.Dataset:
 def read_steps(
     examples: Batches, steps: tf.data.Dataset, rows: slice = slice(None)
 ) -> tf.data.Dataset:
-    """The given rows of the batch for each of the given steps."""
+    """Return the given rows of the batch for each of the given steps."""
     template = examples.batch(0, rows)
     types = [tf.as_dtype(array.dtype) for array in template.values()]
 
@@ -83,7 +84,7 @@ def read_steps(
 
 
 def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Without autotuning: deleting an iterator can wait a minute for the tuner's thread."""
+    """Turn autotuning off, since deleting an iterator can wait a minute for the tuner's thread."""
     options = tf.data.Options()
     options.autotune.enabled = False
     return dataset.with_options(options)

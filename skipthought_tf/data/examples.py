@@ -13,7 +13,7 @@ import numpy as np
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus, Split
 from skipthought_tf.data.holdout import require_pairs
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.text.vocabulary import END, PADDING
 
 Batch = dict[str, np.ndarray]
@@ -27,12 +27,13 @@ class Batches(Protocol):
     steps_per_epoch: int
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        """Some or all rows of the batch for a step, counted over all epochs."""
+        """Return some or all rows of the batch for a step, which is counted over all epochs."""
 
 
 class Examples:
-    """The batches of one split, which each objective completes. An epoch's last batch is filled
-    up with empty rows, so that all have one shape.
+    """The base class of each objective's batches for one split.
+
+    An epoch's last batch is filled up with empty rows, so that all have one shape.
 
     Args:
         split: The text.
@@ -49,10 +50,10 @@ class Examples:
         self._first_example = np.pad(self.examples_in(np.diff(self.bounds)).cumsum(), (1, 0))
         self.count = int(self._first_example[-1])
         if not self.count:
-            other = "Use unit=sentence." if config.unit == "paragraph" else "Use --preset search."
+            other = "unit=sentence" if config.unit == "paragraph" else option("preset", "search")
             raise SkipThoughtError(
                 f"No document of a split has two {config.unit}s, so there is nothing to predict. "
-                f"Add longer documents. {other}"
+                f"Add longer documents. Use {other}."
             )
         self._run = self.run_length()
         self._runs = math.ceil(self.count / self._run)
@@ -62,7 +63,7 @@ class Examples:
     def of(
         cls, corpus: Corpus, split: Literal["train", "validation"], ids: np.ndarray, config: Config
     ) -> Self:
-        """The examples for training or for validation."""
+        """Return the examples for training or for validation."""
         return cls(corpus.split(split, config.unit), ids, config)
 
     @classmethod
@@ -71,26 +72,26 @@ class Examples:
         require_pairs(corpus)
 
     def examples_in(self, sizes: np.ndarray) -> np.ndarray:
-        """How many examples documents of these sizes give. A lone sentence has no neighbour."""
+        """Return how many examples documents of these sizes give. A lone sentence gives none."""
         return np.where(sizes > 1, sizes, 0)
 
     def run_length(self) -> int:
-        """How many consecutive examples stay together when they are shuffled."""
+        """Return how many consecutive examples stay together when they are shuffled."""
         return 1
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        """Some or all rows of the batch for a step, counted over all epochs."""
+        """Return some or all rows of the batch for a step, which is counted over all epochs."""
         raise NotImplementedError
 
     def places(self, step: int, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's document, and its example's sentence. Both are `NO_ROW` in an empty row."""
+        """Return each row's document and sentence. Both are `NO_ROW` in an empty row."""
         examples = self.shuffled(step)[rows]
         documents = np.searchsorted(self._first_example, examples, side="right") - 1
         sentences = examples - self._first_example[documents] + self.bounds[documents]
         return documents, np.where(examples == NO_ROW, NO_ROW, sentences)
 
     def shuffled(self, step: int) -> np.ndarray:
-        """The number of each row's example, or `NO_ROW`."""
+        """Return the number of each row's example, or `NO_ROW`."""
         epoch, index = divmod(int(step), self.steps_per_epoch)
         random = np.random.default_rng([self.config.seed, epoch])
         size = self.config.batch_size
@@ -102,7 +103,7 @@ class Examples:
         return np.where((runs < self._runs) & (examples < self.count), rotated, NO_ROW)
 
     def pad_or_clip(self, sentences: np.ndarray, mark_end: bool = False) -> np.ndarray:
-        """Fixed-length ids. A clipped sentence has not ended, so it gets no end mark."""
+        """Return fixed-length ids. A clipped sentence has not ended, so it gets no end mark."""
         offsets, present = self.split.offsets, sentences[..., None] != NO_ROW
         starts = offsets[sentences][..., None]
         lengths = offsets[sentences + 1][..., None] - starts
@@ -116,7 +117,7 @@ class Examples:
 
 
 def shuffle_indices(indices: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
-    """Where a random permutation of `range(size)` sends `indices`, without storing it.
+    """Return where a random permutation of `range(size)` sends `indices`, without storing it.
 
     A Feistel network permutes the smallest square that holds `size` values, and is applied
     again to any result that falls outside.
@@ -145,7 +146,7 @@ class TuningBatches:
         self.batch_size = math.ceil(len(rows) / self.steps_per_epoch)
 
     def chosen(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """A step's rows, and which are real: a batch that falls short repeats some as filler."""
+        """Return a step's rows, and which are real. A short batch repeats some as filler."""
         epoch, index = divmod(int(step), self.steps_per_epoch)
         order = np.random.default_rng([self._seed, epoch]).permutation(self._rows)
         real = np.array_split(order, self.steps_per_epoch)[index]
@@ -153,5 +154,5 @@ class TuningBatches:
 
 
 def as_array(texts: Sequence[str]) -> np.ndarray:
-    """Strings as a batch holds them, even those that are not valid Unicode."""
+    """Return strings as a batch holds them, even those that are not valid Unicode."""
     return np.array([text.encode(errors="surrogatepass") for text in texts], object)

@@ -14,8 +14,8 @@ import numpy as np
 from skipthought_tf import migrations
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.lessons import Lessons
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.data.distillation_targets import DistillationTargets
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.storage import staged_file
 from skipthought_tf.text.vocabulary import (
     END,
@@ -35,36 +35,36 @@ _MOST_WORD2VEC_EPOCHS = 20
 _SMALL_CORPUS_TOKENS = 1_000_000
 _RARE = 3e-5
 _GUESSED_COMMONEST = 1_000_000
-_SURVEY, _LESSONS = "survey.", "lessons."
+_STATISTICS, _TARGETS = "survey.", "lessons."  # The prefixes of their arrays' stored names.
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Stored with a run, so that resuming and exporting need neither corpus nor vector file.
+    """A run's words. It is stored, so that exporting needs neither corpus nor vector file.
 
     Attributes:
         vocabulary: The words that are trained.
         vectors: Pretrained vectors, for these words and for those that expansion may add.
         counts: How often each of those words occurs. The unknown word counts all other tokens,
             and the end mark counts sentences.
-        surveys: What the parts have measured on the corpus.
-        lessons: A teacher's vectors for some of its texts.
+        statistics: What the search preset has measured on the corpus.
+        targets: A teacher's vectors for some of the corpus's texts.
     """
 
     vocabulary: Vocabulary
     vectors: WordVectors | None
     counts: Counter[str]
-    surveys: dict[str, np.ndarray] = field(default_factory=dict)
-    lessons: Lessons | None = None
+    statistics: dict[str, np.ndarray] = field(default_factory=dict)
+    targets: DistillationTargets | None = None
 
     @classmethod
     def guessed(cls, vocabulary: Vocabulary, vectors: WordVectors | None = None) -> "Lexicon":
-        """Without the corpus: a vocabulary is in order of frequency, so Zipf's law gives counts."""
+        """Guess the counts by Zipf's law, since a vocabulary is in order of frequency."""
         ranked = enumerate(vocabulary.words[END:], start=1)
         return cls(vocabulary, vectors, Counter({w: _GUESSED_COMMONEST // r for r, w in ranked}))
 
     def frequencies(self) -> np.ndarray:
-        """Each word's share of the text, with all others counted as the unknown word."""
+        """Return each word's share of the text, with all others counted as the unknown word."""
         counts = np.array([self.counts[word] for word in self.vocabulary.words], float)
         counts[UNKNOWN] += self.counts.total() - counts.sum()
         return counts / counts.sum()
@@ -76,14 +76,14 @@ class Lexicon:
         return weights
 
     def log_unigram(self) -> np.ndarray:
-        """The log-probabilities of a model that ignores context, with add-one smoothing."""
+        """Return the log-probabilities of a model that ignores context, with add-one smoothing."""
         counts = self.frequencies() * self.counts.total() + 1
         return np.log(counts / counts.sum())
 
     def save(self, path: Path) -> None:
         """Write a .npz file."""
         vectors = self.vectors or WordVectors([], np.zeros((0, 0), np.float32))
-        lessons = self.lessons.arrays() if self.lessons else {}
+        targets = self.targets.arrays() if self.targets else {}
         with staged_file(path) as staging:
             np.savez(
                 staging,
@@ -94,8 +94,8 @@ class Lexicon:
                 vectors=vectors.vectors,
                 counted_words=_pack(list(self.counts)),
                 counts=np.array(list(self.counts.values())),
-                **{_SURVEY + name: array for name, array in self.surveys.items()},
-                **{_LESSONS + name: array for name, array in lessons.items()},
+                **{_STATISTICS + name: array for name, array in self.statistics.items()},
+                **{_TARGETS + name: array for name, array in targets.items()},
             )
 
     @classmethod
@@ -109,13 +109,13 @@ class Lexicon:
                 )
                 spelling = migrations.lexicon_spelling(stored)
                 vocabulary = Vocabulary.spelt(_unpack(stored["vocabulary"]), spelling)
-                lessons = _under(_LESSONS, stored)
+                targets = _under(_TARGETS, stored)
                 return cls(
                     vocabulary,
                     WordVectors(words, stored["vectors"]) if words else None,
                     Counter(dict(counts)),
-                    _under(_SURVEY, stored),
-                    Lessons.from_arrays(lessons) if lessons else None,
+                    _under(_STATISTICS, stored),
+                    DistillationTargets.from_arrays(targets) if targets else None,
                 )
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise SkipThoughtError(f"{path} is damaged ({error}).") from error
@@ -134,13 +134,13 @@ def count_words(
 
 
 def read_vectors_for(path: Path, vocabulary: Vocabulary, config: Config) -> WordVectors:
-    """The file's vectors for the vocabulary, and for as many more words as expansion may add."""
+    """Read the vectors of the vocabulary, and of as many more words as expansion may add."""
     vectors = read_word_vectors(path, limit=config.expansion_size, keep=vocabulary.words)
     found = sum(word in vocabulary for word in vectors.words)
     if not found:
         raise SkipThoughtError(
             f"{path} has a vector for none of the corpus's words. Is it for the same language? "
-            "Without --vectors, word vectors are trained on the corpus."
+            f"Without {option('vectors')}, word vectors are trained on the corpus."
         )
     logger.info(
         f"Word vectors: {vectors.vectors.shape[1]} dimensions, for {found:,} of "
@@ -151,10 +151,10 @@ def read_vectors_for(path: Path, vocabulary: Vocabulary, config: Config) -> Word
 
 
 def learn_vectors(corpus: Corpus, config: Config) -> WordVectors:
-    """word2vec on the training split, for users who have no vector file."""
+    """Train word2vec on the training split, for users who have no vector file."""
     tokens = len(corpus.split("train").tokens)
     epochs = int(np.clip(round(_WORD2VEC_TOKENS / tokens), 1, _MOST_WORD2VEC_EPOCHS))
-    logger.info(f"No --vectors file, so training word2vec on the corpus ({epochs} epochs)")
+    logger.info(f"No word vectors were given, so training word2vec on the corpus ({epochs} epochs)")
     vectors = train_word_vectors(
         _Passages(corpus, stride=max(1, tokens // _WORD2VEC_TOKENS)),
         dimension=config.embedding_dimension,
@@ -169,7 +169,7 @@ def learn_vectors(corpus: Corpus, config: Config) -> WordVectors:
 
 
 class _Passages:
-    """Every `stride`th stretch of the training split. Long stretches spare gensim's Python loop."""
+    """Yields every `stride`th stretch of the training split. gensim is faster on long ones."""
 
     _TOKENS = 1000
 

@@ -13,8 +13,8 @@ class Passages:
 
     Attributes:
         starts: Where each passage begins, in the splits' tokens taken end to end.
-        lengths: Its tokens.
-        documents: The number of its document.
+        lengths: How many tokens each has.
+        documents: The number of each one's document.
     """
 
     def __init__(self, splits: Sequence[Split], word_ids: np.ndarray, longest: int) -> None:
@@ -28,7 +28,7 @@ class Passages:
         self.lengths = np.diff(self.starts, append=sizes.sum())
 
     def sample(self, tokens: int) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each passage's ids, and its document. Of over `tokens` in all, an even sample's."""
+        """Return the ids and documents of evenly spaced passages, up to about `tokens` in all."""
         stride = -(-int(self.lengths.sum()) // tokens)
         starts, lengths = self.starts[::stride], self.lengths[::stride]
         ends = lengths.cumsum()
@@ -36,7 +36,7 @@ class Passages:
         return np.split(self.ids(places), ends[:-1]), self.documents[::stride]
 
     def ids(self, places: np.ndarray, real: np.ndarray | bool = True) -> np.ndarray:
-        """The ids of the tokens at `places` where they are `real`, and padding elsewhere."""
+        """Return the ids of the tokens at `places` where they are `real`, and padding elsewhere."""
         ids = np.full(places.shape, PADDING, np.int32)
         for tokens in self._tokens:
             inside = real & (places >= 0) & (places < len(tokens))

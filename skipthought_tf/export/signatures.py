@@ -8,8 +8,10 @@ import tensorflow as tf
 
 from skipthought_tf import compat
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.layers.sequences import known_ids
 from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.layers.tokenizer import Tokenizer
+from skipthought_tf.models.own_encoder import OwnEncoder
 
 SENTENCES = tf.TensorSpec([None], tf.string, name="sentences")
 IDS = tf.TensorSpec([None, None], tf.int32, name="ids")
@@ -42,6 +44,8 @@ def servable(
 
     def tokenize(sentences: tf.Tensor) -> Outputs:
         tokens, ids = read(sentences)
+        if all(isinstance(part.encoder, OwnEncoder) for part in bundle.model.parts):
+            ids = known_ids(ids, len(to_ids.vocabulary))  # A user's model expects 1 for these.
         return {"tokens": tokens.to_tensor("", shape=tf.shape(ids, tf.int64)), "ids": ids}
 
     @tf.function(autograph=False)

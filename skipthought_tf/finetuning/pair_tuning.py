@@ -12,7 +12,7 @@ from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
 from skipthought_tf.finetuning.gain import measure_gain
 from skipthought_tf.finetuning.known_pairs import Known
-from skipthought_tf.models.matching import Lead, Matches, Matching
+from skipthought_tf.models.matching import Anchor, Matches, Matching
 from skipthought_tf.scoring.datasets.collection import Collection, JudgedQuery
 from skipthought_tf.scoring.metrics import Outcome
 from skipthought_tf.scoring.protocols.document_retrieval import DocumentRetrieval
@@ -27,15 +27,15 @@ def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path
     whole, documents = known.collection, known.collection.documents
     logger.info(f"Ranking {len(documents):,} documents for {len(whole.queries):,} queries")
     ranking, test = _ranking(whole, bundle), whole.with_queries(known.test)
-    leads = [_lead(whole.queries[row], ranking[row], len(documents)) for row in known.train]
-    leads = [lead for lead in leads if lead.answers]
+    anchors = [_anchor(whole.queries[row], ranking[row], len(documents)) for row in known.train]
+    anchors = [anchor for anchor in anchors if anchor.answers]
     # Each check ranks only the documents that were close, and those that training pulls closer.
-    answers = {row for lead in leads for row in lead.answers}
+    answers = {row for anchor in anchors for row in anchor.answers}
     validation = _among(
         whole.with_queries(known.validation), {*ranking[known.validation].flat, *answers}
     )
 
-    rows = answers.union(*(lead.rivals for lead in leads))
+    rows = answers.union(*(anchor.negatives for anchor in anchors))
     seen = [*(each.text for each in whole.queries), *(documents[row] for row in rows)]
     working = Bundle(narrow(bundle.model, [*seen, *validation.documents]))
     model = Matching(working.model, clip_norm=CLIP_NORM)
@@ -45,7 +45,7 @@ def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path
         outcome = _outcome(validation, _ranking(validation, working, quiet=True))
         return outcome.measure(np.arange(outcome.size))[METRIC]
 
-    batches = Matches(leads, documents, schedule.batch_size, schedule.seed)
+    batches = Matches(anchors, documents, schedule.batch_size, schedule.seed)
     chosen, steps = fine_tune(
         model, batches, validate, replace(schedule, learning_rate=rate), state
     )
@@ -75,10 +75,10 @@ def _outcome(collection: Collection, ranking: np.ndarray) -> Outcome:
     return DocumentRetrieval(collection, None).outcome(ranking)
 
 
-def _lead(query: JudgedQuery, ranked: np.ndarray, documents: int) -> Lead:
+def _anchor(query: JudgedQuery, ranked: np.ndarray, documents: int) -> Anchor:
     answers = [row for row in query.gains if row < documents]
-    rivals = [row for row in ranked.tolist() if row >= 0 and row not in query.gains]
-    return Lead(query.text, answers, rivals, query.own_row)
+    negatives = [row for row in ranked.tolist() if row >= 0 and row not in query.gains]
+    return Anchor(query.text, answers, negatives, query.own_row)
 
 
 def _among(collection: Collection, rows: set[int]) -> Collection:

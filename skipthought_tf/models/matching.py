@@ -12,43 +12,46 @@ from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.contrastive import contrastive_loss
 from skipthought_tf.models.objective import LossSum, Objective
 
-_RIVALS_PER_QUERY = 3
+_NEGATIVES_PER_QUERY = 3
 
 
-class Lead(NamedTuple):
-    """A query, with the rows of documents: its answers, their rivals, and itself if it is one."""
+class Anchor(NamedTuple):
+    """A query, with the rows of its answers, of its hard negatives, and of itself if it has one."""
 
     text: str
     answers: Sequence[int]
-    rivals: Sequence[int]
+    negatives: Sequence[int]
     own_row: int | None
 
 
 class Matches(TuningBatches):
-    """Shuffled batches of queries. Each brings one of its answers and a few of their rivals."""
+    """Shuffled batches of queries. Each brings one of its answers and a few hard negatives."""
 
     def __init__(
-        self, leads: Sequence[Lead], documents: Sequence[str], batch_size: int, seed: int
+        self, anchors: Sequence[Anchor], documents: Sequence[str], batch_size: int, seed: int
     ) -> None:
-        super().__init__(np.arange(len(leads)), batch_size, seed)
-        self._leads, self._documents = leads, documents
+        super().__init__(np.arange(len(anchors)), batch_size, seed)
+        self._anchors, self._documents = anchors, documents
 
     def batch(self, step: int, rows: slice = slice(None)) -> Batch:
-        """A batch that falls short is filled up with queries that have no answer."""
+        """Return a step's rows. A short batch is filled up with queries that have no answer."""
         chosen, is_real = self.chosen(step)
-        leads = [self._leads[number] for number in chosen.tolist()]
+        anchors = [self._anchors[number] for number in chosen.tolist()]
         random = np.random.default_rng([self._seed, int(step), 1])
-        answers = [random.choice(lead.answers) for lead in leads]
-        rivals = [random.choice(lead.rivals or lead.answers, _RIVALS_PER_QUERY) for lead in leads]
-        offered = np.concatenate([answers, *rivals])
-        right = np.eye(len(leads), len(offered), dtype=bool)
+        answers = [random.choice(anchor.answers) for anchor in anchors]
+        negatives = [
+            random.choice(anchor.negatives or anchor.answers, _NEGATIVES_PER_QUERY)
+            for anchor in anchors
+        ]
+        offered = np.concatenate([answers, *negatives])
+        right = np.eye(len(anchors), len(offered), dtype=bool)
         right[~is_real] = False
         # A query's other answers are not wrong, and a document that came twice counts once.
-        spared = [{*lead.answers, lead.own_row} for lead in leads]
+        spared = [{*anchor.answers, anchor.own_row} for anchor in anchors]
         wrong = np.array([[row not in each for row in offered] for each in spared])
         wrong &= np.isin(np.arange(len(offered)), np.unique(offered, return_index=True)[1])
         return {
-            "queries": as_array([lead.text for lead in leads])[rows],
+            "queries": as_array([anchor.text for anchor in anchors])[rows],
             "documents": as_array([self._documents[row] for row in offered]),
             "right": right[rows],
             "wrong": wrong[rows],

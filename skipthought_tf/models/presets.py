@@ -86,7 +86,7 @@ COMBINED = {
 
 
 def preset(name: str = "default", **settings: Any) -> Config:
-    """The named settings, with any changes.
+    """Return the named settings, with any changes.
 
     Example:
         >>> small = {"embedding_dimension": 8, "encoder_units": 8, "decoder_units": 8}

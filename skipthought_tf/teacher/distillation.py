@@ -1,4 +1,4 @@
-"""A teacher's vectors as targets, beside another objective."""
+"""The distillation loss, which is added to another objective's."""
 
 from typing import Any
 
@@ -15,18 +15,19 @@ from skipthought_tf.text.vocabulary import PADDING
 class Distillation(Objective):
     """Turns each part that learns toward the teacher's vector `y` for a text:
 
-        loss = the context's + teacher_weight * sum over parts and lessons of 1 - cos(p, y)
+        loss = the context's + teacher_weight * sum over parts and texts of 1 - cos(p, y)
 
     For a bag of words, `p` is its sum. For a GRU or a convolution it is a linear map of the
     centred vector, which is not exported.
 
-    A batch has the context's keys, "lesson" `[batch, time]` and "target" `[batch, width]`. An
-    empty lesson is filler. The reported loss is per prediction of the context.
+    A batch has the context's keys, and texts "teacher_ids" `[batch, time]` with their
+    "teacher_vectors" `[batch, width]`. An empty text is filler. The reported loss is per
+    prediction of the context.
 
     Args:
         context: The objective that learns from the text itself, on a backbone.
         width: The size of the targets.
-        teacher_weight: See above.
+        teacher_weight: The weight of the distillation loss.
     """
 
     arguments = ("width", "teacher_weight")
@@ -41,18 +42,20 @@ class Distillation(Objective):
             self.head.build((None, self.encoder.dimension))
 
     def loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
-        if "lesson" not in batch:
-            raise SkipThoughtError("This model has a teacher: give make_dataset the lessons too.")
+        if "teacher_ids" not in batch:
+            raise SkipThoughtError(
+                "This model has a teacher: give make_dataset its distillation targets, as lessons=."
+            )
         loss = LossSum(*self.context.loss_sum(batch, training))
-        real = batch["lesson"][:, 0] != PADDING
+        real = batch["teacher_ids"][:, 0] != PADDING
         total = 0.0
         for part in self.learners():
-            vectors = part.training_vectors(batch["lesson"], training)
+            vectors = part.training_vectors(batch["teacher_ids"], training)
             if part.centred:
                 vectors = self.head(centred(vectors, gather_replicas(tf.cast(real, tf.int32))))
             # The floor on a bag's length bounds the gradient of words that start at zero.
             unit = tf.math.l2_normalize(vectors, 1, 1e-12 if part.centred else 0.1)
-            distances = 1 - tf.reduce_sum(unit * batch["target"], 1)
+            distances = 1 - tf.reduce_sum(unit * batch["teacher_vectors"], 1)
             total += tf.reduce_sum(tf.where(real, distances, 0.0))
         return loss._replace(total=loss.total + self.teacher_weight * total)
 

@@ -21,28 +21,30 @@ logger = logging.getLogger(__name__)
 
 
 def full_name(name: str) -> str:
-    """The same for every way to write a folder."""
+    """Return a folder's absolute path, or a model's name on the Hub as it is."""
     return str(Path(name).resolve()) if name and Path(name).is_dir() else name
 
 
 class Teacher:
-    """A sentence-transformers model in a process of its own, since PyTorch and TensorFlow can
-    crash in one. Entering it loads the model, and so raises any mistake.
+    """A sentence-transformers model, run in a process of its own.
+
+    PyTorch and TensorFlow can crash when they share a process. Entering the context loads the
+    model, so a wrong name is reported at once.
 
     Args:
         name: A folder, or a model on huggingface.co.
-        notes: A folder for its answers, so that an interrupted run need not ask again.
+        cache: A folder for its vectors, so that an interrupted run need not compute them again.
 
     Attributes:
-        seconds: What its answers have cost, those from the notes included.
+        seconds: The time that its vectors took, including those read from the cache.
     """
 
     identity: Identity
 
-    def __init__(self, name: str, notes: Path | None = None) -> None:
+    def __init__(self, name: str, cache: Path | None = None) -> None:
         if not name.strip():
             raise SkipThoughtError("The teacher's name is empty.")
-        self.name, self._notes, self._sped_up = full_name(name), notes, False
+        self.name, self._cache, self._sped_up = full_name(name), cache, False
         self.seconds = 0.0
 
     def __enter__(self) -> Self:
@@ -63,11 +65,11 @@ class Teacher:
         self._pool.shutdown(kill_workers=True)
 
     def encode(self, texts: list[str], role: Role = "encode") -> np.ndarray:
-        """Vectors of unit length, in float16."""
+        """Return vectors of unit length, in float16."""
         key = hashlib.sha256(json.dumps([self.name, self.identity, role, texts]).encode())
-        note = self._notes and self._notes / f"{key.hexdigest()[:32]}.npz"
-        if note and note.exists():
-            with np.load(note, allow_pickle=False) as stored:
+        file = self._cache and self._cache / f"{key.hexdigest()[:32]}.npz"
+        if file and file.exists():
+            with np.load(file, allow_pickle=False) as stored:
                 self.seconds += float(stored["seconds"])
                 return stored["vectors"]
         start = time.monotonic()
@@ -77,13 +79,13 @@ class Teacher:
         vectors = self._ask(transformer.encode, texts, role).astype(np.float16)
         seconds = time.monotonic() - start
         self.seconds += seconds
-        if note:
-            with staged_file(note) as staging:
+        if file:
+            with staged_file(file) as staging:
                 np.savez(staging, allow_pickle=False, vectors=vectors, seconds=seconds)
         return vectors
 
     def known_words(self) -> tuple[list[str], list[str]]:
-        """The words of its own vocabulary, and its pieces that may be words."""
+        """Return the words of its own vocabulary, and its pieces that may be words."""
         return self._ask(transformer.known_words)
 
     def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -73,14 +73,14 @@ def speed_up(name: str) -> str | None:
 
 
 def encode(name: str, texts: list[str], role: Role) -> np.ndarray:
-    """Vectors of unit length."""
+    """Return vectors of unit length."""
     rows = max(1, _CHARACTERS_PER_CORE * len(texts) // sum(len(text) + 10 for text in texts))
     size = rows * loky.cpu_count()
     return getattr(_load(name), role)(texts, batch_size=size, normalize_embeddings=True)
 
 
 def known_words(name: str) -> tuple[list[str], list[str]]:
-    """Its tokenizer's whole words, and its pieces that may be words or only their beginnings.
+    """Return the tokenizer's whole words, and its pieces that may be words or only begin them.
 
     WordPiece keeps real words whole and marks the fragments. SentencePiece and BPE mark where a
     word starts, so theirs cannot be told from words.
@@ -143,7 +143,7 @@ def _set_prompts(model: Any, name: str) -> None:
 
 
 def _in_int8(transformer: Any, example: dict[str, Any]) -> Any:
-    """A stand-in for the transformer's `forward`."""
+    """Return a replacement for the transformer's `forward`."""
     import onnxruntime
     import torch
     from onnxruntime.quantization import quantize_dynamic

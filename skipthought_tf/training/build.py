@@ -13,8 +13,8 @@ import tensorflow as tf
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.distillation_targets import DistillationBatches, DistillationTargets
 from skipthought_tf.data.examples import Batches, Examples
-from skipthought_tf.data.lessons import Lessons, WithLessons
 from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.layers.weights import seeded
@@ -40,14 +40,14 @@ def build_model(
     vocabulary: Vocabulary,
     corpus: Corpus | None = None,
     vectors: WordVectors | None = None,
-    lessons: Lessons | None = None,
+    lessons: DistillationTargets | None = None,
 ) -> Objective:
     """Return the untrained model that `config` describes, ready for `compile`.
 
     Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
     word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
-    With the `vectors` and `lessons` of `ask_teacher`, it learns from them too. The same arguments
-    always give the same weights.
+    Given a teacher's word `vectors` and its distillation targets (`lessons`), both from
+    `ask_teacher`, it learns from them too. The same arguments always give the same weights.
 
     Example:
         >>> model = st.build_model(config, vocabulary, corpus)
@@ -56,7 +56,7 @@ def build_model(
     """
     check_settings(config, taught=bool(lessons))
     if corpus is None:
-        guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), lessons=lessons)
+        guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), targets=lessons)
         return initial_model(config, guessed)
     lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
     return initial_model(config, lexicon, draw_sample(corpus, config))
@@ -72,10 +72,10 @@ def initial_model(config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) 
     with seeded(config.seed):
         backbone = build_backbone(config, lexicon, sample)
         model = build_objective(config, backbone, lexicon, **common)
-        if not (lessons := lexicon.lessons):
+        if not (targets := lexicon.targets):
             return model
-        weight = config.teacher_weight * lessons.trust
-        return Distillation(model, lessons.targets.shape[1], weight, **common)
+        weight = config.teacher_weight * targets.weight
+        return Distillation(model, targets.vectors.shape[1], weight, **common)
 
 
 def build_optimizer(config: Config) -> keras.Optimizer:
@@ -124,7 +124,7 @@ def make_dataset(
     vocabulary: Vocabulary,
     config: Config,
     split: SplitName = "train",
-    lessons: Lessons | None = None,
+    lessons: DistillationTargets | None = None,
 ) -> tf.data.Dataset:
     """Return fixed-shape batches for `model.fit`, shuffled over all of "train" or "validation".
 
@@ -136,14 +136,16 @@ def make_dataset(
         >>> {name: spec.shape.as_list() for name, spec in batches.element_spec.items()}
         {'ids': [128, 30], 'targets': [128, 1, 30]}
     """
-    batches = with_lessons(make_examples(corpus, vocabulary, config, split), lessons, split)
+    batches = with_targets(make_examples(corpus, vocabulary, config, split), lessons, split)
     return read_epochs(batches, config.seed if split == "train" else None)
 
 
-def with_lessons(examples: Examples, lessons: Lessons | None, split: SplitName) -> Batches:
+def with_targets(
+    examples: Examples, targets: DistillationTargets | None, split: SplitName
+) -> Batches:
     """Return the batches of a split, with its distillation targets if the model has a teacher."""
     splits = examples.config.learnt_splits if split == "train" else [split]
-    return WithLessons(examples, lessons.of_splits(splits)) if lessons else examples
+    return DistillationBatches(examples, targets.of_splits(splits)) if targets else examples
 
 
 def make_examples(
@@ -160,21 +162,23 @@ def make_lexicon(
     vocabulary: Vocabulary,
     corpus: Corpus,
     vectors: WordVectors | None,
-    lessons: Lessons | None = None,
+    targets: DistillationTargets | None = None,
 ) -> Lexicon:
     """Return what the model needs to know of a corpus, training word vectors if need be."""
-    if vectors and not (lessons or config.reads("embeddings")):
+    if vectors and not (targets or config.reads("embeddings")):
         logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
         vectors = None
     if vectors is None and config.embeddings == "pretrained" and config.reads("embeddings"):
         vectors = learn_vectors(corpus, config)
-    elif vectors and not lessons and config.embeddings == "pretrained":
+    elif vectors and not targets and config.embeddings == "pretrained":
         vectors = vectors if config.embedding_scale else _at_usual_scale(vectors)
-    surveys = survey_corpus(config, vocabulary, corpus)
-    return Lexicon(vocabulary, vectors, count_words(corpus, vocabulary, vectors), surveys, lessons)
+    statistics = measure_corpus(config, vocabulary, corpus)
+    return Lexicon(
+        vocabulary, vectors, count_words(corpus, vocabulary, vectors), statistics, targets
+    )
 
 
-def survey_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, np.ndarray]:
+def measure_corpus(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, np.ndarray]:
     """Return the statistics of a corpus that the model needs. Only the search preset has any."""
     return corpus_statistics(config, vocabulary, corpus) if config.is_search else {}
 

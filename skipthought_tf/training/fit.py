@@ -8,8 +8,8 @@ import tensorflow as tf
 from skipthought_tf import compat
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.distillation_targets import DistillationTargets
 from skipthought_tf.data.examples import Batches
-from skipthought_tf.data.lessons import Lessons
 from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.vocabulary import Vocabulary
@@ -18,8 +18,8 @@ from skipthought_tf.training.build import (
     build_optimizer,
     initial_model,
     make_examples,
-    survey_corpus,
-    with_lessons,
+    measure_corpus,
+    with_targets,
 )
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
@@ -33,7 +33,7 @@ def fit(run: Run, corpus: Corpus, budget: Budget, cluster: Cluster, hooks: Hooks
     words = [vocabulary.words, vocabulary.spelling()]
     cluster.json_from_chief([vars(run.config), words, corpus.fingerprint, vars(budget)])
     _agree_on_corpus(cluster, matches=True)
-    _lessons_from_chief(run.lexicon.lessons, cluster)
+    _targets_from_chief(run.lexicon.targets, cluster)
     return _fit(run.config, run.lexicon, corpus, budget, cluster, hooks, run)
 
 
@@ -41,10 +41,12 @@ def fit_as_worker(corpus: Corpus, cluster: Cluster, hooks: Hooks) -> None:
     """Train as one of the other workers, with the chief's settings, budget and weights."""
     settings, words, fingerprint, limits = cluster.json_from_chief(None)
     _agree_on_corpus(cluster, matches=fingerprint == corpus.fingerprint)
-    lessons = _lessons_from_chief(None, cluster)
+    targets = _targets_from_chief(None, cluster)
     config, vocabulary = Config().updated(settings), Vocabulary.spelt(*words)
-    surveys = survey_corpus(config, vocabulary, corpus)  # They may decide the weights' shapes.
-    lexicon = dataclasses.replace(Lexicon.guessed(vocabulary), surveys=surveys, lessons=lessons)
+    statistics = measure_corpus(config, vocabulary, corpus)  # They may decide the weights' shapes.
+    lexicon = dataclasses.replace(
+        Lexicon.guessed(vocabulary), statistics=statistics, targets=targets
+    )
     _fit(config, lexicon, corpus, Budget(**limits), cluster, hooks)
 
 
@@ -64,9 +66,11 @@ def _agree_on_corpus(cluster: Cluster, matches: bool) -> None:
         raise SkipThoughtError("The workers were given different text. Give each the same input.")
 
 
-def _lessons_from_chief(lessons: Lessons | None, cluster: Cluster) -> Lessons | None:
-    arrays = cluster.arrays_from_chief(lessons.arrays() if lessons else {})
-    return Lessons.from_arrays(arrays) if arrays else None
+def _targets_from_chief(
+    targets: DistillationTargets | None, cluster: Cluster
+) -> DistillationTargets | None:
+    arrays = cluster.arrays_from_chief(targets.arrays() if targets else {})
+    return DistillationTargets.from_arrays(arrays) if arrays else None
 
 
 def _fit(
@@ -86,7 +90,7 @@ def _fit(
     examples = make_examples(corpus, lexicon.vocabulary, config, "train")
     held_out = make_examples(corpus, lexicon.vocabulary, config, "validation")
     steps = validation_steps(held_out, config)
-    dataset = cluster.batches(with_lessons(held_out, lexicon.lessons, "validation"), 0, steps)
+    dataset = cluster.batches(with_targets(held_out, lexicon.targets, "validation"), 0, steps)
 
     def validate() -> dict[str, float]:
         loss = float(model.evaluate(dataset, steps=steps, verbose=0, return_dict=True)["loss"])
@@ -94,15 +98,15 @@ def _fit(
         extra = {"validation_perplexity": perplexity(loss)} if config.decodes else {}
         return {"validation_loss": loss, **extra}
 
-    schedule = budget.schedule(config, examples, taught=bool(lexicon.lessons))
+    schedule = budget.schedule(config, examples, taught=bool(lexicon.targets))
     loop = Loop(model, validate, schedule, cluster, run.folder if run else None)
-    if lexicon.lessons and not loop.progress.step:
-        loop.progress.seconds = spent = lexicon.lessons.seconds
+    if lexicon.targets and not loop.progress.step:
+        loop.progress.seconds = spent = lexicon.targets.seconds
         # Loading a teacher can outlast a tiny budget, and the student still gets its half.
         loop.progress.budget_start = max(0.0, spent - (1 - STUDENTS_SHARE) * schedule.seconds)
     if run and run.finished_step() == loop.progress.step:
         loop.progress.budget_start = loop.progress.seconds
-    batches = with_lessons(examples, lexicon.lessons, "train")
+    batches = with_targets(examples, lexicon.targets, "train")
     if not config.deterministic or compat.is_op_determinism_enabled():
         return loop.run(batches, config.tensorboard, hooks)
     return _run_deterministically(loop, batches, config.tensorboard, hooks)

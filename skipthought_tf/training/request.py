@@ -9,7 +9,7 @@ from typing import Any
 from skipthought_tf.config import Config, fixed_differences
 from skipthought_tf.errors import SkipThoughtError, import_extra, option
 from skipthought_tf.models import presets
-from skipthought_tf.teacher.course import check_student
+from skipthought_tf.teacher.targets import check_student
 from skipthought_tf.teacher.teacher import full_name
 from skipthought_tf.text.rules import TOKENIZERS, Rules
 from skipthought_tf.training.budget import Budget

@@ -18,7 +18,7 @@ from skipthought_tf.models.expansion import add_words, can_map
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.runtime.card import TrainingData
 from skipthought_tf.runtime.export import TRAINING
-from skipthought_tf.teacher.course import teach
+from skipthought_tf.teacher.targets import make_targets
 from skipthought_tf.teacher.teacher import Teacher
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.training.budget import Progress
@@ -55,7 +55,7 @@ def start_run(
     if parent:
         inherited = parent.lexicon.vocabulary
         vocabulary = inherited.with_words([*inherited.words, *vocabulary.words])
-    vectors, vectors_name, lessons = None, "none", None
+    vectors, vectors_name, targets = None, "none", None
     if request.vectors:
         vectors = read_vectors_for(request.vectors, vocabulary, config)
         vectors_name = request.vectors.name
@@ -68,10 +68,10 @@ def start_run(
     check_memory(config, len(vocabulary))
     if teacher:
         seconds = request.budget.teacher_seconds()
-        vectors, lessons = teach(teacher, corpus, vocabulary, config, seconds)
+        vectors, targets = make_targets(teacher, corpus, vocabulary, config, seconds)
         vectors_name = "the teacher's"
         teacher.close()
-    lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
+    lexicon = make_lexicon(config, vocabulary, corpus, vectors, targets)
     if lexicon.vectors and not vectors:
         vectors_name = LEARNT_VECTORS
     run = Run(folder, config, _origin(request, config, corpus, vectors_name, teacher))

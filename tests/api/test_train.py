@@ -121,7 +121,7 @@ def test_continued_training_keeps_the_weights_and_adds_the_new_words(default_mod
     # The hashed bag learns nothing, and weighs words by their counts in both texts.
     counted = "backbone.parts.2.encoder.word_weights"
     assert new.lexicon.counts["cat"] > old.lexicon.counts["cat"]
-    np.testing.assert_allclose(after[counted][2:], new.lexicon.rarity()[2:], atol=1e-6)
+    np.testing.assert_allclose(after[counted][2:], new.lexicon.word_weights()[2:], atol=1e-6)
     del inherited[counted]
     for name, before in inherited.items():
         np.testing.assert_allclose(after[name][: len(before)], before, atol=1e-6)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 import skipthought_tf as st
 from skipthought_tf.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.finetuning.rank_tuning import tune_ranking
-from skipthought_tf.models.matching import Lead, Matches, Matching
+from skipthought_tf.models.matching import Anchor, Matches, Matching
 from skipthought_tf.scoring.datasets.collection import PAIR_COLUMNS, Collection, JudgedQuery
 from tests.scoring.toy_data import repeats_of, write_collection
 from tests.search.letters import LetterCounts, random_texts
@@ -32,18 +32,22 @@ def questions(count=200):
 
 def test_the_loss_is_a_softmax_over_an_answer_and_the_wrong_documents(trimmed_model):
     documents = [f"The {noun} saw a cat." for noun in NOUNS[:6]]
-    leads = [Lead("a dog", [0, 1], [2], 3), Lead("an owl", [1], [3], None), Lead("a", [4], [], 5)]
+    anchors = [
+        Anchor("a dog", [0, 1], [2], 3),
+        Anchor("an owl", [1], [3], None),
+        Anchor("a", [4], [], 5),
+    ]
     model = Matching(st.load_backbone(trimmed_model), temperature=0.1)
     for step in range(4):
-        batch = Matches(leads, documents, 2, seed=0).batch(step)
+        batch = Matches(anchors, documents, 2, seed=0).batch(step)
         offered = [documents.index(text.decode()) for text in batch["documents"]]
         expected = 0
         for query, answer in list(zip(batch["queries"], offered, strict=False))[: 2 - step % 2]:
-            (lead,) = (each for each in leads if each.text == query.decode())
-            rows = [answer, *(set(offered) - {*lead.answers, lead.own_row})]
-            vectors = normalize(model.backbone([lead.text, *(documents[row] for row in rows)]))
+            (anchor,) = (each for each in anchors if each.text == query.decode())
+            rows = [answer, *(set(offered) - {*anchor.answers, anchor.own_row})]
+            vectors = normalize(model.backbone([anchor.text, *(documents[row] for row in rows)]))
             logits = vectors[1:] @ vectors[0] / 0.1
-            assert answer in lead.answers
+            assert answer in anchor.answers
             expected += logsumexp(logits) - logits[0]
         loss = model.loss_sum({key: tf.constant(value) for key, value in batch.items()}, True)
         np.testing.assert_allclose(loss.total, expected, atol=1e-4)

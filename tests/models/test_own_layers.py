@@ -192,6 +192,9 @@ def test_a_model_that_reads_padding_is_served_only_at_one_length(vocabulary, tmp
         st.export_encoder(model, vocabulary, tmp_path / "model")
     served = st.load(st.export_encoder(model, vocabulary, tmp_path / "model", max_length=5))
     np.testing.assert_allclose(served.encode(TEXTS), model(ids_of(TEXTS, vocabulary, 5)), atol=1e-5)
+    tokenize = tf.saved_model.load(str(served.path)).signatures["tokenize"]
+    ids = tokenize(sentences=tf.constant(TEXTS))["ids"]  # "griffin" is unknown.
+    np.testing.assert_array_equal(ids[:, :5], ids_of(TEXTS, vocabulary, 5))
 
 
 def test_the_decoder_finds_the_word_table_or_asks_for_its_size(vocabulary, tmp_path):

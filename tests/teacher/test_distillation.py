@@ -1,4 +1,4 @@
-"""The objective and its batches, on made-up lessons."""
+"""The objective and its batches, on made-up targets."""
 
 import keras
 import numpy as np
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 import skipthought_tf as st
-from skipthought_tf.data.lessons import Lessons, WithLessons
+from skipthought_tf.data.distillation_targets import DistillationBatches, DistillationTargets
 from skipthought_tf.layers.weights import assign_weights, weight_values
 from skipthought_tf.training.build import make_examples
 from tests.numpy_reference import randomise
@@ -28,10 +28,10 @@ def made_up(lengths, held_out):
     targets = random.normal(size=(len(lengths), WIDTH))
     targets /= np.linalg.norm(targets, axis=1, keepdims=True)
     ids = random.integers(3, 30, sum(lengths))
-    return Lessons(ids, np.array(lengths), targets, np.array(held_out), trust=0.5)
+    return DistillationTargets(ids, np.array(lengths), targets, np.array(held_out), weight=0.5)
 
 
-LESSONS = made_up([1, 4, 9, 6, 2, 5], [False, True] * 3)
+TARGETS = made_up([1, 4, 9, 6, 2, 5], [False, True] * 3)
 
 
 @pytest.fixture(scope="module")
@@ -46,44 +46,46 @@ def examples(corpus, vocabulary):
 
 @pytest.fixture(scope="module")
 def model(vocabulary):
-    model = st.build_model(CONFIG, vocabulary, lessons=LESSONS)
+    model = st.build_model(CONFIG, vocabulary, lessons=TARGETS)
     randomise(model)
     return model
 
 
 @given(some.lists(some.tuples(some.integers(1, 14), some.booleans()), min_size=1, max_size=9))
-def test_each_row_is_a_lesson_of_its_split_padded_or_clipped(examples, drawn):
-    lessons = made_up(*zip(*drawn, strict=True))
-    texts = np.split(lessons.ids, lessons.lengths.cumsum())
+def test_each_row_is_a_target_of_its_split_padded_or_clipped(examples, drawn):
+    targets = made_up(*zip(*drawn, strict=True))
+    texts = np.split(targets.ids, targets.lengths.cumsum())
     allowed = [
-        (texts[row][: CONFIG.max_length].tolist(), lessons.targets[row].astype("f").tolist())
-        for row in np.flatnonzero(~lessons.held_out)
+        (texts[row][: CONFIG.max_length].tolist(), targets.vectors[row].astype("f").tolist())
+        for row in np.flatnonzero(~targets.held_out)
     ]
-    batches = WithLessons(examples, lessons.of_splits(["train"]))
+    batches = DistillationBatches(examples, targets.of_splits(["train"]))
     batch = batches.batch(3)
-    for ids, target in zip(batch["lesson"], batch["target"], strict=True):
+    for ids, target in zip(batch["teacher_ids"], batch["teacher_vectors"], strict=True):
         row = np.trim_zeros(ids, "b").tolist(), target.tolist()
         assert row in (allowed or [([], [0] * WIDTH)])
     np.testing.assert_equal(batches.batch(3, slice(4, 8)), {k: v[4:8] for k, v in batch.items()})
 
 
 def test_the_loss_adds_each_learning_parts_cosine_distance(model, examples):
-    batch = WithLessons(examples, LESSONS).batch(0)
-    batch["lesson"][-3:] = 0
+    batch = DistillationBatches(examples, TARGETS).batch(0)
+    batch["teacher_ids"][-3:] = 0
     tensors = {name: tf.constant(value) for name, value in batch.items()}
-    gru, bag = (p.training_vectors(tensors["lesson"], False).numpy()[:-3] for p in model.learners())
+    gru, bag = (
+        p.training_vectors(tensors["teacher_ids"], False).numpy()[:-3] for p in model.learners()
+    )
     gru = (gru - gru.mean(axis=0)) @ model.head.kernel.numpy() + model.head.bias.numpy()
     distance = sum(
         1 - vector @ target / np.linalg.norm(vector)
         for vectors in (gru, bag)
-        for vector, target in zip(vectors, batch["target"][:-3], strict=True)
+        for vector, target in zip(vectors, batch["teacher_vectors"][:-3], strict=True)
     )
     added = model.loss_sum(tensors, False).total - model.context.loss_sum(tensors, False).total
-    assert float(added) == pytest.approx(CONFIG.teacher_weight * LESSONS.trust * distance, 1e-4)
+    assert float(added) == pytest.approx(CONFIG.teacher_weight * TARGETS.weight * distance, 1e-4)
 
 
-def test_batches_without_lessons_are_refused(model, examples):
-    with pytest.raises(st.SkipThoughtError, match="give make_dataset the lessons"):
+def test_batches_without_targets_are_refused(model, examples):
+    with pytest.raises(st.SkipThoughtError, match="give make_dataset its distillation targets"):
         model.loss_sum(examples.batch(0), False)
 
 
@@ -99,10 +101,10 @@ def test_one_and_two_replicas_take_the_same_update(model, corpus, vocabulary, mi
     start, ends = weight_values(model), []
     for strategy in (tf.distribute.get_strategy(), mirrored):
         with strategy.scope():
-            student = st.build_model(CONFIG, vocabulary, lessons=LESSONS)
+            student = st.build_model(CONFIG, vocabulary, lessons=TARGETS)
             student.compile(keras.optimizers.SGD(0.1))
         assign_weights(student, start)
-        batches = st.make_dataset(corpus, vocabulary, CONFIG, "validation", LESSONS)
+        batches = st.make_dataset(corpus, vocabulary, CONFIG, "validation", TARGETS)
         student.fit(batches, verbose=0, shuffle=False)
         ends.append(weight_values(student))
     for key, value in ends[0].items():

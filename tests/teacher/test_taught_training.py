@@ -79,7 +79,7 @@ def test_an_interrupted_teacher_and_a_resumed_run_ask_nothing_twice(
         train(teacher="stand-in", steps=2)
     resumed = train(steps=6)
     lexicon = Run.find(tmp_path / "model").lexicon
-    assert len(stand_in.shown) == len(lexicon.vectors.words) + len(lexicon.lessons)
+    assert len(stand_in.shown) == len(lexicon.vectors.words) + len(lexicon.targets)
     np.testing.assert_allclose(resumed.encode(NOUNS), st.load(taught).encode(NOUNS), atol=1e-5)
 
 
@@ -91,8 +91,8 @@ def test_the_teacher_has_half_of_the_minutes_and_they_count(
     monkeypatch.setattr(teacher_module, "time", type("Time", (), {"monotonic": clock.__next__}))
     monkeypatch.setattr("skipthought_tf.training.loop.time", teacher_module.time)
     encoder = st.train(corpus, tmp_path / "model", teacher="stand-in", minutes=100, **SETTINGS)
-    lessons = Run.find(tmp_path / "model").lexicon.lessons
-    assert (lessons.seconds, len(lessons)) == (3000, 256)  # Loading, the words, and one group.
+    targets = Run.find(tmp_path / "model").lexicon.targets
+    assert (targets.seconds, len(targets)) == (3000, 256)  # Loading, the words, and one group.
     assert encoder.manifest["card"]["training"]["steps"] == 3
 
 

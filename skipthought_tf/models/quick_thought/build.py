@@ -24,7 +24,7 @@ def build_word_vector_bag(config: Config, lexicon: Lexicon, packed: bool) -> Wor
         ids, vectors = vectors_in(lexicon.vocabulary, lexicon.vectors)
         table = np.zeros(shape, np.float32)
         # A teacher's word vectors must stay in the space of its targets.
-        table[ids] = vectors if lexicon.lessons else _half_whitened(vectors)
+        table[ids] = vectors if lexicon.targets else _half_whitened(vectors)
     else:
         table = np.random.default_rng(config.seed).normal(size=shape)
     bag.embeddings.assign(_START_LENGTH * normalize(table))

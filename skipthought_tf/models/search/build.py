@@ -45,7 +45,7 @@ def corpus_statistics(config: Config, vocabulary: Vocabulary, corpus: Corpus) ->
 
 def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
     """Return the untrained encoder. A teacher's word vectors move its start toward them."""
-    found = lexicon.surveys
+    found = lexicon.statistics
     if "start" not in found:
         raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
     sizes = len(found["stems"]), len(found["rarity"]) - 1, len(found["pairs"])
@@ -54,9 +54,9 @@ def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
     for weight in (*bag.terms.weights, bag.typical_length):
         weight.assign(found[weight.name])
     start = found["start"].astype(np.float32)
-    if lexicon.lessons and lexicon.vectors:
+    if lexicon.targets and lexicon.vectors:
         from_teacher = _stem_vectors(bag, lexicon.vocabulary, lexicon.vectors)
-        start += lexicon.lessons.trust * (from_teacher - start)
+        start += lexicon.targets.weight * (from_teacher - start)
     bag.embeddings.assign(start)
     random = np.random.default_rng(config.seed)
     bag.places.assign(random.integers(2 * bag.hashed_width, size=bag.places.shape))

@@ -30,9 +30,11 @@ class StemBag(Part):
     the cosine's preference for short documents.
 
     Args:
-        vocabulary_size: With `term_count` and `slots`, the sizes of `Terms`.
+        vocabulary_size: The number of words that `Terms` has a stem for.
+        term_count: The number of its stems and pairs.
+        slots: The size of its hash table of pairs.
         rows: How many of the most common terms have a learnt vector.
-        width: Its size.
+        width: The size of a learnt vector.
         hashed_width: The size of the second half.
         share: The first half's weight in the cosine.
         integers: The type of the tables that a training step reads. A GPU holds only int64, and

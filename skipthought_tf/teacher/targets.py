@@ -1,4 +1,4 @@
-"""Everything that a student is to learn from a teacher: word vectors and lessons."""
+"""What a student learns from a teacher: word vectors, and text vectors as targets."""
 
 import logging
 import math
@@ -9,13 +9,12 @@ from sklearn.preprocessing import normalize
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.data.lessons import Lessons
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.data.distillation_targets import DistillationTargets
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
-from skipthought_tf.teacher.audition import earned_trust
-from skipthought_tf.teacher.syllabus import Excerpt, count_excerpts, roles_for, syllabus
+from skipthought_tf.teacher.check import check_teacher
+from skipthought_tf.teacher.sampler import SampledText, count_texts, roles_for, sample_texts
 from skipthought_tf.teacher.teacher import Teacher
-from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
 
@@ -34,23 +33,25 @@ def ask_teacher(
     vocabulary: Vocabulary,
     config: Config,
     minutes: float = math.inf,
-) -> tuple[WordVectors, Lessons]:
-    """A teacher's word vectors and lessons, for `build_model` and `make_dataset`.
+) -> tuple[WordVectors, DistillationTargets]:
+    """Return a teacher's word vectors and distillation targets.
+
+    Give both to `build_model`, and the targets to `make_dataset` too, as `lessons`.
 
     Args:
         name: A sentence-transformers model on huggingface.co, or its folder.
-        corpus: Up to `config.teacher_texts` of its texts are shown to the teacher,
-        vocabulary: and are kept in these ids.
+        corpus: Up to `config.teacher_texts` of its texts are shown to the teacher.
+        vocabulary: The targets' texts are kept in its ids.
         config: The student's settings.
         minutes: The teacher stops after this long.
 
     Example:
         >>> name = "sentence-transformers/all-MiniLM-L6-v2"
-        >>> vectors, lessons = st.ask_teacher(name, corpus, vocabulary, config)  # doctest: +SKIP
+        >>> vectors, targets = st.ask_teacher(name, corpus, vocabulary, config)  # doctest: +SKIP
     """
     check_student(config)
     with Teacher(str(name)) as teacher:
-        return teach(teacher, corpus, vocabulary, config, 60 * minutes)
+        return make_targets(teacher, corpus, vocabulary, config, 60 * minutes)
 
 
 def check_student(config: Config) -> None:
@@ -58,46 +59,46 @@ def check_student(config: Config) -> None:
     if config.decodes:
         raise SkipThoughtError(
             f"A teacher is for the default and the search preset. objective={config.objective} "
-            "is trained as in the papers: give it --vectors instead."
+            f"is trained as in the papers: give it {option('vectors')} instead."
         )
 
 
-def teach(
+def make_targets(
     teacher: Teacher, corpus: Corpus, vocabulary: Vocabulary, config: Config, seconds: float
-) -> tuple[WordVectors, Lessons]:
-    """Both are in one space of the student's `embedding_dimension`."""
+) -> tuple[WordVectors, DistillationTargets]:
+    """Return the word vectors and the targets, in one space of the student's embedding size."""
     logger.info(f"Asking the teacher {teacher.identity}")
-    searches = TOKENIZERS[config.tokenizer].reads_documents
-    trust = earned_trust(teacher, corpus, config)
+    weight = check_teacher(teacher, corpus, config)
     shared = corpus.shared_words(config.min_documents)
-    asked = _words_to_ask(teacher, shared, vocabulary, 0 if searches else config.expansion_size)
+    more = 0 if config.is_search else config.expansion_size
+    asked = _words_to_ask(teacher, shared, vocabulary, more)
     until = teacher.seconds + _WORDS_SHARE * seconds
     words = _word_vectors(teacher, asked, config, until)
-    excerpts, roles, targets = _answers(teacher, corpus, config, seconds)
+    texts, roles, vectors = _encode_sample(teacher, corpus, config, seconds)
     logger.info(
         f"The teacher encoded {len(words.words):,} of {len(asked):,} words and a sample of "
-        f"{len(excerpts):,} texts in {teacher.seconds / 60:.1f} minutes"
+        f"{len(texts):,} texts in {teacher.seconds / 60:.1f} minutes"
     )
     for role in set(roles):  # Queries and documents may lie apart.
-        targets[roles == role] -= targets[roles == role].mean(axis=0, dtype=np.float64)
+        vectors[roles == role] -= vectors[roles == role].mean(axis=0, dtype=np.float64)
     centred = words.vectors - words.vectors[: len(vocabulary)].mean(axis=0)
-    axes = _axes(targets[:_FITTED_ROWS], config.embedding_dimension)
-    tokens = [excerpt.tokens()[: config.max_length] for excerpt in excerpts]
-    lessons = Lessons(
+    axes = _axes(vectors[:_FITTED_ROWS], config.embedding_dimension)
+    tokens = [each.tokens()[: config.max_length] for each in texts]
+    targets = DistillationTargets(
         vocabulary.training_ids(corpus.words)[np.concatenate(tokens)],
         np.array(list(map(len, tokens))),
-        normalize(targets @ axes, copy=False).astype(np.float16),
-        np.array([excerpt.held_out for excerpt in excerpts]),
-        trust,
+        normalize(vectors @ axes, copy=False).astype(np.float16),
+        np.array([each.held_out for each in texts]),
+        weight,
         teacher.seconds,
     )
-    return WordVectors(words.words, normalize(centred @ axes)), lessons
+    return WordVectors(words.words, normalize(centred @ axes)), targets
 
 
 def _words_to_ask(
     teacher: Teacher, shared: list[str], vocabulary: Vocabulary, more: int
 ) -> list[str]:
-    """The vocabulary, then `more` words for expansion: the teacher's, the corpus's, and pieces."""
+    """Return the vocabulary, then `more` words: the teacher's, the corpus's, and word pieces."""
     own = vocabulary.words[len(SPECIAL_WORDS) :]
     words, pieces = teacher.known_words() if more else ([], [])
     return list(dict.fromkeys([*own, *words, *shared, *pieces]))[
@@ -106,7 +107,7 @@ def _words_to_ask(
 
 
 def _word_vectors(teacher: Teacher, words: list[str], config: Config, until: float) -> WordVectors:
-    """Vectors for as many of the words as it encodes before its `seconds` reach `until`."""
+    """Return vectors for the words that the teacher encodes before its `seconds` reach `until`."""
     groups = []
     with progress_bar(total=len(words), desc="Teacher, words", unit=" words") as bar:
         for start in range(0, len(words), _WORDS_PER_CALL):
@@ -120,32 +121,32 @@ def _word_vectors(teacher: Teacher, words: list[str], config: Config, until: flo
     return WordVectors(words[: len(vectors)], vectors)
 
 
-def _answers(
+def _encode_sample(
     teacher: Teacher, corpus: Corpus, config: Config, seconds: float
-) -> tuple[list[Excerpt], np.ndarray, np.ndarray]:
-    """The excerpts that it has time for, with their roles and vectors."""
-    excerpts: list[Excerpt] = []
+) -> tuple[list[SampledText], np.ndarray, np.ndarray]:
+    """Return the texts that the teacher has time for, with their roles and vectors."""
+    texts: list[SampledText] = []
     roles, vectors, start = [], [], teacher.seconds
-    most = min(config.teacher_texts, count_excerpts(corpus, config))
+    most = min(config.teacher_texts, count_texts(corpus, config))
     shown = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
     with progress_bar(total=1, desc="Teacher, texts", bar_format=shown) as bar:
-        for role, group in syllabus(corpus, config):
-            group = group[: most - len(excerpts)]
-            vectors.append(teacher.encode([excerpt.text() for excerpt in group], role))
-            excerpts += group
+        for role, group in sample_texts(corpus, config):
+            group = group[: most - len(texts)]
+            vectors.append(teacher.encode([each.text() for each in group], role))
+            texts += group
             roles += [role] * len(group)
             spent = (teacher.seconds - start) / max(seconds - start, 1e-9)
-            bar.set_postfix_str(f"{len(excerpts):,} texts", refresh=False)
-            done = min(1, max(spent, len(excerpts) / most))
+            bar.set_postfix_str(f"{len(texts):,} texts", refresh=False)
+            done = min(1, max(spent, len(texts) / most))
             bar.update(done - bar.n)
             if done == 1:
                 break
-    return excerpts, np.array(roles), np.concatenate(vectors, dtype=np.float32)
+    return texts, np.array(roles), np.concatenate(vectors, dtype=np.float32)
 
 
-def _axes(targets: np.ndarray, width: int) -> np.ndarray:
-    """A map onto the principal axes that evens out their spread, or adds zeros to fill `width`."""
-    variances, axes = np.linalg.eigh(targets.T @ targets)
+def _axes(vectors: np.ndarray, width: int) -> np.ndarray:
+    """Return a PCA map that partly whitens, with zero columns added if `width` needs them."""
+    variances, axes = np.linalg.eigh(vectors.T @ vectors)
     scales = np.maximum(variances / (variances.max() + 1e-12), 1e-3) ** -_WHITENING
     kept = (axes * scales)[:, ::-1][:, :width]
     return np.pad(kept, [(0, 0), (0, width - kept.shape[1])])
