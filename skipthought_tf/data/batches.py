@@ -30,7 +30,7 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
         True
     """
     rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
-    usable = corpus.holders >= config.min_documents
+    usable = corpus.listable(config.min_documents)
     if config.hold_out:
         usable &= corpus.counts > 0
     if not usable.any():

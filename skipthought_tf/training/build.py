@@ -16,7 +16,7 @@ from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.distillation_targets import DistillationBatches, DistillationTargets
 from skipthought_tf.data.examples import Batches, Examples
 from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
-from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.assembly import batches_class, build_backbone, build_objective
@@ -195,7 +195,7 @@ def check_settings(config: Config, taught: bool) -> None:
         if config.reads(name, taught) or any(value == getattr(p, name) for p in alike):
             continue
         if config.reads(name, taught=True):
-            logger.warning(f"Warning: {name}={value} has no effect without {option('teacher')}.")
+            logger.warning(f"Warning: {name}={value} has no effect without a teacher.")
         else:
             logger.warning(
                 f"Warning: {name}={value} has no effect with the other settings "

@@ -147,4 +147,4 @@ def test_a_missing_extra_is_named_before_the_text_is_read(stories, tmp_path):
 def test_a_teachers_setting_is_named_where_there_is_none(corpus, caplog):
     config = st.preset(**SETTINGS, teacher_texts=5)
     st.build_model(config, st.make_vocabulary(corpus, config))
-    assert "teacher_texts=5 has no effect without --teacher" in caplog.text
+    assert "teacher_texts=5 has no effect without a teacher" in caplog.text
