@@ -22,7 +22,7 @@ def build_word_vector_bag(config: Config, lexicon: Lexicon, packed: bool) -> Wor
     bag = WordVectorBag(*shape, _OPENING_SHARE, packed=packed)
     if config.embeddings == "pretrained" and lexicon.vectors:
         ids, vectors = vectors_in(lexicon.vocabulary, lexicon.vectors)
-        table = np.zeros(shape, np.float32)
+        table: np.ndarray = np.zeros(shape, np.float32)
         # A teacher's word vectors must stay in the space of its targets.
         table[ids] = vectors if lexicon.targets else _half_whitened(vectors)
     else:
