@@ -11,7 +11,9 @@ import griffe
 
 PAGE = Path(__file__).with_name("reference.md")
 GROUPS = {
-    "Jobs": "train export_model finetune evaluate compare generate SkipThoughtError",
+    "Jobs": (
+        "train export_model finetune evaluate compare generate log_probability SkipThoughtError"
+    ),
     "Using a model": "load SentenceEncoder SentenceVectorizer DocumentIndex SearchIndex",
     "Layers": "GRUCell ConditionalGRUCell AverageMaxPooling Encoder Backbone",
     "Objectives": "SkipThought QuickThought Objective",

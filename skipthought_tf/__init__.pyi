@@ -5,6 +5,7 @@ from .api.export import load_backbone as load_backbone
 from .api.export_encoder import export_encoder as export_encoder
 from .api.finetune import finetune as finetune
 from .api.generate import generate as generate
+from .api.generate import log_probability as log_probability
 from .api.train import train as train
 from .config import Config as Config
 from .data.batches import make_vocabulary as make_vocabulary

@@ -11,10 +11,5 @@ Model = Path | str | SentenceEncoder
 
 
 def export_path(model: Model) -> Path:
-    """The path that was given, or the very version that was loaded."""
+    """Return the path that was given, or the very version that was loaded."""
     return model.path if isinstance(model, SentenceEncoder) else Path(model)
-
-
-def folder_path(model: Model) -> Path:
-    """The path that was given, or the model folder of the version that was loaded."""
-    return model.path.parent if isinstance(model, SentenceEncoder) else Path(model)

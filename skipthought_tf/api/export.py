@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from skipthought_tf import storage
+from skipthought_tf import hub, storage
 from skipthought_tf.api import Model, export_path
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SAMPLE_SIZE
@@ -19,8 +19,10 @@ from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.export.projection import Moments, project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import write_version
+from skipthought_tf.export.whole_model import read_whole_model, require_decoder
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.presets import COMBINED
+from skipthought_tf.models.skip_thought.model import SkipThought
 from skipthought_tf.runtime.model_folder import (
     MODEL_KIND,
     claim,
@@ -36,6 +38,7 @@ from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.publish import bundle_of
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.sample import moments_of, read_sample, sample_of
+from skipthought_tf.training.trained import find_trained
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +53,7 @@ def export_model(
     dimension: int | None = None,
     sample: Inputs | None = None,
     int8: bool = False,
+    with_decoder: bool = False,
 ) -> Path:
     """Join, expand, project, round and convert models, in that order.
 
@@ -62,6 +66,8 @@ def export_model(
         dimension: The size to project to. A single projected model stays projected.
         sample: Text to fit the projection on, in place of the models' own sample.
         int8: Whether to store the word tables in int8. A model in int8 stays so.
+        with_decoder: Whether to include the decoder, so that the export alone is enough for
+            `generate` and to start training from. A single model that has it keeps it.
 
     Returns:
         The folder that was written.
@@ -80,10 +86,13 @@ def export_model(
     if not out and len(paths) > 1:
         raise SkipThoughtError(f"A combined model needs a folder of its own: give {option('out')}.")
     derive = partial(_derive, paths, expand, expansion_size, dimension, sample, int8)
+    if with_decoder and (len(paths) > 1 or format != "savedmodel"):
+        raise SkipThoughtError(f"{option('with_decoder', True)} needs one model, as a SavedModel.")
     if format == "savedmodel":
         out = Path(out) if out else _home(paths[0])
         with claim(out):
-            return write_version(derive(), out)
+            whole = _whole_model(paths[0], with_decoder) if len(paths) == 1 else None
+            return write_version(dataclasses.replace(derive(), whole=whole), out)
     _check_runtime(format, int8)
     out = _conversion_folder(paths[0], out, format)
     publish_conversion(derive(), format, out)
@@ -99,7 +108,9 @@ def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:
         >>> classifier(tf.constant(["The owl slept."])).shape.as_list()
         [1, 3]
     """
-    backbone = Bundle.restore(export_path(model)).model
+    bundle = Bundle.restore(export_path(model))
+    backbone = bundle.model
+    backbone.origin.masked = bundle.card.masked
     if not trainable:
         backbone.trainable = False
     return backbone
@@ -134,6 +145,21 @@ def _derive(
     if int8 or bundle.is_int8:
         bundle = rounded(bundle, sample)
     return bundle
+
+
+def _whole_model(model: Path, is_asked_for: bool) -> SkipThought | None:
+    """Return the model with its decoder, if that is asked for or the newest export has it."""
+    newest = next(whole_exports(model), None)
+    if not (is_asked_for or (newest and newest.has_decoder)):
+        return None
+    found = find_trained(model, option("with_decoder", True))
+    if isinstance(found, Run):
+        return require_decoder(found.trained_model()[0], model)
+    if not found.has_decoder:
+        raise SkipThoughtError(
+            f"{found.path} was exported without a decoder, and no run beside it is at that step."
+        )
+    return read_whole_model(found)
 
 
 def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
@@ -194,6 +220,8 @@ def is_newest(bundle: Bundle, model: Path) -> bool:
 
 
 def _home(model: Path) -> Path:
+    if hub.hub_name(model):
+        raise SkipThoughtError(f"A model from the Hub needs a folder here: give {option('out')}.")
     return model if _is_model_folder(model) else open_export(model).path.parent
 
 

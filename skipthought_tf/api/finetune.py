@@ -98,6 +98,8 @@ def finetune(
         if isinstance(parts, Parts) and is_fine_tuned(out):
             parts = _in_stored_class_order(parts, out / TRAINING)
         state = _open_state(out, _identity(parent.fingerprint, parts, schedule))
+        if parent.has_decoder:
+            logger.warning("Warning: the tuned model has no decoder, which would no longer fit it.")
         bundle, head, weights = Bundle.restore(parent.path), None, None
         if isinstance(parts, Known):
             # The projection stays, since the cosine that is tuned is the one that is served.

@@ -9,7 +9,7 @@ from typing import Any
 
 import keras
 
-from skipthought_tf.api import Model, folder_path
+from skipthought_tf.api import Model, export_path
 from skipthought_tf.api.export import combined_bundle, is_newest
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.errors import SkipThoughtError, option
@@ -33,6 +33,7 @@ from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import CORPUS, Run
 from skipthought_tf.training.sample import sample_checksum, write_sample
 from skipthought_tf.training.text_source import TextSource
+from skipthought_tf.training.trained import find_parent
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def train(
         minutes: How long to train for.
         epochs: The epoch to train up to.
         vectors: A file of word2vec or GloVe vectors.
-        start_from: A trained model to take further on new text.
+        start_from: A trained model, or an export of one, to take further on new text.
         teacher: A sentence-transformers model to learn from, on huggingface.co or in a folder.
         options: How to read raw text.
         callbacks: Keras callbacks. For them an epoch ends at each validation, which comes every
@@ -92,7 +93,7 @@ def train(
                 _train_as_worker(text, cluster, hooks)
             return None
         # A run that has begun needs its parent no more.
-        parent = _parent(start_from) if start_from and not Run.find(out) else None
+        parent = find_parent(export_path(start_from)) if start_from and not Run.find(out) else None
         request = Request(
             text=text,
             out=out,
@@ -155,10 +156,6 @@ def _train_combined(
         bundle = bundle.changed(sample=sample_checksum(sample))
         write_sample(out / TRAINING, sample)
         return open_export(out).path if is_newest(bundle, out) else write_version(bundle, out)
-
-
-def _parent(model: Model) -> Run:
-    return Run.require(folder_path(model), option("start_from"))
 
 
 def _split_keywords(keywords: dict[str, Any]) -> tuple[ReadingOptions, dict[str, Any]]:

@@ -41,11 +41,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--int8", action="store_true", help="store the word tables in int8, a quarter of the size"
     )
+    parser.add_argument(
+        "--with-decoder",
+        action="store_true",
+        help="include the decoder, so that the export alone is enough for generate and --from",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.api.export import export_model
 
-    names = ("format", "expand", "expansion_size", "dimension", "sample", "int8")
+    names = ("format", "expand", "expansion_size", "dimension", "sample", "int8", "with_decoder")
     changes = {name: getattr(arguments, name) for name in names}
     print(f"Exported {export_model(arguments.models, arguments.out, **changes)}")

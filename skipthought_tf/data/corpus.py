@@ -95,6 +95,11 @@ class Corpus:
         """The language that the text was read as."""
         return self.manifest["language"]
 
+    @property
+    def is_masked(self) -> bool:
+        """Whether e-mail addresses and long numbers were masked as the text was read."""
+        return bool(self.manifest["options"]["mask"])
+
     @cached_property
     def words(self) -> list[str]:
         """Every distinct token, in lower case, most frequent in the training split first."""

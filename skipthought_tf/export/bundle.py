@@ -18,6 +18,7 @@ from skipthought_tf.layers.task_head import TaskHead
 from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.layers.weights import named_weights, seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
+from skipthought_tf.models.skip_thought.model import SkipThought
 from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.export import Export
@@ -36,12 +37,14 @@ class Bundle:
         card: What is known of the model's origin and quality.
         head: A fine-tuned model's predictor. It reads the vectors before any projection.
         trained: The trained backbone, kept to verify the export. None once `model` has changed.
+        whole: The model with its decoder, as it was trained, if the export is to hold that too.
     """
 
     model: Backbone
     card: Card = field(default_factory=Card)
     head: TaskHead | None = None
     trained: Backbone | None = None
+    whole: SkipThought | None = None
 
     @classmethod
     def served(cls, backbone: Backbone) -> "Bundle":

@@ -16,6 +16,7 @@ from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.numpy_weights import describe_for_numpy
 from skipthought_tf.export.signatures import servable
+from skipthought_tf.export.whole_model import write_whole_model
 from skipthought_tf.models.own_encoder import without_cudnn
 from skipthought_tf.runtime.export import (
     EXPORT_KIND,
@@ -23,7 +24,7 @@ from skipthought_tf.runtime.export import (
     Export,
     write_export_manifest,
 )
-from skipthought_tf.runtime.model_card import model_card
+from skipthought_tf.runtime.model_card import hub_page, model_card
 from skipthought_tf.runtime.model_folder import next_version, versions
 from skipthought_tf.text.vocabulary import HASH_BUCKETS
 
@@ -51,10 +52,16 @@ def write_version(bundle: Bundle, model: Path) -> Path:
         _write_warmup_requests(extras)
         # Git on Windows would otherwise change the vocabulary's line ends.
         (folder / storage.GIT_ATTRIBUTES).write_bytes(b"* -text\n")
-        card = extras / "model_card.md"
-        card.touch()  # The manifest lists it, and it is written from the manifest.
+        if bundle.whole:
+            write_whole_model(bundle.whole, folder)
+        # The manifest lists the cards, and they are written from it. The Hub shows README.md.
+        card, readme = extras / "model_card.md", folder / "README.md"
+        card.touch()
+        readme.touch()
         write_export_manifest(folder, manifest)
-        card.write_text(model_card(Export.open(folder)), encoding="utf-8")
+        export = Export.open(folder)
+        card.write_text(model_card(export), encoding="utf-8")
+        readme.write_text(hub_page(export), encoding="utf-8")
         verification.verify(folder, bundle)
     _warn_of_what_it_outdates(version, manifest)
     bundle.warn_of_rare_words(version)

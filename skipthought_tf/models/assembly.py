@@ -49,6 +49,7 @@ def build_backbone(config: Config, lexicon: Lexicon, sample: Sequence[str] = ())
         lexicon.vectors,
         config.expansion_size,
         lambda vocabulary: dataclasses.replace(lexicon, vocabulary=vocabulary).word_weights(),
+        settings=vars(config),
     )
     if isinstance(parts[0], Encoder) and config.embeddings == "pretrained" and not lexicon.vectors:
         backbone.origin.check_before_training = expect_word_vectors(parts[0])

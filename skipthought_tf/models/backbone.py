@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -38,6 +38,8 @@ class Origin:
         expansion_size: The most words that expansion adds.
         word_weights: Gives the weight of each word of a vocabulary, from its count in the corpus.
         check_before_training: Raises or warns if the backbone was not set up as it should be.
+        settings: The fields of the `Config` that it was built from, for the card of its export.
+        masked: Whether it derives from a masked model or corpus.
     """
 
     sample: Sequence[str] = ()
@@ -45,6 +47,8 @@ class Origin:
     expansion_size: int = 0
     word_weights: Callable[[Vocabulary], np.ndarray] | None = None
     check_before_training: Callable[[], None] = lambda: None
+    settings: dict[str, Any] = field(default_factory=dict)
+    masked: bool = False
 
 
 @keras.saving.register_keras_serializable("skipthought_tf")

@@ -16,6 +16,7 @@ from skipthought_tf.text.vocabulary import Vocabulary, words_from_bytes
 EXPORT_KIND = "export"
 EXPORT_FORMAT = 4
 VOCABULARY_FILE = "vocabulary.txt"
+DECODER_FILE = "assets.extra/model.keras"
 TRAINING = "training"  # The run folder, beside the versions.
 
 # The fields of the manifest on which the vectors depend.
@@ -74,6 +75,11 @@ class Export:
             return cls(path=path, manifest=manifest, **fields)
         except (KeyError, TypeError) as error:
             raise SkipThoughtError(f"{path / storage.MANIFEST} is damaged: {error}.") from error
+
+    @property
+    def has_decoder(self) -> bool:
+        """Whether it also holds the whole Keras model, to generate with and to train further."""
+        return DECODER_FILE in self.manifest["files"]
 
     def read_vocabulary(self) -> Vocabulary:
         """Return the export's words, with their rules."""

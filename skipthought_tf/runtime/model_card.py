@@ -1,5 +1,6 @@
 """An export's manifest, for people."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -27,11 +28,33 @@ def model_card(export: Export) -> str:
         "reads": export.reads,
         **({"language": export.language} if export.language else {}),
         **({"masked": "e-mail addresses and long numbers"} if export.card.masked else {}),
+        **({"decoder": "included"} if export.has_decoder else {}),
         "signatures": ", ".join(export.signatures),
         "fingerprint": export.fingerprint,
     }
     lines = ["# Sentence encoder", "", *_bullets(facts), *_sections(export.card.to_json(), "##")]
     return "\n".join(map(printable, lines)) + "\n"
+
+
+def hub_page(export: Export) -> str:
+    """Return the model card as a README for the Hub, with its front matter and an example."""
+    front_matter = {
+        "library_name": "skipthought-tf",
+        "pipeline_tag": "sentence-similarity",
+        **({"language": export.language} if export.language else {}),
+        "tags": ["skip-thought", "feature-extraction", "tensorflow"],
+    }
+    title, _, facts = model_card(export).partition("\n")
+    example = [
+        "import skipthought_tf as st",
+        "",
+        'encoder = st.load("hf://USER/NAME")  # Or the path of this folder.',
+        'vectors = encoder.encode(["It was late.", "Night had come."])',
+        *(['print(st.generate(encoder, "It was late.", beam_width=4))'] * export.has_decoder),
+    ]
+    # JSON is YAML, and its quotes keep Norwegian's code "no" from being read as false.
+    fields = [f"{name}: {json.dumps(value)}" for name, value in front_matter.items()]
+    return "\n".join(["---", *fields, "---", "", title, "", "```python", *example, "```", facts])
 
 
 def outcome(model: SentenceEncoder) -> str:

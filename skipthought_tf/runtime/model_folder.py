@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from skipthought_tf import storage
+from skipthought_tf import hub, storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.export import EXPORT_KIND, TRAINING, Export
 
@@ -25,7 +25,12 @@ def next_version(model: Path) -> Path:
 
 
 def open_export(model: Path) -> Export:
-    """Open the version that `model` names, or else the newest in that model folder."""
+    """Open the version that `model` names, or else the newest in that model folder.
+
+    "hf://USER/NAME" names one of our exports on the Hugging Face Hub, which is downloaded.
+    """
+    if name := hub.hub_name(model):
+        model = hub.download(name)
     if not model.exists():
         raise SkipThoughtError(f"The model {model} does not exist.")
     kind = storage.stored_kind(model)
@@ -48,7 +53,7 @@ def whole_exports(model: Path) -> Iterator[Export]:
     """
     for path in versions(model)[::-1] or [model]:
         with suppress(SkipThoughtError):
-            yield Export.open(path)
+            yield open_export(path)
 
 
 @contextmanager

@@ -273,7 +273,7 @@ wrapt.register_post_import_hook(
 
 
 def load(model: Path | str) -> SentenceEncoder:
-    """Open a model folder's newest version, or one version such as `MODEL/2`.
+    """Open a model folder's newest version, one version such as `MODEL/2`, or "hf://USER/NAME".
 
     Example:
         >>> st.load("model").encode(["It was late.", "Night had come."]).shape

@@ -59,7 +59,9 @@ def build_model(
         guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), targets=lessons)
         return initial_model(config, guessed)
     lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
-    return initial_model(config, lexicon, draw_sample(corpus, config))
+    model = initial_model(config, lexicon, draw_sample(corpus, config))
+    model.backbone.origin.masked = corpus.is_masked
+    return model
 
 
 def initial_model(config: Config, lexicon: Lexicon, sample: Sequence[str] = ()) -> Objective:

@@ -19,7 +19,7 @@ from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import CORPUS, Run
 from skipthought_tf.training.sample import read_sample, write_sample
-from skipthought_tf.training.start import TEACHER_NOTES, is_masked, start_run
+from skipthought_tf.training.start import TEACHER_NOTES, start_run
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replac
         origin = existing.origin
         if corpus.fingerprint == origin.data.corpus_fingerprint:
             # Masking may have found nothing to mask, and still holds for what derives from here.
-            origin = dataclasses.replace(origin, masked=origin.masked or is_masked(corpus))
+            origin = dataclasses.replace(origin, masked=origin.masked or corpus.is_masked)
             yield Resume(dataclasses.replace(existing, origin=origin), config, corpus)
             return
         if not config.is_search:

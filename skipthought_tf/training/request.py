@@ -16,11 +16,12 @@ from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.build import build_optimizer, check_settings
 from skipthought_tf.training.run_folder import Run, is_fine_tuned
 from skipthought_tf.training.text_source import TextSource
+from skipthought_tf.training.trained import Parent
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The arguments of `train` for one model. `parent` is the run that it starts from, if any."""
+    """The arguments of `train` for one model. `parent` is the model that it starts from, if any."""
 
     text: TextSource
     out: Path
@@ -28,7 +29,7 @@ class Request:
     settings: Mapping[str, Any]
     budget: Budget
     vectors: Path | None
-    parent: Run | None
+    parent: Parent | None
     teacher: str | None
 
     @property
@@ -61,8 +62,9 @@ class Request:
             before = existing.origin.data.word_vectors
             changes["vectors"] = f"the word vectors were {before} and are now {self.vectors}"
         if changes:
+            path = self.parent.path if self.parent and not existing else self.out
             raise SkipThoughtError(
-                f"The model in {earlier.folder.parent} has other settings: "
+                f"The model in {path} has other settings: "
                 f"{'; '.join(changes.values())}. Keep its settings, or train a new model elsewhere."
             )
         return config
@@ -76,7 +78,7 @@ class Request:
         """Return the text, with what it inherits of the reading options of earlier runs."""
         if existing:
             return self.text.read_as(existing.origin)
-        return self.text.masked_as(self.parent.origin) if self.parent else self.text
+        return self.text.masked() if self.parent and self.parent.masked else self.text
 
     def _check(self, config: Config, existing: Run | None) -> None:
         if self.vectors and not self.vectors.is_file():
@@ -95,7 +97,7 @@ class Request:
             raise SkipThoughtError(
                 f"encoder={config.encoder} takes its terms from one corpus, so "
                 f"{option('start_from')} cannot carry it to another. Train on all the text with "
-                f"{option('out', self.parent.folder.parent)} alone: that makes its next version."
+                f"{option('out', self.parent.path)} alone: that makes its next version."
             )
 
     def _check_teacher(self, teacher: str, config: Config, existing: Run | None) -> None:

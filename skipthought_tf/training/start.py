@@ -13,7 +13,7 @@ from skipthought_tf.data.batches import draw_sample, make_vocabulary
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.lexicon import Lexicon, read_vectors_for
 from skipthought_tf.errors import SkipThoughtError, option, setting
-from skipthought_tf.layers.weights import named_weights, weight_values
+from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.models.expansion import add_words, can_map
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.runtime.card import TrainingData
@@ -34,6 +34,7 @@ from skipthought_tf.training.estimate import check_memory
 from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import Origin, Run
 from skipthought_tf.training.sample import write_sample
+from skipthought_tf.training.trained import Parent
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def start_run(
         if config.embeddings == "pretrained" and not parent:
             config = _with_dimension(config, vectors.vectors.shape[1], request)
     elif parent:
-        vectors, vectors_name = parent.lexicon.vectors, parent.origin.data.word_vectors
+        vectors, vectors_name = parent.lexicon.vectors, parent.word_vectors
     for split in ("train", "validation"):
         make_examples(corpus, vocabulary, config, split)  # Raises if it has no pair.
     check_memory(config, len(vocabulary))
@@ -84,43 +85,39 @@ def start_run(
     return run
 
 
-def is_masked(corpus: Corpus) -> bool:
-    """Tell whether a corpus was masked as it was read."""
-    return bool(corpus.manifest["options"]["mask"])
-
-
 def _origin(
     request: Request, config: Config, corpus: Corpus, vectors_name: str, teacher: Teacher | None
 ) -> Origin:
-    parent = request.parent.origin if request.parent else None
+    parent = request.parent
+    inherited = parent.data if parent else None
     reading = ReadingOptions.from_stored(corpus.manifest["options"]).given()
     data = TrainingData(
         **{key: corpus.manifest[key] for key in ("documents", "sentences", "pairs")},
         corpus_fingerprint=corpus.fingerprint,
         word_vectors=vectors_name,
         reading={**reading, "suffix": request.text.suffix},
-        teacher=str(teacher.identity) if teacher else parent.data.teacher if parent else None,
-        continued_from_corpus=parent.data.corpus_fingerprint if parent else None,
+        teacher=str(teacher.identity) if teacher else inherited.teacher if inherited else None,
+        continued_from_corpus=inherited.corpus_fingerprint if inherited else None,
     )
     return Origin(
         id=uuid.uuid4().hex,
         preset=request.preset or (parent.preset if parent else "default"),
         data=data,
-        masked=is_masked(corpus),
+        masked=corpus.is_masked,
         min_documents=min(config.min_documents, (parent or config).min_documents),
         vectors_signature=request.vectors_signature,
         teacher=teacher.name if teacher else None,
     )
 
 
-def _continued(config: Config, lexicon: Lexicon, parent: Run) -> Objective:
+def _continued(config: Config, lexicon: Lexicon, parent: Parent) -> Objective:
     """Build a model with the weights of a parent whose vocabulary is the start of its own.
 
     A new word that has a pretrained vector starts where vocabulary expansion would put it.
     """
     # The parent's vectors need not have the size of its embeddings, so they set no row here.
     model = initial_model(dataclasses.replace(config, embeddings="random"), lexicon)
-    inherited = weight_values(parent.trained_model()[0])
+    inherited = parent.weights()
     learnt = {id(w) for part in model.learners() for w in part.weights}
     for name, weight in named_weights(model).items():
         if weight.trainable or id(weight) in learnt:

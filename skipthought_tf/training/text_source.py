@@ -44,12 +44,11 @@ class TextSource:
             remembered = ReadingOptions()
         elif origin.data.reading.get("suffix", self.suffix) != self.suffix:
             remembered = remembered.only("language")
-        return dataclasses.replace(self, options=self.options.over(remembered)).masked_as(origin)
+        text = dataclasses.replace(self, options=self.options.over(remembered))
+        return text.masked() if origin.masked else text
 
-    def masked_as(self, origin: Origin) -> Self:
-        """Turn masking on if a run was masked, since whatever derives from it must be too."""
-        if not origin.masked:
-            return self
+    def masked(self) -> Self:
+        """Turn masking on, as it must be for whatever derives from a masked model."""
         return dataclasses.replace(self, options=self.options.over(ReadingOptions(mask=True)))
 
     def corpus(self, place: Path, rules: Rules = DEFAULT_RULES) -> Corpus:

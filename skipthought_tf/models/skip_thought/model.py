@@ -1,5 +1,6 @@
 """The forward pass and the loss of the skip-thought, neighbourhood and trimmed models."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,9 +18,10 @@ from skipthought_tf.layers.sequences import known_ids
 from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.quick_thought.model import neighbour_loss
+from skipthought_tf.models.skip_thought import decoding
 from skipthought_tf.models.skip_thought.decoder import Decoder, States
 from skipthought_tf.models.skip_thought.recall import recall_loss
-from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
+from skipthought_tf.text.vocabulary import PADDING, UNKNOWN
 
 _DECODER_UNITS, _EMBEDDING_DIMENSION = 600, 300  # Those of Tang et al.
 
@@ -104,7 +106,7 @@ class SkipThought(Objective):
         self.contrast_weight = contrast_weight
         self.temperature = temperature
         self.recall_weight = recall_weight
-        self._was_given_cell = decoder_cell is not None
+        self.has_own_cell = decoder_cell is not None
 
         self._find_or_add_word_table()
         words, width = self.word_table().shape
@@ -217,16 +219,8 @@ class SkipThought(Objective):
     ) -> list[list[int]]:
         """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
         states = self.start_decoding(self._part()(ids), offset)
-        random = np.random.default_rng(seed)
-        words = [np.full(len(ids), PADDING)]
-        while len(words) <= max_length and not np.equal(words, END).any(axis=0).all():
-            log_probabilities, states = self.decode_step(words[-1], states, offset)
-            scores = np.array(log_probabilities)
-            scores[:, [PADDING, UNKNOWN]] = -np.inf
-            # The largest score after Gumbel noise is a draw from the softmax.
-            words.append(np.argmax(scores + temperature * random.gumbel(size=scores.shape), axis=1))
-        rows = np.transpose(words)[:, 1:].tolist()
-        return [row[: row.index(END)] if END in row else row for row in rows]
+        step = functools.partial(self.decode_step, offset=offset)
+        return decoding.sample(step, states, max_length, temperature, seed=seed)
 
     def _decoder_for(self, offset: int) -> Decoder:
         return self.decoders[0 if self.share_decoder else self.offsets.index(offset)]
@@ -239,7 +233,7 @@ class SkipThought(Objective):
         return self.embeddings if shared is None else shared
 
     def get_config(self) -> dict[str, Any]:
-        cell = self.decoders[0].cells[0] if self._was_given_cell else None
+        cell = self.decoders[0].cells[0] if self.has_own_cell else None
         return {**super().get_config(), "decoder_cell": keras.saving.serialize_keras_object(cell)}
 
     def _find_or_add_word_table(self) -> None:
