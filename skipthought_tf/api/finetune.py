@@ -93,7 +93,9 @@ def finetune(
     options = ReadingOptions(
         text_column, id_column, encoding, mask=parent.card.masked or None, header=header
     )
-    parts = read_training_data(data, options, label_column, validation, test, collection, seed)
+    parts = read_training_data(
+        data, options, label_column, validation, test, collection, seed, parent.card
+    )
     with claim(out):
         if isinstance(parts, Parts) and is_fine_tuned(out):
             parts = _in_stored_class_order(parts, out / TRAINING)
