@@ -1,6 +1,7 @@
 """Turns bytes into text for every reader: compression, encodings and line ends."""
 
 import bz2
+import codecs
 import gzip
 import io
 import logging
@@ -36,6 +37,7 @@ _ENCODINGS = (
 )
 _SAMPLE_BYTES = 65_536
 _HEAD_BYTES = 4096
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
 # The second byte of a Japanese or Chinese character may be in the ASCII range.
 _RUN_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-~]?){3,}")
@@ -117,7 +119,7 @@ def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
 
 def detect_encoding(sample: bytes) -> str | None:
     """Return the encoding of some bytes, or None if they are not text."""
-    if b"\0" not in sample:
+    if b"\0" not in sample and not sample.startswith(_BYTE_ORDER_MARKS):
         ascii_size = len(sample.decode("ascii", "ignore"))
         valid = len(sample.decode(errors="ignore"))
         # A few bad bytes in UTF-8 are damage to report, and no sign of a code page.
