@@ -1,6 +1,5 @@
 """The average+max connection of Tang et al. (2017), section 2.3."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -35,7 +34,9 @@ class AverageMaxPooling(keras.layers.Layer):
         mask = ops.cast(ops.ones_like(states[:, :, 0]) if mask is None else mask, "bool")
         is_word = mask[:, :, None]
         total = ops.sum(ops.where(is_word, states, 0), axis=1)
-        maximum = ops.max(ops.where(is_word, states, -math.inf), axis=1, initial=-math.inf)
+        # Not minus infinity, which ONNX's converter would multiply by zero.
+        lowest = -6e4 if self.compute_dtype == "float16" else -3e38
+        maximum = ops.max(ops.where(is_word, states, lowest), axis=1, initial=lowest)
         return average_and_max(total, maximum, lengths=ops.sum(mask, axis=1))
 
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> None:

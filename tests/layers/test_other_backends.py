@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="JAX is not installed.")
 def test_the_custom_layers_follow_the_equations_and_train_under_jax():
     """Keras chooses its backend once, so this needs a process of its own."""
     subprocess.run(
