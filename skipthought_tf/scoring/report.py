@@ -92,12 +92,12 @@ class Report:
         notes = self.caveats
         if self.index_leads:
             leads = (
-                f"{name} by {_with_interval(each, '+')}" for name, each in self.index_leads.items()
+                f"{_with_interval(each, '+')} from '{n}'" for n, each in self.index_leads.items()
             )
             notes.append(
                 f"'{MODEL}' is the vector alone, and '{INDEX}' is how `skipthought search` ranks. "
-                f"Its ndcg10 is {_with_interval(self.estimates[INDEX])}, and it leads "
-                f"{'; '.join(leads)}."
+                f"The index's ndcg10 is {_with_interval(self.estimates[INDEX])}. It differs by "
+                f"{', '.join(leads)}."
             )
         if trained := [f"'{name}'" for name in self.leads if not is_untrained(name)]:
             notes.append(

@@ -195,7 +195,7 @@ class Suite:
         description = f"{count}-fold cross-validation on {len(rows):,} rows, tuned inside each fold"
         if isinstance(examples, LabelledSentences):
             majority = np.bincount(examples.targets[rows]).max() / len(rows)
-            description += f"; the commonest class is {majority:.1%}"
+            description += f"; the majority class is {majority:.1%}"
         return cross_validation(examples, rows, count, self.seed, groups), description
 
     @property

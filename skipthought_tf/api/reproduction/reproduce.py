@@ -237,7 +237,10 @@ def _scores(job: Reproduction, row: str, model: Path, baselines: bool) -> Scored
         )
         stored = {**dataclasses.replace(report, published_row=row).to_json(), "asked": asked}
         stored["bootstrap"] = {
-            task: {name: np.where(np.isnan(v), None, v).tolist() for name, v in metrics.items()}
+            task: {
+                name: [None if np.isnan(v) else v for v in values.tolist()]
+                for name, values in metrics.items()
+            }
             for task, metrics in report.samples[MODEL].items()
         }
         storage.write_json(path, stored)
