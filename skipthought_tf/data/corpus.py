@@ -131,11 +131,6 @@ class Corpus:
                 frequencies += np.bincount(tokens, minlength=size)
         return frequencies
 
-    @property
-    def holders(self) -> np.ndarray:
-        """`document_frequencies`, with 0 for a word that is never `listable`."""
-        return self.document_frequencies * self.listable(0)
-
     def listable(self, min_documents: int) -> np.ndarray:
         """Return whether a model's vocabulary, which anyone can read, may list each of `words`.
 

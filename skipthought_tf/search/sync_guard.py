@@ -1,5 +1,6 @@
 """Keeps a sync from taking a document's absence for its deletion."""
 
+import functools
 import logging
 import re
 from collections import Counter
@@ -98,13 +99,18 @@ class SyncGuard:
         reader, kept = self._intake.reader, {}
         if not (skipped := {reader.sources[number].name: number for number in reader.skipped}):
             return {}
+
+        @functools.cache
+        def unread_source(file: str) -> int | None:
+            """Return the number of the skipped file or folder that is, or holds, this file."""
+            folders = (folder.as_posix() for folder in PurePosixPath(file).parents)
+            places = [file, _POSITION.sub("", file), *folders]
+            return next((skipped[place] for place in places if place in skipped), None)
+
         counts: Counter[int] = Counter()
         for name in self._ids:
             origin = self._origins.get(name)
-            file = (origin and origin.table) or name
-            folders = (folder.as_posix() for folder in PurePosixPath(file).parents)
-            places = [file, _POSITION.sub("", file), *folders]
-            if (number := next((skipped[p] for p in places if p in skipped), None)) is not None:
+            if (number := unread_source((origin and origin.table) or name)) is not None:
                 kept[name] = origin or Origin(reader.sources[number].input, None)
                 counts[number] += 1
         for number, count in counts.items():

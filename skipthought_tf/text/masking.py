@@ -62,7 +62,8 @@ def mask_private(text: str) -> str:
     >>> mask_private("Ask ann&#64;example.org about 10.0.19045, or call 555 010 9999.")
     'Ask EMAIL_ADDRESS about 10.0.19045, or call LONG_NUMBER.'
     """
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end, placeholder in sorted(_private_spans(text), key=lambda s: (s[0], -s[1])):
         if start >= done:
             pieces += text[done:start], placeholder

@@ -184,7 +184,9 @@ def _load_binary(path: Path | str) -> KeyedVectors:
 
 def _text_rows(path: Path | str) -> Iterator[tuple[str | None, str]]:
     """Yield each row's word and numbers. The word is None if the row is malformed."""
-    lines = (line.replace("\t", " ").strip(" ") for line in read_lines(path) if line.strip())
+    # word2vec cuts a long word in the middle of a character. Such a word is dropped later.
+    written = read_lines(path, is_strict=False)
+    lines = (line.replace("\t", " ").strip(" ") for line in written if line.strip())
     head = list(itertools.islice(lines, _SAMPLED_ROWS))
     if not head:
         raise _not_vectors(path)

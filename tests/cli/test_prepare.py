@@ -34,11 +34,12 @@ def test_the_report_says_what_was_read_and_dropped(inbox, tmp_path, capsys):
 
 
 def test_the_report_names_unread_columns_and_files(tmp_path, capsys):
-    (tmp_path / "a.csv").write_text("Title,Body\nLift,It is stuck. Help.\nLamp,It is out. Fix it.")
+    rows = "Note,Body\nSeen by Ann,It is stuck. Help.\nSeen by Bob,It is out. Fix it."
+    (tmp_path / "a.csv").write_text(rows)
     (tmp_path / "b.vtt").write_text("WEBVTT")
     assert main(["prepare", str(tmp_path), "--out", str(tmp_path / "corpus")]) == 0
     report = capsys.readouterr().out
-    assert "Not read    the text in 'title'" in report
+    assert "Not read    the text in 'note'" in report
     assert "1 file (.vtt, subtitles" in report
 
 

@@ -71,14 +71,21 @@ def join_within(pieces: Iterable[str], limit: int, path: Path | str, remedy: str
     return whole.getvalue()
 
 
-def read_lines(path: Path | str, encoding: str | None = None) -> Iterator[str]:
+def read_lines(
+    path: Path | str, encoding: str | None = None, *, is_strict: bool = True
+) -> Iterator[str]:
     """Yield a file's lines without their ends. Only LF, CRLF and CR end a line."""
-    for block in read_blocks(path, encoding):
+    for block in read_blocks(path, encoding, is_strict=is_strict):
         yield from block.removesuffix("\n").split("\n")
 
 
-def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
-    """Yield a file's text in pieces of bounded size, each made of whole lines."""
+def read_blocks(
+    path: Path | str, encoding: str | None = None, *, is_strict: bool = True
+) -> Iterator[str]:
+    """Yield a file's text in pieces of bounded size, each made of whole lines.
+
+    An invalid byte is refused or, unless `is_strict`, becomes U+FFFD.
+    """
     name, line = display_name(path), 1
     with open_bytes(path) as (head, stream):
         # Only UTF-16, UTF-32 and binary files have a NUL, and their first bytes tell them apart.
@@ -92,7 +99,8 @@ def read_blocks(path: Path | str, encoding: str | None = None) -> Iterator[str]:
         if not detected.startswith("utf"):
             logger.info(f"{name}: reading it as {detected}; {option('encoding')} names another.")
         # Invalid bytes are let through only so that the message can name their line.
-        text = io.TextIOWrapper(stream, encoding or detected, "surrogateescape", newline="")
+        errors = "surrogateescape" if is_strict else "replace"
+        text = io.TextIOWrapper(stream, encoding or detected, errors, newline="")
         try:
             while block := text.read(_BLOCK_CHARACTERS):
                 block += (rest := text.readline(MAX_RECORD_CHARACTERS))
