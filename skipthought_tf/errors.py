@@ -51,6 +51,11 @@ def action(name: str) -> str:
     return f"--{name}" if _in_command else f"{name}()"
 
 
+def job(command: str, function: str | None = None) -> str:
+    """Name a job as the caller would: `skipthought export`, or `export_model()` in Python."""
+    return f"`skipthought {command}`" if _in_command else f"{function or command}()"
+
+
 def setting(name: str, value: object) -> str:
     """Spell a field of `Config` as the caller would: `--set seed=1`, or `seed=1` in Python."""
     if not _in_command:

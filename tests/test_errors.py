@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from skipthought_tf.errors import advice_for_commands, option, setting
+from skipthought_tf.errors import advice_for_commands, job, option, setting
 
 
 def advice():
@@ -15,3 +15,9 @@ def test_advice_fits_the_caller():
         flags = ["--force", "--from m", "--id-column", "--set hold_out=true", "--set gru=tang"]
         assert advice() == flags
     assert advice() == in_python
+
+
+def test_a_job_is_named_for_the_caller():
+    assert job("export", "export_model") == "export_model()"
+    with advice_for_commands():
+        assert job("export", "export_model") == "`skipthought export`"

@@ -29,7 +29,7 @@ def train_demo(out: Path) -> SentenceEncoder:
 
 
 def nearest_neighbours(encoder: SentenceEncoder) -> dict[str, list[tuple[float, str]]]:
-    """For a few made-up sentences, the closest in the corpus, with their cosines."""
+    """Return the corpus's closest sentences to a few made-up ones, with their cosines."""
     sentences = list(dict.fromkeys(text for _, text in read_sentences([_CORPUS], _READING)))
     # The default preset's vectors have unit length.
     cosines = encoder.encode(_QUERIES) @ encoder.encode(sentences).T

@@ -34,7 +34,7 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The file's settings, overridden by the flags'."""
+    """Return the config file's settings, overridden by those of the flags."""
     chosen = _read_config(arguments.config) if arguments.config else {}
     for assignment in arguments.set:
         key, equals, value = assignment.partition("=")

@@ -29,22 +29,22 @@ class Int8Table:
         return self
 
     def sparse_read(self, indices: tf.Tensor, name: str | None = None) -> tf.Tensor:
-        """What `tf.gather` calls."""
+        """Return the decoded rows. `tf.gather` calls this."""
         return tf.cast(tf.gather(self.codes, indices), tf.float32) * tf.gather(self.scales, indices)
 
     def numpy(self) -> np.ndarray:
-        """The whole table, decoded."""
+        """Return the whole table, decoded."""
         return self.codes.numpy() * self.scales.numpy()
 
 
 def int8_tables(model: Backbone) -> dict[str, Int8Table]:
-    """The parts' `embeddings`, by their names among the model's weights."""
+    """Return the parts' `embeddings` in int8, by their names among the model's weights."""
     return {name: Int8Table(part.embeddings.numpy()) for name, part in _owners(model).items()}
 
 
 @contextmanager
 def reading(model: Backbone, tables: Mapping[str, Int8Table]) -> Iterator[None]:
-    """What is traced inside reads `tables` in place of the model's float ones."""
+    """Make what is traced inside the block read `tables` in place of the float ones."""
     owners = _owners(model)
     originals = {name: owners[name].embeddings for name in tables}
     try:

@@ -14,7 +14,7 @@ from skipthought_tf.models.backbone import Backbone
 
 
 def narrow(model: Backbone, texts: Sequence[str]) -> Backbone:
-    """A thawed copy, which gives `texts` the same vectors."""
+    """Return a trainable copy with only the words of `texts`, which gives them the same vectors."""
     words = model.vocabulary
     used = np.unique(words.training_ids(words.analyser.tokenize(texts).words))
     narrowed = model.grown(words.with_words(words.words[each] for each in used))

@@ -16,7 +16,7 @@ from skipthought_tf.runtime.numpy_model import VARIABLES_FILE
 def describe_for_numpy(
     model: Backbone, variables: Mapping[str, tf.Variable], folder: Path
 ) -> dict[str, Any] | None:
-    """The parts' settings, and each weight's place. None if only TensorFlow can run the model."""
+    """Return the parts' settings and each weight's place, or None if NumPy cannot run the model."""
     if any(type(part.encoder) is not StemBag or part.norm is None for part in model.parts):
         return None
     stored = (folder / VARIABLES_FILE).read_bytes()
@@ -33,7 +33,7 @@ def describe_for_numpy(
 
 
 def _place(values: np.ndarray, stored: bytes) -> dict[str, Any]:
-    """TensorFlow writes a tensor's bytes as they are, and any place that holds them will do."""
+    """Find a tensor in TensorFlow's file, which holds its bytes as they are."""
     data = values.tobytes()
     return {
         "dtype": values.dtype.str,

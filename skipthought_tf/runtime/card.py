@@ -52,8 +52,8 @@ class Card:
         masked: Whether its text, or that of a model that it derives from, was masked.
         sample: The checksum of the sample of text that goes with it, which no export holds.
         published_row: The row of Tang et al.'s Table 2 that has this architecture.
-        scores: A summary of its scores on held-out text,
-        verdict: and the same scores as JSON values.
+        scores: A summary of its scores on held-out text.
+        verdict: The same scores as JSON values, under their stored name.
         expansion: How many words vocabulary expansion added, and how well its map fitted.
         fine_tuning: What it was fine-tuned on, and what that gained.
         ranking: The weights that fine-tuning fitted for the index's ranking.

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 
 def unit_rows(vectors: Any, dtype: DTypeLike = np.float32) -> Any:
-    """Rows of length 1, dense or sparse as they came. A single vector is one row."""
+    """Scale rows to length 1, dense or sparse as they came. A single vector is one row."""
     if hasattr(vectors, "tocsr"):
         from sklearn.preprocessing import normalize
 

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
@@ -52,11 +52,12 @@ def encode_file(
         for path in (out, ids_path)
     ):
         raise SkipThoughtError(
-            f"Writing {out} and its ids would replace {source}. Name another --out."
+            f"Writing {out} and its ids would replace {source}. Name another file."
         )
     splits = options.layout in ("prose", "lines") or options.document_per == "paragraph"
     if splits or options.language:
-        logger.warning("--layout, --document-per and --language change nothing: a row is one text.")
+        names = ", ".join(map(option, ("layout", "document_per", "language")))
+        logger.warning(f"{names} change nothing here: a row is one text.")
     rows = itertools.islice(read_rows(source, options), shard.part, None, shard.parts)
     count, quoted, ids = 0, 0, None
     with one_job(), ExitStack() as stack:

@@ -30,7 +30,7 @@ class SavedModel:
     def function(
         self, signature: str, output: str, device: str | None = None
     ) -> Callable[..., Any]:
-        """From arrays of texts, by the names of the signature's inputs, to one of its outputs."""
+        """Return a function from a signature's named arrays of texts to one of its outputs."""
         refuse_after_fork()
         import tensorflow as tf
 
@@ -53,7 +53,7 @@ class SavedModel:
 
 @contextmanager
 def without_wildcards(folder: Path) -> Iterator[Path]:
-    """A path to `folder` for TensorFlow, which reads the path of the variables as a pattern."""
+    """Yield a path to `folder` with no wildcard, since TensorFlow reads it as a pattern."""
     if glob.escape(str(folder)) == str(folder):
         yield folder
         return
@@ -67,7 +67,7 @@ def without_wildcards(folder: Path) -> Iterator[Path]:
 
 
 def refuse_after_fork() -> None:
-    """TensorFlow's threads do not survive a fork, so a child would wait for them for ever."""
+    """Raise in a forked child, which would wait for ever for TensorFlow's lost threads."""
     if first_process() != os.getpid():
         raise SkipThoughtError(
             "This process was forked after a model was used, and TensorFlow cannot run in it. "
@@ -78,5 +78,5 @@ def refuse_after_fork() -> None:
 
 @functools.cache
 def first_process() -> int:
-    """The one in which TensorFlow may have started its threads."""
+    """Return the id of the process in which TensorFlow may have started its threads."""
     return os.getpid()

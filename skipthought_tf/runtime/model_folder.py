@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skipthought_tf import hub, storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, job
 from skipthought_tf.runtime.export import EXPORT_KIND, TRAINING, Export
 
 MODEL_KIND = "model"
@@ -40,8 +40,8 @@ def open_export(model: Path) -> Export:
         model = found[-1]
     elif kind == MODEL_KIND:
         raise SkipThoughtError(
-            f"{model} has no export yet. Run `skipthought train` again to finish it, "
-            f"or `skipthought export {model}` to export its last checkpoint."
+            f"{model} has no export yet. Train it again to finish it, or export its last "
+            f"checkpoint with {job('export', 'export_model')}."
         )
     return Export.open(model)
 

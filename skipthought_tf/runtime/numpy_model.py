@@ -49,7 +49,7 @@ class NumpyModel:
     def encode(
         self, texts: Sequence[str | bytes], on_batch: Callable[[int], object] = lambda size: None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's vector, and how many of its tokens were read."""
+        """Return each text's vector, and how many of its tokens were read."""
         vectors = np.empty((len(texts), self._dimension), np.float32)
         lengths = np.empty(len(texts), np.int64)
 
@@ -77,7 +77,7 @@ class NumpyModel:
 
 
 def _shares(texts: Sequence[str | bytes]) -> list[slice]:
-    """Runs of texts of about equal size, as many for each core."""
+    """Split the texts into slices of about equal size, as many for each core."""
     ends = np.cumsum([0, *map(len, texts)])
     count = CORES * math.ceil(ends[-1] / (CORES * _LARGEST_SHARE))
     count = max(1, min(count, ends[-1] // _SMALLEST_SHARE))

@@ -12,7 +12,7 @@ import numpy as np
 import wrapt
 from numpy.typing import ArrayLike
 
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, job
 from skipthought_tf.progress import is_watched, progress_bar
 from skipthought_tf.runtime.batching import (
     Texts,
@@ -256,7 +256,7 @@ class SentenceEncoder:
     def _predictor(self, pairs: bool) -> Callable[..., Any]:
         if "predict" not in self._export.signatures:
             raise SkipThoughtError(
-                f"{self.path} gives vectors only. `skipthought finetune` adds predictions."
+                f"{self.path} gives vectors only. {job('finetune')} adds predictions."
             )
         if pairs and self.classes:
             raise SkipThoughtError(f"{self.path} classifies sentences: call predict(sentences).")
@@ -289,7 +289,7 @@ def _check_fixed(keywords: dict[str, Any]) -> None:
         if value not in (None, _FIXED_KEYWORDS[name]):
             raise SkipThoughtError(
                 f"{name} can only be {_FIXED_KEYWORDS[name]!r} here. Received: {value!r}. "
-                "For smaller vectors, run `skipthought export MODEL --dimension N`."
+                "For smaller vectors, call export_model(model, dimension=N)."
             )
 
 

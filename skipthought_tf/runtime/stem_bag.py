@@ -1,4 +1,4 @@
-"""The search preset's encoder in NumPy. `models/parts/stem_bag.py` has its equations."""
+"""The search preset's encoder in NumPy. `models/search/stem_bag.py` has its equations."""
 
 import itertools
 from collections.abc import Mapping
@@ -40,9 +40,9 @@ class StemBag:
     """Maps texts' ids to vectors.
 
     Args:
-        weights: The part's, by name. Beside int8 `embeddings` stand `embeddings.scales`.
-        hashed_width: The size of the second half.
-        share: The first half's weight in the cosine.
+        weights: The part's weights by name. In int8, `embeddings` come with `embeddings.scales`.
+        hashed_width: The size of the hashed part of the vector.
+        share: The learnt part's weight in the cosine.
         norm: The length of a vector.
     """
 
@@ -74,7 +74,7 @@ class StemBag:
             piece *= factor[:, np.newaxis]
 
     def _weigh(self, ids: np.ndarray, offsets: np.ndarray) -> _Weighted:
-        pairs, pair_starts, rarity = (
+        pairs, pair_starts, idf = (  # "rarity" is the stored name of the IDF.
             self._weights[f"terms.{name}"] for name in ("pairs", "pair_starts", "rarity")
         )
         stems = self._stems.take(ids)
@@ -99,7 +99,7 @@ class StemBag:
         counts, keys = np.diff(gains.cumsum().take(lasts), prepend=0), keys.take(lasts)
         terms = keys & (2**_TERM_BITS - 1)
         saturated = (counts / (counts + _ONE * SATURATION)).astype(np.float32)
-        return _Weighted(keys >> _TERM_BITS, terms, rarity.take(terms, mode="clip") * saturated)
+        return _Weighted(keys >> _TERM_BITS, terms, idf.take(terms, mode="clip") * saturated)
 
     def _learnt(self, found: _Weighted, out: np.ndarray) -> None:
         table = self._weights["embeddings"]

@@ -69,14 +69,8 @@ class Run:
     @classmethod
     def require(cls, model: Path, purpose: str) -> "Run":
         """Return the run in a model folder, or raise an error that says what it was needed for."""
-        if not model.exists():
-            raise SkipThoughtError(f"The model {model} does not exist.")
         if (run := cls.find(model)) is None:
-            raise SkipThoughtError(
-                f"{purpose} needs the checkpoints in {model / TRAINING}, and there are none. "
-                "Name a folder that `skipthought train` wrote; a combined, imported or "
-                "fine-tuned model holds only an encoder."
-            )
+            raise SkipThoughtError(f"{purpose} needs the run in {model / TRAINING}, which is gone.")
         return run
 
     @classmethod
@@ -117,7 +111,7 @@ class Run:
         model = self.untrained_model()
         progress = self.checkpoints.restore(model)
         if progress is None:
-            raise SkipThoughtError(f"{self.folder} has no checkpoint yet. Run `skipthought train`.")
+            raise SkipThoughtError(f"{self.folder} has no checkpoint yet. Train it first.")
         step, _ = progress.chosen(self.config.patience)
         if step != progress.step:
             progress = self.checkpoints.restore(model, step) or progress

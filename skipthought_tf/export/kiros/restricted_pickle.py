@@ -18,19 +18,19 @@ _LONGEST_NAME = 64
 
 
 def read_plain(path: Path) -> Any:
-    """A pickle of dictionaries, lists, strings and numbers."""
+    """Read a pickle of dictionaries, lists, strings and numbers."""
     with path.open("rb") as file:
         return _Unpickler(file, path, kept=()).load()
 
 
 def table_length(path: Path) -> int:
-    """The number of entries that the header of a .npy file of objects declares."""
+    """Return the number of entries that the header of a .npy file of objects declares."""
     with path.open("rb") as file:
         return _read_header(file, path)
 
 
 def read_table(path: Path, positions: Sequence[int], width: int) -> np.ndarray:
-    """Some entries of a .npy file of arrays, as the rows of a float32 matrix.
+    """Read some entries of a .npy file of arrays, as the rows of a float32 matrix.
 
     The whole file is read, so that a cut is noticed, but the other entries' values are not held.
     """

@@ -15,7 +15,7 @@ _RULES = dataclasses.replace(RELEASED, lowercase=False)
 
 
 def read_dictionary(path: Path) -> list[str]:
-    """One entry for each line, whatever it holds, so that entry i is row i of the tables."""
+    """Read an entry from each line, whatever it holds, so that entry i is row i of the tables."""
     with path.open("rb") as lines:
         return [line.decode("utf-8-sig", errors="replace").strip() for line in lines]
 
@@ -23,7 +23,7 @@ def read_dictionary(path: Path) -> list[str]:
 def choose_words(
     entries: Sequence[str], path: Path, limit: int | None, use_eos: bool
 ) -> tuple[Vocabulary, list[int]]:
-    """The first `limit` words that can be tokens, and the table row for each id."""
+    """Return the first `limit` words that can be tokens, and the table row for each id."""
     rows = {word: row for row, word in enumerate(entries)}  # A later repeat wins.
     for needed in ("UNK", "<eos>") if use_eos else ("UNK",):
         if needed not in rows:
@@ -41,7 +41,7 @@ def choose_words(
 
 
 def _whole_tokens(words: Sequence[str]) -> Iterator[str]:
-    """No text can reach an entry that the tokenizer would split or rewrite.
+    """Tell the entries that a text can reach, which the tokenizer neither splits nor rewrites.
 
     That also keeps blanks and control characters out of the export's vocabulary file.
     """
