@@ -15,7 +15,7 @@ GROUPS = {
         "train export_model finetune evaluate compare generate log_probability SkipThoughtError"
     ),
     "Using a model": "load SentenceEncoder SentenceVectorizer DocumentIndex SearchIndex",
-    "Layers": "GRUCell ConditionalGRUCell AverageMaxPooling Encoder Backbone",
+    "Layers": "Tokenizer GRUCell ConditionalGRUCell AverageMaxPooling Encoder Backbone",
     "Objectives": "SkipThought QuickThought Objective",
     "Your own `model.fit`": "Config preset ReadingOptions prepare_corpus Corpus make_vocabulary "
     "make_dataset read_word_vectors set_word_vectors ask_teacher build_model build_optimizer "
@@ -34,6 +34,7 @@ MEMBERS = {
     "SentenceVectorizer": "fit transform",
     "DocumentIndex": "build search like duplicates get ids sync add remove reindex set_columns",
     "Encoder": "states",
+    "Backbone": "export",
     "SkipThought": "generate",
     "Objective": "loss_sum",
     "Config": "updated offsets",

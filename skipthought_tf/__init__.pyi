@@ -15,6 +15,7 @@ from .errors import SkipThoughtError as SkipThoughtError
 from .layers.average_max_pooling import AverageMaxPooling as AverageMaxPooling
 from .layers.cells import ConditionalGRUCell as ConditionalGRUCell
 from .layers.cells import GRUCell as GRUCell
+from .layers.tokenizer import Tokenizer as Tokenizer
 from .models.backbone import Backbone as Backbone
 from .models.objective import Objective as Objective
 from .models.presets import preset as preset

@@ -65,7 +65,7 @@ def untuned_datasets():
     """Those that Keras makes from arrays would stall the tests; see `untuned`."""
     import tensorflow as tf
 
-    from skipthought_tf.data.batches import untuned
+    from skipthought_tf.data.datasets import untuned
 
     real = tf.data.Dataset.__iter__
     with pytest.MonkeyPatch.context() as patch:

@@ -71,7 +71,7 @@ def export_encoder(
     else:
         encoder, vocabulary = _as_part(encoder, vocabulary, max_length)
     if not isinstance(encoder, Backbone):
-        encoder = Backbone(Tokenizer(vocabulary), [Scaled(encoder)])
+        encoder = Backbone(Tokenizer(vocabulary, hash_unknown=True), [Scaled(encoder)])
     settings = encoder.origin.settings
     if not settings and whole and (config := config_of(whole)):
         settings = vars(config)

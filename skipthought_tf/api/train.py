@@ -59,7 +59,8 @@ def train(
     On newer text, the search preset trains its next version.
 
     Args:
-        data: A path or several, a prepared corpus, a list of texts, a Series or a DataFrame.
+        data: A path or several, a prepared corpus, a list of texts, a Series, a DataFrame, or a
+            `tf.data.Dataset` of sentences. Text is read once, and stored in `out` as a corpus.
         out: The model folder.
         preset: By default, the settings of the run being resumed, or else "default".
         steps: The step to train up to. Give at most one of `steps`, `minutes` and `epochs`.

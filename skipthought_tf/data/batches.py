@@ -8,7 +8,9 @@ import tensorflow as tf
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.datasets import require_sentences, untuned
 from skipthought_tf.data.examples import Batches
+from skipthought_tf.data.word_counts import WordCounts
 from skipthought_tf.errors import SkipThoughtError, setting
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.vocabulary import Vocabulary
@@ -18,18 +20,26 @@ SAMPLE_SIZE = 10_000
 _SAMPLED_UNITS = 20  # Of a document.
 
 
-def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
+def make_vocabulary(corpus: Corpus | tf.data.Dataset, config: Config) -> Vocabulary:
     """Return the most frequent words of the text that is trained on.
 
     An export lists its words, so one that occurs in fewer than `config.min_documents` documents
-    is left out.
+    is left out, and so is one that looks like a key or a password.
+
+    Args:
+        corpus: A prepared corpus, or a Dataset of sentences as for `make_dataset`, which is read
+            once to its end.
+        config: The settings.
 
     Example:
         >>> vocabulary = st.make_vocabulary(corpus, config)
         >>> "owl" in vocabulary.words
         True
     """
-    rules = TOKENIZERS[config.tokenizer].with_words_of(corpus.rules)
+    rules = TOKENIZERS[config.tokenizer]
+    if not isinstance(corpus, Corpus):
+        corpus = WordCounts.of(streamable(corpus, config), rules)
+    rules = rules.with_words_of(corpus.rules)
     usable = corpus.listable(config.min_documents)
     if config.hold_out:
         usable &= corpus.counts > 0
@@ -42,6 +52,17 @@ def make_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
     words = itertools.islice(itertools.compress(corpus.words, usable), config.vocabulary_size)
     vocabulary = Vocabulary(words, rules, corpus.language)
     return vocabulary.with_endings() if rules.reads_documents else vocabulary
+
+
+def streamable(text: object, config: Config) -> tf.data.Dataset:
+    """Return a Dataset of sentences, if that is what `text` is and the objective can stream it."""
+    dataset = require_sentences(text)
+    if config.objective == "cloze":
+        raise SkipThoughtError(
+            "objective=cloze, which the search preset has, cannot stream a Dataset. Pass the "
+            "corpus that prepare_corpus(text, out) makes of it, or call train(text, out)."
+        )
+    return dataset
 
 
 def draw_sample(corpus: Corpus, config: Config) -> list[str]:
@@ -81,10 +102,3 @@ def read_steps(
         }
 
     return untuned(steps.map(read).prefetch(2))
-
-
-def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Turn autotuning off, since deleting an iterator can wait a minute for the tuner's thread."""
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    return dataset.with_options(options)

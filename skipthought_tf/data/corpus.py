@@ -21,7 +21,7 @@ FORMAT_VERSION = 3
 SPLITS = ("train", "validation")
 SECRET_WORDS = "secret_words.i32"
 UNITS = ("sentence", "paragraph")
-_FEW_DOCUMENTS = 10
+FEW_DOCUMENTS = 10
 _TOKENS_PER_BLOCK = 4_000_000
 
 # A file's extension gives the type of the raw array in it.
@@ -113,7 +113,7 @@ class Corpus:
     @property
     def has_few_documents(self) -> bool:
         """Whether there are so few documents that each occurrence of a word counts as one."""
-        return self.manifest["documents"] < _FEW_DOCUMENTS
+        return self.manifest["documents"] < FEW_DOCUMENTS
 
     @cached_property
     def document_frequencies(self) -> np.ndarray:
@@ -137,12 +137,10 @@ class Corpus:
         A word in fewer than `min_documents` documents may be a name. A word that looks like a key
         or a password is never listed, however many documents hold it.
         """
-        is_listable = self.document_frequencies >= min_documents
-        for index in np.flatnonzero(is_listable).tolist():
-            is_listable[index] = not looks_like_secret(self.words[index])
+        pieces = np.zeros(0, np.int32)
         if SECRET_WORDS in self.manifest["files"]:  # Earlier releases did not write it.
-            is_listable[np.fromfile(self.path / SECRET_WORDS, DTYPES[".i32"])] = False
-        return is_listable
+            pieces = np.fromfile(self.path / SECRET_WORDS, DTYPES[".i32"])
+        return without_secrets(self.words, self.document_frequencies >= min_documents, pieces)
 
     def shared_words(self, min_documents: int) -> list[str]:
         """Return those of `words` that are `listable`."""
@@ -159,6 +157,15 @@ class Corpus:
                 f"Expected a split in {SPLITS} and a unit in {UNITS}; received {name!r}, {unit!r}."
             )
         return Split(self.path / name, unit)
+
+
+def without_secrets(words: Sequence[str], chosen: np.ndarray, pieces: np.ndarray) -> np.ndarray:
+    """Return the mask `chosen`, less likely keys and passwords and the `pieces` of such words."""
+    kept = chosen.copy()
+    for index in np.flatnonzero(kept).tolist():
+        kept[index] = not looks_like_secret(words[index])
+    kept[pieces] = False
+    return kept
 
 
 def _map(path: Path) -> np.ndarray:

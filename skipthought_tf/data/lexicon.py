@@ -15,6 +15,7 @@ from skipthought_tf import migrations
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.distillation_targets import DistillationTargets
+from skipthought_tf.data.word_counts import WordCounts
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.storage import staged_file
 from skipthought_tf.text.vocabulary import (
@@ -30,7 +31,7 @@ from skipthought_tf.text.word_vectors import WordVectors, read_word_vectors, tra
 logger = logging.getLogger(__name__)
 
 # word2vec reads about this many tokens: many epochs of a small corpus, a sample of a large one.
-_WORD2VEC_TOKENS = 60_000_000
+WORD2VEC_TOKENS = 60_000_000
 _MOST_WORD2VEC_EPOCHS = 20
 _SMALL_CORPUS_TOKENS = 1_000_000
 _RARE = 3e-5
@@ -122,14 +123,15 @@ class Lexicon:
 
 
 def count_words(
-    corpus: Corpus, vocabulary: Vocabulary, vectors: WordVectors | None
+    corpus: Corpus | WordCounts, vocabulary: Vocabulary, vectors: WordVectors | None
 ) -> Counter[str]:
     """Count, in the training split, the words of the vocabulary and those that have vectors."""
     wanted = {*vocabulary.words, *(vectors.words if vectors else ())}
     pairs = zip(corpus.words, corpus.counts.tolist(), strict=True)
     counts = Counter({word: count for word, count in pairs if word in wanted})
     counts[SPECIAL_WORDS[UNKNOWN]] = int(corpus.counts.sum()) - counts.total()
-    counts[SPECIAL_WORDS[END]] = len(corpus.split("train"))
+    sentences = len(corpus.split("train")) if isinstance(corpus, Corpus) else corpus.sentences
+    counts[SPECIAL_WORDS[END]] = sentences
     return counts
 
 
@@ -150,32 +152,40 @@ def read_vectors_for(path: Path, vocabulary: Vocabulary, config: Config) -> Word
     return vectors
 
 
-def learn_vectors(corpus: Corpus, config: Config) -> WordVectors:
+def learn_vectors(corpus: Corpus | WordCounts, config: Config) -> WordVectors:
     """Train word2vec on the training split, for users who have no vector file."""
-    tokens = len(corpus.split("train").tokens)
-    epochs = int(np.clip(round(_WORD2VEC_TOKENS / tokens), 1, _MOST_WORD2VEC_EPOCHS))
+    if isinstance(corpus, Corpus):
+        split = corpus.split("train")
+        text, bounds = split.tokens, split.offsets[split.document_offsets]
+    else:
+        text, bounds = corpus.tokens, corpus.document_bounds
+    tokens = len(text)
+    epochs = int(np.clip(round(WORD2VEC_TOKENS / tokens), 1, _MOST_WORD2VEC_EPOCHS))
     logger.info(f"No word vectors were given, so training word2vec on the corpus ({epochs} epochs)")
     vectors = train_word_vectors(
-        _Passages(corpus, stride=max(1, tokens // _WORD2VEC_TOKENS)),
+        _Passages(corpus.words, text, bounds, stride=max(1, tokens // WORD2VEC_TOKENS)),
         dimension=config.embedding_dimension,
         epochs=epochs,
         seed=config.seed,
         deterministic=config.deterministic,
         min_count=1 if tokens < _SMALL_CORPUS_TOKENS else 5,
     )
-    vectors = vectors.only(set(corpus.shared_words(config.min_documents)))
+    vectors = vectors.only(
+        set(itertools.compress(corpus.words, corpus.listable(config.min_documents)))
+    )
     kept = config.vocabulary_size + config.expansion_size
     return WordVectors(vectors.words[:kept], vectors.vectors[:kept])
 
 
 class _Passages:
-    """Yields every `stride`th stretch of the training split. gensim is faster on long ones."""
+    """Yields every `stride`th stretch of the documents. gensim is faster on long ones."""
 
     _TOKENS = 1000
 
-    def __init__(self, corpus: Corpus, stride: int) -> None:
-        self._split, self._words = corpus.split("train"), np.array(corpus.words, object)
-        bounds = self._split.offsets[self._split.document_offsets]
+    def __init__(
+        self, words: list[str], tokens: np.ndarray, bounds: np.ndarray, stride: int
+    ) -> None:
+        self._words, self._tokens = np.array(words, object), tokens
         spans = [
             (start, min(start + self._TOKENS, end))
             for first, end in itertools.pairwise(bounds)
@@ -186,7 +196,7 @@ class _Passages:
 
     def __iter__(self) -> Iterator[list[str]]:
         for start, end in self._spans:
-            yield self._words[self._split.tokens[start:end]].tolist()
+            yield self._words[self._tokens[start:end]].tolist()
 
 
 def _under(prefix: str, stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ import json
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,12 @@ from skipthought_tf.data.corpus import (
     SPLITS,
     Corpus,
 )
+from skipthought_tf.data.datasets import (
+    SENTENCE_PER_LINE,
+    is_dataset,
+    read_dataset,
+    require_sentences,
+)
 from skipthought_tf.data.holdout import Holdout, choose_holdout
 from skipthought_tf.data.numbering import TokenNumbering
 from skipthought_tf.data.report import LONG_SENTENCE, describe_skipped
@@ -36,7 +42,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.storage import staged_folder, write_manifest
 from skipthought_tf.text.limits import MAX_TOKENS
-from skipthought_tf.text.readers.documents import read_prose
+from skipthought_tf.text.readers.documents import Document, read_prose
 from skipthought_tf.text.readers.inputs import (
     TFDS_PREFIX,
     Inputs,
@@ -61,23 +67,29 @@ def prepare_corpus(
 ) -> Corpus:
     """Read, split, tokenize and store text as the corpus `out`, which appears only when whole.
 
+    The text may also be a `tf.data.Dataset` of sentences, as for `make_dataset`.
+
     Example:
         >>> corpus = st.prepare_corpus("books", "corpus")
         >>> corpus.words[0]
         'the'
     """
-    inputs = resolve_inputs(inputs)
+    inputs = resolve_text(inputs)
     signature = input_signature(inputs, options)
     tally: Counter[str] = Counter()
     numbering = TokenNumbering(rules)
     with staged_folder(Path(out), CORPUS_KIND) as folder:
         spool = folder / "spool.arrow"
-        documents = read_prose(inputs, options, tally)
-        with closing(segment_documents(documents, options, rules)) as batches:
-            lengths, digests = _write_spool(spool, _tokenized(batches, numbering, tally))
+        if is_dataset(inputs):
+            documents, splitting = read_dataset(inputs, options, tally), SENTENCE_PER_LINE
+        else:
+            documents, splitting = read_prose(inputs, options, tally), options
+        with closing(tokenized(documents, splitting, rules, numbering, tally)) as batches:
+            lengths, digests = _write_spool(spool, batches)
         if len(lengths) == 0:
             skipped = "".join(f" Skipped {reason}." for reason in describe_skipped(tally))
-            raise SkipThoughtError(f"No text was found in {describe_inputs(inputs)}.{skipped}")
+            name = "the Dataset" if is_dataset(inputs) else describe_inputs(inputs)
+            raise SkipThoughtError(f"No text was found in {name}.{skipped}")
         holdout = choose_holdout(lengths, digests)
         tally["duplicate_documents"] = int((~holdout.kept).sum())
         if holdout.is_tail:
@@ -98,11 +110,23 @@ def prepare_corpus(
     return Corpus.open(out)
 
 
-def _tokenized(
-    batches: Iterable[pa.RecordBatch], numbering: TokenNumbering, tally: Counter[str]
-) -> Iterator[pa.RecordBatch]:
-    """Replace `chunks` by `tokens`, and drop the sentences that have none."""
-    with progress_bar(desc="Preparing", unit=" sentences", unit_scale=True) as bar:
+def resolve_text(inputs: Inputs) -> Any:
+    """Return the inputs in a form that can be read again: a Dataset, locations or a table."""
+    return require_sentences(inputs) if is_dataset(inputs) else resolve_inputs(inputs)
+
+
+def tokenized(
+    documents: Iterable[Document],
+    options: ReadingOptions,
+    rules: Rules,
+    numbering: TokenNumbering,
+    tally: Counter[str],
+) -> Generator[pa.RecordBatch, None, None]:
+    """Yield what `segment_documents` does, with `tokens` for `chunks` and no empty sentence."""
+    with (
+        closing(segment_documents(documents, options, rules)) as batches,
+        progress_bar(desc="Preparing", unit=" sentences", unit_scale=True) as bar,
+    ):
         for batch in batches:
             tokens = numbering.number(batch["chunks"])
             lengths = tokens.value_lengths().to_numpy()
@@ -117,6 +141,15 @@ def _tokenized(
                 )
 
 
+def document_digests(batch: pa.RecordBatch) -> tuple[np.ndarray, list[bytes]]:
+    """Return the sentence count and the content hash of each document in a tokenized batch."""
+    bounds = np.append(run_starts(batch["document"].to_numpy()), len(batch))
+    # Tokens are hashed, so that a copy in other case, quotes or wrapping is found.
+    tokens = batch["tokens"].values.to_numpy()
+    spans = itertools.pairwise(batch["tokens"].offsets.to_numpy()[bounds])
+    return np.diff(bounds), [hashlib.blake2b(tokens[a:b], digest_size=8).digest() for a, b in spans]
+
+
 def _write_spool(spool: Path, batches: Iterator[pa.RecordBatch]) -> tuple[np.ndarray, np.ndarray]:
     """Store the batches, and return each document's sentence count and content hash."""
     lengths, digests = array("q"), bytearray()
@@ -124,12 +157,9 @@ def _write_spool(spool: Path, batches: Iterator[pa.RecordBatch]) -> tuple[np.nda
         with spool.open("wb") as file, pa.ipc.new_stream(file, first.schema) as writer:
             for batch in itertools.chain([first], batches):
                 writer.write_batch(batch)
-                bounds = np.append(run_starts(batch["document"].to_numpy()), len(batch))
-                lengths.extend(np.diff(bounds))
-                # Tokens are hashed, so that a copy in other case, quotes or wrapping is found.
-                tokens = batch["tokens"].values.to_numpy()
-                for start, end in itertools.pairwise(batch["tokens"].offsets.to_numpy()[bounds]):
-                    digests += hashlib.blake2b(tokens[start:end], digest_size=8).digest()
+                sizes, hashes = document_digests(batch)
+                lengths.extend(sizes)
+                digests += b"".join(hashes)
     return np.array(lengths), np.frombuffer(digests, "<u8")
 
 
@@ -190,8 +220,10 @@ def _fingerprint(folder: Path) -> str:
 def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -> str | None:
     """Hash the options, and either the files' names, sizes and times or the data in memory.
 
-    None means that the inputs cannot be recognised again, as with standard input or a pipe.
+    None means that the inputs cannot be recognised again, as with a pipe or a Dataset.
     """
+    if is_dataset(inputs):
+        return None
     digest = hashlib.sha256(json.dumps(options.stored()).encode())
     for source in find_sources(inputs):
         if source.problem:

@@ -149,7 +149,8 @@ def combine(bundles: Sequence[Bundle]) -> Bundle:
     parts = [part for bundle in bundles for part in bundle.model.grown(vocabulary).parts]
     members = tuple(bundle.card for bundle in bundles)
     card = Card(members=members, masked=any(member.masked for member in members))
-    return Bundle(Backbone(Tokenizer(vocabulary, oldest.append_end), parts), card)
+    tokenizer = Tokenizer(vocabulary, hash_unknown=True, append_end=oldest.append_end)
+    return Bundle(Backbone(tokenizer, parts), card)
 
 
 def _unweighted_backbone(export: Export, architecture: dict[str, Any]) -> Backbone:
@@ -159,7 +160,7 @@ def _unweighted_backbone(export: Export, architecture: dict[str, Any]) -> Backbo
         Scaled(keras.saving.deserialize_keras_object(part["encoder"]), part["norm"])
         for part in (each["config"] for each in stored["parts"])
     ]
-    tokenizer = Tokenizer(export.read_vocabulary(), export.append_end)
+    tokenizer = Tokenizer(export.read_vocabulary(), hash_unknown=True, append_end=export.append_end)
     return Backbone(tokenizer, parts, stored["projected_dimension"])
 
 

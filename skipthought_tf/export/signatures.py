@@ -28,7 +28,8 @@ def servable(
     The root tracks bare variables and no Keras object, so that each weight is stored once and
     loading needs only TensorFlow.
     """
-    to_ids = Tokenizer(bundle.model.vocabulary, bundle.model.tokenizer.append_end, vocabulary_file)
+    vocabulary, append_end = bundle.model.vocabulary, bundle.model.tokenizer.append_end
+    to_ids = Tokenizer(vocabulary, hash_unknown=True, append_end=append_end, file=vocabulary_file)
     # Each is traced once, and shared by the signatures.
     read = tf.function(to_ids.read, input_signature=[SENTENCES], autograph=False)
     join = tf.function(lambda ids: bundle.model.join(ids), input_signature=[IDS], autograph=False)

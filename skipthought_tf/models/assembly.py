@@ -43,7 +43,7 @@ def build_backbone(config: Config, lexicon: Lexicon, sample: Sequence[str] = ())
     else:
         norms = (math.sqrt(share / sum(shares)) for share in shares)
         scaled = [Scaled(part, norm) for part, norm in zip(parts, norms, strict=True)]
-    backbone = Backbone(Tokenizer(lexicon.vocabulary), scaled)
+    backbone = Backbone(Tokenizer(lexicon.vocabulary, hash_unknown=True), scaled)
     backbone.origin = Origin(
         sample,
         lexicon.vectors,

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -16,7 +17,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.tokenizer import Tokenizer, as_batch, as_tensor
 from skipthought_tf.layers.weights import copied, weight_values
 from skipthought_tf.models import expansion
-from skipthought_tf.models.own_encoder import OwnEncoder
+from skipthought_tf.models.own_encoder import OwnEncoder, without_cudnn
 from skipthought_tf.models.part import Part
 from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
 from skipthought_tf.text.vocabulary import Vocabulary
@@ -119,6 +120,13 @@ class Backbone(keras.Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
+        if isinstance(tokenizer, Tokenizer) and (
+            tokenizer.sequence_length or not tokenizer.hash_unknown
+        ):
+            raise SkipThoughtError(
+                "A backbone must tokenize as its export will: give it "
+                "Tokenizer(vocabulary, hash_unknown=True), without a sequence_length."
+            )
         self.tokenizer = tokenizer
         self.parts = list(parts)
         self.projected_dimension = projected_dimension
@@ -177,7 +185,7 @@ class Backbone(keras.Model):
         """Return a backbone like this one, with each part replaced by `change(part)`."""
         tokenizer = self.tokenizer
         if vocabulary is not None:
-            tokenizer = Tokenizer(vocabulary, tokenizer.append_end)
+            tokenizer = Tokenizer(vocabulary, hash_unknown=True, append_end=tokenizer.append_end)
         parts = [part.around(change(part.encoder)) for part in self.parts]
         backbone = Backbone(tokenizer, parts, self.projected_dimension)
         if self.projected_dimension:
@@ -230,6 +238,44 @@ class Backbone(keras.Model):
                 if isinstance(part.encoder, HashedBag):
                     part.encoder.set_words(words, origin.word_weights(words))
         return backbone, fit
+
+    def export(
+        self,
+        filepath: Path | str,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        input_signature: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        """Write a SavedModel that maps strings to this backbone's vectors, with stock ops.
+
+        It has Keras's endpoint `serve`, and a `serving_default` from "sentences" to "vectors". It
+        is for TensorFlow alone: `load` and the commands read what `export_encoder` writes, which
+        is also checked and has a card.
+
+        Example:
+            >>> st.build_model(config, vocabulary).backbone.export("plain", verbose=False)
+            >>> tf.saved_model.load("plain").serve(["It was late."]).shape
+            TensorShape([1, 32])
+        """
+        if input_signature is not None:
+            super().export(filepath, format, verbose, input_signature, **kwargs)
+            return
+        if format != "tf_saved_model":
+            raise SkipThoughtError(
+                f"format={format!r} cannot take strings. For ONNX or TFLite, use export_encoder, "
+                "and then export_model(out, format=...)."
+            )
+        served = self.with_parts(self._as_served)
+        sentences = [tf.TensorSpec([None], tf.string, name="sentences")]
+        archive = keras.export.ExportArchive()
+        archive.track(served)
+        with without_cudnn(served):
+            serve = archive.add_endpoint("serve", lambda texts: served(texts), sentences, **kwargs)
+            archive.add_endpoint(
+                "serving_default", lambda texts: {"vectors": serve(texts)}, sentences
+            )
+            archive.write_out(str(filepath), verbose=verbose is not False)
 
     def own_layers(self) -> list[str]:
         """Return the names of a user's classes in its parts."""

@@ -1,8 +1,10 @@
 """The base class of every objective, with the train step that they share."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from skipthought_tf import compat
@@ -10,11 +12,13 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.tokenizer import as_batch
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.batch_form import BatchForm, strings_as_tensors
 from skipthought_tf.models.gradients import Gradient, clip, sum_duplicate_rows
 from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.part import Part
 
 _ARGUMENTS_THAT_NEED_LABELS = ("loss", "loss_weights", "metrics", "weighted_metrics")
+_NO_TOKENIZER = "This model has no tokenizer, since it was not built around a `Backbone`. "
 
 
 class LossSum(NamedTuple):
@@ -98,6 +102,10 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
         """Return the sum of the losses in this replica's share of a batch, and their number."""
         raise NotImplementedError(f"{type(self).__name__} must define loss_sum(batch, training).")
 
+    def batch_form(self, training: bool) -> BatchForm | None:
+        """Return what its batches hold. With None, they reach `loss_sum` as they come."""
+        return None
+
     # No Python branch here depends on a tensor, and AutoGraph would add seconds to each start.
     @tf.autograph.experimental.do_not_convert
     def train_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -159,16 +167,42 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
             for tokenizer in tokenizers:
                 tokenizer.supports_jit = False
 
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """Train, as in Keras. Afterwards the backbone is centred, and so is ready for use."""
+    def fit(
+        self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any
+    ) -> keras.callbacks.History:
+        """Train, as in Keras. Afterwards the backbone is centred, and so is ready for use.
+
+        `SkipThought` and `QuickThought` take the batches of `make_dataset`. Around a `Backbone`,
+        they also take batches of (sentence, next sentence), as strings.
+        """
+        x, y = self._checked_data(x, y, training=True)
+        if (validation := kwargs.get("validation_data")) is not None:
+            kwargs["validation_data"] = self._checked_data(validation, None, training=False)[0]
+        if isinstance(x, tf.data.Dataset) and not args:
+            kwargs.setdefault("shuffle", False)  # Keras would only warn that it cannot shuffle.
         if isinstance(part := self._part(), OwnEncoder):
             part.warn_if_it_reads_padding()
         if self.backbone:
             self.backbone.origin.check_before_training()
-        history = super().fit(*args, **kwargs)
+        history = super().fit(x, y, *args, **kwargs)
+        if history.epoch and "loss" not in history.history:
+            raise SkipThoughtError(
+                "The dataset gave no batch, so nothing was trained. make_dataset needs documents "
+                "of two sentences or more, and an empty string ends a document."
+            )
         if self.backbone:
             self.backbone.centre()
         return history
+
+    def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """Return the loss, as in Keras, on any data that `fit` takes."""
+        return super().evaluate(*self._checked_data(x, y, training=False), *args, **kwargs)
+
+    def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        """Write the backbone as a SavedModel that takes strings. See `Backbone.export`."""
+        if not self.backbone:
+            raise SkipThoughtError(_NO_TOKENIZER + "Use export_encoder(model, vocabulary, out).")
+        self.backbone.export(filepath, *args, **kwargs)
 
     def prepare(self) -> None:
         """Create the weights and the optimizer's state. Keras calls it before the first step."""
@@ -196,10 +230,36 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
         self.compile(**keras.saving.deserialize_keras_object(config))
         self.optimizer.build(self.trainable_weights)
 
-    def _checked_loss_sum(self, batch: dict[str, tf.Tensor], training: bool) -> LossSum:
+    def _checked_data(self, x: Any, y: Any, training: bool) -> tuple[Any, Any]:
+        """Refuse data of a wrong shape before Keras or a strategy meets it with a raw error."""
+        if (form := self.batch_form(training)) is None:
+            return x, y
+        x, y = strings_as_tensors(x), strings_as_tensors(y)
+        if isinstance(x, tf.data.Dataset):
+            form.check(x.element_spec, type(self).__name__)
+        elif isinstance(x, tf.Tensor | np.ndarray | tuple | dict):
+            form.check(x if y is None else (x, y), type(self).__name__)
+        return x, y
+
+    def _as_ids(self, batch: Any, training: bool) -> dict[str, tf.Tensor]:
+        """Return a checked batch, in which any pairs of strings have become ids."""
+        if (form := self.batch_form(training)) is None:
+            return batch
+        batch = form.check(batch, type(self).__name__)
+        if isinstance(batch, Mapping):
+            return dict(batch)
+        if not self.backbone or self.jit_compile:
+            cause = "XLA cannot compile a step on strings. " if self.backbone else _NO_TOKENIZER
+            raise SkipThoughtError(
+                f"{cause}Give it ids, from make_dataset(text, vocabulary, config)."
+            )
+        length = self.backbone.origin.settings.get("max_length")
+        return form.from_pairs(batch, self.backbone.tokenizer, length)
+
+    def _checked_loss_sum(self, batch: Any, training: bool) -> LossSum:
         """Call `loss_sum`, and name the mistakes that a subclass is likely to make."""
         name, weights_before = type(self).__name__, len(self.weights)
-        result = self.loss_sum(batch, training)
+        result = self.loss_sum(self._as_ids(batch, training), training)
         if len(self.weights) > weights_before:
             raise SkipThoughtError(
                 f"A layer of {name} made its weights in loss_sum, too late for the optimizer. "

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.models.batch_form import BatchForm
 from skipthought_tf.models.contrastive import centred, gather_replicas
 from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.text.vocabulary import PADDING
@@ -58,6 +59,9 @@ class Distillation(Objective):
             distances = 1 - tf.reduce_sum(unit * batch["teacher_vectors"], 1)
             total += tf.reduce_sum(tf.where(real, distances, 0.0))
         return loss._replace(total=loss.total + self.teacher_weight * total)
+
+    def batch_form(self, training: bool) -> BatchForm:
+        return BatchForm(takes_pairs=False)
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()

@@ -11,11 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf.config import Config
-from skipthought_tf.data.batches import SplitName, draw_sample, read_epochs
+from skipthought_tf.data.batches import SAMPLE_SIZE, SplitName, draw_sample, read_epochs, streamable
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.distillation_targets import DistillationBatches, DistillationTargets
 from skipthought_tf.data.examples import Batches, Examples
-from skipthought_tf.data.lexicon import Lexicon, count_words, learn_vectors
+from skipthought_tf.data.lexicon import WORD2VEC_TOKENS, Lexicon, count_words, learn_vectors
+from skipthought_tf.data.word_counts import WordCounts
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.adam import Adam
@@ -26,6 +27,7 @@ from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.models.search.build import corpus_statistics
 from skipthought_tf.models.skip_thought.build import set_embeddings
 from skipthought_tf.models.skip_thought.encoder import Encoder
+from skipthought_tf.models.streaming import stream_batches
 from skipthought_tf.teacher.distillation import Distillation
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
@@ -38,14 +40,16 @@ _USUAL_SCALE = 0.17  # The root mean square of GoogleNews word2vec, from which T
 def build_model(
     config: Config,
     vocabulary: Vocabulary,
-    corpus: Corpus | None = None,
+    corpus: Corpus | tf.data.Dataset | None = None,
     vectors: WordVectors | None = None,
     lessons: DistillationTargets | None = None,
 ) -> Objective:
     """Return the untrained model that `config` describes, ready for `compile`.
 
     Given the corpus, it is the very model that `train` starts from, with `vectors` or else with
-    word2vec trained here. Without it, word frequencies are guessed from the vocabulary's order.
+    word2vec trained here. A Dataset of sentences may stand for the corpus, and is read once to its
+    end. Without either, word frequencies are guessed from the vocabulary's order.
+
     Given a teacher's word `vectors` and its distillation targets (`lessons`), both from
     `ask_teacher`, it learns from them too. The same arguments always give the same weights.
 
@@ -58,6 +62,12 @@ def build_model(
     if corpus is None:
         guessed = dataclasses.replace(Lexicon.guessed(vocabulary, vectors), targets=lessons)
         return initial_model(config, guessed)
+    if not isinstance(corpus, Corpus):
+        text = _streamed(corpus, config, lessons)
+        most_tokens = WORD2VEC_TOKENS if _learns_vectors(config, vectors) else 0
+        counts = WordCounts.of(text, vocabulary.rules, SAMPLE_SIZE, most_tokens)
+        lexicon = make_lexicon(config, vocabulary, counts, vectors)
+        return initial_model(config, lexicon, counts.sample)
     lexicon = make_lexicon(config, vocabulary, corpus, vectors, lessons)
     model = initial_model(config, lexicon, draw_sample(corpus, config))
     model.backbone.origin.masked = corpus.is_masked
@@ -122,22 +132,40 @@ def set_word_vectors(
 
 
 def make_dataset(
-    corpus: Corpus,
+    corpus: Corpus | tf.data.Dataset,
     vocabulary: Vocabulary,
     config: Config,
     split: SplitName = "train",
     lessons: DistillationTargets | None = None,
 ) -> tf.data.Dataset:
-    """Return fixed-shape batches for `model.fit`, shuffled over all of "train" or "validation".
+    """Return fixed-shape batches for `model.fit`. One pass over them is one epoch.
 
-    One pass is one epoch. Each pass over "train" has a new order. A model that was built with
-    `lessons` needs them here too.
+    Args:
+        corpus: A prepared corpus, or a Dataset of strings: one sentence each, in reading order,
+            with an empty string after each document. A Dataset is tokenized, paired and shuffled
+            as it streams, in constant memory.
+        vocabulary: The words, from `make_vocabulary`.
+        config: The settings that the model was built with.
+        split: A corpus's "train", which has a new order on each pass, or its "validation". A
+            Dataset has no splits.
+        lessons: The distillation targets, if the model was built with them.
 
     Example:
         >>> batches = st.make_dataset(corpus, vocabulary, config)
         >>> {name: spec.shape.as_list() for name, spec in batches.element_spec.items()}
         {'ids': [128, 30], 'targets': [128, 1, 30]}
+        >>> text = tf.data.Dataset.from_tensor_slices(["The owl fed.", "The owl met a hen.", ""])
+        >>> st.make_dataset(text, vocabulary, config).element_spec == batches.element_spec
+        True
     """
+    if not isinstance(corpus, Corpus):
+        text = _streamed(corpus, config, lessons)
+        if split != "train":
+            raise SkipThoughtError(
+                f"A Dataset has no split {split!r}, since none of it is held out. To validate, "
+                "give make_dataset another Dataset, of other documents, and leave split out."
+            )
+        return stream_batches(text, vocabulary, config)
     batches = with_targets(make_examples(corpus, vocabulary, config, split), lessons, split)
     return read_epochs(batches, config.seed if split == "train" else None)
 
@@ -162,7 +190,7 @@ def make_examples(
 def make_lexicon(
     config: Config,
     vocabulary: Vocabulary,
-    corpus: Corpus,
+    corpus: Corpus | WordCounts,
     vectors: WordVectors | None,
     targets: DistillationTargets | None = None,
 ) -> Lexicon:
@@ -170,11 +198,11 @@ def make_lexicon(
     if vectors and not (targets or config.reads("embeddings")):
         logger.warning(f"Warning: encoder={config.encoder} has no use for word vectors.")
         vectors = None
-    if vectors is None and config.embeddings == "pretrained" and config.reads("embeddings"):
+    if _learns_vectors(config, vectors):
         vectors = learn_vectors(corpus, config)
     elif vectors and not targets and config.embeddings == "pretrained":
         vectors = vectors if config.embedding_scale else _at_usual_scale(vectors)
-    statistics = measure_corpus(config, vocabulary, corpus)
+    statistics = measure_corpus(config, vocabulary, corpus) if isinstance(corpus, Corpus) else {}
     return Lexicon(
         vocabulary, vectors, count_words(corpus, vocabulary, vectors), statistics, targets
     )
@@ -203,6 +231,18 @@ def check_settings(config: Config, taught: bool) -> None:
                 f"Warning: {name}={value} has no effect with the other settings "
                 f"(objective={config.objective}, encoder={config.encoder})."
             )
+
+
+def _streamed(text: object, config: Config, targets: DistillationTargets | None) -> tf.data.Dataset:
+    if targets:
+        raise SkipThoughtError(
+            "lessons belong to a prepared corpus: pass the one that they are for."
+        )
+    return streamable(text, config)
+
+
+def _learns_vectors(config: Config, vectors: WordVectors | None) -> bool:
+    return vectors is None and config.embeddings == "pretrained" and config.reads("embeddings")
 
 
 def _at_usual_scale(vectors: WordVectors) -> WordVectors:

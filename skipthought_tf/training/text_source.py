@@ -8,10 +8,11 @@ from typing import Self
 
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
-from skipthought_tf.data.prepare import prepare_corpus, was_prepared_from
+from skipthought_tf.data.datasets import is_dataset
+from skipthought_tf.data.prepare import prepare_corpus, resolve_text, was_prepared_from
 from skipthought_tf.data.report import format_report
 from skipthought_tf.errors import SkipThoughtError, option
-from skipthought_tf.text.readers.inputs import Inputs, resolve_inputs
+from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
 from skipthought_tf.training.run_folder import Origin
@@ -29,11 +30,13 @@ class TextSource:
     @classmethod
     def of(cls, data: Inputs | Corpus, options: ReadingOptions) -> Self:
         """Resolve the inputs once, since an iterator could not be read again."""
-        return cls(resolve_inputs(data.path if isinstance(data, Corpus) else data), options)
+        return cls(resolve_text(data.path if isinstance(data, Corpus) else data), options)
 
     @property
     def suffix(self) -> str:
         """The extension of the first input, which tells one kind of input from another."""
+        if is_dataset(self.inputs):
+            return "tf.data"
         paths = self.inputs if isinstance(self.inputs, list) else []
         return Path(paths[0]).suffix.lower() if paths else ""
 

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:A text passed")
 def both(request, tmp_path_factory):
     vocabulary = Vocabulary([*NOUNS, "the", "n't", "οδος", "ệ", "東"], RULES[request.param])
     vocabulary.endings = ["s", "ing"] if request.param == "documents" else []
-    tokenizer = Tokenizer(vocabulary, append_end=not vocabulary.rules.lowercase)
+    tokenizer = Tokenizer(vocabulary, hash_unknown=True, append_end=not vocabulary.rules.lowercase)
     folder = tmp_path_factory.mktemp("client")
     write_client_files(Bundle(Backbone(tokenizer, [Scaled(HashedBag(len(vocabulary), 2))])), folder)
     graph = tf.function(tokenizer, input_signature=[tf.TensorSpec([None], tf.string)])

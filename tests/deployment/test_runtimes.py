@@ -148,7 +148,11 @@ def test_every_other_kind_of_part_converts_without_noise(runtime, tmp_path, capf
         Encoder(*sizes, depth=2, kind="conv"),
     ]
     # Each part has unit length, so that none can hide behind the others.
-    model = Backbone(Tokenizer(vocabulary, append_end=True), [Scaled(e, 1.0) for e in encoders], 64)
+    model = Backbone(
+        Tokenizer(vocabulary, hash_unknown=True, append_end=True),
+        [Scaled(e, 1.0) for e in encoders],
+        64,
+    )
     randomise(model.projection)
     bundle = Bundle(model)
     conversion.publish_conversion(bundle, runtime, tmp_path / "out")

@@ -3,15 +3,19 @@ import unicodedata
 from dataclasses import replace
 from unittest import mock
 
+import keras
+import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from skipthought_tf import SkipThoughtError, Tokenizer
 from skipthought_tf.layers.tokenizer import tokenize
 from skipthought_tf.text.analyser import Analyser, tokenize_texts
 from skipthought_tf.text.limits import MAX_SENTENCE_BYTES, MAX_TOKENS
 from skipthought_tf.text.rules import DEFAULT_RULES, RELEASED, TOKENIZERS
+from skipthought_tf.text.vocabulary import Vocabulary
 from tests.text.hard_texts import RULES, TEXTS, every_character
 
 # Random Unicode alone would hardly ever meet the rules, which are about these.
@@ -139,3 +143,57 @@ def test_python_gives_the_graphs_tokens(name, batch):
 @pytest.mark.parametrize("name", TOKENIZERS)
 def test_python_reads_every_character_as_the_graph_does(name):
     assert_all_runs_agree(name, every_character())
+
+
+WORDS = Vocabulary(["the", "owl"])
+
+
+def test_the_layer_pads_clips_and_gives_1_for_an_unknown_word():
+    texts = ["The griffin", "", "the owl the owl"]
+    ids = Tokenizer(WORDS, sequence_length=3)(texts)
+    assert ids.dtype == tf.int32 and ids.numpy().tolist() == [[3, 1, 0], [0, 0, 0], [3, 4, 3]]
+    marked = Tokenizer(WORDS, 3, append_end=True)(np.array(texts)[:, None])
+    assert marked.numpy().tolist() == [[3, 1, 2], [2, 0, 0], [3, 4, 3]]
+    batches = tf.data.Dataset.from_tensor_slices(texts).batch(2).map(Tokenizer(WORDS, 7))
+    assert batches.element_spec == tf.TensorSpec([None, 7], tf.int32)
+
+
+def test_it_hashes_if_asked_or_if_an_earlier_release_saved_it():
+    config = Tokenizer(WORDS).get_config()
+    del config["hash_unknown"], config["sequence_length"]
+    for tokenizer in (Tokenizer(WORDS, hash_unknown=True), Tokenizer.from_config(config)):
+        assert tokenizer(["griffin"])[0, 0] == WORDS.token_ids(["griffin"])[0] >= len(WORDS)
+
+
+def test_a_stock_keras_model_trains_saves_and_exports_with_it(tmp_path):
+    layers = keras.layers
+    stack = [
+        Tokenizer(WORDS, 4),
+        layers.Embedding(len(WORDS), 2),
+        layers.Flatten(),
+        layers.Dense(1),
+    ]
+    model = keras.Sequential([keras.Input((), dtype="string"), *stack])
+    texts = tf.constant(["the griffin", "an owl"])
+    model.compile("sgd", "mse")
+    before = model(texts)
+    model.fit(texts, np.ones(2), verbose=0)
+    assert np.abs(model(texts) - 1).sum() < np.abs(before - 1).sum()
+    model.save(tmp_path / "model.keras")
+    model.export(str(tmp_path / "export"), verbose=False)
+    served = tf.saved_model.load(str(tmp_path / "export"))
+    for copy in (keras.saving.load_model(tmp_path / "model.keras"), served.serve):
+        np.testing.assert_allclose(copy(texts), model(texts), atol=1e-6)
+
+
+@pytest.mark.parametrize("texts", ["one text", [[3, 4]], [["a", "b"]], {"text": np.array(["a"])}])
+def test_the_layer_shows_the_right_shape(texts):
+    with pytest.raises(SkipThoughtError, match=r"string\[batch\]. Received"):
+        Tokenizer(WORDS)(texts)
+
+
+def test_the_layer_checks_its_arguments():
+    with pytest.raises(SkipThoughtError, match="make_vocabulary"):
+        Tokenizer(["the", "owl"])
+    with pytest.raises(SkipThoughtError, match="sequence_length"):
+        Tokenizer(WORDS, 0)

@@ -94,7 +94,8 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
         "use_norm": options.use_norm,
     }
     card = Card(origin=origin, published_row=f"kiros-{options.only or 'C'}-skip/random")
-    return Bundle(Backbone(Tokenizer(vocabulary, options.use_eos), parts), card)
+    tokenizer = Tokenizer(vocabulary, hash_unknown=True, append_end=options.use_eos)
+    return Bundle(Backbone(tokenizer, parts), card)
 
 
 def _read_grus(path: Path, prefixes: tuple[str, ...]) -> list[Arrays]:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from skipthought_tf.models.batch_form import BatchForm
 from skipthought_tf.models.contrastive import centred, contrastive_loss, gather_replicas
 from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.part import Part
@@ -19,7 +20,8 @@ class QuickThought(Objective):
 
     A batch has "ids" `[batch, time]`, and each row's "document" and "position", `[batch]`.
     Neighbours share a document and stand at most `context` apart. A row whose document is
-    negative is filler. The reported loss is per pair of neighbours.
+    negative is filler. The reported loss is per pair of neighbours. Around a `Backbone`, a batch
+    may also be pairs of strings: (sentences, next sentences).
 
     Args:
         encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`, each of whose parts
@@ -63,6 +65,9 @@ class QuickThought(Objective):
         ]
         pairs = losses[0].predictions
         return LossSum(sum(loss.total for loss in losses), pairs * len(parts), pairs)
+
+    def batch_form(self, training: bool) -> BatchForm:
+        return BatchForm(has_places=True)
 
     def learners(self) -> list[Part]:
         return [*super().learners(), *([self.bag] if self.bag else [])]

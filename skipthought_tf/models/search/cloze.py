@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf.models.backbone import Backbone
+from skipthought_tf.models.batch_form import BatchForm
 from skipthought_tf.models.contrastive import contrastive_loss, gather_replicas
 from skipthought_tf.models.objective import LossSum, Objective
 
@@ -34,6 +35,9 @@ class Cloze(Objective):
             total += matching_loss(runs, rests, batch["passage"], self.temperature)
         count = tf.reduce_sum(tf.cast(batch["passage"] >= 0, tf.float32))
         return LossSum(total, 2 * len(learners) * count, count)
+
+    def batch_form(self, training: bool) -> BatchForm:
+        return BatchForm(takes_pairs=False)
 
 
 def matching_loss(

@@ -15,6 +15,7 @@ from skipthought_tf.layers.cells import ConditionalGRUCell, uniform_initializer
 from skipthought_tf.layers.output_softmax import OutputSoftmax
 from skipthought_tf.layers.own_layers import cells_like, output_size
 from skipthought_tf.layers.sequences import known_ids
+from skipthought_tf.models.batch_form import BatchForm
 from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.quick_thought.model import neighbour_loss
@@ -45,7 +46,8 @@ class SkipThought(Objective):
 
     A batch has "ids" `[batch, time]` and "targets" `[batch, len(offsets), time]`, where a
     missing neighbour is all padding. The reported loss is per target word. All decoders read
-    the encoder's embeddings and predict through one output matrix.
+    the encoder's embeddings and predict through one output matrix. Around a `Backbone`, a batch
+    may also be pairs of strings: (sentences, next sentences).
 
     Args:
         encoder: Any model from ids `[batch, time]` to `z`, or a `Backbone`.
@@ -142,6 +144,9 @@ class SkipThought(Objective):
             examples=tf.reduce_sum(tf.cast(has_target, tf.float32)),
             unreported=self._auxiliary_losses(z, batch) if training else 0.0,
         )
+
+    def batch_form(self, training: bool) -> BatchForm:
+        return BatchForm(self.offsets, has_places=training and bool(self.contrast_weight))
 
     def _decode(
         self, z: tf.Tensor, targets: tf.Tensor, training: bool

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from skipthought_tf.data.batches import untuned
+from skipthought_tf.data.datasets import untuned
 
 DIMENSION = 1000
 MARGIN = 0.2
