@@ -12,6 +12,7 @@ import skipthought_tf as st
 from tests.support import TINY
 
 SCRIPTS = sorted((Path(__file__).parents[2] / "trainers").glob("*.py"))
+SCRIPTS = [path for path in SCRIPTS if path.name != "tfrecords.py"]  # It has a test of its own.
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
@@ -22,9 +23,10 @@ def test_a_script_learns_and_exports(script, stories, vector_file, tmp_path, mon
     def small_preset(name, **settings):
         return real_preset(name, **{**settings, **TINY, "batch_size": 32, "learning_rate": 0.02})
 
-    def longer_fit(model, batches, **options):
-        history = real_fit(model, batches, **{**options, "epochs": 5, "verbose": 0})
+    def longer_fit(model, *data, **options):
+        history = real_fit(model, *data, **{**options, "epochs": 5, "verbose": 0})
         losses.extend(history.history["loss"])
+        return history
 
     keras.utils.set_random_seed(0)
     monkeypatch.setattr(st, "preset", small_preset)
