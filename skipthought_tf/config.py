@@ -35,7 +35,7 @@ NEEDS_TEACHER = Trait.NEEDS_TEACHER
 
 @dataclass(frozen=True)
 class ReadIf:
-    """The models that read a setting. Every model reads one that does not say."""
+    """A test for the models that read a setting. A setting without one applies to every model."""
 
     test: Callable[["Config"], Any]
 

@@ -200,3 +200,12 @@ def test_every_setting_is_documented():
 
     text = (ROOT / "docs" / "training.md").read_text()
     assert [key for key in vars(Config()) if f"`{key}`" not in text] == []
+
+
+def test_every_source_path_that_the_manual_names_exists():
+    package, missing = ROOT / "skipthought_tf", []
+    for page in PAGES:
+        for name in re.findall(r"`(\w[\w/]*/\w+\.py)`", page.read_text()):
+            if not any((base / name).exists() for base in (ROOT, package, package / "models")):
+                missing.append((page.name, name))
+    assert missing == []

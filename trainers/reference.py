@@ -1,6 +1,7 @@
 """Tang et al.'s bi-T-skip in plain Keras, written to be read beside the paper.
 
 `st.SkipThought` computes the same loss and gradients, faster and on any number of replicas.
+This page starts from random embeddings. `trimmed.py` adds word2vec and vocabulary expansion.
 
 python trainers/reference.py TEXT OUT
 """
@@ -10,6 +11,7 @@ import warnings
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import layers, ops
 
 import skipthought_tf as st
@@ -37,6 +39,7 @@ class TrimmedSkipThought(keras.Model):
         self.prediction = layers.Dense(words)
 
     def call(self, batch: dict[str, Any]) -> Any:
+        # "ids" is [batch, time] and "targets" is [batch, neighbour, time]. 0 is padding.
         z = self.encoder(batch["ids"])
         # The decoder reads the words before the one that it predicts, and zeros at first.
         x = ops.pad(self.embedding(batch["targets"][:, 0, :-1]), [(0, 0), (1, 0), (0, 0)])
@@ -52,14 +55,22 @@ class TrimmedSkipThought(keras.Model):
         return -ops.sum(log_p * is_word) / ops.maximum(ops.sum(is_word[:, 0]), 1)
 
 
+class DenseAdam(keras.optimizers.Adam):
+    """Sums a repeated word's gradients first, where Keras would clip and square each one apart."""
+
+    def apply(self, grads: list[Any], trainable_variables: Any = None) -> None:
+        super().apply([tf.convert_to_tensor(each) for each in grads], trainable_variables)
+
+
 if __name__ == "__main__":
     text, out = sys.argv[1:]
     corpus = st.prepare_corpus(text, f"{out}-corpus")
     config = st.preset("bi-T-skip")
+    assert config.offsets == (1,), "This model predicts only the next sentence."
     vocabulary = st.make_vocabulary(corpus, config)
 
     sizes = config.embedding_dimension, config.encoder_units, config.decoder_units
     model = TrimmedSkipThought(len(vocabulary), *sizes)
-    model.compile(keras.optimizers.Adam(config.learning_rate, clipvalue=config.clip_value))
+    model.compile(DenseAdam(config.learning_rate, clipvalue=config.clip_value))
     model.fit(st.make_dataset(corpus, vocabulary, config), shuffle=False)
     print(st.export_encoder(model.encoder, vocabulary, out))

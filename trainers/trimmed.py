@@ -1,5 +1,7 @@
 """Tang et al.'s bi-T-skip through `model.fit`, on all local GPUs.
 
+The sampled softmax is ours, and three times as fast. Leave it out for the paper's exact loss.
+
 python trainers/trimmed.py TEXT VECTORS OUT
 """
 
@@ -16,8 +18,7 @@ config = st.preset("bi-T-skip", softmax="sampled", embedding_dimension=vectors.v
 vocabulary = st.make_vocabulary(corpus, config)
 
 with tf.distribute.MirroredStrategy().scope():
-    model = st.build_model(config, vocabulary)
-    st.set_word_vectors(model.encoder, vocabulary, vectors)
+    model = st.build_model(config, vocabulary, corpus, vectors)
     model.compile(st.build_optimizer(config))
 
 model.fit(
@@ -25,4 +26,4 @@ model.fit(
     validation_data=st.make_dataset(corpus, vocabulary, config, "validation"),
     shuffle=False,
 )
-print(st.export_encoder(model.encoder, vocabulary, out))
+print(st.export_encoder(model, vocabulary, out, with_decoder=True))

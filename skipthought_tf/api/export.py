@@ -26,9 +26,9 @@ from skipthought_tf.models.skip_thought.model import SkipThought
 from skipthought_tf.runtime.model_folder import (
     MODEL_KIND,
     claim,
+    intact_exports,
     open_export,
     versions,
-    whole_exports,
 )
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
@@ -149,7 +149,7 @@ def _derive(
 
 def _whole_model(model: Path, is_asked_for: bool) -> SkipThought | None:
     """Return the model with its decoder, if that is asked for or the newest export has it."""
-    newest = next(whole_exports(model), None)
+    newest = next(intact_exports(model), None)
     if not (is_asked_for or (newest and newest.has_decoder)):
         return None
     found = find_trained(model, option("with_decoder", True))
@@ -211,7 +211,7 @@ def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
 
 def is_newest(bundle: Bundle, model: Path) -> bool:
     """Tell whether a model folder's newest version holds this very bundle, with the same card."""
-    newest = next(whole_exports(model), None)
+    newest = next(intact_exports(model), None)
     if newest is None or newest.path != versions(model)[-1]:
         return False
     # An earlier release recorded no sample.

@@ -48,10 +48,14 @@ class OutputSoftmax(keras.layers.Layer):
 
     def call(self, states: tf.Tensor) -> tf.Tensor:
         """Return logits `[words, vocabulary_size]` for states `[words, units]`."""
-        return fast.logits(states, self.kernel, self.bias)
+        return fast.logits(states, self.kernel, self.bias)  # states @ V^T + b
 
     def exact_losses(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-        """Return `-log p(target)` for each state."""
+        """Return `-log p(target)` for each state.
+
+        That is `sparse_softmax_cross_entropy_with_logits(targets, self(states))`, computed as the
+        log of the denominator less the target's logit.
+        """
         weights = map(tf.convert_to_tensor, (self.kernel.value, self.bias.value))
         return fast.log_normalisers(states, *weights) - self._target_logits(states, targets)
 

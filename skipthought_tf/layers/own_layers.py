@@ -8,7 +8,7 @@ import keras
 from skipthought_tf.errors import SkipThoughtError
 
 
-def is_plain(layer: keras.Layer, *kinds: type) -> bool:
+def is_unmodified(layer: keras.Layer, *kinds: type) -> bool:
     """Return whether `layer` computes just what one of `kinds` does, with nothing overridden."""
     return type(layer) in kinds and "call" not in vars(layer) and not layer.activity_regularizer
 

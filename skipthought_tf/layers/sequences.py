@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling
-from skipthought_tf.layers.own_layers import is_plain
+from skipthought_tf.layers.own_layers import is_unmodified
 from skipthought_tf.text.vocabulary import UNKNOWN
 
 
@@ -55,7 +55,7 @@ def last_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 
 def pool(pooling: keras.Layer, states: tf.Tensor, mask: tf.Tensor, training: bool) -> tf.Tensor:
     """Pool each sentence's states with any layer. An empty sentence gives zeros."""
-    if is_plain(pooling, AverageMaxPooling):
+    if is_unmodified(pooling, AverageMaxPooling):
         return pooling(states, mask=mask)
     # An empty sentence shows one step, so that a user's layer does not divide by zero.
     shown = mask | (tf.range(tf.shape(states)[1]) == 0)

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from skipthought_tf.layers.own_layers import is_plain
+from skipthought_tf.layers.own_layers import is_unmodified
 from skipthought_tf.text.vocabulary import UNKNOWN
 
 
@@ -59,7 +59,8 @@ class Part(keras.layers.Layer):
 
     def own_layers(self) -> list[str]:
         """Return the names of a user's classes in it. Without any, its config describes it."""
-        is_ours = type(self).__module__.startswith(f"{__package__}.") and is_plain(self, type(self))
+        kind = type(self)
+        is_ours = kind.__module__.startswith(f"{__package__}.") and is_unmodified(self, kind)
         return [] if is_ours else [type(self).__name__]
 
     def identity(self) -> list[Any]:

@@ -46,7 +46,7 @@ def open_export(model: Path) -> Export:
     return Export.open(model)
 
 
-def whole_exports(model: Path) -> Iterator[Export]:
+def intact_exports(model: Path) -> Iterator[Export]:
     """Yield the versions of a model folder that open, newest first, or the one that `model` is.
 
     This is for finding a known version, which a damaged neighbour must not hide.

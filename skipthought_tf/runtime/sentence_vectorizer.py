@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.runtime.model_folder import open_export, whole_exports
+from skipthought_tf.runtime.model_folder import intact_exports, open_export
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 
 _MODELS_KEPT_LOADED = 4
@@ -64,7 +64,7 @@ class SentenceVectorizer(TransformerMixin, BaseEstimator):
     def _encoder(self) -> SentenceEncoder:
         model = Path(self.model)
         wanted = getattr(self, "fingerprint_", None) or open_export(model).fingerprint
-        for export in whole_exports(model):
+        for export in intact_exports(model):
             if export.fingerprint == wanted:
                 return _load_once(export.path.resolve(), wanted)
         open_export(model)  # It names the cause if the folder is missing or damaged.

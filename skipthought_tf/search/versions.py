@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, action
-from skipthought_tf.runtime.model_folder import MODEL_KIND, open_export, versions, whole_exports
+from skipthought_tf.runtime.model_folder import MODEL_KIND, intact_exports, open_export, versions
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.folder import IndexFolder
 from skipthought_tf.search.settings import Settings
@@ -36,7 +36,7 @@ class Versions:
         if self._named is None or self._path is None:
             return
         # A half-copied newer version must not hide the index's own. With no whole one, say why.
-        offered = self._given or next(whole_exports(self._named), None) or open_export(self._named)
+        offered = self._given or next(intact_exports(self._named), None) or open_export(self._named)
         if offered.fingerprint == settings.model_fingerprint:
             return
         family, remembered = _family(self._path), self._remembered(settings)
@@ -100,7 +100,7 @@ def _family(path: Path) -> Path:
 
 def _with_fingerprint(paths: Iterator[Path], settings: Settings) -> Path | None:
     for path in paths:
-        for export in whole_exports(path):
+        for export in intact_exports(path):
             if export.fingerprint == settings.model_fingerprint:
                 return export.path
     return None

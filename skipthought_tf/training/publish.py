@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.runtime.card import Training
 from skipthought_tf.runtime.export import Export
-from skipthought_tf.runtime.model_folder import versions, whole_exports
+from skipthought_tf.runtime.model_folder import intact_exports, versions
 from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
@@ -37,7 +38,7 @@ def publish(run: Run, corpus: Corpus, progress: Progress, keeps_corpus: bool = F
     gone. `keeps_corpus` spares a corpus that the caller named as the input.
     """
     model = run.folder.parent
-    newest = next(whole_exports(model), None)
+    newest = next(intact_exports(model), None)
     if newest and newest.path == versions(model)[-1] and run.is_exported_in(newest.card):
         version = newest.path
     else:
@@ -114,6 +115,15 @@ def _published_row(run: Run) -> str | None:
         *("embeddings", "embedding_dimension", "min_documents", "seed")
     }:
         return None
-    kind = "glove" if "glove" in run.origin.data.word_vectors.lower() else "word2vec"
-    row = f"{name}/{'random' if run.config.embeddings == 'random' else kind}"
+    if run.config.contrast_weight or run.config.recall_weight:
+        return None
+    row = f"{name}/{'random' if run.config.embeddings == 'random' else _kind_of_vectors(run)}"
     return row if row in PUBLISHED else None
+
+
+def _kind_of_vectors(run: Run) -> str | None:
+    """Return "glove" or "word2vec" if the file's name or its binary format says which it is."""
+    name = run.origin.data.word_vectors.lower()
+    if "glove" in name:
+        return "glove"
+    return "word2vec" if re.search(r"word2vec|googlenews|\.bin(\.gz)?$", name) else None

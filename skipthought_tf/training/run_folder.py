@@ -14,7 +14,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.objective import Objective
 from skipthought_tf.runtime.card import Card, TrainingData
 from skipthought_tf.runtime.export import TRAINING, Export
-from skipthought_tf.runtime.model_folder import whole_exports
+from skipthought_tf.runtime.model_folder import intact_exports
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.build import initial_model
 from skipthought_tf.training.checkpoints import CHECKPOINTS, Checkpoints
@@ -133,7 +133,7 @@ class Run:
 
     def has_unexported_training(self) -> bool:
         """Tell whether a checkpoint is newer, in its step or its settings, than every version."""
-        exports = whole_exports(self.folder.parent)
+        exports = intact_exports(self.folder.parent)
         return bool(self.checkpoints.steps()) and not any(
             self.is_exported_in(export.card) for export in exports
         )

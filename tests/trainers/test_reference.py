@@ -20,11 +20,12 @@ BATCH = {
 
 
 @pytest.mark.parametrize("layout", ["packed", "padded"])
-def test_the_loss_and_every_gradient_equal_the_fast_paths(layout):
+def test_the_loss_every_gradient_and_the_update_equal_the_fast_paths(layout):
     sizes = {"embedding_dimension": 3, "encoder_units": 4, "decoder_units": 5}
     config, vocabulary = st.preset("bi-T-skip", layout=layout, **sizes), Vocabulary("abcdefg")
     fast = randomise(st.build_model(config, vocabulary))
-    plain = runpy.run_path(str(SCRIPT))["TrimmedSkipThought"](len(vocabulary), *sizes.values())
+    script = runpy.run_path(str(SCRIPT))
+    plain = script["TrimmedSkipThought"](len(vocabulary), *sizes.values())
     plain(BATCH)
 
     cells = plain.gru.forward_layer.cell, plain.gru.backward_layer.cell, plain.decoder.cell
@@ -51,3 +52,11 @@ def test_the_loss_and_every_gradient_equal_the_fast_paths(layout):
     ):
         assert np.abs(by_hand).max() > 1e-3
         np.testing.assert_allclose(by_hand, tf.convert_to_tensor(by_autodiff), atol=1e-5)
+
+    plain.compile(script["DenseAdam"](config.learning_rate, clipvalue=1.0), run_eagerly=True)
+    fast.compile(st.build_optimizer(config), run_eagerly=True)
+    fast.prepare()
+    for model in (plain, fast):
+        model.train_step(BATCH)
+    for weight, value in zip(ours, as_plain(theirs), strict=True):
+        np.testing.assert_allclose(weight, value, atol=config.learning_rate / 20)

@@ -14,7 +14,7 @@ from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average
 from skipthought_tf.layers.fast.packed_recurrence import Projected, pool_packed, run_packed
 from skipthought_tf.layers.fast.padded_recurrence import run_padded, run_stock_gru
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
-from skipthought_tf.layers.own_layers import is_plain
+from skipthought_tf.layers.own_layers import is_unmodified
 
 _map = tf.nest.map_structure
 
@@ -49,7 +49,7 @@ class Packed:
         return tf.gather_nd(ids, tf.stack([self._sentences, self._steps], axis=1))
 
     def distinct(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        """Return the arranged ids that need a vector, and the `rows` of the resulting `Words`."""
+        """Return the unique ids, and each token's index into them, which is `Words.rows`."""
         return tuple(tf.unique(ids))
 
     def reverse(self, words: Words) -> Words:
@@ -96,7 +96,7 @@ class Packed:
 
     def pool(self, pooling: Any, states: tf.Tensor, training: bool) -> tf.Tensor:
         """Pool each sentence's states."""
-        if is_plain(pooling, AverageMaxPooling):
+        if is_unmodified(pooling, AverageMaxPooling):
             total = tf.math.unsorted_segment_sum(states, self._sentences, tf.size(self.lengths))
             maximum = tf.math.unsorted_segment_max(states, self._sentences, tf.size(self.lengths))
             return average_and_max(total, maximum, self.lengths)

@@ -1,4 +1,4 @@
-"""The encoder and the decoder for our own GRU cells, without calling them word by word."""
+"""The encoder and the decoder for the built-in GRU cells, without calling them word by word."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -8,14 +8,14 @@ import tensorflow as tf
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average_and_max
 from skipthought_tf.layers.cells import ConditionalGRUCell, GRUCell
 from skipthought_tf.layers.fast.layouts import Layout, Packed, Words, lay_out
-from skipthought_tf.layers.own_layers import is_plain
+from skipthought_tf.layers.own_layers import is_unmodified
 
 Embed = Callable[[tf.Tensor], tf.Tensor]
 
 
 def supports(cells: Iterable[keras.Layer]) -> bool:
     """Return whether `gru_step` is all that these layers compute. A subclass may do more."""
-    return all(is_plain(cell, GRUCell, ConditionalGRUCell) for cell in cells)
+    return all(is_unmodified(cell, GRUCell, ConditionalGRUCell) for cell in cells)
 
 
 def encode(
@@ -40,7 +40,7 @@ def encode(
     """
     layout = lay_out(ids, packed)
     words = _embedded(layout, ids, embed)
-    is_average_max = pooling is not None and is_plain(pooling, AverageMaxPooling)
+    is_average_max = pooling is not None and is_unmodified(pooling, AverageMaxPooling)
     for level, cells in enumerate(stack, start=1):
         is_top = level == len(stack)
         if dropout is not None and training:

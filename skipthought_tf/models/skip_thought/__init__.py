@@ -11,5 +11,9 @@ Tang et al.'s "Trimming and Improving Skip-thought Vectors":
 | Log-likelihood (2.2, equations 1 to 2) | `SkipThought`    | `model.py`                      |
 
 `batches.py` pairs each sentence with its neighbours, and `build.py` sets the initial weights
-(2.4). `trainers/reference.py`, in the repository, is the same model in one page of plain Keras.
+(2.4). Vocabulary expansion is `map_words` in `models/expansion.py`. `trainers/reference.py`, in the
+repository, is the same model in one page of plain Keras.
+
+With the built-in cells, `Encoder.call` and `Decoder.teacher_force` take a fast branch that runs the
+same `gru_step`. To change how a sentence is read, subclass the cell or override `Encoder.states`.
 """

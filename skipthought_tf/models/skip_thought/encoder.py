@@ -11,7 +11,7 @@ from skipthought_tf import compat
 from skipthought_tf.layers import fast, sequences
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling
 from skipthought_tf.layers.cells import GRUCell, uniform_initializer
-from skipthought_tf.layers.own_layers import cells_like, is_plain, output_size
+from skipthought_tf.layers.own_layers import cells_like, is_unmodified, output_size
 from skipthought_tf.layers.weights import copied, rebuilt
 from skipthought_tf.models.part import Part
 from skipthought_tf.text.vocabulary import PADDING, UNKNOWN
@@ -188,14 +188,14 @@ class Encoder(keras.Model, Part):
     def own_layers(self) -> list[str]:
         kinds = (GRUCell, keras.layers.Conv1D, AverageMaxPooling)
         inner = [*itertools.chain(*self.stack), self.pooling]
-        own = [each for each in inner if not is_plain(each, *kinds)]
+        own = [each for each in inner if not is_unmodified(each, *kinds)]
         return list(dict.fromkeys([*super().own_layers(), *(type(each).__name__ for each in own)]))
 
     def get_config(self) -> dict[str, Any]:
         own = {}
-        if self.kind == "gru" and not is_plain(self.stack[0][0], GRUCell):
+        if self.kind == "gru" and not is_unmodified(self.stack[0][0], GRUCell):
             own["cell"] = self.stack[0][0]
-        if not is_plain(self.pooling, AverageMaxPooling):
+        if not is_unmodified(self.pooling, AverageMaxPooling):
             own["pooling"] = self.pooling
         return {**super().get_config(), **keras.saving.serialize_keras_object(own)}
 

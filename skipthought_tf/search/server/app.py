@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import CORES
-from skipthought_tf.runtime.model_folder import whole_exports
+from skipthought_tf.runtime.model_folder import intact_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.hits import QueryError, answer_json
 from skipthought_tf.search.index import Index, open_index
@@ -61,7 +61,7 @@ def _newest_whole_version(model: Path) -> SentenceEncoder:
     try:
         return load(model)
     except SkipThoughtError as error:
-        if (whole := next(whole_exports(model), None)) is None:
+        if (whole := next(intact_exports(model), None)) is None:
             raise
         logger.warning(f"{error} Serving {whole.path} instead.")
         return load(whole.path)
