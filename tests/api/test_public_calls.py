@@ -125,8 +125,8 @@ def test_the_best_loss_is_measured_afresh_under_a_new_batch_size(corpus, vector_
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"mask": True}, "--mask applies when text is read"),
-        ({"layout": "lines"}, "--layout applies when text is read"),
+        ({"mask": True}, "is to be masked, and the corpus"),
+        ({"layout": "lines"}, "layout= applies when text is read"),
         ({"optimizer": "adm"}, "'adm'"),
     ],
 )

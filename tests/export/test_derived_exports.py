@@ -92,7 +92,7 @@ def test_the_projection_keeps_directions_that_the_sample_lacks():
     random = np.random.default_rng(0)
     sample = np.pad(random.normal(size=(500, 200)), [(0, 0), (0, 200)])
     unseen = np.pad(random.normal(size=(50, 200)), [(0, 0), (200, 0)])
-    projected = unseen @ projection_matrix(sample, 100)
+    projected = unseen @ projection_matrix(sample.T @ sample, 100)
     assert (projected**2).sum() == pytest.approx(0.8**2 * (unseen**2).sum(), rel=0.1)
 
 
@@ -162,5 +162,5 @@ def test_int8_is_refused_if_it_moves_the_vectors(trimmed_model):
     for weight in encoder.stack[0][0].weights + encoder.stack[0][1].weights:
         if weight.shape[0] == 8:
             weight.assign(weight.numpy() * (1 - np.eye(8)[0])[:, np.newaxis])
-    with pytest.raises(skipthought_tf.SkipThoughtError, match="Export without --int8"):
+    with pytest.raises(skipthought_tf.SkipThoughtError, match="Export without int8=True"):
         rounded(bundle, TEXTS)
