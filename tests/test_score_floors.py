@@ -4,9 +4,11 @@ Every other test uses toy data, on which a model can be far worse and still pass
 are on validation data, and each floor lies between the measured score and that of a known fault.
 """
 
+import numpy as np
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.text.readers.documents import read_sentences
 
 
 @pytest.fixture(scope="module")
@@ -25,22 +27,23 @@ def search_ndcg(shared_data, tmp_path_factory):
 
 
 def test_the_search_presets_vectors_beat_their_untrained_start(search_ndcg):
-    """Measured: 93.4. The untrained model has 92.3, and one without pairs of terms 86.0."""
+    """Measured: 93.3. The untrained model has 92.3, and one without pairs of terms 86.0."""
     assert search_ndcg["model"] > 92.8
 
 
 def test_the_index_beats_both_its_vectors_and_its_keywords(search_ndcg):
-    """Measured: 95.2. Without character n-grams it has 94.2, and by its vectors alone 93.4."""
+    """Measured: 95.0. Without character n-grams it has 94.2, and BM25 has 93.2."""
     assert search_ndcg["index"] > 94.5
     assert search_ndcg["index"] > max(search_ndcg["model"], search_ndcg["BM25"]) + 0.5
 
 
-def test_a_short_run_of_tangs_model_learns_to_predict_the_next_sentence(shared_data, tmp_path):
-    """Measured: a perplexity of 46, where word frequencies alone give 161."""
+@pytest.fixture(scope="module")
+def tang(shared_data, tmp_path_factory):
+    """A small bi-T-skip, trained for 300 steps on eight novels."""
     novels = sorted((shared_data / "books" / "train").glob("arthur-conan-doyle--*"))[:8]
-    model = st.train(
+    return st.train(
         novels,
-        tmp_path / "model",
+        tmp_path_factory.mktemp("floors") / "model",
         preset="bi-T-skip",
         steps=300,
         embeddings="random",
@@ -53,6 +56,23 @@ def test_a_short_run_of_tangs_model_learns_to_predict_the_next_sentence(shared_d
         learning_rate=0.01,
         validation_examples=512,
     )
-    training = model.card.training
+
+
+def test_tangs_decoder_learns_more_than_word_frequencies(tang):
+    """Measured: a perplexity of 46, where word frequencies alone give 161."""
+    training = tang.card.training
     # A decoder that could see the word it has to predict would come close to 1.
     assert 20 < training.validation_perplexity < training.unigram_perplexity / 3
+
+
+def test_tangs_encoder_helps_its_decoder(tang, shared_data):
+    """A decoder that ignored the encoder could reach that perplexity, but would score 50% here.
+
+    Measured: 71% of an unseen novel's sentences are likelier after their own predecessor.
+    """
+    novel = shared_data / "books" / "valid" / "arthur-conan-doyle--the-lost-world.txt"
+    sentences = [sentence for _, sentence in read_sentences([novel])][:2001]
+    previous, following = sentences[:-1], sentences[1:]
+    shuffled = np.random.default_rng(0).permutation(previous).tolist()
+    own, other = (st.log_probability(tang, each, following) for each in (previous, shuffled))
+    assert np.mean(own > other) > 0.6
