@@ -21,7 +21,7 @@ from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.finetuning import head_fitting
-from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, TuningSettings, fine_tune
 from skipthought_tf.finetuning.gain import measure_gain
 from skipthought_tf.finetuning.known_pairs import Known, read_training_data
 from skipthought_tf.finetuning.labelled_parts import Parts, Table
@@ -57,11 +57,11 @@ def finetune(
     header: bool | None = None,
     collection: Inputs | None = None,
     id_column: str | None = None,
-    minutes: float = Schedule.minutes,
-    epochs: int = Schedule.epochs,
-    learning_rate: float = Schedule.learning_rate,
-    batch_size: int = Schedule.batch_size,
-    seed: int = Schedule.seed,
+    minutes: float = TuningSettings.minutes,
+    epochs: int = TuningSettings.epochs,
+    learning_rate: float = TuningSettings.learning_rate,
+    batch_size: int = TuningSettings.batch_size,
+    seed: int = TuningSettings.seed,
 ) -> SentenceEncoder:
     """Adapt a model to labelled sentences, scored pairs or known pairs, or carry on doing so.
 
@@ -88,7 +88,7 @@ def finetune(
         >>> tuned.predict(["Did you see the cat?"])[0] in tuned.classes
         True
     """
-    schedule = Schedule(learning_rate, batch_size, epochs, minutes, seed)
+    settings = TuningSettings(learning_rate, batch_size, epochs, minutes, seed)
     out, parent = Path(out), open_export(export_path(model))
     options = ReadingOptions(
         text_column, id_column, encoding, mask=parent.card.masked or None, header=header
@@ -99,13 +99,13 @@ def finetune(
     with claim(out):
         if isinstance(parts, Parts) and is_fine_tuned(out):
             parts = _in_stored_class_order(parts, out / TRAINING)
-        state = _open_state(out, _identity(parent.fingerprint, parts, schedule))
+        state = _open_state(out, _identity(parent.fingerprint, parts, settings))
         if parent.has_decoder:
             logger.warning("Warning: the tuned model has no decoder, which would no longer fit it.")
         bundle, head, weights = Bundle.restore(parent.path), None, None
         if isinstance(parts, Known):
             # The projection stays, since the cosine that is tuned is the one that is served.
-            record = train_on_pairs(bundle, parts, schedule, state)
+            record = train_on_pairs(bundle, parts, settings, state)
             tuned = bundle if record["chosen_step"] else None
             record["ranking"], weights = tune_ranking(load(parent.path), tuned, parts)
             sample = list(parts.collection.documents[:SAMPLE_SIZE])
@@ -113,7 +113,7 @@ def finetune(
                 logger.warning("Warning: the tuned model gives vectors only. It has no `predict`.")
         else:
             bundle = without_projection(bundle)
-            head, record = _train(bundle, parts, schedule, state)
+            head, record = _train(bundle, parts, settings, state)
             rows = np.random.default_rng(0).permutation(parts.train)[:SAMPLE_SIZE]
             sample = parts.examples.texts_of(rows)[:SAMPLE_SIZE]
 
@@ -139,7 +139,7 @@ def finetune(
 
 
 def _train(
-    bundle: Bundle, parts: Parts, schedule: Schedule, state: Path
+    bundle: Bundle, parts: Parts, settings: TuningSettings, state: Path
 ) -> tuple[TaskHead, dict[str, Any]]:
     """Change the bundle's weights in place. Return the head, and the facts for the card."""
     examples = parts.examples
@@ -154,7 +154,7 @@ def _train(
     seen = examples.texts_of(np.concatenate([parts.train, parts.validation]))
     working = Bundle(narrow(bundle.model, seen))
     targets = head_fitting.target_probabilities(head, examples)
-    data = Labelled(examples.texts_of, targets, parts.train, schedule.batch_size, schedule.seed)
+    data = Labelled(examples.texts_of, targets, parts.train, settings.batch_size, settings.seed)
     metric = head_fitting.metric_of(head)
 
     def validate() -> float:
@@ -162,7 +162,7 @@ def _train(
         return float(np.nan_to_num(outcome.measure(np.arange(outcome.size))[metric]))
 
     model = Supervised(working.model, head, _DROPOUT, clip_norm=CLIP_NORM)
-    chosen, steps = fine_tune(model, data, validate, schedule, state)
+    chosen, steps = fine_tune(model, data, validate, settings, state)
     write_back(working.model, bundle.model)
     fine_tuned = head_fitting.answer(head, bundle, examples, parts.test)
     record = {
@@ -181,11 +181,11 @@ def _train(
     return head, record
 
 
-def _identity(fingerprint: str, parts: Parts | Known, schedule: Schedule) -> dict[str, Any]:
+def _identity(fingerprint: str, parts: Parts | Known, settings: TuningSettings) -> dict[str, Any]:
     """Return what must not change when a run resumes."""
     return {
-        "seed": schedule.seed,
-        "batch_size": schedule.batch_size,
+        "seed": settings.seed,
+        "batch_size": settings.batch_size,
         "model": fingerprint[:16],
         "labelled_data": _data_digest(parts),
     }

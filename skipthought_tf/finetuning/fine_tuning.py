@@ -12,7 +12,7 @@ from skipthought_tf.data.examples import Batches
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.models.adam import Adam
 from skipthought_tf.models.objective import Objective
-from skipthought_tf.training import budget
+from skipthought_tf.training.budget import Schedule
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.loop import Loop
@@ -26,7 +26,7 @@ _PATIENCE = 4
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TuningSettings:
     """How to fine-tune. `epochs` and `minutes` are caps on the total over all runs."""
 
     learning_rate: float = 0.001
@@ -47,14 +47,14 @@ def fine_tune(
     model: Objective,
     data: Batches,
     score: Callable[[], float],
-    schedule: Schedule,
+    settings: TuningSettings,
     folder: Path,
 ) -> tuple[int, int]:
     """Train from the newest checkpoint, and leave the weights for which `score` was highest.
 
     The starting weights compete too. Returns the step that was chosen, and the last step.
     """
-    rate, epoch = schedule.learning_rate, data.steps_per_epoch
+    rate, epoch = settings.learning_rate, data.steps_per_epoch
     ramp = keras.optimizers.schedules.PolynomialDecay(rate / _WARM_UP_STEPS, _WARM_UP_STEPS, rate)
     compile_for_checkpoints(model, Adam(ramp, _DECAY_STEPS, lazy=True))
 
@@ -62,10 +62,10 @@ def fine_tune(
         return {"validation_loss": -(measured := score()), "validation_score": measured}
 
     interval = min(epoch, _MOST_STEPS_BETWEEN_CHECKS)
-    plan = budget.Schedule(
-        schedule.epochs * epoch, 60 * schedule.minutes, _PATIENCE, _WARM_UP_STEPS, interval
+    schedule = Schedule(
+        settings.epochs * epoch, 60 * settings.minutes, _PATIENCE, _WARM_UP_STEPS, interval
     )
-    loop = Loop(model, validate, plan, Cluster(tf.distribute.get_strategy()), folder)
+    loop = Loop(model, validate, schedule, Cluster(tf.distribute.get_strategy()), folder)
     if loop.progress.best_loss is None:
         loop.check()
         loop.progress.seconds = 0.0  # The minutes are for training, which has not begun.

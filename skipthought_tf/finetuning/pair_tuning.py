@@ -9,7 +9,7 @@ import numpy as np
 
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
-from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, Schedule, fine_tune
+from skipthought_tf.finetuning.fine_tuning import CLIP_NORM, TuningSettings, fine_tune
 from skipthought_tf.finetuning.gain import measure_gain
 from skipthought_tf.finetuning.known_pairs import Known
 from skipthought_tf.models.matching import Anchor, Matches, Matching
@@ -22,7 +22,9 @@ logger = logging.getLogger(__name__)
 METRIC = "ndcg10"
 
 
-def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path) -> dict[str, Any]:
+def train_on_pairs(
+    bundle: Bundle, known: Known, settings: TuningSettings, state: Path
+) -> dict[str, Any]:
     """Change the bundle's weights in place. Return the facts for the card."""
     whole, documents = known.collection, known.collection.documents
     logger.info(f"Ranking {len(documents):,} documents for {len(whole.queries):,} queries")
@@ -39,15 +41,15 @@ def train_on_pairs(bundle: Bundle, known: Known, schedule: Schedule, state: Path
     seen = [*(each.text for each in whole.queries), *(documents[row] for row in rows)]
     working = Bundle(narrow(bundle.model, [*seen, *validation.documents]))
     model = Matching(working.model, clip_norm=CLIP_NORM)
-    rate = schedule.learning_rate * min(part.rate_factor for part in model.learners())
+    rate = settings.learning_rate * min(part.rate_factor for part in model.learners())
 
     def validate() -> float:
         outcome = _outcome(validation, _ranking(validation, working, quiet=True))
         return outcome.measure(np.arange(outcome.size))[METRIC]
 
-    batches = Matches(anchors, documents, schedule.batch_size, schedule.seed)
+    batches = Matches(anchors, documents, settings.batch_size, settings.seed)
     chosen, steps = fine_tune(
-        model, batches, validate, replace(schedule, learning_rate=rate), state
+        model, batches, validate, replace(settings, learning_rate=rate), state
     )
     write_back(working.model, bundle.model)
 
