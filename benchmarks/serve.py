@@ -35,7 +35,7 @@ def serving(model: Path, index: Path) -> Iterator[tuple[str, psutil.Process]]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            yield urlsplit(server.stdout.readline().split()[-1]).netloc, psutil.Process(server.pid)
+            yield urlsplit(server.stdout.readline().split()[2]).netloc, psutil.Process(server.pid)
         finally:
             server.terminate()
 

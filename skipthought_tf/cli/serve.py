@@ -17,18 +17,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: %(default)s; beyond loopback, set a token in SKIPTHOUGHT_TOKEN",
     )
     add("--port", type=int, default=8000, metavar="N", help="default: %(default)s; 0 picks one")
+    add(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="a site whose pages may call the server, such as https://wiki.example.org; may repeat",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     for module in ("fastapi", "orjson", "uvicorn"):
         import_extra(module, "serve")
-    from skipthought_tf.search.server.access import token_from_environment
+    from skipthought_tf.search.server.access import parse_origin, token_from_environment
     from skipthought_tf.search.server.app import create_app
     from skipthought_tf.search.server.listening import listen, server_for, url_of
 
     token = token_from_environment()
+    origins = list(map(parse_origin, arguments.allow_origin))
     with listen(arguments.host, arguments.port, token) as listener:
-        app = create_app(arguments.model, arguments.index, token)
+        app = create_app(arguments.model, arguments.index, token, origins)
         access = "a token is needed" if token else "no token is needed"
         print(f"Serving at {url_of(listener)} ({access})", flush=True)
         server_for(app).run([listener])

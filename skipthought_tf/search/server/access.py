@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import os
 import secrets
+from collections.abc import Collection
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ from fastapi import HTTPException, Request
 from skipthought_tf.errors import SkipThoughtError
 
 TOKEN_VARIABLE = "SKIPTHOUGHT_TOKEN"
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def token_from_environment() -> str | None:
@@ -46,13 +49,29 @@ def check_host(request: Request) -> None:
         )
 
 
-def check_origin(request: Request) -> None:
+def parse_origin(text: str) -> str:
+    """Return a site's origin as a browser writes it, or refuse a text that is not one."""
+    with suppress(ValueError):
+        parts = urlsplit(origin := text.strip().lower().removesuffix("/"))
+        is_bare = origin == f"{parts.scheme}://{parts.netloc}" and not {"*", "@"} & set(origin)
+        if is_bare and parts.hostname and parts.scheme in _DEFAULT_PORTS and origin.isascii():
+            is_default = parts.port == _DEFAULT_PORTS[parts.scheme]
+            return origin.rpartition(":")[0] if is_default else origin
+    raise SkipThoughtError(
+        "--allow-origin takes one site's scheme, host and any port, with no path or wildcard, "
+        f"such as https://wiki.example.org. Received: {text!r}."
+    )
+
+
+def check_origin(request: Request, allowed: Collection[str]) -> None:
     """Refuse a request that another site's page may have caused, unless it is plainly a link.
 
     That site cannot read the answer, but the time that a search takes tells it something.
     """
     headers = request.headers
-    if site := headers.get("sec-fetch-site"):
+    if headers.get("origin") in allowed:
+        is_allowed = True
+    elif site := headers.get("sec-fetch-site"):
         is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         is_allowed = site in ("same-origin", "none") or is_link
     # Over plain HTTP to another machine, browsers leave that header out. A link then looks like a
@@ -64,7 +83,9 @@ def check_origin(request: Request) -> None:
         is_browser = headers.get("user-agent", "").startswith("Mozilla/")
         is_allowed = not (has_password and is_browser) or _opens_start_page(request)
     if not is_allowed:
-        raise HTTPException(403, "Pages of other sites may not call this server.")
+        raise HTTPException(
+            403, "Pages of other sites may not call this server, unless --allow-origin names them."
+        )
 
 
 def check_token(request: Request, token: str) -> None:

@@ -2,12 +2,14 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.datastructures import QueryParams
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -28,8 +30,17 @@ logger = logging.getLogger(__name__)
 _PARAMETERS = ("q", "like", "where", "top")
 
 
-def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
-    """Return the application, with its model and index loaded so that a fault shows at once."""
+def create_app(
+    model: Path, index: Path | None, token: str | None, origins: Sequence[str] = ()
+) -> FastAPI:
+    """Return the application, with its model and index loaded so that a fault shows at once.
+
+    Args:
+        model: The model's folder, or one version's.
+        index: The index's folder. Without one, only embeddings are served.
+        token: What a client must send, if anything.
+        origins: The other sites whose pages may call the server.
+    """
     encoder = _newest_whole_version(model) if index else load(model)
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
@@ -39,7 +50,16 @@ def create_app(model: Path, index: Path | None, token: str | None) -> FastAPI:
         exception_handlers={HTTPException: error_response},
         redirect_slashes=False,
     )
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, origins=origins)
+    if origins:  # Outside the guard, since a browser's preflight request has no token.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Retry-After", "Skipthought-Warnings"],
+        )
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.include_router(embedding_routes(served))
     if opened is None:

@@ -5,17 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import orjson
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
+from skipthought_tf.search.server.json_bodies import Json, json_response, parse_json
 from skipthought_tf.search.server.limits import MAX_TEXTS, WorkQueue
 
 _THREADS = 2  # A large batch takes every core by itself. The second lets a small one pass it.
-
-Json = dict[str, Any]
 
 
 class ServedModel:
@@ -34,7 +32,7 @@ class ServedModel:
         self.name = folder.parent.name if is_numbered else folder.name
         self.version = folder.name if is_numbered else "1"
         self.label = f"{self.name}/{self.version}"
-        self._encoder = encoder
+        self._encoder, self._created = encoder, int(folder.stat().st_mtime)
         encoder.encode("Read the weights now.")
 
     def embeddings(self, request: Json) -> Json:
@@ -58,8 +56,13 @@ class ServedModel:
                 "check_embedding_ctx_length=False.",
             )
         texts = _texts([given] if isinstance(given, str) else given, "input")
+        if "" in texts:
+            raise HTTPException(400, f"input[{texts.index('')}] cannot be an empty string.")
         vectors, metadata = self._encoded(texts)
-        rows: Any = unit_rows(vectors)
+        # A text with no words has no direction. It gets a fixed one that is unrelated to any text.
+        is_wordless = ~vectors.any(axis=1, keepdims=True)
+        metadata["wordless"] = int(is_wordless.sum())
+        rows: Any = unit_rows(np.where(is_wordless, np.resize([1, -1], vectors.shape[1]), vectors))
         if form == "base64":
             rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
         data = [{"object": "embedding", "index": i, "embedding": row} for i, row in enumerate(rows)]
@@ -79,6 +82,29 @@ class ServedModel:
         vectors, metadata = self._encoded(_texts(rows, key))
         return {answer: vectors, **metadata}
 
+    def description(self) -> Json:
+        """Return the model as OpenAI's protocol lists it."""
+        created = self._created
+        return {"id": self.label, "object": "model", "created": created, "owned_by": "skipthought"}
+
+    def status(self) -> Json:
+        """Return the model's status in TF Serving's protocol."""
+        status = {"error_code": "OK", "error_message": ""}
+        version = {"version": self.version, "state": "AVAILABLE", "status": status}
+        return {"model_version_status": [version]}
+
+    def metadata(self) -> Json:
+        """Return the one signature that is served, in TF Serving's protocol."""
+        signature = {
+            "inputs": _tensor("sentences", "DT_STRING", -1),
+            "outputs": _tensor("vectors", "DT_FLOAT", -1, self._encoder.dimension),
+            "method_name": "tensorflow/serving/predict",
+        }
+        return {
+            "model_spec": {"name": self.name, "signature_name": "", "version": self.version},
+            "metadata": {"signature_def": {"signature_def": {"serving_default": signature}}},
+        }
+
     def check(self, name: str, version: str | None) -> None:
         """Refuse a request for another model or version."""
         if name != self.name or version not in (None, self.version):
@@ -93,36 +119,51 @@ class ServedModel:
 
 
 def embedding_routes(model: ServedModel) -> APIRouter:
-    """Return the routes. They read JSON whatever the Content-Type says, as TF Serving does."""
-    routes, queue = APIRouter(), WorkQueue(_THREADS)
+    """Return the routes of both protocols. Their makers describe them, so our OpenAPI does not."""
+    routes, queue = APIRouter(prefix="/v1", include_in_schema=False), WorkQueue(_THREADS)
 
     async def answer(request: Request, protocol: Callable[[Json], Json]) -> Response:
-        def work(body: bytes) -> bytes:
-            return orjson.dumps(protocol(_parsed(body)), option=orjson.OPT_SERIALIZE_NUMPY)
+        return await queue.run(request, lambda body: json_response(protocol(parse_json(body))))
 
-        return Response(await queue.run(request, work), media_type="application/json")
+    def check(request: Request) -> None:
+        model.check(request.path_params["name"], request.path_params.get("version"))
 
-    @routes.post("/v1/embeddings")
+    @routes.post("/embeddings")
     async def embeddings(request: Request) -> Response:
         return await answer(request, model.embeddings)
 
-    @routes.post("/v1/models/{name}:predict")
-    @routes.post("/v1/models/{name}/versions/{version}:predict")
+    @routes.post("/models/{name}:predict")
+    @routes.post("/models/{name}/versions/{version}:predict")
     async def predict(request: Request) -> Response:
-        model.check(request.path_params["name"], request.path_params.get("version"))
+        check(request)
         return await answer(request, model.predict)
+
+    @routes.get("/models")
+    async def models() -> Json:
+        return {"object": "list", "data": [model.description()]}
+
+    @routes.get("/models/{name}/metadata")
+    @routes.get("/models/{name}/versions/{version}/metadata")
+    async def metadata(request: Request) -> Json:
+        check(request)
+        return model.metadata()
+
+    # The two protocols share this path, so the answer has the fields of both.
+    @routes.get("/models/{name}")
+    @routes.get("/models/{name}/{version}")
+    @routes.get("/models/{name}/versions/{version}")
+    async def status(request: Request) -> Json:
+        check(request)
+        return model.description() | model.status()
 
     return routes
 
 
-def _parsed(body: bytes) -> Json:
-    try:
-        request = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
-    if not isinstance(request, dict):
-        raise HTTPException(400, "The body must be a JSON object.")
-    return request
+def _tensor(name: str, dtype: str, *shape: int) -> Json:
+    """Return the description of a signature's tensor, in which 64-bit numbers are strings."""
+    dimensions = [{"size": str(size), "name": ""} for size in shape]
+    tensor_shape = {"dim": dimensions, "unknown_rank": False}
+    return {name: {"dtype": dtype, "tensor_shape": tensor_shape, "name": f"{name}:0"}}
 
 
 def _unwrapped(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import traceback
+from collections.abc import Collection
 from contextlib import suppress
 
 from fastapi import Request, Response
@@ -39,13 +40,13 @@ class Guard:
     With a token any host name is accepted, since another site does not know the token.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, origins: Collection[str]) -> None:
+        self._app, self._token, self._origins = app, token, origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, exchange = Request(scope), _Exchange(receive, send)
         try:
-            check_origin(request)
+            check_origin(request, self._origins)
             if self._token is None:
                 check_host(request)
             elif not scope["path"].startswith(_WITHOUT_TOKEN):

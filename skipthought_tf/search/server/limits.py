@@ -9,13 +9,15 @@ from typing import TypeVar
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-MAX_HEAD_BYTES = 1_000_000  # The URL holds a pasted report.
+MAX_HEAD_BYTES = 1_000_000  # A URL may hold a whole report.
+MAX_HEAD_SECONDS = 10
 MAX_QUERY_CHARACTERS = 50_000
 MAX_FILTERS = 100
 MAX_FILTER_CHARACTERS = 1000
 MAX_TOP = 100
 MAX_BODY_BYTES = 4_000_000
 MAX_BODY_SECONDS = 30
+MAX_ARRIVING_BYTES = 256_000_000  # Of all the bodies that one queue is reading.
 MAX_TEXTS = 2048  # As at OpenAI, to which clients fit their batches.
 MAX_WAITING = 64
 MAX_CONNECTIONS = 512
@@ -30,11 +32,12 @@ class WorkQueue:
         self._pool = ThreadPoolExecutor(threads)
         self._turns = asyncio.Semaphore(threads)
         self._places = threads + MAX_WAITING
+        self._arriving_bytes = 0
 
     async def run(self, request: Request, work: Callable[[bytes], _Answer]) -> _Answer:
         """Call `work` with the request's body when its turn comes, unless the client has left."""
+        body = await self._body(request)  # It may arrive slowly, so it holds no place yet.
         with self._place():
-            body = await _body(request)
             async with self._turns:
                 if await request.is_disconnected():
                     raise ClientDisconnect
@@ -43,26 +46,35 @@ class WorkQueue:
     @contextmanager
     def _place(self) -> Iterator[None]:
         if not self._places:
-            message = f"The server is busy: {MAX_WAITING} requests are waiting. Try again shortly."
-            raise HTTPException(503, message, {"Retry-After": "1"})
+            raise _busy(f"{MAX_WAITING} requests are waiting")
         self._places -= 1
         try:
             yield
         finally:
             self._places += 1
 
+    async def _body(self, request: Request) -> bytes:
+        too_large = HTTPException(413, f"A request's body may hold {MAX_BODY_BYTES:,} bytes.")
+        if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise too_large
+        body = bytearray()
+        try:
+            async with asyncio.timeout(MAX_BODY_SECONDS):
+                async for chunk in request.stream():
+                    body += chunk
+                    self._arriving_bytes += len(chunk)
+                    if len(body) > MAX_BODY_BYTES:
+                        raise too_large
+                    if chunk and self._arriving_bytes > MAX_ARRIVING_BYTES:
+                        raise _busy("too many large requests are arriving")
+        except TimeoutError:
+            message = f"The body did not arrive within {MAX_BODY_SECONDS} s."
+            raise HTTPException(408, message) from None
+        finally:
+            self._arriving_bytes -= len(body)
+        return bytes(body)
 
-async def _body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"A request's body may hold {MAX_BODY_BYTES:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(MAX_BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large
-    except TimeoutError:
-        raise HTTPException(408, f"The body did not arrive within {MAX_BODY_SECONDS} s.") from None
-    return bytes(body)
+
+def _busy(reason: str) -> HTTPException:
+    message = f"The server is busy: {reason}. Try again shortly."
+    return HTTPException(503, message, {"Retry-After": "1"})

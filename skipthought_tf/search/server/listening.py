@@ -6,9 +6,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.search.server import limits
 from skipthought_tf.search.server.access import TOKEN_VARIABLE, is_loopback
-from skipthought_tf.search.server.limits import MAX_CONNECTIONS, MAX_HEAD_BYTES
+from skipthought_tf.search.server.connections import Connection
 
+_BACKLOG = 512
 _SECONDS_TO_FINISH = 10
 
 
@@ -23,7 +25,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         raise SkipThoughtError(f"--port is from 0 to 65535. Received: {port}.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise SkipThoughtError(
@@ -45,13 +47,13 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
     """Return a server that keeps no log of requests, since their URLs hold queries."""
     config = uvicorn.Config(
         app,
-        http="h11",
-        h11_max_incomplete_event_size=MAX_HEAD_BYTES,
+        http=Connection,
+        h11_max_incomplete_event_size=limits.MAX_HEAD_BYTES,
         ws="none",
         lifespan="off",
         workers=1,
-        limit_concurrency=MAX_CONNECTIONS,
-        backlog=MAX_CONNECTIONS,
+        limit_concurrency=limits.MAX_CONNECTIONS + 1,  # Uvicorn refuses the one that reaches it.
+        backlog=_BACKLOG,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         access_log=False,
         log_config=None,

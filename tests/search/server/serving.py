@@ -37,10 +37,10 @@ def all_tickets(folder):
 
 
 @contextmanager
-def serving(model, index=None, token=None):
+def serving(model, index=None, token=None, origins=()):
     """Yields a client."""
     with listen("127.0.0.1", 0, token) as listener:
-        url, server = url_of(listener), server_for(create_app(model, index, token))
+        url, server = url_of(listener), server_for(create_app(model, index, token, origins))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:

@@ -11,12 +11,14 @@ import threading
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from skipthought_tf.search.index import Index
 from skipthought_tf.search.server import embeddings, limits
+from skipthought_tf.search.server.access import parse_origin
 from skipthought_tf.search.server.listening import listen
 from tests.search.server.serving import serving
 from tests.support import run
@@ -58,6 +60,32 @@ def test_another_site_may_only_link(client):
     link = client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
     assert link.status_code == 200
     assert not [name for name in link.headers if name.startswith("access-control")]
+
+
+def test_a_named_origin_may_call_with_the_token(site):
+    wiki = {"Origin": "https://wiki.test", "Sec-Fetch-Site": "cross-site"}
+    other, token = wiki | {"Origin": "https://wiki.test:8443"}, {"Authorization": "Bearer sesame"}
+    asks = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "x-any"}
+    with serving(site / "tickets", site / "index", "sesame", [wiki["Origin"]]) as client:
+        assert statuses(client, headers=wiki | token) == {200}
+        assert statuses(client, headers=other | token) == {403}
+        for answer, status in [
+            (client.options("/search", headers=wiki | asks), 200),
+            (client.get("/search?q=a", headers=wiki), 401),
+        ]:
+            assert answer.status_code == status
+            assert answer.headers["Access-Control-Allow-Origin"] == wiki["Origin"]
+            assert "Access-Control-Allow-Credentials" not in answer.headers
+        refused = client.options("/search", headers=other | asks)
+        assert "Access-Control-Allow-Origin" not in refused.headers
+
+
+def test_an_origin_is_read_as_a_browser_writes_it(site, capsys):
+    assert parse_origin("HTTPS://Wiki.test:443/") == "https://wiki.test"
+    assert parse_origin("http://[::1]:3000") == "http://[::1]:3000"
+    for wrong in ("*", "null", "wiki.test", "https://*.test", "https://a.test/b", "http://a:b"):
+        assert run("serve", site / "tickets", "--allow-origin", wrong) == 1
+        assert "no path or wildcard" in capsys.readouterr().err
 
 
 def test_a_browsers_saved_password_counts_only_from_the_servers_own_page(site):
@@ -135,6 +163,40 @@ def test_a_body_that_is_too_large_or_too_slow_is_refused(client, monkeypatch):
         connection.request("POST", "/v1/embeddings", headers={"Content-Length": promised})
         assert connection.getresponse().status == status
         connection.close()
+
+
+def connect(client, sent=b""):
+    connection = socket.create_connection(("127.0.0.1", client.base_url.port), timeout=60)
+    connection.sendall(sent)
+    return connection
+
+
+def test_a_connection_that_completes_no_request_is_closed(client, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_HEAD_SECONDS", 0.2)
+    for sent in (b"", b"GET / HT", b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET / HT"):
+        with connect(client, sent) as connection, connection.makefile("rb") as answers:
+            assert answers.read().count(b"200 OK") == sent.count(b"healthz")
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"POST /v1/embeddings HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"],
+    ids=["idle", "slow body"],
+)
+def test_stalled_clients_keep_nobody_out(sent, site, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CONNECTIONS", 8)
+    monkeypatch.setattr(limits, "MAX_WAITING", 1)
+    with serving(site / "tickets", site / "index") as client, ExitStack() as stalled:
+        for _ in range(12):
+            stalled.enter_context(connect(client, sent))
+        assert client.get("/healthz").status_code == 200
+        assert statuses(client) == {200}
+
+
+def test_the_bodies_that_are_arriving_have_a_limit_together(client, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ARRIVING_BYTES", 100)
+    for length, status in [(200, 503), (50, 200), (50, 200)]:
+        assert client.post("/v1/embeddings", json={"input": "a" * length}).status_code == status
 
 
 def test_a_full_queue_refuses_at_once_and_holds_up_no_other(site, monkeypatch):

@@ -93,6 +93,7 @@ def test_the_openai_client_gets_the_models_vectors(form, client, site):
     ("changes", "status", "cause"),
     [
         ({"input": []}, 400, "one or more"),
+        ({"input": ["a", ""]}, 400, r"input\[1\] cannot be an empty"),
         ({"input": [[1, 2]]}, 400, "check_embedding_ctx_length"),
         ({"input": ["a", None]}, 400, r"input\[1\]"),
         ({"input": ["a"] * 2049}, 400, "2,048"),
@@ -106,6 +107,32 @@ def test_the_openai_client_is_told_its_mistake(changes, status, cause, client):
     with pytest.raises(openai.APIStatusError, match=cause) as refused:
         openai_client(client).embeddings.create(**{"input": "a", "model": "tickets", **changes})
     assert (refused.value.status_code, refused.value.type) == (status, "invalid_request_error")
+
+
+def test_a_text_without_words_gets_a_vector_of_length_one(client, site):
+    assert not st.load(site / "tickets").encode(["?!"]).any()
+    answer = openai_client(client).embeddings.create(input=["?!", TEXTS[0], " "], model="tickets")
+    lengths = np.linalg.norm([each.embedding for each in answer.data], axis=1)
+    np.testing.assert_allclose(lengths, 1, atol=1e-6)
+    assert answer.wordless == 2
+
+
+def test_both_protocols_describe_the_model(client, site):
+    models = openai_client(client).models
+    (listed,) = models.list()
+    assert listed.id == models.retrieve(listed.id).id == "tickets/1"
+    with pytest.raises(openai.NotFoundError) as refused:
+        models.retrieve("books")
+    assert "tickets" in refused.value.body
+    for path in ("/v1/models/tickets", "/v1/models/tickets/versions/1"):
+        (status,) = client.get(path).json()["model_version_status"]
+        assert (status["version"], status["state"]) == ("1", "AVAILABLE")
+        described = client.get(f"{path}/metadata").json()["metadata"]["signature_def"]
+        signature = described["signature_def"]["serving_default"]
+        sizes = [each["size"] for each in signature["outputs"]["vectors"]["tensor_shape"]["dim"]]
+        assert sizes == ["-1", str(st.load(site / "tickets").dimension)]
+        assert signature["inputs"]["sentences"]["dtype"] == "DT_STRING"
+    assert client.get("/v1/models/tickets/versions/2/metadata").status_code == 404
 
 
 def test_the_manuals_example_runs(client):
