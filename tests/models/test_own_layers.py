@@ -120,6 +120,7 @@ MODELS = {
     "lstm": lstm_with_attention,
     "subclass": lambda words: (st.QuickThought(small(words, own.AttentiveEncoder)), RUNS),
     "functional": lambda words: (st.SkipThought(own.functional(words), decoder_units=5), CONFIG),
+    "dropout": lambda words: (st.QuickThought(small(words, dropout=0.1)), RUNS),
 }
 
 
