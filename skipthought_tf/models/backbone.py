@@ -255,7 +255,8 @@ class Backbone(keras.Model):
 
         Example:
             >>> st.build_model(config, vocabulary).backbone.export("plain", verbose=False)
-            >>> tf.saved_model.load("plain").serve(["It was late."]).shape
+            >>> loaded = tf.saved_model.load("plain")
+            >>> loaded.serve(["It was late."]).shape
             TensorShape([1, 32])
         """
         if input_signature is not None:
