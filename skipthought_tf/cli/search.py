@@ -21,17 +21,31 @@ logger = logging.getLogger(__name__)
 _TOP = 10
 _QUESTIONS = ("query", "queries", "like")
 _UPDATES = ("build", "sync", "add", "remove")
-_ACTIONS = (*_UPDATES, "reindex", "column-type", "date-column", *_QUESTIONS, "duplicates")
+_ACTIONS = (
+    *_UPDATES,
+    "reindex",
+    "column-type",
+    "date-column",
+    "link",
+    "copy-to",
+    *_QUESTIONS,
+    "duplicates",
+)
 # Each flag, and those of which it needs one.
 _NEEDS = {
     "limit": ("build",),
     "approximate": ("build",),
     "force": ("sync",),
+    "source": (*_UPDATES, "link"),
     "where": (*_QUESTIONS, "duplicates"),
     "mode": _QUESTIONS,
     "threshold": ("duplicates",),
     "probability": ("duplicates",),
     "csv": ("duplicates",),
+}
+_HINTS = {
+    "limit": " For fewer hits, use --top.",
+    "source": " To search one, use --where source=NAME.",
 }
 _CONFLICTS = {
     "duplicates": (*_QUESTIONS, "exact"),
@@ -60,6 +74,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="go on even if it would empty an input, or delete much of one",
     )
+
+    add = parser.add_argument_group("to hold several sources, and link to them").add_argument
+    add("--source", metavar="NAME", help="the one to sync or change; each has its own ids")
+    add("--link", metavar="TEMPLATE", help="a hit's URL, such as https://host/browse/{id}")
+
+    add = parser.add_argument_group("to back it up, or restore it").add_argument
+    add("--copy-to", type=Path, metavar="FOLDER", help="make a consistent copy, during updates too")
 
     add = parser.add_argument_group("to change a part of it").add_argument
     add("--add", **several, metavar="INPUT", help="insert or update; what a row omits is kept")
@@ -133,6 +154,9 @@ def run(arguments: argparse.Namespace) -> None:
     index = (
         _built(arguments, report) if arguments.build or is_first else _updated(arguments, report)
     )
+    if arguments.copy_to:
+        index.copy_to(arguments.copy_to)
+        report(f"Copied {index.path} to {arguments.copy_to}")
     if is_asking:
         _ask(index, arguments)
 
@@ -145,7 +169,7 @@ def _check_flags(given: set[str]) -> None:
         )
     for flag, others in _NEEDS.items():
         if flag in given and not given & set(others):
-            hint = " For fewer hits, use --top." if flag == "limit" else ""
+            hint = _HINTS.get(flag, "")
             raise SkipThoughtError(f"--{flag} needs --{' or --'.join(others)}.{hint}")
     for flag, others in _CONFLICTS.items():
         if flag in given and (clash := sorted(given & set(others))):
@@ -164,6 +188,8 @@ def _built(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Ind
         options=reading_options(arguments),
         column_types=_column_types(arguments),
         date_column=arguments.date_column,
+        source=arguments.source,
+        link=arguments.link,
     )
     report(f"Indexed {_size(index)} in {index.path}")
     return index
@@ -183,17 +209,27 @@ def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "I
     if arguments.reindex:
         index.reindex(arguments.model)
         report(f"Reindexed {_size(index)} in {path}")
+    source = arguments.source
     if arguments.sync:
-        done = index.sync(_paths(arguments.sync), options=options, force=arguments.force)
+        done = index.sync(
+            _paths(arguments.sync),
+            options=options,
+            force=arguments.force,
+            source=source,
+            link=arguments.link,
+        )
         report(
             f"Added {done.new:,}, changed {done.changed:,}, renamed {done.renamed:,}, deleted "
             f"{done.deleted:,}, kept {done.unchanged:,}: {path} holds {_size(index)}"
         )
     if arguments.add:
-        new, replaced = index.add(_paths(arguments.add), options=options)
+        new, replaced = index.add(_paths(arguments.add), options=options, source=source)
         report(f"Added {new:,} and replaced {replaced:,}: {path} holds {_size(index)}")
     if arguments.remove:
-        report(f"Removed {index.remove(arguments.remove):,}: {path} holds {_size(index)}")
+        removed = index.remove(arguments.remove, source=source)
+        report(f"Removed {removed:,}: {path} holds {_size(index)}")
+    if arguments.link is not None and not arguments.sync:
+        index.set_link(arguments.link, source=source)
     if types or arguments.date_column:
         index.set_columns(types, date_column=arguments.date_column)
     return index

@@ -91,11 +91,13 @@ def _document_lines(hit: DocumentHit, analyser: "Analyser") -> list[str]:
     section = hit.section if hit.section != hit.title else ""
     words = [*hit.matched[:_WORDS], "…"] if hit.matched[_WORDS:] else hit.matched
     matched = f"matched {', '.join(words)}" if words else ""
-    about = "; ".join(filter(None, [likely, section, f"line {hit.line}", matched]))
+    place = f"page {hit.page}" if hit.page else f"line {hit.line}"
+    about = "; ".join(filter(None, [likely, section, place, matched]))
     columns = ", ".join(f"{name}={_joined(cell)}" for name, cell in hit.columns.items() if cell)
     heading = printable(f"  {hit.score:6.3f}  [{hit.document_id}]  ") + marked(hit.title)
     excerpt = map(marked, hit.excerpt.split("\n") if hit.excerpt != hit.title else [])
     details = [*excerpt, *(printable(shortened(each, _LINE)) for each in (f"({about})", columns))]
+    details.append(hit.url or "")
     return [heading.rstrip(), *(_INDENT + line for line in details if line)]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.search.document import StoredDocument, digest_as_written, updated
-from skipthought_tf.search.table import PassageTable
+from skipthought_tf.search.scope import Scope
 from skipthought_tf.text.readers.entries import Entry
 
 logger = logging.getLogger(__name__)
@@ -40,11 +40,20 @@ class Changes:
         """The ids whose stored rows go."""
         return [*(each.id for each in self.changed), *self.renamed, *self.deleted]
 
+    def as_stored(self, scope: Scope) -> "Changes":
+        """Return these changes to one source, with the ids that the index stores."""
+        return Changes(
+            list(map(scope.stored, self.new)),
+            list(map(scope.stored, self.changed)),
+            {scope.stored_id(name): scope.stored(each) for name, each in self.renamed.items()},
+            list(map(scope.stored_id, self.deleted)),
+        )
 
-def to_add(entries: Iterable[Entry], table: PassageTable) -> Changes:
+
+def to_add(entries: Iterable[Entry], scope: Scope) -> Changes:
     """Return the changes that insert new entries, and apply the others to stored documents."""
     entries = list(entries)
-    stored = {each.id: each for each in table.documents(entry.id for entry in entries)}
+    stored = {each.id: each for each in scope.documents(entry.id for entry in entries)}
     changes, textless = Changes(), []
     for entry in entries:
         before = stored.get(entry.id)
@@ -73,13 +82,13 @@ def to_add(entries: Iterable[Entry], table: PassageTable) -> Changes:
 
 
 def to_sync(
-    entries: Iterable[Entry], table: PassageTable, digests: Mapping[str, int], kept: Collection[str]
+    entries: Iterable[Entry], scope: Scope, digests: Mapping[str, int], kept: Collection[str]
 ) -> Changes:
-    """Return the changes that make the table equal to the entries.
+    """Return the changes that make a source equal to the entries.
 
     Args:
-        entries: All that the table should hold, apart from `kept`.
-        table: The stored documents.
+        entries: All that the source should hold, apart from `kept`.
+        scope: Its stored documents.
         digests: Their digests, by id.
         kept: The ids that stay even if no entry has them.
     """
@@ -110,7 +119,7 @@ def to_sync(
 
     by_text = defaultdict(list)
     if unmatched and unclaimed:
-        for name, digest in reversed(table.per_document("text_digest").items()):
+        for name, digest in reversed(scope.per_document("text_digest").items()):
             if name in unclaimed:
                 by_text[digest].append(name)
     for document, is_unnamed, source in unmatched:

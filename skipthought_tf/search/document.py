@@ -24,6 +24,8 @@ class StoredDocument(NamedTuple):
         parts: The text below the title, with one part for each text column.
         passages: Its passages, if they are given and not to be cut from the text.
         outline: Where the lines of a page's text stand in its file.
+        markdown: The Markdown that its text was read from, if any, for showing it.
+        is_untitled: Whether its title is only its file's name.
     """
 
     id: str
@@ -32,6 +34,8 @@ class StoredDocument(NamedTuple):
     columns: dict[str, Cell]
     passages: Sequence[str] | None = None
     outline: Outline = ()
+    markdown: str = ""
+    is_untitled: bool = False
 
     @property
     def text(self) -> str:
@@ -52,27 +56,27 @@ class StoredDocument(NamedTuple):
         """Return a copy in which everything but the id is masked."""
         columns = {n: c if isinstance(c, str) else Several.of(c) for n, c in self.columns.items()}
         entry = Entry(self.id, "id", self.title, self.parts, columns, outline=self.outline)
-        return updated(None, entry.masked())
+        return updated(None, entry._replace(is_untitled=self.is_untitled).masked())
 
     @property
     def text_digest(self) -> int:
-        """A hash that is equal for documents with the same text."""
-        return farmhash.Fingerprint64(self.text.strip().encode(errors="replace"))
+        """A hash that is equal for documents with the same text, whatever their files' names."""
+        text = whole_text("", self.parts) if self.is_untitled else self.text
+        return farmhash.Fingerprint64(text.strip().encode(errors="replace"))
 
     @property
     def digest(self) -> int:
         """A hash that is equal for documents that differ at most in ids and blank columns."""
-        return _digest_of(self.title, self.parts, self.columns, self.outline)
+        return _digest_of(self.title, self.parts, self.columns, self.outline, self.markdown)
 
 
 def updated(stored: StoredDocument | None, entry: Entry) -> StoredDocument:
     """Return the document after an entry is applied. What the entry does not mention is kept."""
     columns = {name: cell_of(text) for name, text in entry.columns.items()}
+    layout = entry.sentences, entry.outline, entry.markdown, entry.is_untitled
     if stored is None:
         parts = [part or "" for part in entry.parts]
-        return StoredDocument(
-            entry.id, entry.title or "", parts, columns, entry.sentences, entry.outline
-        )
+        return StoredDocument(entry.id, entry.title or "", parts, columns, *layout)
     # A record or a list of records that is now empty has no fields left.
     emptied = tuple(f"{name}." for name, cell in columns.items() if not cell)
     columns = {n: cell for n, cell in stored.columns.items() if not n.startswith(emptied)} | columns
@@ -92,7 +96,7 @@ def updated(stored: StoredDocument | None, entry: Entry) -> StoredDocument:
             f"replaced. Give all of its text columns, or run {action('sync')} on the full export."
         )
     title = stored.title if entry.title is None else entry.title
-    return StoredDocument(entry.id, title, parts, columns, entry.sentences, entry.outline)
+    return StoredDocument(entry.id, title, parts, columns, *layout)
 
 
 def digest_as_written(entry: Entry) -> int:
@@ -100,7 +104,7 @@ def digest_as_written(entry: Entry) -> int:
 
     If it is that of a stored document, the entry has nothing new.
     """
-    return _digest_of(entry.title or "", entry.parts, entry.columns, entry.outline)
+    return _digest_of(entry.title or "", entry.parts, entry.columns, entry.outline, entry.markdown)
 
 
 def cell_of(text: str) -> Cell:
@@ -124,9 +128,13 @@ def _written_list(text: str) -> list[str] | None:
 
 
 def _digest_of(
-    title: str, parts: Sequence[str | None], columns: Mapping[str, Cell], outline: Outline
+    title: str,
+    parts: Sequence[str | None],
+    columns: Mapping[str, Cell],
+    outline: Outline,
+    markdown: str,
 ) -> int:
-    pieces = [title, *map(str, outline)]
+    pieces = [title, *map(str, outline), *filter(None, [markdown])]
     for part in parts:
         pieces.append(part or "")
     for name in sorted(columns):

@@ -12,7 +12,7 @@ from skipthought_tf.search import values
 from skipthought_tf.search.columns import SEPARATOR, Column, is_blank, type_advice
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import QueryError
-from skipthought_tf.search.identity import as_written, path_id
+from skipthought_tf.search.identity import as_written, spellings
 from skipthought_tf.search.table import among, quoted
 from skipthought_tf.text.readers.columns import column_key
 from skipthought_tf.text.readers.records import Number
@@ -45,9 +45,9 @@ def _fields(index: Snapshot) -> dict[str, Column | str]:
     """Return all that a filter can name. The id and title also go by their names in the input."""
     settings = index.settings
     fields: dict[str, Column | str] = {"id": "id", "title": "title"}
-    if settings.root is not None:
+    if index.roots:
         fields["path"] = "path"
-    for layout in settings.layouts:
+    for layout in settings.all_layouts:
         fields |= {name: to for name, to in ((layout.id, "id"), (layout.title, "title")) if name}
     fields |= {column.name: column for column in settings.columns}
     # GitHub's labels are records, so `labels` also stands for `labels.name`.
@@ -93,11 +93,15 @@ def _find(typed: str, fields: Mapping[str, Column | str]) -> Column | str:
 
 def _equal(field: Column | str, text: str, index: Snapshot) -> str:
     if field == "path":
-        names = {text.removeprefix("./").rstrip("/"), path_id(text, index.root) or text}
-        if names & {"", "."}:
+        typed, roots = text.removeprefix("./").rstrip("/"), index.roots
+        names = {typed, *(prefix + typed for prefix in roots), *spellings(text, roots, roots)}
+        if not index.settings.sources and names & {"", "."}:
             return "true"
-        below = (f"starts_with(id, {quoted(f'{name}/')})" for name in names)
+        starts = [p for p in roots if names & {p, f"{p}."}] + [f"{name}/" for name in names]
+        below = (f"starts_with(id, {quoted(start)})" for start in starts)
         return " OR ".join([among("id", names), *below])
+    if field == "id":
+        return among("id", index.settings.stored_ids(text))
     if isinstance(field, str):
         return among(field, [text])
     # A document that was added without the column holds a null, which counts as blank.

@@ -13,7 +13,7 @@ import threading
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
@@ -30,6 +30,8 @@ from skipthought_tf.text.markup import is_html_page
 logger = logging.getLogger(__name__)
 
 _CHECKED_PASSAGES = 500
+_STAGING = ".partial-index"
+_FSCK = "lost+found"  # An empty volume has this folder.
 _Answer = TypeVar("_Answer")
 
 
@@ -75,9 +77,10 @@ class Snapshot:
         return list(terms) == [row["keywords"].split() for row in sample]
 
     @property
-    def root(self) -> Path | None:
-        """The folder from which files are named."""
-        return None if self.settings.root is None else (self.folder / self.settings.root).resolve()
+    def roots(self) -> dict[str, Path]:
+        """The folder from which each source names its files, by the prefix of its ids."""
+        sources = self.settings.by_prefix.items()
+        return {key: (self.folder / s.root).resolve() for key, s in sources if s.root is not None}
 
 
 class IndexFolder:
@@ -127,14 +130,45 @@ class IndexFolder:
         if storage.stored_kind(self.path) in KINDS:
             with self._writing():
                 _commit(self.path, make(self.path))
-            return
-        with _explained(self.shown), storage.staged_folder(self.shown, kind) as staging:
-            _commit(staging, make(staging))
-            _sweep(staging)
+        elif self.path.is_dir():
+            self._fill(kind, make)
+        else:
+            with _explained(self.shown), storage.staged_folder(self.shown, kind) as staging:
+                _commit(staging, make(staging))
+                _sweep(staging)
+
+    def _fill(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
+        """Store the first state in an empty folder, which cannot be replaced if it is a mount."""
+        staging, tables = self.path / _STAGING, self.path / TABLES
+
+        def clear() -> None:
+            was_moving = (staging / storage.MANIFEST).exists() and not (staging / TABLES).exists()
+            for path in (tables, staging) if was_moving else (staging,):
+                rmtree(path, ignore_errors=True)
+
+        with _explained(self.shown), self._lock():
+            clear()  # After a build that was killed.
+            if any(not storage.is_scratch(p) and p.name != _FSCK for p in self.path.iterdir()):
+                raise SkipThoughtError(
+                    f"{self.shown} exists and is not a skipthought {kind}, so it is left alone. "
+                    "Name a new or empty folder."
+                )
+            staging.mkdir()
+            try:
+                _commit(staging, make(staging))
+                _sweep(staging)
+                for name in (TABLES, storage.MANIFEST):
+                    (staging / name).rename(self.path / name)
+            finally:
+                clear()
+
+    def _lock(self) -> AbstractContextManager[None]:
+        """Return the writer's lock. It is inside the index, whose parent may be read-only."""
+        return storage.exclusive(self.path / TABLES, self.shown)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        with storage.exclusive(self.path, self.shown), _explained(self.shown):
+        with self._lock(), _explained(self.shown):
             if self._stamp() and json.loads(self._stamp())["format_version"] > INDEX_FORMAT:
                 self._described()  # Raises, so that a later release's files are not swept.
             _sweep(self.path)
@@ -221,8 +255,7 @@ def new_table(folder: Path) -> Path:
 
 def _commit(folder: Path, state: Snapshot) -> None:
     files, listed = state.table.files(), _listed(folder)
-    if state.settings.origins_file:
-        files.append(folder / state.settings.origins_file)
+    files += [folder / name for name in state.settings.own_files]
     for file in files:
         if file.relative_to(folder).as_posix() not in listed:
             storage.flush(file)

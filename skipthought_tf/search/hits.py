@@ -35,6 +35,8 @@ class DocumentHit(NamedTuple):
         section: In Markdown or HTML, the heading above the excerpt.
         line: The excerpt's line in the file or, for a table's row, in the document's text.
         probability: If the query is a report, the probability that this is its duplicate.
+        url: The http or https address of its ticket or page, if the index knows one.
+        page: In a PDF or Word file, the page of the excerpt, counted from 1.
     """
 
     text: str
@@ -47,6 +49,8 @@ class DocumentHit(NamedTuple):
     section: str = ""
     line: int = 1
     probability: float | None = None
+    url: str | None = None
+    page: int | None = None
 
     def __repr__(self) -> str:
         """Show what tells hits apart, and not the whole passage."""

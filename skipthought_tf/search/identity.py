@@ -1,7 +1,7 @@
 """Finds the stored id behind a value or a path as the user typed it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,14 @@ def path_id(location: str, root: Path | None) -> str | None:
     if root is None or not location or "\0" in location:
         return None
     return path_namer(root)(location)
+
+
+def spellings(name: str, roots: Mapping[str, Path], prefixes: Iterable[str]) -> list[str]:
+    """Return the stored ids that an id, or a path to a file, may stand for in some sources."""
+    own = (
+        (prefix, each) for prefix in prefixes for each in (name, path_id(name, roots.get(prefix)))
+    )
+    return list(dict.fromkeys(prefix + each for prefix, each in own if each is not None))
 
 
 def moved_root(

@@ -1,5 +1,6 @@
 """A collection on disk, which can be searched while it changes."""
 
+import itertools
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,21 +11,29 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
 import numpy as np
 
 from skipthought_tf import storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.runtime.batching import as_texts
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search import changes, excerpts, writing
+from skipthought_tf.search import changes, excerpts, links, writing
+from skipthought_tf.search.backup import copy_index
 from skipthought_tf.search.duplicates import find_duplicates
 from skipthought_tf.search.filters import Where, build_filter
 from skipthought_tf.search.folder import IndexFolder, Snapshot
 from skipthought_tf.search.hits import AnyHit, DocumentHit, Hit, Hits, QueryError, UnknownIdError
-from skipthought_tf.search.identity import as_written, path_id
+from skipthought_tf.search.identity import as_written, spellings
 from skipthought_tf.search.intake import Intake
-from skipthought_tf.search.passages import located, passage_size, split_passages, unit_vectors
+from skipthought_tf.search.passages import (
+    located,
+    page_at,
+    passage_size,
+    split_passages,
+    unit_vectors,
+)
 from skipthought_tf.search.queries import ParsedQuery, parse_literally, parse_query
 from skipthought_tf.search.ranking import Mode, Ranker, ScoredRow
-from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings
+from skipthought_tf.search.scope import Scope
+from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings, id_prefix
 from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
@@ -99,6 +108,8 @@ class Index(Generic[AnyHit]):
         options: ReadingOptions = DEFAULT_OPTIONS,
         column_types: Mapping[str, str] | None = None,
         date_column: str | None = None,
+        source: str | None = None,
+        link: str | None = None,
     ) -> Self:
         """Build an index, which appears or replaces another only when it is whole.
 
@@ -112,12 +123,17 @@ class Index(Generic[AnyHit]):
             options: How to read. What is unset is as for the replaced index, or for the model.
             column_types: As for `set_columns`,
             date_column: and so is this.
+            source: The name of the inputs, if the index is to hold several sources.
+            link: As for `set_link`.
         """
+        links.check_template(link or "")
         _check_positive(limit=limit)
         intake, encoder = Intake(inputs, options), loaded(model)
         is_coded = cls._KIND == DOCUMENT_INDEX if approximate is None else approximate
         settings, folder = Settings(cls._KIND, has_vector_index=is_coded), IndexFolder(Path(out))
-        writing.build(encoder, intake, folder, settings, limit, column_types or {}, date_column)
+        writing.build(
+            encoder, intake, folder, settings, limit, column_types or {}, date_column, source, link
+        )
         index = cls(None, out)
         index._versions = Versions(model, index._folder)
         index._versions.use(encoder)
@@ -164,6 +180,17 @@ class Index(Generic[AnyHit]):
             lambda index: next(index.table.documents(self._stored(index, [document_id]))).text
         )
 
+    def markdown(self, document_id: Any) -> str | None:
+        """Return the Markdown that a document was read from. A masked index keeps none."""
+        return (
+            self._folder.read(
+                lambda index: (
+                    next(index.table.documents(self._stored(index, [document_id]))).markdown
+                )
+            )
+            or None
+        )
+
     def marks(self, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
         """Return the sorted, disjoint (start, end) spans of a hit's `matched` words in a text."""
         return excerpts.marks(self.analyser, text, matched)
@@ -194,19 +221,31 @@ class Index(Generic[AnyHit]):
 
         return self._folder.read(answer)
 
-    def add(self, inputs: Inputs, *, options: ReadingOptions = DEFAULT_OPTIONS) -> Added:
+    def add(
+        self,
+        inputs: Inputs,
+        *,
+        options: ReadingOptions = DEFAULT_OPTIONS,
+        source: str | None = None,
+    ) -> Added:
         """Insert documents, and update those whose ids are stored: all or, on failure, none.
 
         What a row does not mention is kept, so an id and a status make a valid update.
+        `options` and `source` are as for `sync`.
         """
         intake = Intake(inputs, options)
-        with self._folder.updating() as index, intake.read(index, is_whole=False) as entries:
-            found = changes.to_add(entries, index.table)
-            writing.apply(index, found, self._versions)
+        with self._folder.updating() as index:
+            found = writing.add(Scope(index, source), intake, self._versions)
         return Added(len(found.new), len(found.changed) + found.unchanged)
 
     def sync(
-        self, inputs: Inputs, *, options: ReadingOptions = DEFAULT_OPTIONS, force: bool = False
+        self,
+        inputs: Inputs,
+        *,
+        options: ReadingOptions = DEFAULT_OPTIONS,
+        force: bool = False,
+        source: str | None = None,
+        link: str | None = None,
     ) -> Synced:
         """Make the index equal to a folder or a full export. Only new text is encoded.
 
@@ -215,18 +254,26 @@ class Index(Generic[AnyHit]):
             options: What differs from how the index was read. It is remembered.
             force: Whether to go on when the sync would empty an input, delete more than a tenth
                 of one and over ten documents, or delete most of the index.
+            source: The name of the source to sync, which may be new. Each has its own options,
+                ids and guard, and a sync changes no other. Its ids are stored as `NAME:ID`.
+            link: As for `set_link`.
         """
+        links.check_template(link or "")
         intake = Intake(inputs, options)
         with self._folder.updating() as index:
-            found = writing.sync(index, intake, self._versions, force)
+            found = writing.sync(scope := Scope(index, source), intake, self._versions, force)
+            writing.set_link(scope, link)
         counts = len(found.new), len(found.changed), len(found.renamed), len(found.deleted)
         return Synced(*counts, found.unchanged)
 
-    def remove(self, ids: Any) -> int:
-        """Erase one document or several, and return their number. If one is unknown, none goes."""
+    def remove(self, ids: Any, *, source: str | None = None) -> int:
+        """Erase one document or several, and return their number. If one is unknown, none goes.
+
+        A document of a named source is given as `NAME:ID`, or by its own id with `source`.
+        """
         is_several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
         with self._folder.updating() as index:
-            stored = self._stored(index, list(ids) if is_several else [ids])
+            stored = self._stored(index, list(ids) if is_several else [ids], [id_prefix(source)])
             writing.apply(index, changes.Changes(deleted=stored), self._versions)
         return len(stored)
 
@@ -254,6 +301,28 @@ class Index(Generic[AnyHit]):
         """
         with self._folder.updating() as index:
             writing.retype(index, types or {}, date_column)
+
+    def set_link(self, template: str, *, source: str | None = None) -> None:
+        """Say how a hit's `url` is made. Without a template, it is the value of a URL column.
+
+        Args:
+            template: A URL with fields, such as "https://tracker.example/browse/{id}". A field is
+                `id`, `path`, `stem`, `title`, `line`, `page` or a column. "" removes the template.
+            source: The source that it is for.
+        """
+        with self._folder.updating() as index:
+            sources = index.settings.sources
+            if source not in sources and (source or (sources and not Scope(index, None).count())):
+                known = ", ".join(sources) or "it has none"
+                raise SkipThoughtError(f"{option('source')} must name one of the index's: {known}.")
+            writing.set_link(Scope(index, source), template)
+
+    def copy_to(self, folder: Path | str) -> None:
+        """Make a consistent copy in a new or empty folder, or in place of another index.
+
+        Updates may go on meanwhile. The copy is an ordinary index, and needs the same model.
+        """
+        copy_index(self._folder, IndexFolder(Path(folder)))
 
     def search(
         self,
@@ -367,9 +436,11 @@ class Index(Generic[AnyHit]):
             asked.append(query := parsed(masked))
             if masked != text:  # Ids are never masked, and one may look like a long number.
                 query.ids = parsed(text).ids
-        if not any(layout.id for layout in index.settings.layouts):
+        if not any(layout.id for layout in index.settings.all_layouts):
             for query in asked:  # A row's position is no name for it.
                 query.ids = [name for name in query.ids if not name.isdigit()]
+        for query in asked:
+            query.ids = [each for name in query.ids for each in index.settings.stored_ids(name)]
         if mode != "keywords":
             texts = [query.text for query in asked]
             if index.settings.strips_markup:
@@ -407,15 +478,28 @@ class Index(Generic[AnyHit]):
             _explain_filter(index, ranker.where)
         return [Hits(self._hits(index, *each)) for each in zip(found, asked, strict=True)]
 
-    def _stored(self, index: Snapshot, names: list[Any]) -> list[str]:
-        """Return the distinct stored ids behind some names. Any path to a file names it."""
-        spellings = [(name, path_id(name, index.root) or name) for name in map(as_written, names)]
-        batches = index.table.passages_of({each for pair in spellings for each in pair}, ["id"])
+    def _stored(self, index: Snapshot, names: list[Any], prefixes: Iterable[str] = ()) -> list[str]:
+        """Return the distinct stored ids behind some names. Any path to a file names it.
+
+        A name that is not stored as it is, is looked for in the sources whose ids have these
+        `prefixes`, or by default in all.
+        """
+        prefixes, roots = list(prefixes) or list(index.settings.by_prefix), index.roots
+        meant = {name: spellings(name, roots, prefixes) for name in map(as_written, names)}
+        batches = index.table.passages_of({*meant, *itertools.chain(*meant.values())}, ["id"])
         stored = {each for batch in batches for each in batch["id"].to_pylist()}
-        if unknown := [pair[0] for pair in spellings if stored.isdisjoint(pair)]:
+        found, unknown = [], []
+        for name, ids in meant.items():
+            is_whole_id = name in stored and name.startswith(tuple(prefixes))
+            ids = [name] if is_whole_id else [each for each in ids if each in stored]
+            if len({index.settings.split_id(each)[0] for each in ids}) > 1:
+                raise QueryError(f"Several sources have {name!r}. Name one of: {', '.join(ids)}.")
+            found += ids[:1]
+            unknown += [] if ids else [name]
+        if unknown:
             others = f", nor {len(unknown) - 1:,} more of these" if unknown[1:] else ""
             raise UnknownIdError(f"The index has no document with the id {unknown[0]!r}{others}.")
-        return list(dict.fromkeys(name if name in stored else path for name, path in spellings))
+        return list(dict.fromkeys(found))
 
     def _checked(self, top: int, mode: Mode | None) -> Mode:
         _check_positive(top=top)
@@ -504,12 +588,13 @@ def _document_hits(
         excerpt_of = of_html if stored and stored.html_start(row["text"]) is not None else of_text
         cells, (excerpt, matched, line) = row["columns"], excerpt_of(row["text"], row["title"])
         shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
-        line, section = located(row["outline"], line)
+        page, (line, section) = page_at(row["outline"], line), located(row["outline"], line)
         probability = each.probability
         if probability is not None and row["text_digest"] == query.text_digest:
             probability = 1.0
         document = row["text"], row["id"], each.score, row["title"], shown
-        hits.append(DocumentHit(*document, excerpt, matched, section, line, probability))
+        hit = DocumentHit(*document, excerpt, matched, section, line, probability, page=page)
+        hits.append(hit._replace(url=links.url_of(hit, index.settings)))
     return hits
 
 

@@ -12,10 +12,10 @@ from typing import Any
 from skipthought_tf import storage
 from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
 from skipthought_tf.data.report import describe_skipped
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.search import identity, values
-from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.passages import split_sentences
+from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import SENTENCE_INDEX
 from skipthought_tf.text.readers.entries import Entry, Grouped, grouped, messages_of
 from skipthought_tf.text.readers.inputs import Inputs, describe_inputs, is_path, resolve_inputs
@@ -77,21 +77,21 @@ class Intake:
 
     @contextmanager
     def read(
-        self, index: Snapshot, *, is_whole: bool, is_new: bool = False, limit: int | None = None
+        self, scope: Scope, *, is_whole: bool, is_new: bool = False, limit: int | None = None
     ) -> Iterator[Grouped]:
-        """Read everything, and note in the index's settings how it was read.
+        """Read everything, and note in the source's settings how it was read.
 
         Args:
-            index: The state that the entries will change.
-            is_whole: Whether the inputs are all that the index will hold.
-            is_new: Whether the index is being built.
+            scope: The source that the entries will change.
+            is_whole: Whether the inputs are all that the source will hold.
+            is_new: Whether the source is read for the first time.
             limit: The most documents, or sentences, to read.
         """
-        settings = index.settings
-        reader = self.reader = self._reader_for(index, is_whole, is_new)
+        settings, source = scope.index.settings, scope.settings
+        reader = self.reader = self._reader_for(scope, is_whole, is_new)
         self.input_names = list(map(path_namer(reader.root or Path()), map(str, self._paths)))
-        may_join, before = is_new or settings.has_threads, self._file_states() if is_whole else {}
-        entries = self._entries()
+        may_join, before = is_new or source.has_threads, self._file_states() if is_whole else {}
+        entries: Iterable[Entry] = map(scope.labelled, self._entries())
         if limit and settings.kind == SENTENCE_INDEX:
             entries = _first_sentences(entries, limit, reader.options.layout, settings.language)
         elif limit:
@@ -100,7 +100,7 @@ class Intake:
         def join(rows: list[Entry]) -> Entry:
             if (messages := messages_of(rows))[1:]:
                 _check_thread(messages, may_join, settings.kind)
-                settings.has_threads = True
+                source.has_threads = True
             return reader.join(rows, _is_date)
 
         with grouped(entries, join) as found:
@@ -110,40 +110,44 @@ class Intake:
             counts = {key: n for key, n in reader.tally.items() if not key.startswith("skipped:")}
             if skipped := describe_skipped(counts):
                 logger.warning("Left out: %s.", ", ".join(skipped))
-            self._remember(index, is_whole)
+            self._remember(scope, is_whole)
             yield found
 
-    def _reader_for(self, index: Snapshot, is_whole: bool, is_new: bool) -> Reader:
-        settings = index.settings
-        if self.asked.language not in (None, settings.language):
+    def _reader_for(self, scope: Scope, is_whole: bool, is_new: bool) -> Reader:
+        settings = scope.index.settings
+        if self.asked.language not in (None, ReadingOptions(language=settings.language).language):
             raise SkipThoughtError(
                 f"The index's keywords are in the language {settings.language!r}. "
                 f"To change it to {self.asked.language!r}, build the index again."
             )
-        remembered = ReadingOptions.from_stored(settings.reading)
-        if settings.suffix != self._suffix:
+        remembered = ReadingOptions.from_stored(scope.settings.reading)
+        if settings.is_masked:
+            remembered = remembered.over(ReadingOptions(mask=True))
+        if scope.settings.suffix != self._suffix:
             remembered = remembered.without(*_FILE_OPTIONS)
         options = self.asked.over(remembered.without(*_COLUMN_OPTIONS))
         if is_whole and any(each.manifest["options"]["mask"] for each in self._corpora):
             options = options.over(ReadingOptions(mask=True))
-        ordinary = {column.name for column in settings.columns}
+        layouts, ordinary = scope.settings.layouts, scope.column_names()
         return Reader(
             options,
-            RoleChooser(remembered.only(*_COLUMN_OPTIONS), settings.layouts, ordinary, is_whole),
-            self._root(index, options, is_whole),
+            RoleChooser(remembered.only(*_COLUMN_OPTIONS), layouts, ordinary, is_whole),
+            self._root(scope, options, is_whole),
             keeps_lines=settings.kind != SENTENCE_INDEX,
             skips_unreadable=is_whole and not is_new,
         )
 
-    def _remember(self, index: Snapshot, is_whole: bool) -> None:
-        settings, reader = index.settings, self.reader
+    def _remember(self, scope: Scope, is_whole: bool) -> None:
+        settings, reader = scope.settings, self.reader
         if reader.root and (self._has_files or reader.skipped):
-            settings.root = relative(reader.root, index.folder)
+            settings.root = relative(reader.root, scope.index.folder)
         elif is_whole:
             settings.root, self.is_elsewhere = None, False
         roles = list({str(each): each for each in reader.tables.values()}.values())
         if is_whole:
             settings.reading = reader.options.over(reader.chooser.preferred).given()
+            if reader.options.mask:
+                scope.index.settings.reading["mask"] = True
             if reader.skipped:  # A table that is unreadable today must keep its roles.
                 roles += [each for each in settings.layouts if each not in roles]
             settings.suffix, settings.layouts = self._suffix, roles or settings.layouts
@@ -189,17 +193,17 @@ class Intake:
                 "as it was. Try again once nothing is writing to it."
             )
 
-    def _root(self, index: Snapshot, options: ReadingOptions, is_whole: bool) -> Path | None:
+    def _root(self, scope: Scope, options: ReadingOptions, is_whole: bool) -> Path | None:
         """Return the folder from which files are named: the index's own, unless it has moved."""
         if not self._paths:
             return None
-        if (root := index.root) is None:
+        if (root := scope.root) is None:
             return common_root(self._paths)
         names = list(map(path_namer(root), map(str, self._paths)))
-        is_root_below = root != index.folder and any(set(n) <= set("./") for n in names)
+        is_root_below = root != scope.index.folder and any(set(n) <= set("./") for n in names)
         if is_root_below or not all(name.startswith("../") or name == ".." for name in names):
             return root
-        ids = index.table.per_document("passage")
+        ids = scope.per_document("passage")
         if any(each.startswith(tuple(names)) for each in ids):
             return root
 
@@ -210,7 +214,7 @@ class Intake:
                 return any(entry.text.split() == text.split() for entry in entries)
             return False
 
-        some = index.table.documents(list(ids)[:: len(ids) // _SAMPLED_FILES + 1])
+        some = scope.documents(list(ids)[:: len(ids) // _SAMPLED_FILES + 1])
         moved = identity.moved_root(self._paths, root, {d.id: d.text for d in some}, has_text)
         if moved == root and is_whole:
             self.is_elsewhere = True
@@ -224,7 +228,7 @@ def _check_thread(messages: list[Entry], may_join: bool, kind: str) -> None:
     if len({row.source for row in messages}) > 1 and kind != SENTENCE_INDEX:
         raise SkipThoughtError(
             f"Two inputs hold a document with the id {name!r}. To let the later one replace the "
-            "earlier, add it in a step of its own."
+            f"earlier, add it in a step of its own. To keep both, give each a {option('source')}."
         )
     if not may_join:
         raise SkipThoughtError(

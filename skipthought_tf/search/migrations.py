@@ -52,10 +52,11 @@ def needs_copying(manifest: Mapping[str, Any]) -> bool:
 
 
 def settings_of(manifest: Mapping[str, Any]) -> Settings:
-    """Return the settings in a manifest of any format. Format 2 has no stemmer and no origins."""
+    """Return the settings in a manifest of any format. What format 2 lacks is left empty."""
     if needs_copying(manifest):
         return _format_1_settings(manifest)
-    return Settings.from_json({"stemmer": None, "origins": [], "origins_file": None, **manifest})
+    added = dict.fromkeys(("stemmer", "link", "origins_file", "states_file"))
+    return Settings.from_json({**added, "origins": [], "sources": {}, **manifest})
 
 
 def _format_1_settings(manifest: Mapping[str, Any]) -> Settings:

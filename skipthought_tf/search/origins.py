@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skipthought_tf.search.settings import TABLES, Origin, Settings
+from skipthought_tf.search.settings import TABLES, Origin, SourceSettings
 from skipthought_tf.text.readers.reader import Reader
 
 
@@ -22,20 +22,24 @@ def origins_of_sources(reader: Reader) -> list[Origin]:
     ]
 
 
-def store_origins(folder: Path, settings: Settings, origins: Mapping[str, Origin]) -> None:
+def store_origins(folder: Path, settings: SourceSettings, origins: Mapping[str, Origin]) -> None:
     """Record the origin of each id, in `settings` and in a file that the next commit lists."""
     numbers = {origin: number for number, origin in enumerate(dict.fromkeys(origins.values()))}
     settings.origins, settings.origins_file = list(numbers), None
     if len(numbers) > 1:
         rows = np.stack([_hashed(origins), np.array([*map(numbers.get, origins.values())], "<u8")])
-        # Named by its content, so that a sync with no changes writes no new file.
-        name = f"{TABLES}/origins-{hashlib.sha256(rows.tobytes()).hexdigest()[:16]}.npy"
-        if not (folder / name).exists():
-            np.save(folder / name, rows, allow_pickle=False)
-        settings.origins_file = name
+        settings.origins_file = store_array(folder, "origins", rows)
 
 
-def load_origins(folder: Path, settings: Settings, ids: Collection[str]) -> dict[str, Origin]:
+def store_array(folder: Path, stem: str, array: np.ndarray) -> str:
+    """Save an array under a name from its content, so that an idle sync writes no new file."""
+    name = f"{TABLES}/{stem}-{hashlib.sha256(array.tobytes()).hexdigest()[:16]}.npy"
+    if not (folder / name).exists():
+        np.save(folder / name, array, allow_pickle=False)
+    return name
+
+
+def load_origins(folder: Path, settings: SourceSettings, ids: Collection[str]) -> dict[str, Origin]:
     """Return the origin of each id that has one. An id that was added since may have none."""
     if settings.origins_file is None:
         return dict.fromkeys(ids, settings.origins[0]) if settings.origins else {}

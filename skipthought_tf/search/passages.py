@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,15 +49,24 @@ def placed(document: StoredDocument, texts: Iterable[str]) -> Iterator[Passage]:
         line += whole.count("\n", at, found)
         after = line + text.count("\n")
         first, last = (bisect.bisect(marks, n, key=lambda mark: mark[0]) for n in (line, after))
-        own = [(start - line, n, name) for start, n, name in marks[max(first - 1, 0) : last]]
+        own = [(mark[0] - line, *mark[1:]) for mark in marks[max(first - 1, 0) : last]]
         yield Passage(document, number, text, () if own == [(0, 1, "")] else own)
         at, line = found + len(text), after
 
 
 def located(outline: Outline, line: int) -> tuple[int, str]:
     """Return the file's line and section for a line of a passage."""
-    start, source, section = [(0, 1, ""), *(mark for mark in outline if mark[0] <= line)][-1]
+    start, source, section, *_ = _mark_at(outline, line)
     return source + line - start, section
+
+
+def page_at(outline: Outline, line: int) -> int | None:
+    """Return the page of a line of a passage, if its file has pages."""
+    return next(iter(_mark_at(outline, line)[3:]), None)
+
+
+def _mark_at(outline: Outline, line: int) -> tuple[Any, ...]:
+    return [(0, 1, ""), *(mark for mark in outline if mark[0] <= line)][-1]
 
 
 def readable_text(passage: Passage, html_analyser: Analyser) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.search.changes import Changes
 from skipthought_tf.search.document import StoredDocument
-from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.intake import Intake
 from skipthought_tf.search.origins import load_origins
+from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import Origin
 from skipthought_tf.text.readers.formats import is_table
 
@@ -31,10 +31,10 @@ class SyncGuard:
         kept: The origin of each stored document whose file could not be read, by its id.
     """
 
-    def __init__(self, index: Snapshot, intake: Intake, ids: Collection[str]) -> None:
-        self._index, self._intake, self._ids = index, intake, ids
-        self._origins = load_origins(index.folder, index.settings, ids)
-        if not index.settings.origins:  # An index of an earlier format has not recorded them.
+    def __init__(self, scope: Scope, intake: Intake, ids: Collection[str]) -> None:
+        self._scope, self._intake, self._ids = scope, intake, ids
+        self._origins = load_origins(scope.index.folder, scope.settings, ids)
+        if not scope.settings.origins:  # An index of an earlier format has not recorded them.
             self._origins = {name: self._guessed_origin(name) for name in ids}
         self.kept = self._kept()
 
@@ -48,7 +48,8 @@ class SyncGuard:
         # In another folder, a file with the same name is not the same file.
         lost = len(changes.deleted) + len(changes.changed) * self._intake.is_elsewhere
         if _is_too_many(lost, len(self._ids)) or 2 * lost > len(self._ids):
-            raise self._too_many(lost, len(self._ids), "in the index")
+            where = f"in the source {name}" if (name := self._scope.name) else "in the index"
+            raise self._too_many(lost, len(self._ids), where)
 
     def _check_each_input(self, changes: Changes) -> None:
         reader = self._intake.reader
@@ -74,9 +75,9 @@ class SyncGuard:
             if is_emptied or _is_too_many(lost, totals[name]):
                 raise self._too_many(lost, totals[name], f"from {_SHOWN.get(name, name)}")
         # Guessed origins cannot tell one table's rows from another's.
-        if not self._index.settings.origins:
+        if not self._scope.settings.origins:
             skipped = [reader.sources[number].name for number in reader.skipped]
-            tables = [name for name in skipped if self._index.settings.layouts and is_table(name)]
+            tables = [name for name in skipped if self._scope.settings.layouts and is_table(name)]
             if suspects := sorted(named - filled) + tables:
                 raise self._refusal(
                     f"{suspects[0]} gave no documents, and the sync would delete "
@@ -89,7 +90,7 @@ class SyncGuard:
         ends = {last_ids[n]: reader.sources[n] for n in reader.tables if n in last_ids}
         for new in changes.changed:
             if (source := ends.get(new.id)) and source.is_file:
-                (old,) = self._index.table.documents([new.id])
+                (old,) = self._scope.documents([new.id])
                 if _is_cut(new, old, bool(changes.deleted)) and _lacks_last_break(source.location):
                     raise self._refusal(
                         f"{source.location} seems to be cut short, in the row of {new.id!r}"

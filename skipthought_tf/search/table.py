@@ -130,9 +130,9 @@ class PassageTable:
         for where in [None] if ids is None else _among_ids(ids):
             for batch in self.scan(_DOCUMENT_FIELDS, _first_passages(where)):
                 for row in batch.to_pylist():
-                    (parts, outline), columns = json.loads(row["parts"]), json.loads(row["columns"])
-                    outline = [tuple(each) for each in outline]
-                    yield StoredDocument(row["id"], row["title"], parts, columns, outline=outline)
+                    parts, outline, *shown = json.loads(row["parts"])  # Format 2 has no more.
+                    stored = row["id"], row["title"], parts, json.loads(row["columns"])
+                    yield StoredDocument(*stored, None, [tuple(each) for each in outline], *shown)
 
     def take(self, rows: Sequence[int], fields: Sequence[str], dated: bool = False) -> pa.Table:
         """Return some fields of these rows, in their order. If `dated`, add any `date` too."""
@@ -268,7 +268,10 @@ class PassageTable:
             "id": [each.id for each in documents],
             "title": [each.title for each in documents],
             "columns": [_json(each.columns) for each in documents],
-            "parts": [each and _json([each.parts, each.outline]) for each in firsts],
+            "parts": [
+                each and _json([each.parts, each.outline, each.markdown, each.is_untitled])
+                for each in firsts
+            ],
             "digest": [each and each.digest for each in firsts],
             "text_digest": [each and each.text_digest for each in firsts],
             "passage": [each.number for each in passages],

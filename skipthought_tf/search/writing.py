@@ -12,7 +12,8 @@ from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
-from skipthought_tf.search.changes import Changes, to_sync, warn_of_textless
+from skipthought_tf.search import links
+from skipthought_tf.search.changes import Changes, to_add, to_sync, warn_of_textless
 from skipthought_tf.search.columns import Cell, find_column, infer_columns, with_decimal_commas
 from skipthought_tf.search.document import StoredDocument, updated
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
@@ -28,12 +29,20 @@ from skipthought_tf.search.passages import (
     stored_keywords,
     unit_vectors,
 )
-from skipthought_tf.search.settings import DOCUMENT_INDEX, KINDS, SENTENCE_INDEX, Settings
+from skipthought_tf.search.scope import Scope
+from skipthought_tf.search.settings import (
+    DOCUMENT_INDEX,
+    KINDS,
+    SENTENCE_INDEX,
+    Settings,
+    SourceSettings,
+)
 from skipthought_tf.search.sync_guard import SyncGuard
 from skipthought_tf.search.table import PassageTable, vectors_of
 from skipthought_tf.search.versions import Versions
 from skipthought_tf.text.analyser import Analyser, stemmer_version
 from skipthought_tf.text.readers.columns import column_key
+from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.readers.sources import relative
 
 logger = logging.getLogger(__name__)
@@ -41,6 +50,7 @@ logger = logging.getLogger(__name__)
 _PASSAGES_PER_CHUNK = 8192
 # A model may have learnt from the lines of some file, which says nothing of an index's documents.
 _MODELS_OPTIONS = ("text_column", "id_column", "mask", "encoding", "format", "header")
+_SHARED_OPTIONS = ("text_column", "id_column", "mask")  # These suit any source.
 
 
 def build(
@@ -51,15 +61,20 @@ def build(
     limit: int | None,
     types: Mapping[str, str],
     date_column: str | None,
+    source: str | None,
+    link: str | None,
 ) -> None:
     """Store the inputs in place of whatever index the folder holds."""
-    _inherit(settings, folder, encoder)
+    inherited = _inherit(settings, folder, encoder, source)
     settings.language = intake.asked.language or settings.language
     named = _note_types(settings, types, date_column)
 
     def make(place: Path) -> Snapshot:
         index = Snapshot(folder.path, settings, _empty_table(place, folder, settings, encoder))
-        with intake.read(index, is_whole=True, is_new=True, limit=limit) as entries:
+        scope = Scope(index, source)
+        own = scope.settings
+        own.reading, own.suffix, own.link = inherited.reading, inherited.suffix, inherited.link
+        with intake.read(scope, is_whole=True, is_new=True, limit=limit) as entries:
             textless, unnamed, origins = [], [], {}
             origin_of = origins_of_sources(intake.reader)
 
@@ -77,40 +92,66 @@ def build(
             for name in named:
                 find_column(settings.columns, name)
             warn_of_textless(textless)
-            _append(index, encoder, (updated(None, each) for each in entries if each.has_text))
+            documents = (updated(None, each) for each in entries if each.has_text)
+            _append(index, encoder, map(scope.stored, documents))
         if not index.table.count_passages():
             raise SkipThoughtError(f"No text was found in {intake.name}.")
-        if unnamed and "id_column" not in settings.reading:
+        if unnamed and "id_column" not in own.reading:
             logger.warning(
                 f"{len(unnamed):,} rows have no id, and are known by file and line, as "
                 f"{unnamed[0]!r} is. To update them by id, build with {option('id_column')}."
             )
         index.table.finish(settings.has_vector_index)
-        store_origins(place, settings, origins)
+        store_origins(place, own, origins)
+        set_link(scope, link)
         return index
 
     folder.replace(settings.kind, make)
 
 
-def sync(index: Snapshot, intake: Intake, versions: Versions, force: bool) -> Changes:
-    """Make the index equal to the inputs. A file that cannot be read keeps its documents."""
-    was_masked = index.settings.is_masked
-    with intake.read(index, is_whole=True) as entries:
-        digests = index.table.per_document("digest")
-        guard = SyncGuard(index, intake, digests)
-        changes = to_sync(entries, index.table, digests, guard.kept)
+def add(scope: Scope, intake: Intake, versions: Versions) -> Changes:
+    """Insert the inputs' documents into a source, and update those that it has."""
+    with intake.read(scope, is_whole=False) as entries:
+        changes = to_add(entries, scope)
+    apply(scope.index, changes.as_stored(scope), versions)
+    return changes
+
+
+def sync(scope: Scope, intake: Intake, versions: Versions, force: bool) -> Changes:
+    """Make a source equal to the inputs. A file that cannot be read keeps its documents."""
+    index, digests = scope.index, scope.per_document("digest")
+    was_masked, is_new = index.settings.is_masked, bool(index.settings.sources) and not digests
+    with intake.read(scope, is_whole=True, is_new=is_new) as entries:
+        guard = SyncGuard(scope, intake, digests)
+        changes = to_sync(entries, scope, digests, guard.kept)
     if not force:
         guard.check(changes)
+    if is_new and scope.name is None:
+        logger.warning(
+            f"These documents are in none of the sources {', '.join(index.settings.sources)}. "
+            f"To sync one of those, name it with {option('source')}."
+        )
+    stored = changes.as_stored(scope)
     if index.settings.is_masked and not was_masked:
-        for stored in index.table.documents(guard.kept.keys() - changes.sources.keys()):
-            if (masked := stored.masked()).digest != stored.digest:
-                changes.changed.append(masked)
-                changes.unchanged -= 1
-    apply(index, changes, versions)
+        # What was not read again is masked as it is stored: other sources, and unreadable files.
+        done = {*stored.erased, *map(scope.stored_id, changes.sources)}
+        for each in index.table.documents(index.table.per_document("digest").keys() - done):
+            if (masked := each.masked()).digest != each.digest:
+                stored.changed.append(masked)
+    apply(index, stored, versions)
     origin_of = origins_of_sources(intake.reader)
     origins = {name: origin_of[source] for name, source in changes.sources.items()}
-    store_origins(index.folder, index.settings, guard.kept | origins)
+    store_origins(index.folder, scope.settings, guard.kept | origins)
+    if scope.name and not scope.count():
+        del index.settings.sources[scope.name]
     return changes
+
+
+def set_link(scope: Scope, template: str | None) -> None:
+    """Give a source the template of its documents' URLs. None leaves it as it is."""
+    if template is not None:
+        links.check_template(template)
+        links.set_template(scope.settings, template, scope.column_names())
 
 
 def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
@@ -172,33 +213,44 @@ def _settle_columns(index: Snapshot, rows: Iterable[Mapping[str, Cell]]) -> None
     index.table.set_columns(before, settings.columns)
 
 
-def _inherit(settings: Settings, folder: IndexFolder, encoder: SentenceEncoder) -> None:
-    """Make a new index read as the one that it replaces did, or else as its model did."""
-    settings.language = encoder.manifest.get("language") or "en"
+def _inherit(
+    settings: Settings, folder: IndexFolder, encoder: SentenceEncoder, source: str | None
+) -> SourceSettings:
+    """Make a new index like the one that it replaces, and return how to read its first source.
+
+    What the replaced index does not say is taken from the model.
+    """
+    settings.language = ReadingOptions(language=encoder.manifest.get("language")).language or "en"
     reading = _models_reading(encoder)
-    settings.suffix = reading.get("suffix", "")
     settings.reading = {key: reading[key] for key in _MODELS_OPTIONS if key in reading}
+    first = SourceSettings(reading=dict(settings.reading), suffix=reading.get("suffix", ""))
+    if source is not None:
+        settings.reading = ReadingOptions(**settings.reading).only(*_SHARED_OPTIONS).given()
     if (kind := storage.stored_kind(folder.path)) not in KINDS:
-        return
+        return first
     if (kind, settings.kind) == (DOCUMENT_INDEX, SENTENCE_INDEX):
         raise SkipThoughtError(
             f"{folder.shown} is an index of documents, and would be replaced by one of sentences. "
             "Add --documents (in Python, use DocumentIndex), or name another folder."
         )
-    if is_masked := reading.get("mask") or folder.was_masked():
-        settings.reading["mask"] = True
+    masking = {"mask": True} if reading.get("mask") or folder.was_masked() else {}
+    settings.reading |= masking
+    first.reading |= masking
     try:
         old = folder.settings()
     except SkipThoughtError:
         logger.warning(f"Replacing {folder.shown}, which cannot be read.")
-        return
-    logger.warning(f"Replacing {folder.shown}. It answers as before until the new index is whole.")
-    settings.reading = (settings.reading if old.suffix == settings.suffix else {}) | old.reading
-    settings.suffix, settings.date_column = old.suffix, old.date_column
-    settings.column_types = old.column_types
-    settings.language = old.reading.get("language", settings.language)
-    if is_masked:
-        settings.reading["mask"] = True
+        return first
+    held = f", with its sources {', '.join(old.sources)}" if old.sources else ""
+    logger.warning(
+        f"Replacing {folder.shown}{held}. It answers as before until the new index is whole."
+    )
+    own = old.sources.get(source or "", old)
+    first.reading = (first.reading if own.suffix == first.suffix else {}) | own.reading | masking
+    first.suffix, first.link = own.suffix, own.link
+    settings.date_column, settings.column_types = old.date_column, old.column_types
+    settings.language = ReadingOptions.from_stored(own.reading).language or settings.language
+    return first
 
 
 def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
@@ -258,10 +310,11 @@ def _append(
 def _passages(
     documents: Iterable[StoredDocument], settings: Settings, encoder: SentenceEncoder
 ) -> Iterator[Passage]:
-    size, layout = passage_size(encoder), settings.reading.get("layout")
+    size = passage_size(encoder)
     for given in documents:
         document = given._replace(columns=with_decimal_commas(settings.columns, given.columns))
         if settings.kind == SENTENCE_INDEX:
+            layout = settings.source(settings.split_id(document.id)[0]).reading.get("layout")
             texts = document.passages or split_sentences(document.text, layout, settings.language)
             yield from (Passage(document, number, text) for number, text in enumerate(texts))
         else:

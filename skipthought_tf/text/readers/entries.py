@@ -26,6 +26,8 @@ class Entry(NamedTuple):
         source: Its place in the reader's `sources`.
         sentences: Its sentences, if they are known already.
         outline: Where a page's lines stand in its file.
+        markdown: The Markdown that its text was read from, if any, for showing it.
+        is_untitled: Whether its title is only its file's name.
     """
 
     id: str
@@ -36,6 +38,8 @@ class Entry(NamedTuple):
     source: int = 0
     sentences: Sequence[str] | None = None
     outline: Outline = ()
+    markdown: str = ""
+    is_untitled: bool = False
 
     @property
     def has_text(self) -> bool:
@@ -54,7 +58,8 @@ class Entry(NamedTuple):
             parts=[part and mask_private(part) for part in self.parts],
             columns={name: _masked_value(text) for name, text in self.columns.items()},
             sentences=self.sentences and list(map(mask_private, self.sentences)),
-            outline=[(row, line, mask_private(name)) for row, line, name in self.outline],
+            outline=[(*mark[:2], mask_private(mark[2]), *mark[3:]) for mark in self.outline],
+            markdown="",  # Markup can split an address, which masking would then miss.
         )
 
 

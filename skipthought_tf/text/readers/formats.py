@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
@@ -70,8 +70,8 @@ _NEVER_CLOSED = ("br", "hr", "img", "wbr", "li", "td", "tr")
 _MOST_NESTING = 100  # The parser drops what lies deeper, and a list takes two for each level.
 
 # Each mark is a line of the text, counted from 0, with its line in the file and its heading.
-# It holds for the following lines too, up to the next mark.
-Outline: TypeAlias = Sequence[tuple[int, int, str]]
+# In a file that has pages, its page follows. It holds for all lines up to the next mark.
+Outline: TypeAlias = Sequence[tuple[Any, ...]]
 
 
 class Page(NamedTuple):
@@ -80,6 +80,7 @@ class Page(NamedTuple):
     text: str
     title: str
     outline: Outline
+    markdown: str = ""
 
 
 def detect_format(location: str) -> str:
@@ -126,7 +127,12 @@ def read_page(source: str, file_format: str) -> Page:
             outline[-1][2],
         ):
             outline.append((row, number, section))
-    return Page("\n".join(line for line, _, _ in lines[:-1]), title, outline)
+    return Page(
+        "\n".join(line for line, _, _ in lines[:-1]),
+        title,
+        outline,
+        source if file_format == "markdown" else "",
+    )
 
 
 def _kind(location: str) -> tuple[str, str]:
@@ -138,7 +144,7 @@ def _kind(location: str) -> tuple[str, str]:
 def _blocks(source: str, file_format: str) -> Iterator[tuple[int, str, str]]:
     """Yield each block's line in the source, its tag, and its text."""
     if file_format == "markdown":
-        page = LexborHTMLParser(_rendered(source))
+        page = LexborHTMLParser(render_markdown(source))
     else:
         page = LexborHTMLParser(_SELF_CLOSED.sub("", _numbered(source)))
         page.strip_tags(_HIDDEN)
@@ -166,7 +172,8 @@ def _numbered(html: str, first_line: int = 1) -> str:
     return "\n".join(_BLOCK_START.sub(rf"\g<0> {_LINE}={n} ", line) for n, line in lines)
 
 
-def _rendered(markdown: str) -> str:
+def render_markdown(markdown: str) -> str:
+    """Return Markdown as HTML whose blocks carry their lines. It is not sanitised."""
     title = ""
     if matter := _FRONT_MATTER.match(markdown):
         markdown = "\n" * matter[0].count("\n") + markdown[matter.end() :]

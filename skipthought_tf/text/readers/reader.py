@@ -165,7 +165,16 @@ class Reader:
             page = read_page(_composed(read_text(source.location, self.options.encoding)), found)
             text, title = _composed(page.text), _composed(page.title)
             entries: Iterable[Entry] = [
-                Entry(source.name, named_by, title, [text], {}, number, outline=page.outline)
+                Entry(
+                    source.name,
+                    named_by,
+                    title,
+                    [text],
+                    {},
+                    number,
+                    outline=page.outline,
+                    markdown=page.markdown,
+                )
             ]
         else:
             texts = self._texts(source, found, is_whole)

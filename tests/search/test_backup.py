@@ -1,0 +1,67 @@
+"""Copies of an index, and the folders that one can live in."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from skipthought_tf import DocumentIndex, SkipThoughtError
+from tests.search.letters import MODEL, TICKETS, ids, on_disk, write
+
+
+def test_a_copy_is_whole_though_updates_erase_files_under_it(index, tmp_path, monkeypatch):
+    copyfile, waiting = shutil.copyfile, [lambda: index.remove("8"), index.reindex]
+
+    def slowly(file, to):
+        copyfile(file, to)
+        if waiting:
+            waiting.pop(0)()
+
+    monkeypatch.setattr(shutil, "copyfile", slowly)
+    index.path.chmod(0o700)
+    index.copy_to(tmp_path / "copy")
+    copy = DocumentIndex(MODEL, tmp_path / "copy")
+    assert not waiting and copy.ids() == ["10", "7", "9"]
+    assert copy.search("paper jam") == index.search("paper jam")
+    assert "password" not in on_disk(copy.path)
+    assert copy.path.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_copy_syncs_where_it_is_and_restores_the_original(tmp_path):
+    write(tmp_path, {"docs/a.md": "# Alpha", "docs/b.md": "# Beta", "rows.csv": "id,text\n1,Go.\n"})
+    inputs = [tmp_path / "docs", tmp_path / "rows.csv"]
+    index = DocumentIndex.build(MODEL, inputs, tmp_path / "index", source="all")
+    index.copy_to(tmp_path / "backups" / "monday")
+    copy = DocumentIndex(MODEL, tmp_path / "backups" / "monday")
+    assert copy.get(tmp_path / "docs/a.md").title == "Alpha"
+    assert copy.sync(inputs, source="all").unchanged == 3
+    index.remove("all:docs/a.md")
+    copy.copy_to(index.path)
+    assert ids(index.search("alpha", 1)[0]) == ["all:docs/a.md"]
+    for folder, message in [(index.path / "inside", "outside"), (inputs[0], "left alone")]:
+        with pytest.raises(SkipThoughtError, match=message):
+            index.copy_to(folder)
+
+
+def test_an_index_of_format_1_is_copied(tmp_path):
+    old = shutil.copytree(
+        Path(__file__).parents[1] / "fixtures/document-index-v1", tmp_path / "old"
+    )
+    DocumentIndex(MODEL, old).copy_to(tmp_path / "copy")
+    assert DocumentIndex(MODEL, tmp_path / "copy").get("b").text == "Listen!"
+
+
+def test_an_index_neither_replaces_its_folder_nor_writes_beside_it(tmp_path):
+    """So it may be a mount point, and its parent may be read-only."""
+    (volume := tmp_path / "volume" / "lost+found").mkdir(parents=True)
+    volume = write(volume.parent, {".partial-index/manifest.json": "", "tables/killed": ""})
+
+    def identity():
+        return volume.stat().st_ino, tmp_path.stat().st_mtime_ns
+
+    before = identity()
+    with pytest.raises(SkipThoughtError, match="No text"):
+        DocumentIndex.build(MODEL, [{"text": " "}], volume)
+    assert [path.name for path in volume.iterdir()] == ["lost+found"]
+    index = DocumentIndex.build(MODEL, TICKETS, volume)
+    assert (index.remove("7"), len(index), identity()) == (1, 3, before)
