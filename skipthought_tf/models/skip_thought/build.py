@@ -80,28 +80,29 @@ def config_of(model: SkipThought) -> Config | None:
     if type(encoder) is not Encoder or encoder.own_layers() or model.has_own_cell or parts > 1:
         return None
     both_sides = "neighbourhood" if model.share_decoder else "skip-thought"
-    config = Config(
-        objective="trimmed" if min(offsets) > 0 else both_sides,
-        context=max(map(abs, offsets)),
-        embedding_dimension=encoder.embedding_dimension,
-        train_embeddings=encoder.train_embeddings,
-        encoder=encoder.kind,
-        encoder_units=encoder.units,
-        encoder_layers=encoder.depth,
-        bidirectional=encoder.bidirectional,
-        connection=encoder.connection,
-        gru=encoder.variant,
-        layer_norm=encoder.layer_norm,
-        decoder_units=model.decoder_units,
-        decoder_layers=model.decoder_depth,
-        softmax="sampled" if model.sampled_words else "full",
-        sampled_words=model.sampled_words or Config.sampled_words,
-        contrast_weight=model.contrast_weight,
-        recall_weight=model.recall_weight,
-        temperature=model.temperature,
-        clip_value=model.clip_value,
-        clip_norm=model.clip_norm,
-    )
+    settings = {
+        "objective": "trimmed" if min(offsets) > 0 else both_sides,
+        "context": max(map(abs, offsets)),
+        "embedding_dimension": encoder.embedding_dimension,
+        "train_embeddings": encoder.train_embeddings,
+        "encoder": encoder.kind,
+        "encoder_units": encoder.units,
+        "encoder_layers": encoder.depth,
+        "bidirectional": encoder.bidirectional,
+        "connection": encoder.connection,
+        "gru": encoder.variant,
+        "layer_norm": encoder.layer_norm,
+        "decoder_units": model.decoder_units,
+        "decoder_layers": model.decoder_depth,
+        "softmax": "sampled" if model.sampled_words else "full",
+        "sampled_words": model.sampled_words or Config.sampled_words,
+        "contrast_weight": model.contrast_weight,
+        "recall_weight": model.recall_weight,
+        "temperature": model.temperature,
+        "clip_value": model.clip_value,
+        "clip_norm": model.clip_norm,
+    }
+    config = Config().updated(settings)
     decoders = len(offsets) if config.objective == "skip-thought" else 1
     return config if (config.offsets, decoders) == (offsets, len(model.decoders)) else None
 
