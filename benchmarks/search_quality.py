@@ -60,7 +60,7 @@ def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncod
             for row in np.arange(QUERIES_PER_COLLECTION) % len(asked[name]):
                 examples[asked[name][row].kind].append(asked[name][row].example)
         kinds = (kind for kind in usual if len(examples[kind]) > QUERIES_PER_COLLECTION / 2)
-        return usual | {kind: fit_weights(examples[kind], usual[kind], pull=0.01) for kind in kinds}
+        return usual | {kind: fit_weights(examples[kind], usual[kind], l2=0.01) for kind in kinds}
 
     def scores(weights: dict[str, Weights]) -> dict[str, float]:
         return {name: ndcg(runs[name][0], ranking_by(weights, asked[name], DEPTH)) for name in runs}

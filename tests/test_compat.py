@@ -114,7 +114,9 @@ def test_no_other_module_uses_a_private_api():
                 read.add(name)
             case ast.Attribute(attr=name):
                 defined.add(name)
-            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+                defined.add(name)
+            case ast.Name(id=name, ctx=ast.Store()):
                 defined.add(name)
             case ast.ImportFrom(module=module, names=names):
                 imported |= {f"{module}.{each.name}" for each in names}

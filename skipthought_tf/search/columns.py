@@ -207,6 +207,7 @@ def _check_values(column: Column, texts: list[str]) -> tuple[Column, set[str], s
     Returns:
         The updated column, the forms that its values are in, and a value that fits either form.
     """
+    read: dict[str, values.Readings]
     read = {t: {POINT: float(t)} if isinstance(t, Number) else column.readings(t) for t in texts}
     if unread := [text for text in texts if not read[text]]:
         logger.warning(

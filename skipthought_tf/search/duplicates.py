@@ -4,7 +4,7 @@ Each document's candidates are its nearest vectors, found for all documents at o
 ranked as `like` ranks them, and the likely pairs are joined into groups.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ _NEAR_COPY_COSINE, _NEAR_COPY_SHARED_TERMS = 0.7, 0.8
 _GROUP_COSINE_SHARE = 0.8
 _ROUNDING = 1e-3  # Two copies of a text must pass a threshold of 1.
 _BLOCK = 2048
+_KEYWORD_CHARACTERS = 4000  # A longer document is compared by the terms of its first passages.
 
 
 class Pairs(NamedTuple):
@@ -70,7 +71,7 @@ def find_duplicates(
 class DuplicateFinder:
     """All documents of a table, in memory and numbered in the order of their ids.
 
-    A document has the terms of its first passage, and the direction of the sum of its vectors.
+    A document is compared as a whole, with its passages' terms joined and their vectors summed.
     Top candidates and the mean vector are the whole collection's, so a filter changes no figure.
 
     Attributes:
@@ -81,8 +82,8 @@ class DuplicateFinder:
         self._table, self._weights = table, weights
         ids = sorted(first_rows := table.per_document(ROW))
         self.rows = np.array([first_rows[name] for name in ids], np.int64)
-        stored = table.take(self.rows.tolist(), ["keywords", "text_digest"], dated=True)
-        self._keywords = np.array(stored["keywords"].to_pylist(), object)
+        stored = table.take(self.rows.tolist(), ["text_digest"], dated=True)
+        self._keywords = np.array([*map(_document_keywords(table).get, ids)], object)
         self._digests, self._dates = stored["text_digest"].to_numpy(), dates_of(stored)
 
         numbers = {name: number for number, name in enumerate(ids)}
@@ -188,6 +189,24 @@ class DuplicateFinder:
         # A vector gives little weight to a signature or a quotation, which may be all that differs.
         one, other = (set(self._keywords[each].split()) for each in (first, second))
         return len(one & other) >= _NEAR_COPY_SHARED_TERMS * max(len(one), len(other))
+
+
+def _document_keywords(table: PassageTable) -> dict[str, str]:
+    """Return each document's terms, in the form in which the table stores a passage's."""
+    passages: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for batch in table.scan(["id", "passage", "keywords"]):
+        for row in batch.to_pylist():
+            passages[row["id"]].append((row["passage"], row["keywords"]))
+    keywords = {}
+    while passages:
+        name, own = passages.popitem()
+        joined, *later = (terms for _, terms in sorted(own))
+        for terms in later:
+            if len(joined) + len(terms) > _KEYWORD_CHARACTERS:
+                break
+            joined += f"\n{terms}"
+        keywords[name] = joined
+    return keywords
 
 
 def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarray]]:

@@ -45,7 +45,7 @@ class CompactVectors:
 
     def are_zeros(self) -> np.ndarray:
         """Return whether each row is all zeros."""
-        return ~self._values.any(axis=1)
+        return np.logical_not(self._values.any(axis=1))
 
 
 class IvfIndex:

@@ -122,3 +122,14 @@ def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):
     assert (index.duplicates(), index.like(1)) == ([], [])
     index.add([{"id": 2, "text": "?!"}])
     assert (index.duplicates(), index.like(2)) == ([], [])
+
+
+def test_documents_that_share_only_their_first_passage_are_not_near_copies(tmp_path):
+    preamble = "Please describe the fault, and say which version you use. " * 8
+    endings = [" ".join(f"{letter}{n}" for n in range(120)) for letter in "xy"]
+    texts = pd.Series([*(f"{preamble}\n\n{ending}" for ending in endings), "An owl.", "A fox."])
+    model = LetterCounts()
+    model.encode = lambda passages: np.eye(26)[[int(len(each) < 10) for each in passages]]
+    index = DocumentIndex.build(model, texts, tmp_path / "index")
+    assert ["0", "1"] in map(ids, index.duplicates(threshold=0.9))
+    assert ["0", "1"] not in map(ids, index.duplicates())
