@@ -195,11 +195,11 @@ def test_a_browser_signs_in_with_the_token_and_notices_that_the_server_left(visi
 
 @pytest.fixture
 def other_site(tmp_path):
-    """The address at which `tmp_path` is served."""
+    """The address of `tmp_path`. Chromium lends a saved password only to a host in its domain."""
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever).start()
-        yield f"http://other.test:{server.server_port}/"
+        yield f"http://wiki.office.test:{server.server_port}/"
         server.shutdown()
 
 
@@ -212,7 +212,7 @@ def test_over_plain_http_another_site_can_link_to_a_search_but_not_run_one(
         serving(site / "tickets", site / "index", "sesame") as server,
         browser.new_page(http_credentials={"username": "me", "password": "sesame"}) as page,
     ):
-        url = f"http://tickets.test:{server.base_url.port}/"
+        url = f"http://tickets.office.test:{server.base_url.port}/"
         assert page.goto(url).status == 200
         page.get_by_role("searchbox").fill("refund")
         expect_hits(page, hits)
