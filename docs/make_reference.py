@@ -32,7 +32,10 @@ MEMBERS = {
     "SentenceEncoder": "encode similarity similarity_pairwise embed_documents embed_query predict "
     "predict_proba unknown_word_rate",
     "SentenceVectorizer": "fit transform",
-    "DocumentIndex": "build search like duplicates get ids sync add remove reindex set_columns",
+    "DocumentIndex": (
+        "build search like filter_counts section duplicates get ids sync add remove reindex "
+        "set_columns"
+    ),
     "Encoder": "states",
     "Backbone": "export",
     "SkipThought": "generate",

@@ -24,7 +24,7 @@ COMMANDS = {
     "export": "write a new version: expanded, combined, smaller or in another format",
     "encode": "turn each line of a file into a vector",
     "evaluate": "score a model on benchmarks, beside baselines",
-    "info": "describe a model",
+    "info": "describe a model or an index",
     "search": "index text, or find the nearest sentences in an index",
     "serve": "serve a search page for an index, and embeddings over HTTP",
     "generate": "decode a sentence's neighbour",
@@ -72,6 +72,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module.add_arguments(command)
             command.add_argument("--quiet", action="store_true", help="show no progress")
             command.set_defaults(run=module.run)
+    if "--sort" in argv[:-1] and not argv[(at := argv.index("--sort")) + 1].startswith("--"):
+        argv[at : at + 2] = [f"--sort={argv[at + 1]}"]  # argparse takes -created for a flag.
     return parser.parse_args(argv)
 
 

@@ -1,10 +1,9 @@
 """`skipthought search`."""
 
 import argparse
-import functools
+import json
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from skipthought_tf.cli.reading_options import add_reading_arguments, reading_op
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
+    from skipthought_tf.search.hits import Hits
     from skipthought_tf.search.index import Index
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ _ACTIONS = (
     "link",
     "copy-to",
     *_QUESTIONS,
+    "sort",
     "duplicates",
 )
 # Each flag, and those of which it needs one.
@@ -37,7 +38,11 @@ _NEEDS = {
     "approximate": ("build",),
     "force": ("sync",),
     "source": (*_UPDATES, "link"),
-    "where": (*_QUESTIONS, "duplicates"),
+    "where": (*_QUESTIONS, "sort", "duplicates"),
+    "offset": (*_QUESTIONS, "sort"),
+    "no-correct": ("query", "queries"),
+    "report": ("query", "queries"),
+    "sections": ("json",),
     "mode": _QUESTIONS,
     "threshold": ("duplicates",),
     "probability": ("duplicates",),
@@ -48,7 +53,8 @@ _HINTS = {
     "source": " To search one, use --where source=NAME.",
 }
 _CONFLICTS = {
-    "duplicates": (*_QUESTIONS, "exact"),
+    "duplicates": (*_QUESTIONS, "exact", "sections"),
+    "sort": ("like", "report", "duplicates", "mode"),
     **{flag: _UPDATES[place + 1 :] for place, flag in enumerate(_UPDATES)},
     "reindex": ("build",),
     "approximate": ("documents",),
@@ -118,13 +124,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help=f"hits for each query (default: {_TOP}), or groups of duplicates (default: all)",
     )
+    add("--offset", type=int, metavar="N", help="skip the first N hits")
+    add(
+        "--sort",
+        metavar="COLUMN",
+        help="list the matches, or with no query all, by a column; -COLUMN is descending",
+    )
+    add("--no-correct", action="store_true", help="neither correct nor complete any word")
+    add("--report", action="store_true", help="take even one short line as a report")
     add(
         "--mode",
         choices=("hybrid", "keywords", "vectors"),
         help="what ranks (default: hybrid for documents, vectors for sentences)",
     )
     add("--exact", action="store_true", help="score every vector")
-    add("--json", action="store_true", help="print a line of JSON for each query or group")
+    add("--json", action="store_true", help="print a line of JSON for each query, group or update")
+    add("--sections", action="store_true", help="add each hit's whole section to the JSON")
 
     add = parser.add_argument_group("to list duplicates (with --where, --top, --json)").add_argument
     add("--duplicates", action="store_true", help="groups of duplicates, the likeliest first")
@@ -147,18 +162,32 @@ def run(arguments: argparse.Namespace) -> None:
     values = vars(arguments).items()
     given = {flag.replace("_", "-") for flag, v in values if v is not None and v is not False}
     _check_flags(given)
-    # Results go to stdout, and so does a report if it is the only result.
-    is_asking = given & {*_QUESTIONS, "duplicates"}
-    report = functools.partial(print, file=sys.stderr if is_asking else sys.stdout)
+    is_asking = bool(given & {*_QUESTIONS, "sort", "duplicates"})
+    report = _Report(arguments.json, is_asking)
     is_first = arguments.sync and storage.stored_kind(arguments.index) is None
     index = (
         _built(arguments, report) if arguments.build or is_first else _updated(arguments, report)
     )
     if arguments.copy_to:
         index.copy_to(arguments.copy_to)
-        report(f"Copied {index.path} to {arguments.copy_to}")
+        report(f"Copied {index.path} to {arguments.copy_to}", copied_to=str(arguments.copy_to))
     if is_asking:
         _ask(index, arguments)
+    elif arguments.json:
+        print(json.dumps({"index": str(index.path), f"{index.UNIT}s": len(index), **report.facts}))
+
+
+class _Report:
+    """Says what an update did. It goes to stdout only if it is the command's only result."""
+
+    def __init__(self, as_json: bool, is_asking: bool) -> None:
+        self._as_json, self._is_asking = as_json, is_asking
+        self.facts: dict[str, Any] = {}
+
+    def __call__(self, sentence: str, **facts: Any) -> None:
+        self.facts |= facts
+        if self._is_asking or not self._as_json:
+            print(sentence, file=sys.stderr if self._is_asking else sys.stdout)
 
 
 def _check_flags(given: set[str]) -> None:
@@ -176,8 +205,8 @@ def _check_flags(given: set[str]) -> None:
             raise SkipThoughtError(f"--{flag} does not go with --{clash[0]}.")
 
 
-def _built(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Index[Any]":
-    from skipthought_tf.search.index import DocumentIndex, SearchIndex
+def _built(arguments: argparse.Namespace, report: _Report) -> "Index[Any]":
+    from skipthought_tf.search.index import DocumentIndex, SearchIndex, Synced
 
     index = (DocumentIndex if arguments.documents or arguments.sync else SearchIndex).build(
         arguments.model,
@@ -191,11 +220,12 @@ def _built(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Ind
         source=arguments.source,
         link=arguments.link,
     )
-    report(f"Indexed {_size(index)} in {index.path}")
+    counts = Synced(len(index), 0, 0, 0, 0)._asdict() if arguments.sync else {}
+    report(f"Indexed {_size(index)} in {index.path}", **counts)
     return index
 
 
-def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "Index[Any]":
+def _updated(arguments: argparse.Namespace, report: _Report) -> "Index[Any]":
     from skipthought_tf.search.index import open_index
     from skipthought_tf.search.settings import SENTENCE_INDEX
 
@@ -220,14 +250,16 @@ def _updated(arguments: argparse.Namespace, report: Callable[[str], None]) -> "I
         )
         report(
             f"Added {done.new:,}, changed {done.changed:,}, renamed {done.renamed:,}, deleted "
-            f"{done.deleted:,}, kept {done.unchanged:,}: {path} holds {_size(index)}"
+            f"{done.deleted:,}, kept {done.unchanged:,}: {path} holds {_size(index)}",
+            **done._asdict(),
         )
     if arguments.add:
         new, replaced = index.add(_paths(arguments.add), options=options, source=source)
-        report(f"Added {new:,} and replaced {replaced:,}: {path} holds {_size(index)}")
+        sentence = f"Added {new:,} and replaced {replaced:,}: {path} holds {_size(index)}"
+        report(sentence, new=new, replaced=replaced)
     if arguments.remove:
         removed = index.remove(arguments.remove, source=source)
-        report(f"Removed {removed:,}: {path} holds {_size(index)}")
+        report(f"Removed {removed:,}: {path} holds {_size(index)}", removed=removed)
     if arguments.link is not None and not arguments.sync:
         index.set_link(arguments.link, source=source)
     if types or arguments.date_column:
@@ -247,14 +279,23 @@ def _ask(index: "Index[Any]", arguments: argparse.Namespace) -> None:
         return
     if top > _TOP and top > len(index):
         logger.warning(f"--top is {top:,}, and {index.path} holds only {_size(index)}.")
-    ranking = {"where": where, "mode": arguments.mode, "exact": arguments.exact}
-    show = functools.partial(
-        search_output.print_answer, as_json=arguments.json, analyser=index.analyser
-    )
+    if arguments.sections and index.UNIT != "document":
+        raise SkipThoughtError("--sections needs an index of documents.")
+
+    def show(query_id: str | None, text: str, hits: "Hits[Any]") -> None:
+        sections = list(map(index.section, hits)) if arguments.sections else None
+        search_output.print_answer(
+            query_id, text, hits, as_json=arguments.json, analyser=analyser, sections=sections
+        )
+
+    analyser, offset = index.analyser, arguments.offset or 0
+    ranking = {"where": where, "offset": offset, "mode": arguments.mode, "exact": arguments.exact}
     for document_id in arguments.like or ():
         show(document_id, index.get(document_id).text, index.like(document_id, top, **ranking))
-    for batch in query_batches(arguments.query, arguments.queries, reading_options(arguments)):
-        found = index.search([text for _, text in batch], top, **ranking)
+    ranking |= {"sort": arguments.sort, "correct": not arguments.no_correct}
+    typed = arguments.query or ([""] if arguments.sort and not arguments.queries else None)
+    for batch in query_batches(typed, arguments.queries, reading_options(arguments)):
+        found = index.search([text for _, text in batch], top, report=arguments.report, **ranking)
         for (query_id, text), hits in zip(batch, found, strict=True):
             show(query_id, text, hits)
 

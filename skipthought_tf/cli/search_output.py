@@ -25,16 +25,20 @@ _BOLD, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 
 
 def print_answer(
-    query_id: str | None, query: str, hits: Hits[Any], as_json: bool, analyser: "Analyser"
+    query_id: str | None,
+    query: str,
+    hits: Hits[Any],
+    as_json: bool,
+    analyser: "Analyser",
+    sections: Sequence[str] | None = None,
 ) -> None:
     """Print one query's hits, and flush them, since the caller may be waiting on a pipe."""
     if as_json:
-        print(json.dumps(answer_json(query_id, query, hits)), flush=True)
+        print(json.dumps(answer_json(query_id, query, hits, sections)), flush=True)
         return
     asked = f"{query_id}: {query}" if query_id else query
     lines = [printable(asked if hits and isinstance(hits[0], Hit) else shortened(asked, _LINE))]
-    if hits.corrected:
-        lines.append(printable(f"  Searched for: {hits.corrected}"))
+    lines = [line for line in lines if line] + [printable(f"  {note}") for note in _notes(hits)]
     for hit in hits:
         if isinstance(hit, DocumentHit):
             lines += _document_lines(hit, analyser)
@@ -65,6 +69,18 @@ def print_groups(groups: Sequence[Sequence[DocumentHit]], form: str) -> None:
         )
 
 
+def _notes(hits: Hits[Any]) -> Iterator[str]:
+    """Yield the lines that say how a query was read, and what its list holds."""
+    if searched := hits.completed or hits.corrected:
+        yield f"Searched for: {searched} (--no-correct searches it as typed)"
+    if hits.quotes_ignored:
+        yield "The quotes were ignored."
+    if hits and hits.total is not None:
+        yield f"{hits.total:,} {'match' if hits.total == 1 else 'matches'}"
+    if hits and hits.band:
+        yield "Nothing similar" if hits.band == "nothing similar" else f"A {hits.band} duplicate"
+
+
 def _csv_rows(groups: Sequence[Sequence[DocumentHit]]) -> Iterator[list[str]]:
     def safe(cell: str | list[str]) -> str:
         return spreadsheet_safe(printable_lines(_joined(cell)))
@@ -87,12 +103,15 @@ def _document_lines(hit: DocumentHit, analyser: "Analyser") -> list[str]:
                 text = f"{text[:start]}{_BOLD}{text[start:end]}{_PLAIN}{text[end:]}"
         return text
 
-    likely = "" if hit.probability is None else f"probability {hit.probability:.1%}"
+    standing = "only similar" if hit.only_similar else ""
+    if hit.probability is not None:
+        band = "" if hit.band == "nothing similar" else f"{hit.band}, "
+        standing = f"{band}probability {hit.probability:.1%}"
     section = hit.section if hit.section != hit.title else ""
     words = [*hit.matched[:_WORDS], "…"] if hit.matched[_WORDS:] else hit.matched
     matched = f"matched {', '.join(words)}" if words else ""
     place = f"page {hit.page}" if hit.page else f"line {hit.line}"
-    about = "; ".join(filter(None, [likely, section, place, matched]))
+    about = "; ".join(filter(None, [standing, section, place, matched]))
     columns = ", ".join(f"{name}={_joined(cell)}" for name, cell in hit.columns.items() if cell)
     heading = printable(f"  {hit.score:6.3f}  [{hit.document_id}]  ") + marked(hit.title)
     excerpt = map(marked, hit.excerpt.split("\n") if hit.excerpt != hit.title else [])

@@ -30,6 +30,10 @@ class Leaders:
             places = scores.argmax(axis=1, keepdims=True)
         else:
             places = np.argpartition(-scores, min(depth, len(rows)) - 1, axis=1)[:, :depth]
+            # The partition picks any of the rows that tie for the last place.
+            least = np.take_along_axis(scores, places, axis=1).min(axis=1, keepdims=True)
+            tied = np.flatnonzero((scores >= least).sum(axis=1) > depth)
+            places[tied] = np.argsort(-scores[tied], axis=1, kind="stable")[:, :depth]
             places.sort(axis=1)
         scores = np.hstack([self.scores[queries], np.take_along_axis(scores, places, axis=1)])
         rows = np.hstack([self.rows[queries], rows[places].astype(np.int64)])

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import regex
 
-from skipthought_tf.search.queries import ParsedQuery, word_terms
+from skipthought_tf.search.queries import ParsedQuery, query_words
+from skipthought_tf.search.spelling import word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
@@ -22,12 +23,13 @@ _WORD = regex.compile(
     rf"(?V1)(?:(?<!{_LETTER})|(?<=\p{{Ll}})(?=\p{{Lu}})|(?=\p{{Lu}}\p{{Ll}}))"
     rf"(?:\p{{Lu}}{{2,}}(?:s\b|(?!\p{{Ll}}))|.[{_LETTER}--\p{{Lu}}]*)"
 )
+_WHOLE_WORD = regex.compile(rf"(?V1)(?<!{_LETTER}){_LETTER}+")
 _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X)")
 
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
     """Return the spans of a text that hold any form of these words. Touching spans are joined."""
-    wanted = {t for word in matched for t in _without_single_characters(analyser.terms(word))}
+    wanted = {word.terms[0] for each in matched for word in query_words(each, analyser)}
     found: list[tuple[int, int]] = []
     for start, end in sorted(span[1:] for span in analyser.spans(text) if span.term in wanted):
         if found and start <= found[-1][1]:
@@ -64,38 +66,54 @@ class Excerpts:
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
         self._phrases, self._prefixes = query.phrases, list(map(_prefix, self._weights))
+        self._is_report = query.is_report
 
-    def __call__(self, passage: str, title: str) -> Excerpt:
-        """Return a passage's excerpt. It leaves out the title, which is shown beside it."""
+    def __call__(self, passage: str, title: str, keywords: str) -> Excerpt:
+        """Return a passage's excerpt. It leaves out the title, which is shown beside it.
+
+        Args:
+            keywords: The passage's terms, as the table stores them.
+        """
         start = len(title) if passage.startswith(title) and passage != title else 0
         visible = passage
         if "<" in passage or "&" in passage:
             visible = passage[:start] + self._analyser.visible(passage[start:])
-        matches = sorted(self._matches(visible))
+        expected = set() if self._is_report else self._weights.keys() & keywords.split()
+        matches = self._matches(visible, expected)
         at = self._best_position(visible, matches, start)
         excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in matches[::-1]}
         if visible.count("\n") != passage.count("\n"):
-            visible, at = (
-                passage,
-                self._best_position(passage, sorted(self._matches(passage)), start),
-            )
+            visible = passage
+            at = self._best_position(passage, self._matches(passage, expected), start)
         return Excerpt(excerpt, tuple(matched.values())[::-1], visible.count("\n", 0, at))
 
-    def _matches(self, text: str) -> Iterator[tuple[int, str, str]]:
-        """Yield the position, the term and the word of each match."""
+    def _matches(self, text: str, expected: set[str]) -> list[tuple[int, str, str]]:
+        """Return the position, the term and the word of each match, in order.
+
+        The whole text is analysed only if an expected term is not spelt as it begins, as when
+        "earlybird" is written early_bird.
+        """
+        matches = list(self._matches_by_prefix(text))
+        if missed := expected - {term for _, term, _ in matches}:
+            spans = (span for span in self._analyser.spans(text) if span.term in missed)
+            matches += [(start, term, text[start:end]) for term, start, end in spans]
+        return sorted(matches)
+
+    def _matches_by_prefix(self, text: str) -> Iterator[tuple[int, str, str]]:
         plain = text.lower() if text.isascii() else text.translate(_FOLD)
-        for term, prefix, pattern in self._prefixes:
+        for term, prefix, patterns in self._prefixes:
             at, tries = plain.find(prefix), _MOST_TRIES
             while at >= 0 and (tries := tries - 1):
-                found = pattern.match(text, at)
-                if found and (found[0] == term or term in self._terms_of(found[0])):
-                    yield at, term, found[0]
+                for found in filter(None, (each.match(text, at) for each in patterns)):
+                    if found[0] == term or term in self._terms_of(found[0]):
+                        yield at, term, found[0]
+                        break
                 at = plain.find(prefix, at + 1)
 
     def _best_position(self, text: str, matches: list[tuple[int, str, str]], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
         for pattern in self._phrases:
-            if found := re.search(pattern, text[start:]):
+            if found := regex.search(pattern, text[start:]):
                 return start + found.start(1)
         matches = [match for match in matches if match[0] >= start]
 
@@ -108,14 +126,14 @@ class Excerpts:
         return len(text) - len(text[start:].lstrip())
 
 
-def _prefix(term: str) -> tuple[str, str, Any]:
-    """Return a term, the prefix that its words share, and a pattern for such a word."""
+def _prefix(term: str) -> tuple[str, str, list[Any]]:
+    """Return a term, the prefix that its words share, and the patterns of such a word."""
     plain = term.translate(_FOLD)
     if UNSPACED.match(term):
-        return term, plain, re.compile("." * len(term))
-    return (
-        (term, plain[: max(3, len(plain) - 2)], _WORD) if term.isalpha() else (term, plain, _CODE)
-    )
+        return term, plain, [re.compile("." * len(term))]
+    if term.isalpha():
+        return term, plain[: max(3, len(plain) - 2)], [_WORD, _WHOLE_WORD]
+    return term, plain, [_CODE]
 
 
 def _around(text: str, at: int, start: int) -> str:

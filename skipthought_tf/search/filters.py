@@ -13,7 +13,8 @@ from skipthought_tf.search.columns import SEPARATOR, Column, is_blank, type_advi
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.identity import as_written, spellings
-from skipthought_tf.search.table import among, quoted
+from skipthought_tf.search.matches import SortKey
+from skipthought_tf.search.table import all_of, among, quoted
 from skipthought_tf.text.readers.columns import column_key
 from skipthought_tf.text.readers.records import Number
 
@@ -26,8 +27,11 @@ _SIGN = re.compile("!=|>=|<=|==|[=><]")
 _EXPECTED = {"number": "a number", "date": "a date such as 2024-01-31", "boolean": "true or false"}
 
 
-def build_filter(where: Where | None, index: Snapshot) -> str | None:
-    """Return SQL that joins the conditions with AND, and one column's equalities with OR."""
+def build_filter(where: Where | None, index: Snapshot, free: Column | None = None) -> str | None:
+    """Return SQL that joins the conditions with AND, and one column's equalities with OR.
+
+    The equalities of the column `free` are left out.
+    """
     fields = _fields(index)
     wanted, tests = defaultdict(list), []
     for typed, sign, value in _conditions(() if where is None else where, fields):
@@ -38,7 +42,29 @@ def build_filter(where: Where | None, index: Snapshot) -> str | None:
             tests.append(f"({_equal(field, value, index)}) IS NOT TRUE")
         else:
             tests.append(_range(typed, field, sign, value, index))
-    return " AND ".join(tests + [f"({' OR '.join(each)})" for each in wanted.values()]) or None
+    alternatives = [f"({' OR '.join(each)})" for field, each in wanted.items() if field != free]
+    return all_of(tests + alternatives)
+
+
+def sort_key(sort: str, index: Snapshot) -> SortKey:
+    """Return the field to sort by for a column's name, which a minus sign makes descending."""
+    fields = _fields(index)
+    is_descending = sort.startswith("-") and sort not in fields
+    field = _find(sort[is_descending:], fields)
+    if isinstance(field, str):
+        return SortKey("title" if field == "title" else "id", is_descending)
+    if field.is_list:
+        raise QueryError(f"The column {field.name!r} holds lists, which have no order to sort by.")
+    if field.value_field:
+        _count_unparsed(field, index)  # Raises if a value is ambiguous.
+    return SortKey(field.value_field or field.text_field, is_descending)
+
+
+def named_column(name: str, index: Snapshot) -> Column:
+    """Return the column that a filter would mean by this name."""
+    if isinstance(field := _find(name, _fields(index)), str):
+        raise QueryError(f"{name!r} is a document's {field}, and not a column whose values repeat.")
+    return field
 
 
 def _fields(index: Snapshot) -> dict[str, Column | str]:

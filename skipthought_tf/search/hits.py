@@ -1,11 +1,16 @@
 """What a search returns or raises."""
 
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.printable import shortened
 
 _SHOWN = 60  # Characters of a text in a hit's repr.
+
+Band = Literal["likely", "possible", "nothing similar"]
+# The least probabilities of a duplicate that count as likely and as possible.
+LIKELY, POSSIBLE = 0.08, 0.02
 
 
 class QueryError(SkipThoughtError):
@@ -37,6 +42,9 @@ class DocumentHit(NamedTuple):
         probability: If the query is a report, the probability that this is its duplicate.
         url: The http or https address of its ticket or page, if the index knows one.
         page: In a PDF or Word file, the page of the excerpt, counted from 1.
+        only_similar: Whether the document lacks one of a short query's words, so that `total`
+            does not count it.
+        band: Its `probability` in words: "likely", "possible" or "nothing similar".
     """
 
     text: str
@@ -51,12 +59,16 @@ class DocumentHit(NamedTuple):
     probability: float | None = None
     url: str | None = None
     page: int | None = None
+    only_similar: bool = False
+    band: Band | None = None
 
     def __repr__(self) -> str:
         """Show what tells hits apart, and not the whole passage."""
         facts = [f"document_id={self.document_id!r}", f"score={self.score:.3f}"]
         if self.probability is not None:
             facts.append(f"probability={self.probability:.3f}")
+        if self.only_similar:
+            facts.append("only_similar=True")
         if self.title:
             facts.append(f"title={shortened(self.title, _SHOWN)!r}")
         if self.excerpt and self.excerpt != self.title:
@@ -68,22 +80,53 @@ AnyHit = TypeVar("AnyHit", Hit, DocumentHit)
 
 
 class Hits(list[AnyHit]):
-    """One query's hits, best first.
+    """A page of one query's hits, in their order.
 
     Attributes:
-        corrected: The query as it was searched, if its spelling was corrected.
+        total: How many documents hold all of the query's words and meet the filter. It is None
+            for a report and in the mode "vectors", which find only what is similar.
+        has_more: Whether a larger `offset` would give more hits.
+        corrected: The query with its spelling corrected, if any word was.
+        completed: The query with its last word completed, if it was.
+        quotes_ignored: Whether its quotes counted as ordinary text, and not as a phrase.
+        band: For a report, the best band in its whole list.
     """
 
+    total: int | None = None
+    has_more: bool = False
     corrected: str | None = None
+    completed: str | None = None
+    quotes_ignored: bool = False
+    band: Band | None = None
 
     def __repr__(self) -> str:
-        """Show one hit on each line, and any correction."""
+        """Show one hit on each line, the total and any correction."""
         hits = ",\n      ".join(map(repr, self))
-        corrected = f", corrected={self.corrected!r}" if self.corrected else ""
-        return f"Hits([{hits}]{corrected})"
+        facts = {name: getattr(self, name) for name in ("total", "corrected", "completed")}
+        shown = "".join(f", {name}={value!r}" for name, value in facts.items() if value is not None)
+        return f"Hits([{hits}]{shown})"
 
 
-def answer_json(query_id: str | None, query: str, hits: Hits[Any]) -> dict[str, Any]:
-    """Return one query's answer, as `--json` prints it and the server sends it."""
+def band_of(probability: float | None) -> Band | None:
+    """Return the words for the probability of a duplicate."""
+    if probability is None:
+        return None
+    if probability >= LIKELY:
+        return "likely"
+    return "possible" if probability >= POSSIBLE else "nothing similar"
+
+
+def answer_json(
+    query_id: str | None, query: str, hits: Hits[Any], sections: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """Return one query's answer, as `--json` prints it and the server sends it.
+
+    Args:
+        sections: Each hit's whole section, if those are wanted.
+    """
     found = [hit._asdict() for hit in hits]
-    return {"id": query_id, "query": query, "corrected": hits.corrected, "hits": found}
+    if sections is not None:
+        found = [hit | {"section_text": text} for hit, text in zip(found, sections, strict=True)]
+    names = "corrected", "completed", "quotes_ignored", "total", "has_more", "band"
+    facts = {name: getattr(hits, name) for name in names}
+    return {"id": query_id, "query": query, **facts, "hits": found}

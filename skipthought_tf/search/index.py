@@ -2,9 +2,9 @@
 
 import itertools
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, get_args
 
@@ -17,24 +17,40 @@ from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search import changes, excerpts, links, writing
 from skipthought_tf.search.backup import copy_index
+from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.duplicates import find_duplicates
-from skipthought_tf.search.filters import Where, build_filter
+from skipthought_tf.search.filters import Where, build_filter, named_column, sort_key
 from skipthought_tf.search.folder import IndexFolder, Snapshot
-from skipthought_tf.search.hits import AnyHit, DocumentHit, Hit, Hits, QueryError, UnknownIdError
+from skipthought_tf.search.found import document_hits, section_text, sentence_hits
+from skipthought_tf.search.hits import (
+    AnyHit,
+    DocumentHit,
+    Hit,
+    Hits,
+    QueryError,
+    UnknownIdError,
+    band_of,
+)
 from skipthought_tf.search.identity import as_written, spellings
 from skipthought_tf.search.intake import Intake
 from skipthought_tf.search.passages import (
-    located,
-    page_at,
     passage_size,
     split_passages,
     unit_vectors,
 )
 from skipthought_tf.search.queries import ParsedQuery, parse_literally, parse_query
-from skipthought_tf.search.ranking import Mode, Ranker, ScoredRow
+from skipthought_tf.search.ranking import Mode, Ranker, Ranking, ScoredRow
 from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings, id_prefix
-from skipthought_tf.search.table import ROW, PassageTable, among, vectors_of
+from skipthought_tf.search.table import (
+    ROW,
+    PassageTable,
+    all_of,
+    among,
+    count_values,
+    matching,
+    vectors_of,
+)
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.masking import mask_private
@@ -44,7 +60,6 @@ from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 logger = logging.getLogger(__name__)
 
 _COMMON_VALUES = 50
-_TAG = re.compile(r"<[!/]?[-\w][^<>]*>|<!--")
 
 
 class Added(NamedTuple):
@@ -161,35 +176,50 @@ class Index(Generic[AnyHit]):
         """A short text that changes with each commit."""
         return self._folder.read(lambda index: f"{index.table.path.name}/{index.table.version}")
 
-    def columns(self) -> list[ColumnSummary]:
-        """Return the columns that filters can name, besides `id`, `title` and a folder's `path`."""
+    @property
+    def updated(self) -> datetime:
+        """When it last changed."""
+        return datetime.fromtimestamp((self._folder.path / storage.MANIFEST).stat().st_mtime, UTC)
+
+    def columns(self, counted: Iterable[str] | None = None) -> list[ColumnSummary]:
+        """Return the columns that filters can name, besides `id`, `title` and a folder's `path`.
+
+        Args:
+            counted: The only columns whose values to count. The others' seem to have none.
+        """
+        names = None if counted is None else set(counted)
 
         def answer(index: Snapshot) -> Iterator[ColumnSummary]:
             for column in index.settings.columns:
-                distinct, common = index.table.common_values(column, _COMMON_VALUES)
-                is_date = column == index.settings.dated_by
-                yield ColumnSummary(
-                    column.name, column.kind, column.is_list, is_date, distinct, common
+                is_counted = names is None or column.name in names
+                values = (
+                    index.table.common_values(column, _COMMON_VALUES) if is_counted else (0, [])
                 )
+                is_date = column == index.settings.dated_by
+                yield ColumnSummary(column.name, column.kind, column.is_list, is_date, *values)
 
         return self._folder.read(lambda index: list(answer(index)))
 
+    def document(self, document_id: Any) -> StoredDocument:
+        """Return all that is stored of a document. A masked index keeps no `markdown`."""
+        return self._folder.read(
+            lambda index: next(index.table.documents(self._stored(index, [document_id])))
+        )
+
     def text(self, document_id: Any) -> str:
         """Return a stored document's whole text, which its title opens."""
-        return self._folder.read(
-            lambda index: next(index.table.documents(self._stored(index, [document_id]))).text
-        )
+        return self.document(document_id).text
+
+    def section(self, hit: DocumentHit) -> str:
+        """Return the whole section that holds a hit's match, from its heading to the next one.
+
+        Without headings, that is the hit's page in a file with pages, and otherwise all its text.
+        """
+        return section_text(self.document(hit.document_id), hit)
 
     def markdown(self, document_id: Any) -> str | None:
         """Return the Markdown that a document was read from. A masked index keeps none."""
-        return (
-            self._folder.read(
-                lambda index: (
-                    next(index.table.documents(self._stored(index, [document_id]))).markdown
-                )
-            )
-            or None
-        )
+        return self.document(document_id).markdown or None
 
     def marks(self, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
         """Return the sorted, disjoint (start, end) spans of a hit's `matched` words in a text."""
@@ -205,19 +235,22 @@ class Index(Generic[AnyHit]):
         def answer(index: Snapshot) -> DocumentHit:
             where = among("id", self._stored(index, [document_id]))
             (row,) = index.table.per_document(ROW, where).values()
-            return _document_hits(index, [ScoredRow(row, 1.0)])[0]
+            return document_hits(index, [ScoredRow(row, 1.0)])[0]
 
         return self._folder.read(answer)
 
-    def newest(self, top: int = 10, *, where: Where = ()) -> list[DocumentHit]:
+    def newest(self, top: int = 10, *, offset: int = 0, where: Where = ()) -> Hits[DocumentHit]:
         """Return the latest documents, by date or else as they were stored, with a score of 1."""
-        _check_positive(top=top)
+        _check_page(top, offset)
 
-        def answer(index: Snapshot) -> list[DocumentHit]:
+        def answer(index: Snapshot) -> Hits[DocumentHit]:
             chosen = build_filter(where, index)
-            if not (rows := index.table.newest(min(top, index.table.count_passages()), chosen)):
+            if not (total := index.table.count(chosen)):
                 _explain_filter(index, chosen)
-            return _document_hits(index, [ScoredRow(row, 1.0) for row in rows])
+            rows = index.table.newest(min(offset + top, total), chosen)[offset:]
+            hits = Hits(document_hits(index, [ScoredRow(row, 1.0) for row in rows]))
+            hits.total, hits.has_more = total, offset + top < total
+            return hits
 
         return self._folder.read(answer)
 
@@ -329,31 +362,47 @@ class Index(Generic[AnyHit]):
         queries: str | Iterable[str],
         top: int = 10,
         *,
+        offset: int = 0,
+        sort: str | None = None,
         where: Where = (),
+        correct: bool = True,
+        report: bool = False,
         mode: Mode | None = None,
         exact: bool = False,
     ) -> list[Hits[AnyHit]]:
-        """Return each query's best hits, best first. A bare string is one query.
+        """Return a page of each query's hits, best first. A bare string is one query.
 
         Args:
             queries: A few words, which may hold an id, typos and "quoted phrases". Or a report, of
                 several lines or over 200 characters, whose hits have a `probability`.
-            top: The most hits for each query.
+            top: The most hits for each query. It does not change their order.
+            offset: How many hits to skip.
+            sort: A column, such as "created", or "-created" for the latest first. The hits are
+                then exactly the documents that hold the query's words, or all for a blank query.
             where: Conditions such as "status=open" and "created>=2024-01-01", or a dict of
                 each column's wanted value or values.
+            correct: Whether to correct typos, and to complete the last word.
+            report: Whether to take even one short line as a report.
             mode: Whether to rank by "keywords" (BM25), by "vectors" (cosine), or by all signals, as
                 "hybrid". That is the default for documents, and "vectors" for sentences.
             exact: Whether to score every vector, and not only those that the index proposes.
         """
-        texts, mode = as_texts(queries), self._checked(top, mode)
+        texts, mode = as_texts(queries), self._checked(mode)
+        mode = "keywords" if sort else mode  # Words alone decide what is listed.
+        _check_page(top, offset)
 
         def answer(index: Snapshot) -> list[Hits[AnyHit]]:
             ranker = self._ranker(index, mode, where, exact)
-            asked = self._typed(index, texts, mode)
-            found = self._ranked(index, ranker, asked, top)
-            for hits, query in zip(found, asked, strict=True):
-                hits.corrected = query.corrected
-            return found
+            asked, count = self._typed(index, texts, mode, correct, report), offset + top + 1
+            if not sort:
+                found = ranker.rank(asked, count)
+            elif any(query.is_report for query in asked):
+                raise QueryError(
+                    "A report's hits cannot be sorted. Search for a few words instead."
+                )
+            else:
+                found = [ranker.sort(query, sort_key(sort, index), count) for query in asked]
+            return self._pages(index, ranker, asked, found, slice(offset, offset + top))
 
         return self._folder.read(answer)
 
@@ -362,16 +411,56 @@ class Index(Generic[AnyHit]):
         document_id: Any,
         top: int = 10,
         *,
+        offset: int = 0,
         where: Where = (),
         mode: Mode | None = None,
         exact: bool = False,
     ) -> Hits[AnyHit]:
         """Return the best hits for a stored document, except itself. See `search` for the rest."""
-        mode = self._checked(top, mode)
+        mode = self._checked(mode)
+        _check_page(top, offset)
 
         def answer(index: Snapshot) -> Hits[AnyHit]:
-            query = self._report(index, document_id)
-            return self._ranked(index, self._ranker(index, mode, where, exact), [query], top)[0]
+            asked = [self._report(index, document_id)]
+            ranker = self._ranker(index, mode, where, exact)
+            found = ranker.rank(asked, offset + top + 1)
+            return self._pages(index, ranker, asked, found, slice(offset, offset + top))[0]
+
+        return self._folder.read(answer)
+
+    def filter_counts(
+        self,
+        query: str = "",
+        *,
+        where: Where = (),
+        columns: Iterable[str] | None = None,
+        correct: bool = True,
+    ) -> dict[str, dict[str, int]]:
+        """Return each column's 50 commonest values among a query's matches, with their counts.
+
+        A count is the `total` that the query would have with that value as the column's only `=`
+        condition. For a blank query or a report, all documents that meet the filter are counted.
+
+        Args:
+            query: As for `search`, and so are `where` and `correct`.
+            columns: Those to count. By default, all but the dates and numbers.
+        """
+        names = [columns] if isinstance(columns, str) else columns and list(columns)
+        conditions = where if isinstance(where, str | Mapping) else list(where or ())
+
+        def answer(index: Snapshot) -> dict[str, dict[str, int]]:
+            (asked,) = self._typed(index, [query], "keywords", correct)
+            ranker = self._ranker(index, "keywords", conditions, exact=False)
+            matches = ranker.matches(ParsedQuery("") if asked.is_report else asked, None)
+            if names is None:
+                chosen = [c for c in index.settings.columns if c.kind not in ("date", "number")]
+            else:
+                chosen = [named_column(name, index) for name in names]
+            counts = {}
+            for column in chosen:
+                cells = matches.cells(column.text_field, build_filter(conditions, index, column))
+                counts[column.name] = dict(count_values(cells, _COMMON_VALUES)[1])
+            return counts
 
         return self._folder.read(answer)
 
@@ -403,7 +492,7 @@ class Index(Generic[AnyHit]):
             groups = find_duplicates(index.table, model, chosen, threshold, probability)
             if not (groups := groups[:top]):
                 _explain_filter(index, chosen)
-            hits = iter(_document_hits(index, [each for group in groups for each in group]))
+            hits = iter(document_hits(index, [each for group in groups for each in group]))
             return [[next(hits) for _ in group] for group in groups]
 
         return self._folder.read(answer)
@@ -423,12 +512,23 @@ class Index(Generic[AnyHit]):
 
         return self._folder.read(answer)
 
-    def _typed(self, index: Snapshot, texts: list[str], mode: Mode) -> list[ParsedQuery]:
+    def _typed(
+        self,
+        index: Snapshot,
+        texts: list[str],
+        mode: Mode,
+        correct: bool = True,
+        report: bool = False,
+    ) -> list[ParsedQuery]:
         def parsed(text: str) -> ParsedQuery:
             if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
                 return ParsedQuery(text)
-            parse = parse_literally if mode == "vectors" else parse_query
-            return parse(text, index.analyser_for(text), index.table.word_counts)
+            analyser, counts = index.analyser_for(text), index.table.word_counts
+            if not (report or mode == "vectors"):
+                return parse_query(text, analyser, counts, correct)
+            query = parse_literally(text, analyser, counts)
+            query.is_report |= report
+            return query
 
         asked = []
         for text in texts:
@@ -436,6 +536,8 @@ class Index(Generic[AnyHit]):
             asked.append(query := parsed(masked))
             if masked != text:  # Ids are never masked, and one may look like a long number.
                 query.ids = parsed(text).ids
+            if query.phrases and query.has_unquoted_words and not _has_phrases(index, query):
+                query.phrases, query.quotes_ignored = (), True
         if not any(layout.id for layout in index.settings.all_layouts):
             for query in asked:  # A row's position is no name for it.
                 query.ids = [name for name in query.ids if not name.isdigit()]
@@ -470,13 +572,26 @@ class Index(Generic[AnyHit]):
         model = self._versions.current(index.settings) if mode == "hybrid" else None
         return Ranker(index.table, model, mode, chosen, exact, self._KIND == DOCUMENT_INDEX)
 
-    def _ranked(
-        self, index: Snapshot, ranker: Ranker, asked: list[ParsedQuery], top: int
+    def _pages(
+        self,
+        index: Snapshot,
+        ranker: Ranker,
+        asked: list[ParsedQuery],
+        found: list[Ranking],
+        page: slice,
     ) -> list[Hits[AnyHit]]:
-        found = ranker.rank(asked, top)
-        if not any(found):
+        if not any(ranking.hits for ranking in found):
             _explain_filter(index, ranker.where)
-        return [Hits(self._hits(index, *each)) for each in zip(found, asked, strict=True)]
+        pages = []
+        for query, (rows, total) in zip(asked, found, strict=True):
+            hits = Hits(self._hits(index, rows[page], query))
+            hits.total, hits.has_more = total, len(rows) > page.stop
+            hits.corrected, hits.completed = query.corrected, query.completed
+            hits.quotes_ignored = query.quotes_ignored
+            if query.is_report and ranker.mode == "hybrid" and ranker.by_document:
+                hits.band = band_of(max((each.probability or 0 for each in rows), default=0))
+            pages.append(hits)
+        return pages
 
     def _stored(self, index: Snapshot, names: list[Any], prefixes: Iterable[str] = ()) -> list[str]:
         """Return the distinct stored ids behind some names. Any path to a file names it.
@@ -501,8 +616,7 @@ class Index(Generic[AnyHit]):
             raise UnknownIdError(f"The index has no document with the id {unknown[0]!r}{others}.")
         return list(dict.fromkeys(found))
 
-    def _checked(self, top: int, mode: Mode | None) -> Mode:
-        _check_positive(top=top)
+    def _checked(self, mode: Mode | None) -> Mode:
         if mode is not None and mode not in get_args(Mode):
             raise QueryError(f"mode is one of {', '.join(get_args(Mode))}. Received: {mode!r}.")
         return mode or ("hybrid" if self._KIND == DOCUMENT_INDEX else "vectors")
@@ -545,7 +659,7 @@ class DocumentIndex(Index[DocumentHit]):
     def _hits(
         self, index: Snapshot, found: list[ScoredRow], query: ParsedQuery
     ) -> list[DocumentHit]:
-        return _document_hits(index, found, query)
+        return document_hits(index, found, query)
 
 
 class SearchIndex(Index[Hit]):
@@ -565,8 +679,7 @@ class SearchIndex(Index[Hit]):
         return unit_vectors(encoder, texts)
 
     def _hits(self, index: Snapshot, found: list[ScoredRow], query: ParsedQuery) -> list[Hit]:
-        rows = index.table.take([each.row for each in found], ["text", "id"]).to_pylist()
-        return [Hit(row["text"], row["id"], f.score) for row, f in zip(rows, found, strict=True)]
+        return sentence_hits(index, found)
 
 
 def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchIndex:
@@ -575,32 +688,21 @@ def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchI
     return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
 
 
-def _document_hits(
-    index: Snapshot, found: list[ScoredRow], query: ParsedQuery | None = None
-) -> list[DocumentHit]:
-    query, hits = query or ParsedQuery(""), []
-    of_text, of_html = (excerpts.Excerpts(a, query) for a in (index.analyser, index.html_analyser))
-    rows = index.table.shown([each.row for each in found])
-    tagged = [row["id"] for row in rows if _TAG.search(row["text"])]
-    documents = {each.id: each for each in index.table.documents(tagged)}
-    for each, row in zip(found, rows, strict=True):
-        stored = documents.get(row["id"])
-        excerpt_of = of_html if stored and stored.html_start(row["text"]) is not None else of_text
-        cells, (excerpt, matched, line) = row["columns"], excerpt_of(row["text"], row["title"])
-        shown = {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells}
-        page, (line, section) = page_at(row["outline"], line), located(row["outline"], line)
-        probability = each.probability
-        if probability is not None and row["text_digest"] == query.text_digest:
-            probability = 1.0
-        document = row["text"], row["id"], each.score, row["title"], shown
-        hit = DocumentHit(*document, excerpt, matched, section, line, probability, page=page)
-        hits.append(hit._replace(url=links.url_of(hit, index.settings)))
-    return hits
+def _has_phrases(index: Snapshot, query: ParsedQuery) -> bool:
+    """Return whether any passage has all of a query's phrases."""
+    where = all_of(map(matching, query.phrases))
+    return bool(index.table.keyword_search(list(query.keywords), (), where, 1))
 
 
 def _explain_filter(index: Snapshot, where: str | None) -> None:
     if where and not index.table.count(where):
         logger.warning("No document meets the filter. Text must match exactly, in case too.")
+
+
+def _check_page(top: int, offset: int) -> None:
+    _check_positive(top=top)
+    if offset < 0:
+        raise QueryError(f"offset must not be negative. Received: {offset}.")
 
 
 def _check_positive(**counts: int | None) -> None:

@@ -4,31 +4,33 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import headline_lengths
+from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_pattern, possible_ids
+from skipthought_tf.search.spelling import Speller, word_terms
 from skipthought_tf.search.word_counts import WordCounts
-from skipthought_tf.text.analyser import UNSPACED, Analyser
+from skipthought_tf.text.analyser import UNSPACED, Analyser, Span
 
 _LONGEST_QUERY = 200  # Characters. Anything longer, or with several lines, is a report.
 _MOST_WORDS_BESIDE_PHRASES = 8
-_PHRASE = re.compile(
-    r'(?<![0-9A-Za-z])["“„«]([^"“”„«»]*[^\s"“”„«»][^"“”„«»]*)["”“»](?![0-9A-Za-z])'
-)
-_WORD = re.compile(r"(?<![\w'’./@-])[^\W\d_]{3,}(?![\w'’/@]|[.-]\w)")
-_PHRASE_OR_WORD = re.compile(f"{_PHRASE.pattern}|{_WORD.pattern}")
-_ID = re.compile(r"(?=\S*\d)(?=\S*[^\W\d])\w\S*\w|(?<=#)\d+")
+_WORD = re.compile(r"(?<![\w'’./@=?&-])[^\W\d_]{3,}(?![\w'’/@]|[.-]\w|://)")
+_PHRASE_OR_WORD = re.compile(f"{PHRASE.pattern}|{_WORD.pattern}")
 # A term is a stop word if it is in over this share of the passages, and in over this many.
 _STOP_WORD_SHARE, _FEW_PASSAGES = 0.25, 50
 _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
-_MOST_PASSAGES_WITH_TYPO = 2  # A word that is in more is taken to be spelt rightly.
-_SHORTEST_FOR_TWO_EDITS = 9
-# One edit turns a short word into many others, so it is corrected only to a frequent one.
-_SHORTEST_FOR_RARE_WORDS, _FREQUENT_WORD_COUNT = 5, 20
+
+
+class QueryWord(NamedTuple):
+    """A word of a query. A document holds it if it has one of the terms, or all of the parts."""
+
+    terms: tuple[str, ...]
+    parts: tuple[str, ...] = ()
 
 
 @dataclass
@@ -36,13 +38,14 @@ class ParsedQuery:
     """A query in the form that the ranking needs.
 
     Attributes:
-        text: The text that is searched. It has the corrected words, and any typo that the index
-            has too.
+        text: The text that is searched. It has the corrected and completed words, and also the
+            typed ones that the index has.
+        words: What a document must hold in order to match. A report has none.
         terms: The analyser's terms of that text.
         typed_terms: The terms as they were typed, if a document could contain them all.
         headline: The terms of the first line.
         keywords: The terms that are worth looking up, each with its IDF.
-        compounds: Longer indexed terms that contain one of the query's.
+        compounds: Longer indexed terms that contain one of the query's words, or complete it.
         phrases: Regular expressions that a hit's text must match.
         ids: The document ids that the query may be naming.
         vector: The text's vector, of length 1, or zeros.
@@ -50,6 +53,9 @@ class ParsedQuery:
         own_rows: If the query is a stored document, its rows, which are never hits.
         text_digest: The digest that a stored copy of the text would have.
         corrected: The query with its spelling corrected, if any word was.
+        completed: The query with its last word completed, if it was.
+        has_unquoted_words: Whether it has words besides its phrases.
+        quotes_ignored: Whether it has quotes that count as ordinary text.
     """
 
     text: str
@@ -65,12 +71,16 @@ class ParsedQuery:
     date: float = math.inf
     own_rows: frozenset[int] = frozenset()
     text_digest: int = -1
+    words: Sequence[QueryWord] = ()
     corrected: str | None = None
+    completed: str | None = None
+    has_unquoted_words: bool = False
+    quotes_ignored: bool = False
 
 
 def is_report(text: str) -> bool:
     """Return whether a text is a pasted report, as opposed to a few typed words."""
-    return len(text := text.strip()) > _LONGEST_QUERY or "\n" in text
+    return "\n" in text.strip() or len(URL.sub("", text).strip()) > _LONGEST_QUERY
 
 
 def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
@@ -86,52 +96,114 @@ def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> Parsed
     )
 
 
-def parse_query(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
-    """Parse a query. In a short one, find phrases, ids and compounds, and correct its spelling."""
+def parse_query(
+    text: str, analyser: Analyser, counts: WordCounts, correct: bool = True
+) -> ParsedQuery:
+    """Parse a query. In a short one, find phrases, ids and compounds.
+
+    If `correct`, also correct its spelling and complete its last word.
+    """
     if is_report(text):
         return parse_literally(text, analyser, counts)
-    pieces = _PHRASE.split(text)
-    unquoted = " ".join(pieces[::2])
-    words = {word: word_terms(analyser, word) for word in _WORD.findall(unquoted)}
-    words = {word: terms for word, terms in words.items() if terms and not UNSPACED.search(word)}
-    compounds, corrections, indexed_typos, unknown = [], {}, [], 0
-    for word, terms in words.items():
-        frequency, own = max(counts.document_frequency.get(term, 0) for term in terms), []
-        is_wanted = not frequency or (
-            len(words) <= _MOST_WORDS_WITH_COMPOUNDS and frequency < _FEW_PASSAGES
-        )
-        if is_wanted and len(terms[0]) >= _SHORTEST_PART + bool(frequency):
-            compounds += (own := counts.compounds(terms[0]))
-        if frequency <= _MOST_PASSAGES_WITH_TYPO:
-            least = _FEW_PASSAGES * frequency + sum(counts.document_frequency[each] for each in own)
-            if correction := _correction(word, least, analyser, counts):
-                corrections[word] = correction
-                indexed_typos += [word] * bool(frequency)
-            unknown += not (correction or least)
+    pieces = PHRASE.split(text)
+    unquoted, speller = " ".join(pieces[::2]), Speller(analyser, counts)
+    words = [word for word in dict.fromkeys(_WORD.findall(unquoted)) if not UNSPACED.search(word)]
+    words = [word for word in words if word_terms(analyser, word)]
+    compounds = {word: _compounds(word, len(words), speller) for word in words}
 
-    # If the index lacks most of the words, it lacks the subject, and a similar word is an accident.
-    if corrections and 2 * unknown <= len(words):
-        corrected = _PHRASE_OR_WORD.sub(lambda found: corrections.get(found[0], found[0]), text)
-        query = parse_literally(" ".join([corrected, *indexed_typos]), analyser, counts)
-        query.corrected, query.is_report = corrected, False
-        query.typed_terms = analyser.terms(text) if indexed_typos else query.typed_terms
-    else:
-        query = parse_literally(text, analyser, counts)
-    query.compounds = compounds
-    if pieces[1:] and len(analyser.words(unquoted)) <= _MOST_WORDS_BESIDE_PHRASES:
-        query.phrases = list(map(_phrase_pattern, pieces[1::2]))
-        quoted_terms = analyser.terms(" ".join(pieces[1::2]))
-        query.keywords |= {term: counts.idf(term) for term in quoted_terms}
-    whole = text.strip().strip('"')
-    names = [whole] * (" " not in whole or "." in whole) + _ID.findall(whole)
-    query.ids = list(dict.fromkeys(each for n in names if n for each in (n, n.upper(), n.lower())))
+    last = next((each[0] for each in _WORD.finditer(text) if each.end() == len(text)), "")
+    completions = speller.completions(last) if correct and last in words else []
+    whole = [word for word in words if not (completions and word == last)]
+    corrections = _corrections(whole, compounds, speller) if correct else {}
+    corrected = _PHRASE_OR_WORD.sub(lambda found: corrections.get(found[0], found[0]), text)
+    meant = corrected.removesuffix(last) + completions[0] if completions else corrected
+    replaced = corrections | ({last: completions[0]} if completions else {})
+
+    # A replaced word is searched too if documents have it, or if it is a word of its own.
+    indexed = [word for word in replaced if counts.times_written(word.lower())]
+    kept = [
+        word for word in replaced if word in indexed or (word == last and speller.is_real(word))
+    ]
+    query = parse_literally(" ".join([meant, *kept]), analyser, counts)
+    query.is_report, query.ids = False, possible_ids(text)
+    query.typed_terms = analyser.terms(text if indexed else meant)
+    query.corrected = corrected if corrections else None
+    query.completed = meant if completions else None
+
+    # Besides a word's own term, these count as holding it.
+    variants = {word: [] if speller.frequency(word) else [*compounds[word]] for word in words}
+    for word in replaced:
+        forms = [word, *(completions if word == last else ())]
+        variants[word] += [word_terms(analyser, form)[-1] for form in forms]
+    by_term = {
+        term: variants[word]
+        for word in words
+        for term in word_terms(analyser, replaced.get(word, word))
+    }
+    query.words = [
+        word._replace(terms=tuple(dict.fromkeys([*word.terms, *by_term.get(word.terms[0], ())])))
+        for word in query_words(meant, analyser)
+    ]
+    others = (term for word in words for term in (*compounds[word], *variants[word]))
+    query.compounds = [term for term in dict.fromkeys(others) if term not in query.terms]
+
+    if phrases := [pattern for pattern in map(phrase_pattern, pieces[1::2]) if pattern]:
+        beside = len(analyser.words(unquoted))
+        query.has_unquoted_words = beside > 0
+        query.quotes_ignored = beside > _MOST_WORDS_BESIDE_PHRASES
+        if not query.quotes_ignored:
+            query.phrases = phrases
+            quoted_terms = analyser.terms(" ".join(pieces[1::2]))
+            query.keywords |= {term: counts.idf(term) for term in quoted_terms}
     return query
 
 
-def word_terms(analyser: Analyser, word: str) -> list[str]:
-    """Return a word's terms. A plain word needs only stemming, which is a hundred times faster."""
-    is_unmodified = word.isascii() and word.isalpha() and (word[1:].islower() or word.isupper())
-    return analyser.stems([word.lower()]) if is_unmodified else analyser.terms(word)
+def query_words(text: str, analyser: Analyser) -> list[QueryWord]:
+    """Return a text's words. An identifier is one word, and so is a pair of Chinese characters."""
+    spans = analyser.spans(text)
+    if {span.term for span in spans} != set(terms := analyser.terms(text)):
+        return [QueryWord((term,)) for term in dict.fromkeys(terms)]  # An index of format 1.
+    by_place: dict[tuple[int, int], str] = {}
+    for term, start, end in spans:
+        is_across_gap = UNSPACED.match(term) and re.search(r"[\s、。,.・]", text[start:end])
+        if not is_across_gap:
+            by_place.setdefault((start, end), term)  # The first is the one without accents.
+    places = [Span(term, *place) for place, term in by_place.items()]
+    words = []
+    for span in places:
+        if not any(_is_part(span, other) for other in places):
+            is_identifier = not (UNSPACED.match(span.term) or "." in span.term)
+            parts = [other.term for other in places if is_identifier and _is_part(other, span)]
+            words.append(QueryWord((span.term,), tuple(parts) if parts[1:] else ()))
+    return list(dict.fromkeys(words))
+
+
+def _is_part(span: Span, whole: Span) -> bool:
+    return span != whole and whole.start <= span.start and span.end <= whole.end
+
+
+def _compounds(word: str, words_in_query: int, speller: Speller) -> list[str]:
+    """Return the terms that contain an unknown word, or a rare one of a query of few words."""
+    terms, counts = word_terms(speller.analyser, word), speller.counts
+    frequency = max(counts.document_frequency.get(term, 0) for term in terms)
+    is_rare = words_in_query <= _MOST_WORDS_WITH_COMPOUNDS and frequency < _FEW_PASSAGES
+    is_wanted = (is_rare or not frequency) and len(terms[0]) >= _SHORTEST_PART + bool(frequency)
+    return counts.compounds(terms[0]) if is_wanted else []
+
+
+def _corrections(
+    words: Sequence[str], compounds: dict[str, list[str]], speller: Speller
+) -> dict[str, str]:
+    """Map each typo among some words to its correction."""
+    frequency, corrections, unknown = speller.counts.document_frequency, {}, 0
+    for word in words:
+        in_compounds = sum(frequency[term] for term in compounds[word])
+        if correction := speller.correction(word, in_compounds):
+            corrections[word] = correction
+        else:
+            unknown += not (in_compounds or frequency.keys() & word_terms(speller.analyser, word))
+    # If the index lacks most of the words, it lacks the subject, and a similar word is an accident.
+    return corrections if 2 * unknown <= len(words) else {}
 
 
 def _without_stop_words(terms: Sequence[str], counts: WordCounts) -> dict[str, float]:
@@ -141,28 +213,3 @@ def _without_stop_words(terms: Sequence[str], counts: WordCounts) -> dict[str, f
     if all(count > most for count in frequency.values()):
         return {term: counts.idf(term) for term in frequency}
     return {term: counts.idf(term) for term, count in frequency.items() if 0 < count <= most}
-
-
-def _correction(word: str, least: int, analyser: Analyser, counts: WordCounts) -> str | None:
-    """Return the nearest indexed word that is written more than `least` times, if there is one."""
-    least = max(least, _FREQUENT_WORD_COUNT if len(word) < _SHORTEST_FOR_RARE_WORDS else 0)
-    for near, count in counts.similar_words(
-        word.lower(), 1 + (len(word) >= _SHORTEST_FOR_TWO_EDITS)
-    ):
-        # The counts also hold what is never searched, such as the words of markup.
-        if (
-            count > least
-            and len(near) > 3
-            and counts.document_frequency.keys() & analyser.terms(near)
-        ):
-            return near
-    return None
-
-
-def _phrase_pattern(phrase: str) -> str:
-    """Return a regex, for Python and Lance, of these words in any case and with any spacing."""
-    words = (re.sub("['’]", "['’]", re.escape(word)) for word in phrase.split())
-    before, after = (bool(re.match(r"[0-9A-Za-z\xc0-\u052f]", phrase.strip()[n])) for n in (0, -1))
-    return (
-        "(?i)" + r"(?:^|[\W_])" * before + "(" + r"\s+".join(words) + ")" + r"(?:$|[\W_])" * after
-    )

@@ -1,4 +1,8 @@
-"""Ranking passages: keyword and vector search find candidates, and their signals order them."""
+"""Ranking passages: keyword and vector search find candidates, and their signals order them.
+
+A query has one list of hits, of which a caller gets the beginning. No step depends on how many
+were asked for, except in how far it goes, so a longer list only adds to its end.
+"""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,25 +13,46 @@ import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.search.matches import Matches, SortKey
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
 from skipthought_tf.search.signal_weights import Weights, weights_of
-from skipthought_tf.search.table import ROW, PassageTable, among, dates_of, quoted, vectors_of
+from skipthought_tf.search.table import (
+    ROW,
+    PassageTable,
+    all_of,
+    among,
+    dates_of,
+    matching,
+    vectors_of,
+)
 
 Mode = Literal["hybrid", "vectors", "keywords"]
 
 _DEPTH = 50  # How many candidates each of the two searches returns, at least.
-_PASSAGES_PER_HIT = 3
+_FEWEST_DOCUMENTS = 10  # The searches go deeper until the candidates are from so many.
+_RELIABLE_SHARE = 1 / 3  # Of an approximate search's results, the first that are seldom wrong.
+# A hit that is only similar needs this share of the best candidate's BM25 score, or of the lead
+# that its cosine has over a typical document's.
+_USEFUL_BM25, _USEFUL_LEAD = 1 / 3, 1 / 2
 _DEPTH_GROWTH = 4
 _QUERIES_PER_PASS = 2048
 
 
 class ScoredRow(NamedTuple):
-    """A passage's row, its score and, for a report, the probability that it is a duplicate."""
+    """A passage's row and its score. The other fields are as in a `DocumentHit`."""
 
     row: int
     score: float
     probability: float | None = None
+    only_similar: bool = False
+
+
+class Ranking(NamedTuple):
+    """The beginning of a query's list, and how many documents hold its words, if that applies."""
+
+    hits: list[ScoredRow]
+    total: int | None = None
 
 
 class Candidates(NamedTuple):
@@ -36,12 +61,14 @@ class Candidates(NamedTuple):
     Attributes:
         ids: The id of each one's document.
         is_allowed: Which meet the filter. A report's top candidates are there even if they do not.
+        bm25: Each one's score in the keyword search, or 0 if that did not find it.
     """
 
     rows: list[int]
     ids: list[str]
     signals: Signals
     is_allowed: np.ndarray
+    bm25: np.ndarray
 
 
 @dataclass
@@ -62,15 +89,28 @@ class Ranker:
     exact: bool = False
     by_document: bool = True
 
-    def rank(self, queries: Sequence[ParsedQuery], top: int) -> list[list[ScoredRow]]:
-        """Return each query's `top` hits, best first."""
-        if not (top := min(top, self.table.count_passages())):
-            return [[] for _ in queries]
+    def rank(self, queries: Sequence[ParsedQuery], count: int) -> list[Ranking]:
+        """Return each query's list, best first. If it is longer, at least `count` hits of it."""
+        if not (count := min(count, self.table.count_passages())):
+            return [Ranking([], 0 if self._has_matches(query) else None) for query in queries]
         if self.exact and self.mode == "vectors" and not self.by_document:
             starts = range(0, len(queries), _QUERIES_PER_PASS)
             passes = (queries[start : start + _QUERIES_PER_PASS] for start in starts)
-            return [hits for some in passes for hits in self._scan_all_vectors(some, top)]
-        return [self._id_matches_first(query, self._search(query, top))[:top] for query in queries]
+            return [
+                Ranking(hits) for some in passes for hits in self._scan_all_vectors(some, count)
+            ]
+        return [self._ranking(query, count) for query in queries]
+
+    def sort(self, query: ParsedQuery, key: SortKey, count: int) -> Ranking:
+        """Return the first `count` matches in the order of a field, each with a score of 1."""
+        rows = self.matches(query, self.where).sorted_by(key)
+        return Ranking([ScoredRow(row, 1.0) for row in rows[:count]], len(rows))
+
+    def matches(self, query: ParsedQuery, where: str | None) -> Matches:
+        """Return the documents that hold a query's words. All hold those of a blank query."""
+        if query.text.strip():
+            return Matches.of(query, self.table, self.by_document, where)
+        return Matches(self.table, self.by_document, where)
 
     def candidates(
         self, query: ParsedQuery, where: str | None, depth: int = _DEPTH
@@ -81,6 +121,7 @@ class Ranker:
         if not matched and self.model and self.model.reads_documents and not query.own_rows:
             nearest = []
         allowed, is_all = {*nearest, *matched}, max(len(nearest), len(matched)) < depth
+        bm25 = matched
         if query.is_report and where and allowed:
             nearest, matched = self._retrieve(query, None, _DEPTH)
         rows = sorted(allowed.union(nearest, matched))
@@ -93,66 +134,103 @@ class Ranker:
         signals.is_top = np.isin(rows, [*matched][:_DEPTH])
         # The approximate vector search is reliable only in its first results.
         signals.is_top[np.argsort(-signals.cosine, kind="stable")[:TOP_CANDIDATES]] = True
-        return Candidates(rows, ids, signals, np.isin(rows, [*allowed])), is_all
+        scores = np.array([bm25.get(row, 0.0) for row in rows])
+        return Candidates(rows, ids, signals, np.isin(rows, [*allowed]), scores), is_all
 
     def weights(self, query: ParsedQuery) -> Weights:
         """Return the weights of the signals for this kind of query."""
         assert self.model
         return weights_of(self.model, query.is_report)
 
-    def _search(self, query: ParsedQuery, top: int) -> list[ScoredRow]:
-        tests = [f"regexp_like(text, {quoted(pattern)})" for pattern in query.phrases]
-        where = " AND ".join(filter(None, [self.where, *tests])) or None
-        depth = max(_DEPTH, top * _PASSAGES_PER_HIT)
-        while True:
-            if self.mode == "hybrid":
-                candidates, is_all = self.candidates(query, where, depth)
-                hits = self._rank_by_signals(query, candidates) if candidates.rows else []
-            else:
-                nearest, matched = self._retrieve(query, where, depth)
-                hits = self._rank_by_one_score(query, nearest, matched)
-                is_all = len(nearest or matched) < depth
-            if len(hits) >= top or is_all:
-                return hits
-            depth *= _DEPTH_GROWTH  # The candidates were all passages of a few long documents.
+    def _has_matches(self, query: ParsedQuery) -> bool:
+        return not query.is_report and self.mode != "vectors"
+
+    def _ranking(self, query: ParsedQuery, count: int) -> Ranking:
+        where = all_of([self.where, *map(matching, query.phrases)])
+        matches = None
+        if self._has_matches(query):
+            matches = Matches.of(query, self.table, self.by_document, self.where)
+        if self.mode == "hybrid":
+            hits = self._rank_by_signals(query, where, matches)
+        else:
+            hits = self._rank_by_one_score(query, where, count)
+        hits = self._id_matches_first(query, hits)
+        if matches is None:
+            return Ranking(hits)
+        is_match = matches.include(rows := [each.row for each in hits]).tolist()
+        hits = [h._replace(only_similar=not held) for h, held in zip(hits, is_match, strict=True)]
+        if len(hits) < count and sum(is_match) < len(matches):
+            last = hits[-1].score if hits else 0.0
+            hits += [ScoredRow(row, last) for row in matches.by_bm25(without=rows)[:count]]
+        return Ranking(hits, len(matches))
 
     def _retrieve(
         self, query: ParsedQuery, where: str | None, depth: int
     ) -> tuple[list[int], dict[int, float]]:
         """Return the rows with the nearest vectors, and the best BM25 scores by row."""
-        nearest, matching, count = [], None, depth + len(query.own_rows)
+        nearest, pending, count = [], None, depth + len(query.own_rows)
         terms = query.terms if self.mode == "keywords" else list(query.keywords)
         with ThreadPoolExecutor(1) as pool:
             if self.mode != "vectors" and (terms or query.compounds):
                 search = self.table.keyword_search
-                matching = pool.submit(search, terms, query.compounds, where, count)
+                pending = pool.submit(search, terms, query.compounds, where, count)
             if self.mode != "keywords" and query.vector.any():
                 nearest = self.table.vector_search(query.vector, where, count, self.exact)
-        matched = matching.result() if matching else {}
+        matched = pending.result() if pending else {}
         return (
             [row for row in nearest if row not in query.own_rows][:depth],
             dict([each for each in matched.items() if each[0] not in query.own_rows][:depth]),
         )
 
     def _rank_by_one_score(
-        self, query: ParsedQuery, nearest: list[int], matched: dict[int, float]
+        self, query: ParsedQuery, where: str | None, count: int
     ) -> list[ScoredRow]:
-        """Rank by the cosine or by BM25, whichever of the two searches was run."""
-        rows = nearest or list(matched)
-        stored = self.table.take(rows, ["id", "vector"] if nearest else ["id"])
-        cosines = vectors_of(stored) @ self.table.padded(query.vector) if nearest else None
-        scores = np.array([*matched.values()]) if cosines is None else cosines
-        order = self._order(scores, stored["id"].to_pylist(), np.ones(len(rows), bool))
-        return [ScoredRow(rows[each], float(scores[each])) for each in order]
+        """Rank by the cosine or by BM25. Each deeper search adds to the hits of the last."""
+        hits: dict[str | int, ScoredRow] = {}
+        depth, is_all = _DEPTH, False
+        while len(hits) < count and not is_all:
+            nearest, matched = self._retrieve(query, where, depth)
+            rows = nearest or list(matched)
+            stored = self.table.take(rows, ["id", "vector"] if nearest else ["id"])
+            cosines = vectors_of(stored) @ self.table.padded(query.vector) if nearest else None
+            scores = np.array([*matched.values()]) if cosines is None else cosines
+            ids, is_all = stored["id"].to_pylist(), len(rows) < depth
+            order = self._order(scores, ids, np.ones(len(rows), bool))
+            for n in order if is_all else order[: int(depth * _RELIABLE_SHARE)]:
+                hit = ScoredRow(rows[n], float(scores[n]))
+                hits.setdefault(ids[n] if self.by_document else rows[n], hit)
+            depth *= _DEPTH_GROWTH
+        return list(hits.values())
 
-    def _rank_by_signals(self, query: ParsedQuery, candidates: Candidates) -> list[ScoredRow]:
-        rows, ids, signals, is_allowed = candidates
+    def _rank_by_signals(
+        self, query: ParsedQuery, where: str | None, matches: Matches | None
+    ) -> list[ScoredRow]:
+        depth = _DEPTH
+        while True:
+            candidates, is_all = self.candidates(query, where, depth)
+            rows, ids, signals, is_listed, _ = candidates
+            found = np.array(ids if self.by_document else rows)[is_listed]
+            if is_all or len(set(found)) >= _FEWEST_DOCUMENTS:
+                break
+            depth *= _DEPTH_GROWTH  # The candidates were all passages of a few long documents.
+        if not rows:
+            return []
+        if matches is not None:
+            is_listed = is_listed & (matches.include(rows) | self._are_useful(query, candidates))
         scores = signals.scores(self.weights(query))
-        order = self._order(scores, ids, is_allowed)
+        order = self._order(scores, ids, is_listed)
         if not (query.is_report and self.by_document):
             return [ScoredRow(rows[n], float(scores[n])) for n in order]
         probabilities = signals.duplicate_probabilities(scores)
         return [ScoredRow(rows[n], float(scores[n]), float(probabilities[n])) for n in order]
+
+    def _are_useful(self, query: ParsedQuery, candidates: Candidates) -> np.ndarray:
+        """Return which candidates are worth listing even if they lack one of the query's words."""
+        if self.table.document_numbers.max() < _FEWEST_DOCUMENTS:
+            return candidates.is_allowed  # So few documents do not show what is typical.
+        typical = self.table.mean_vector @ self.table.padded(query.vector)
+        lead, bm25 = candidates.signals.cosine - typical, candidates.bm25
+        return (lead > _USEFUL_LEAD * max(lead.max(), 0)) | (bm25 > _USEFUL_BM25 * bm25.max())
 
     def _order(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
         """Return the positions of the hits among the candidates, best first."""
@@ -168,7 +246,7 @@ class Ranker:
         """Put any document whose id is in the query before the other hits."""
         if not (query.ids and self.by_document):
             return hits
-        where = " AND ".join(filter(None, [among("id", query.ids), self.where]))
+        where = all_of([among("id", query.ids), self.where])
         if not (named := self.table.per_document(ROW, where)):
             return hits
         own = {row for batch in self.table.passages_of(named, []) for row in batch[ROW].to_pylist()}

@@ -35,6 +35,8 @@ _ROWS_PER_FILE = 2048
 _MOST_SEGMENTS = 8
 _COMPOUND_WEIGHT = 0.3
 _CACHED_FILTERS = 32
+_CACHED_FIELDS = 32
+_SAMPLED_DOCUMENTS = 256
 _TERMS_AS_GIVEN: dict[str, Any] = {
     "base_tokenizer": "whitespace",
     "max_token_length": None,
@@ -44,6 +46,7 @@ _TERMS_AS_GIVEN: dict[str, Any] = {
     "ascii_folding": False,
 }
 _DOCUMENT_FIELDS = ("id", "title", "parts", "columns")
+_SHOWN_FIELDS = ("id", "title", "text", "keywords", "text_digest", "columns", "outline")
 
 
 class PassageTable:
@@ -63,6 +66,7 @@ class PassageTable:
         self._unparsed: dict[Column, Counter[str]] = {}
         self._common: dict[tuple[Column, int], tuple[int, list[tuple[str, int]]]] = {}
         self._filters: dict[str, bytes] = {}
+        self._fields: dict[str, pa.ChunkedArray] = {}
         self._filtering = threading.Lock()
         self._has_deletions = self._has_lost_a_file = False
 
@@ -120,6 +124,38 @@ class PassageTable:
         found = self._data.to_table(fields, _first_passages(where), with_row_id=True)
         return dict(zip(found["id"].to_pylist(), found[field].to_pylist(), strict=True))
 
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Every `ROW`, in ascending order."""
+        return np.sort(self.rows_where(None))
+
+    def rows_where(self, where: str | None) -> np.ndarray:
+        """Return the rows that meet some SQL."""
+        return self._data.to_table([], where, with_row_id=True)[ROW].to_numpy()
+
+    def field(self, name: str) -> pa.ChunkedArray:
+        """Return a field's value in each of `rows`. The latest fields are cached."""
+        if (values := self._fields.get(name)) is None:
+            values = self._data.to_table([name], with_row_id=True).sort_by(ROW)[name]
+            self._fields = dict([*self._fields.items(), (name, values)][-_CACHED_FIELDS:])
+        return values
+
+    @cached_property
+    def document_numbers(self) -> np.ndarray:
+        """For each of `rows`, a number that is equal for the passages of one document."""
+        return self.field("id").combine_chunks().dictionary_encode().indices.to_numpy()
+
+    @cached_property
+    def mean_vector(self) -> np.ndarray:
+        """The mean vector of a sample of documents, which depends only on their texts."""
+        digests = self.field("text_digest")
+        chosen = pc.sort_indices(digests)[
+            : min(_SAMPLED_DOCUMENTS, len(digests) - digests.null_count)
+        ]
+        vectors = vectors_of(self.take(self.rows[chosen.to_numpy()].tolist(), ["vector"]))
+        # Counting one more keeps the centred vectors from being zero when all texts are the same.
+        return vectors.sum(axis=0) / np.float32(vectors.any(axis=1).sum() + 1)
+
     def passages_of(self, ids: Iterable[str], fields: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """Yield the rows of these documents. An id that is not stored has none."""
         for where in _among_ids(ids):
@@ -144,7 +180,7 @@ class PassageTable:
 
     def shown(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         """Return the fields of these rows that a hit shows."""
-        found = self.take(rows, ["id", "title", "text", "text_digest", "columns", "outline"])
+        found = self.take(rows, _SHOWN_FIELDS)
         return [
             row | {name: json.loads(row[name] or "[]") for name in ("columns", "outline")}
             for row in found.to_pylist()
@@ -182,11 +218,7 @@ class PassageTable:
         """Return how many distinct values a column has, and the commonest with their counts."""
         if (column, most) not in self._common:
             cells = self._data.to_table([column.text_field], _first_passages(None))[0]
-            found = pc.list_flatten(pc.split_pattern(cells, SEPARATOR))
-            counted = pa.table(found.filter(pc.not_equal(found, "")).value_counts())
-            best = counted.sort_by([("counts", "descending"), ("values", "ascending")])[:most]
-            common = [(each["values"], each["counts"]) for each in best.to_pylist()]
-            self._common[column, most] = len(counted), common
+            self._common[column, most] = count_values(cells, most)
         return self._common[column, most]
 
     def vector_search(
@@ -207,20 +239,37 @@ class PassageTable:
             query |= MatchQuery(" ".join(compounds), "keywords", boost=_COMPOUND_WEIGHT)
         return self._scored("_score", where, full_text_query=query, limit=depth)
 
+    def postings(
+        self, terms: Sequence[str], where: str | None, within: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return every row that has one of these terms, and its BM25 score.
+
+        Args:
+            where: SQL that the rows must meet.
+            within: In place of `where`, the only rows to look at.
+        """
+        query: dict[str, Any] = {"full_text_query": MatchQuery(" ".join(terms), "keywords")}
+        if within is not None:
+            query["row_addr_allowlist"], where = compat.row_allowlist(within.tolist()), None
+        found = self._search("_score", where, **query)
+        return found[ROW].to_numpy(), found["_score"].to_numpy()
+
     def _allowed(self, where: str) -> bytes:
         """Return the rows that meet a filter. That reads every file, so the latest are cached."""
         with self._filtering:
             if (rows := self._filters.pop(where, None)) is None:
-                found = self._data.to_table([], where, with_row_id=True)
-                rows = compat.row_allowlist(found[ROW].to_numpy().tolist())
+                rows = compat.row_allowlist(self.rows_where(where).tolist())
             self._filters = dict([*self._filters.items(), (where, rows)][-_CACHED_FILTERS:])
             return rows
 
     def _scored(self, score: str, where: str | None, **query: Any) -> dict[int, float]:
+        found = self._search(score, where, **query)
+        return dict(zip(found[ROW].to_pylist(), found[score].to_pylist(), strict=True))
+
+    def _search(self, score: str, where: str | None, **query: Any) -> pa.Table:
         if where:
             query["row_addr_allowlist"] = self._allowed(where)
-        found = self._data.scanner([score], prefilter=True, with_row_id=True, **query).to_table()
-        return dict(zip(found[ROW].to_pylist(), found[score].to_pylist(), strict=True))
+        return self._data.scanner([score], prefilter=True, with_row_id=True, **query).to_table()
 
     def padded(self, vectors: np.ndarray) -> np.ndarray:
         """Return vectors padded with zeros to the table's width."""
@@ -347,6 +396,24 @@ def vectors_of(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
 def dates_of(rows: pa.Table) -> np.ndarray:
     """Return the dates that `take` gave these rows, with NaN for a missing one."""
     return rows["date"].to_numpy() if "date" in rows.column_names else np.full(len(rows), np.nan)
+
+
+def count_values(cells: pa.ChunkedArray, most: int) -> tuple[int, list[tuple[str, int]]]:
+    """Return how many distinct values some cells hold, and the commonest with their counts."""
+    found = pc.list_flatten(pc.split_pattern(cells, SEPARATOR))
+    counted = pa.table(found.filter(pc.not_equal(found, "")).combine_chunks().value_counts())
+    best = counted.sort_by([("counts", "descending"), ("values", "ascending")])[:most]
+    return len(counted), [(each["values"], each["counts"]) for each in best.to_pylist()]
+
+
+def all_of(tests: Iterable[str | None]) -> str | None:
+    """Return SQL that is true where all of these tests are. None stands for no test."""
+    return " AND ".join(filter(None, tests)) or None
+
+
+def matching(pattern: str) -> str:
+    """Return SQL that is true where a passage's text matches a regular expression."""
+    return f"regexp_like(text, {quoted(pattern)})"
 
 
 def quoted(text: str) -> str:

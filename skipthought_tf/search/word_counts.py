@@ -24,7 +24,7 @@ _CACHED_IDFS = 1 << 16
 
 
 class WordCounts:
-    """The counts behind IDF, spelling correction and the search for compounds.
+    """The counts behind IDF, spelling correction, completion and the search for compounds.
 
     A term is what the analyser makes of a word, such as its stem. Terms are counted once in each
     passage, and words, in lower case, each time that they are written.
@@ -120,6 +120,16 @@ class WordCounts:
         found = process.extract_iter(word, written.keys(), scorer=OSA.distance, score_cutoff=edits)
         for _, _, each in sorted((distance, -written[each], each) for each, distance, _ in found):
             yield each, written[each]
+
+    def times_written(self, word: str) -> int:
+        """Return how often a word, in lower case, occurs in exactly this form."""
+        return self._word_frequency.get(word, 0)
+
+    def words_starting_with(self, prefix: str) -> list[str]:
+        """Return the longer words that begin with a prefix, the most frequent first."""
+        written = self._word_frequency
+        found = [word for word in written if word.startswith(prefix) and word != prefix]
+        return sorted(found, key=lambda word: (-written[word], word))
 
     @cached_property
     def _word_frequency(self) -> dict[str, int]:

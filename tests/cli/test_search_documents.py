@@ -38,8 +38,10 @@ def search(trimmed_model, tmp_path, capsys, monkeypatch):
 
 
 def test_queries_likes_and_updates(search, tmp_path):
-    query, mended, heading, *rest = search("--query", "troubel saw", "--top", 1).out.splitlines()
-    assert (query, mended) == ("troubel saw", "  Searched for: trouble saw")
+    printed = search("--query", "troubel saw", "--top", 1).out
+    query, mended, total, heading, *rest = printed.splitlines()
+    assert (query, total) == ("troubel saw", "  1 match")
+    assert mended.startswith("  Searched for: trouble saw (--no-correct")
     assert heading.endswith("  [007]  Cat trouble")
     assert rest == [
         "          The cat saw a dog.",
@@ -69,6 +71,31 @@ def test_queries_likes_and_updates(search, tmp_path):
         "Added 2, changed 1, renamed 0, deleted 1, kept 0: index holds 3 documents\n"
     )
     assert "holds only 3 documents" in search("--query", "cat", "--top", 10**10).err
+
+
+def test_pages_sorting_and_sections(search):
+    def answer(*flags):
+        return json.loads(search(*flags, "--json").out)
+
+    latest = answer("--sort", "-created", "--top", 1, "--offset", 1, "--sections")
+    assert (latest["total"], latest["has_more"], len(latest["hits"])) == (3, True, 1)
+    assert latest["hits"][0]["document_id"] == "008"
+    assert latest["hits"][0]["section_text"].endswith("An owl fed the old wolf.")
+    assert answer("--query", "troubel", "--no-correct")["total"] == 0
+    assert answer("--query", "old wolf", "--report")["band"]
+    assert "(only similar; " in search("--query", "cat").out
+
+
+def test_an_update_and_an_index_are_described_in_json(search, capsys):
+    Path("tickets.csv").write_text(TICKETS.replace("a dog", "a fox"))
+    counts = {"new": 0, "changed": 1, "renamed": 0, "deleted": 0, "unchanged": 2}
+    done = json.loads(search("--sync", "tickets.csv", "--json").out)
+    assert done == {"index": "index", "documents": 3, **counts}
+    assert json.loads(search("--remove", "007", "--json").out)["removed"] == 1
+    assert run("info", "index") == 0
+    assert "Documents  2\n" in capsys.readouterr().out
+    assert run("info", "index", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["columns"] == {"status": "text", "created": "date"}
 
 
 def test_a_terminal_gets_marks_and_none_of_the_texts_own_codes(search, monkeypatch):

@@ -19,6 +19,8 @@ TICKETS = {
     "compound": "Treiber\n\nDer Scannertreiber fehlt.",
     "long": f"Diary\n\n{FILLER}\n{FILLER}Then the readMeter call of Crème 2.5.1 jammed. {FILLER}",
     "html": '<div style="font: serif">Ask the <b>harbour</b> master &amp; wait.</div>',
+    "1700123": "Lift\n\nUse two-factor login: the café’s ChatZilla and early_bird run on macOS.",
+    "hr/pay.md": "Wages\n\nThe lift has been down. It is down. A drawn download of downloads.",
     "ja": "昨日は晴れ。東京都の天気は雨です。",
 }
 
@@ -45,12 +47,76 @@ def test_an_id_comes_first_once_and_within_the_filter(index, mode):
 
 
 @pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("kettle 1700123", "1700123"),
+        ("1700123,", "1700123"),
+        ("(404)", "404"),
+        ("calendar, as in bug 404", "404"),
+        ("https://bugs.example/show_bug.cgi?id=1700123#c404", "1700123"),
+        ("is https://example.org/a/issues/404 about the calendar?", "404"),
+        (f"https://jira.example/browse/GATE-71?jql={'x' * 200}", "GATE-71"),
+        ("https://wiki.example/blob/main/hr/pay.md", "hr/pay.md"),
+    ],
+)
+def test_an_id_is_found_in_a_sentence_or_a_url(index, query, wanted):
+    (hits,) = index.search(query)
+    assert (hits[0].document_id, hits[0].only_similar) == (wanted, False)
+    assert wanted in ids(index.search(query, sort="id")[0])
+
+
+def test_the_last_word_is_completed_unless_it_is_whole(index):
+    (hits,) = index.search("lift downl")
+    assert (hits.completed, hits.corrected, hits.total) == ("lift download", None, 1)
+    assert hits[0].matched == ("lift", "download", "downloads")
+    assert index.search("calen")[0][0].document_id == "lost"
+    for whole in ("lift down", "downl lift", "calen ", '"calen"'):
+        assert index.search(whole)[0].completed is None
+
+
+def test_correction_and_completion_can_be_turned_off(index):
+    for hits in index.search(["calndar", "barri"], correct=False):
+        assert (hits.corrected, hits.completed) == (None, None)
+    assert index.search("calndar", correct=False) == [[]]
+
+
+def test_a_typo_that_is_not_rare_beside_its_word_is_still_corrected(tmp_path):
+    texts = [f"I receive {text}" for text in random_texts(15)] + ["To recieve.", "It recieved."]
+    (hits,) = DocumentIndex.build(MODEL, texts, tmp_path / "index").search("recieve")
+    assert (hits.corrected, hits.completed, hits.total) == ("receive", None, 17)
+
+
+@pytest.mark.parametrize(
+    "query", ['"two factor login"', '"LOGIN, the cafe\'s"', '"two-factor" kettle', '"東京都の天気"']
+)
+def test_a_phrase_is_its_words_whatever_their_punctuation_and_accents(index, query):
+    (hits,) = index.search(query)
+    assert (ids(hits), hits.quotes_ignored) == (["ja" if "東" in query else "1700123"], False)
+
+
+def test_ignored_quotes_are_reported(index):
+    unheld, long = index.search(['kettle "factor two"', '"two factor" ' + "kettle " * 9])
+    assert unheld.quotes_ignored and long.quotes_ignored
+    assert "404" in ids(unheld)
+    assert index.search('"factor two"') == [[]]
+
+
+@pytest.mark.parametrize("written", ["macOS", "ChatZilla", "early_bird"])
+def test_an_identifier_is_marked_when_it_is_typed_as_one_word(index, written):
+    hit = index.search(written.lower().replace("_", ""))[0][0]
+    text = f"{hit.excerpt} An early chat."
+    assert [text[slice(*span)] for span in index.marks(text, hit.matched)] == [written]
+
+
+@pytest.mark.parametrize(
     ("typed", "meant"),
     [
         ("calndar", "calendar"),
         ("Ketlte leaks!", "kettle leaks!"),
         ("the scannertraibr", "the scannertreiber"),
         ("kettles", None),
+        ("lift drain", None),
+        ("lift drwan", "lift drawn"),
         ('"calndar"', None),
         ("calndar quinoa porridge", None),
         ("serife", None),
@@ -208,7 +274,7 @@ def test_an_index_and_its_hits_have_short_reprs(tmp_path):
     first, second = repr(index.search("pritner")[0]).split("\n")
     assert first.startswith("Hits([DocumentHit(document_id='1', score=")
     assert "title='Printer', excerpt='It jams." in first and len(first) < 160
-    assert second.endswith("], corrected='printer')")
+    assert second.endswith("], total=2, corrected='printer')")
     assert "probability=1.000" in repr(index.like("1"))
     path.rename(tmp_path / "away")
     assert repr(index) == f"DocumentIndex({str(path)!r})"

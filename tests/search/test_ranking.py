@@ -69,7 +69,10 @@ def test_a_querys_score_is_its_cosine_and_bm25_of_character_ngrams_and_bigrams(r
     found["alone"] = np.zeros(COUNT)
     assert found["pairs"].any()
     expected = sum(w * found[name] for name, w in WEIGHTS["documents"]["query"].items())
-    np.testing.assert_allclose(by_id(reports.search(query, COUNT)[0]), expected, atol=0.01)
+    (hits,) = reports.search(query, COUNT)
+    assert len(hits) > COUNT / 2
+    listed = REPORTS.id.isin(ids(hits))
+    np.testing.assert_allclose(by_id(hits), expected[listed], atol=0.01)
 
 
 @pytest.mark.parametrize("is_pasted", [False, True])
@@ -149,7 +152,7 @@ def test_a_copy_is_certain_and_a_short_query_has_no_probability(reports):
 def test_a_models_own_weights_are_used(reports):
     model = LetterCounts(reads="documents", card={"ranking": {"query": {"cosine": 1}}})
     index = DocumentIndex(model, reports.path)
-    (hits,), (by_cosine,) = index.search("owl wolf"), reports.search("owl wolf", mode="vectors")
+    (hits,), (by_cosine,) = index.search("owl wolf", 5), reports.search("owl wolf", 5, mode="vectors")
     assert [hit.document_id for hit in hits] == [hit.document_id for hit in by_cosine]
     assert [hit.score for hit in hits] == pytest.approx([hit.score for hit in by_cosine], abs=1e-6)
 

@@ -107,7 +107,8 @@ def test_the_command_keeps_ids(trimmed_model, tmp_path, capsys):
     assert capsys.readouterr().out == "the cat saw a dog.\n   1.000  The cat saw a dog.  [007]\n"
     assert run(*command, "--queries", queries, "--json") == 0
     hit = {"text": "An owl fed the old wolf.", "document_id": "008", "score": pytest.approx(1)}
-    expected = {"id": "q1", "query": "an owl fed the old wolf.", "corrected": None, "hits": [hit]}
-    assert json.loads(capsys.readouterr().out) == expected
+    expected = {"id": "q1", "query": "an owl fed the old wolf.", "total": None, "hits": [hit]}
+    answer = json.loads(capsys.readouterr().out)
+    assert {name: answer[name] for name in expected} == expected
     assert run(*command) == 1
     assert "--build INPUT" in capsys.readouterr().err
