@@ -41,6 +41,8 @@ def test_a_hit_is_a_document_with_its_columns(built):
         "section": "",
         "line": 3,
         "probability": None,
+        "url": None,
+        "page": None,
         "only_similar": False,
         "band": None,
     }

@@ -152,7 +152,10 @@ def test_a_copy_is_certain_and_a_short_query_has_no_probability(reports):
 def test_a_models_own_weights_are_used(reports):
     model = LetterCounts(reads="documents", card={"ranking": {"query": {"cosine": 1}}})
     index = DocumentIndex(model, reports.path)
-    (hits,), (by_cosine,) = index.search("owl wolf", 5), reports.search("owl wolf", 5, mode="vectors")
+    (hits,), (by_cosine,) = (
+        index.search("owl wolf", 5),
+        reports.search("owl wolf", 5, mode="vectors"),
+    )
     assert [hit.document_id for hit in hits] == [hit.document_id for hit in by_cosine]
     assert [hit.score for hit in hits] == pytest.approx([hit.score for hit in by_cosine], abs=1e-6)
 
