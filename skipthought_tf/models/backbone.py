@@ -40,7 +40,8 @@ class Origin:
         word_weights: Gives the weight of each word of a vocabulary, from its count in the corpus.
         check_before_training: Raises or warns if the backbone was not set up as it should be.
         settings: The fields of the `Config` that it was built from, for the card of its export.
-        masked: Whether it derives from a masked model or corpus.
+        masked: Whether its text, or that of a model that it derives from, was read with
+            `mask=True`, which hides e-mail addresses and long numbers.
     """
 
     sample: Sequence[str] = ()

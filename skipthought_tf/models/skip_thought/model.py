@@ -63,7 +63,7 @@ class SkipThought(Objective):
         vocabulary_size: Only for an encoder that looks its words up in no table. The decoders
             then have a table of their own.
         contrast_weight: If not 0, training adds so many times the loss of `QuickThought` on `z`,
-            and a batch needs its keys too. The reported loss stays the decoder's.
+            and a batch needs "document" and "position" too. The reported loss stays the decoder's.
         temperature: The temperature of that loss.
         recall_weight: If not 0, training also adds so many times the loss of a linear map that
             picks the sentence's own words, by their embeddings, out of the batch's.
@@ -173,11 +173,17 @@ class SkipThought(Objective):
         if training and self._packs():  # XLA, which is always padded, cannot compile this.
             states, words = fast.with_spare_rows(states), fast.with_spare_rows(words)
         if training and self.sampled_words:
-            seed = tf.stack([self.seed, tf.cast(self.optimizer.iterations, tf.int32)])
+            seed = tf.stack([self.seed, self._sample_number()])
             losses = self.softmax.sampled_losses(states, words, seed)
         else:
             losses = self.softmax.exact_losses(states, words)
         return losses[:count] if training and self._packs() else losses
+
+    def _sample_number(self) -> tf.Tensor:
+        """Return the step, so that a resumed run draws the same words, or else a random number."""
+        if self.compiled:
+            return tf.cast(self.optimizer.iterations, tf.int32)
+        return tf.random.uniform([], maxval=tf.int32.max, dtype=tf.int32)
 
     def _auxiliary_losses(self, z: tf.Tensor, batch: dict[str, tf.Tensor]) -> tf.Tensor | float:
         """Return the losses of the fast recipe. Neither paper has them, so they default to 0."""

@@ -102,3 +102,10 @@ def test_hashed_ids_count_as_the_unknown_word_on_both_sides():
         return float(loss.total), float(loss.unreported)
 
     assert losses(23591) == losses(1) != losses(6)
+
+
+def test_a_custom_loop_draws_a_new_sample_of_words_without_compile():
+    model = small("bi-skip", softmax="sampled", sampled_words=3)
+    batch = {"ids": tf.constant(IDS), "targets": tf.constant(TARGETS)}
+    losses = {float(model.loss_sum(batch, training=True).total) for _ in range(5)}
+    assert len(losses) > 1 and np.isfinite(list(losses)).all()
