@@ -5,8 +5,10 @@ python benchmarks/contestants.py FUNCTION ARGUMENT... prints the function's figu
 
 import functools
 import json
+import math
 import os
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -57,6 +59,54 @@ def this_package(corpus_path: str, model: str, batches_path: str) -> dict[str, f
         "target_words": float((targets > 0).sum(axis=2).mean()),
         "pipeline": rate(lambda _: next(iterator), range(1000), BATCH_SIZE),
         **latency(lambda: encoder.encode([SHORT_SENTENCE])),
+    }
+
+
+def streamed_text(corpus_path: str, preset: str, rounds: str = "10") -> dict[str, float]:
+    """Time `make_dataset` on lines of text: alone, and feeding steps beside their prepared corpus.
+
+    The text fits in the shuffle buffer, so that both sides draw from the same sentences. It is
+    repeated, so that tokenizing goes on during the steps. They take turns, since speed wanders.
+    """
+    import tensorflow as tf
+
+    import skipthought_tf as st
+    from skipthought_tf.data.corpus import documents_of
+    from skipthought_tf.data.datasets import STRINGS_PER_READ
+
+    config = st.preset(preset, embeddings="random")
+    config = config.updated({"softmax": "sampled"}) if config.decodes else config
+    books = documents_of(st.Corpus.open(corpus_path).split("train"))[:30]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "sentences.txt"
+        path.write_text("".join("\n".join(book[:2000]) + "\n\n" for book in books), "utf-8")
+        text = tf.data.TextLineDataset(path)
+        corpus = st.prepare_corpus(text, Path(scratch) / "corpus")
+        vocabulary = st.make_vocabulary(corpus, config)
+        start = time.perf_counter()  # From before the buffer is filled until it is empty.
+        batches = sum(1 for _ in st.make_dataset(text.repeat(4), vocabulary, config))
+        delivered = batches * config.batch_size / (time.perf_counter() - start)
+
+        model = st.build_model(config, vocabulary)
+        model.compile(st.build_optimizer(config))
+        model.prepare()
+        model.make_train_function()
+        feeds = [
+            iter(st.make_dataset(corpus, vocabulary, config).repeat()),
+            iter(st.make_dataset(text.repeat(), vocabulary, config)),
+        ]
+        steps = math.ceil(STRINGS_PER_READ / config.batch_size)  # So that each turn has a read.
+
+        def turn(feed: Any) -> float:
+            return timeit.timeit(lambda: float(model.train_function(feed)["loss"]), number=steps)
+
+        seconds = np.array([list(map(turn, feeds)) for _ in range(1 + int(rounds))])[1:]
+    ratios = seconds[:, 1] / seconds[:, 0]
+    return {
+        "delivered": delivered,
+        "trained": steps * config.batch_size / seconds[:, 0].mean(),
+        "step_ratio": ratios.mean(),
+        "step_ratio_error": ratios.std(ddof=1) / math.sqrt(len(ratios)),
     }
 
 

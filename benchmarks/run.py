@@ -138,6 +138,9 @@ def main(books: Path, work: Path) -> None:
     peaks.append(at_its_best("products")["flops"])
     batches = work / "batches.npz"
     own = measure("this_package", corpora[1], model, batches)
+    streams = {
+        name: measure("streamed_text", corpora[1], name) for name in ("bi-T-skip", "default")
+    }
     stock = at_its_best("stock_keras", batches)
     torch = measure("packed_pytorch", batches)
     minilms = measure("minilm", lines[0])
@@ -190,6 +193,18 @@ def main(books: Path, work: Path) -> None:
                     for way, each in minilms.items()
                 ),
             )
+        ],
+    )
+    table(
+        ["From a Dataset of strings", "Delivered", "Trained", "A step, against the corpus's"],
+        [
+            [
+                f"`{name}`",
+                f"{each['delivered']:,.0f} ({each['delivered'] / each['trained']:.0f}x)",
+                f"{each['trained']:,.0f}",
+                f"{each['step_ratio']:.3f} ± {each['step_ratio_error']:.3f}",
+            ]
+            for name, each in streams.items()
         ],
     )
     table(
