@@ -100,6 +100,7 @@ def test_the_readme_runs_as_it_stands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     follow(ROOT / "README.md")
     shown = capsys.readouterr().out
+    assert len([line for line in blocks(ROOT / "README.md", "python")[0].split("\n") if line]) < 10
     assert "training.md" in shown and shown.endswith("(2, 1200)\n")
 
 

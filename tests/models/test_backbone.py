@@ -5,21 +5,23 @@ import tensorflow as tf
 import skipthought_tf as st
 from skipthought_tf.export import session_check
 from tests.models.small_models import VOCABULARY, small
-from tests.support import first_is_quick
+from tests.support import TINY, first_is_quick
 
 TEXTS = ["a b griffin", "", "c"]
 
 
 @pytest.mark.parametrize("name", first_is_quick("default", "bi-T-skip", "kiros-bi-skip", "search"))
-def test_keras_export_takes_strings(name, mirrored, tmp_path):
+def test_keras_export_takes_strings(name, corpus, mirrored, tmp_path):
+    config = st.preset(name, **TINY, layout="padded", embeddings="random")
     with mirrored.scope():
-        model = small(name, layout="padded")
+        model = st.build_model(config, st.make_vocabulary(corpus, config), corpus)
     model.export(tmp_path, verbose=False)
-    expected, loaded = model.backbone(TEXTS), tf.saved_model.load(str(tmp_path))
+    texts = ["The owl saw a griffin.", "", "hen"]
+    expected, loaded = model.backbone(texts), tf.saved_model.load(str(tmp_path))
     assert np.abs(expected[0]).max() > 0
-    np.testing.assert_allclose(loaded.serve(TEXTS), expected, atol=1e-5)
+    np.testing.assert_allclose(loaded.serve(texts), expected, atol=1e-5)
     # A session, as in TF Serving, finds "sentences" and "vectors" and must fill the table itself.
-    np.testing.assert_allclose(session_check.serve(str(tmp_path), TEXTS), expected, atol=1e-5)
+    np.testing.assert_allclose(session_check.serve(str(tmp_path), texts), expected, atol=1e-5)
 
 
 def test_what_cannot_take_strings_is_refused(tmp_path):
