@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # One thread for each of the test processes, whose models are tiny.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1
 PYTEST := pytest --numprocesses 2 --dist loadfile --durations 10
-EXTRAS := onnx,pretrained,serve,tensorboard,tflite
+EXTRAS := documents,onnx,pretrained,serve,tensorboard,tflite
 OLDEST := $(VENV)/oldest
 # A selection that exercises the requirements, in a fraction of the whole suite's time.
 OLDEST_TESTS := tests/layers tests/models tests/text tests/test_compat.py tests/test_storage.py \

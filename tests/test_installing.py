@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-EXTRAS = ("onnx", "pretrained", "serve", "tensorboard", "tflite")
+EXTRAS = ("documents", "onnx", "pretrained", "serve", "tensorboard", "tflite")
 PLATFORMS = {
     "macos-14-arm64": "aarch64-apple-darwin",
     "windows-x86-64": "x86_64-pc-windows-msvc",

@@ -30,8 +30,31 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format",
         dest="input_format",
-        choices=("auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"),
-        help="overrides the extension; csv covers tabs and semicolons too",
+        choices=(
+            "auto",
+            "text",
+            "csv",
+            "jsonl",
+            "parquet",
+            "xlsx",
+            "html",
+            "markdown",
+            "mdx",
+            "rst",
+            "notebook",
+            "email",
+            "mbox",
+            "pdf",
+            "docx",
+        ),
+        metavar="NAME",
+        help="overrides the extension: %(choices)s; csv covers tabs and semicolons too",
+    )
+    group.add_argument(
+        "--exclude",
+        action="append",
+        metavar="GLOB",
+        help="what to leave out of folders, as in .gitignore, which is honoured too; may repeat",
     )
     group.add_argument(
         "--layout",

@@ -225,7 +225,7 @@ def input_signature(inputs: Inputs, options: ReadingOptions = DEFAULT_OPTIONS) -
     if is_dataset(inputs):
         return None
     digest = hashlib.sha256(json.dumps(options.stored()).encode())
-    for source in find_sources(inputs):
+    for source in find_sources(inputs, exclude=options.exclude):
         if source.problem:
             continue
         path = Path(source.location)

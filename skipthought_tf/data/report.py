@@ -16,6 +16,7 @@ _SAMPLE_PAIRS = 3
 _SAMPLE_WIDTH = 96
 _SKIPPED = {
     "hidden_files": "hidden file{s}",
+    "ignored_files": "ignored file{s} or folder{s}",
     "binary_files": "binary file{s}",
     "rows_without_text": "row{s} with no text",
     "empty_documents": "empty document{s}",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skipthought_tf.text.readers.records import mapping_records
-from skipthought_tf.text.readers.sources import path_namer
+from skipthought_tf.text.readers.sources import PathNamer
 
 
 def as_written(value: Any) -> str:
@@ -20,7 +20,7 @@ def path_id(location: str, root: Path | None) -> str | None:
     """Return the id of a file or folder, whether or not it still exists."""
     if root is None or not location or "\0" in location:
         return None
-    return path_namer(root)(location)
+    return PathNamer(root)(location)
 
 
 def spellings(name: str, roots: Mapping[str, Path], prefixes: Iterable[str]) -> list[str]:

@@ -2,8 +2,6 @@
 
 import itertools
 import logging
-import os
-import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +12,7 @@ from skipthought_tf.data.corpus import CORPUS_KIND, Corpus
 from skipthought_tf.data.report import describe_skipped
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.search import identity, values
+from skipthought_tf.search.file_states import FileStates
 from skipthought_tf.search.passages import split_sentences
 from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import SENTENCE_INDEX
@@ -24,10 +23,10 @@ from skipthought_tf.text.readers.reader import Reader
 from skipthought_tf.text.readers.roles import RoleChooser
 from skipthought_tf.text.readers.sources import (
     IN_MEMORY,
+    PathNamer,
     Source,
     common_root,
     find_sources,
-    path_namer,
     relative,
 )
 
@@ -50,7 +49,10 @@ class Intake:
         reader: After `read`, the account of what was read and skipped.
         input_names: After `read`, each input's name from the index's root.
         last_ids: After `read`, the id of each source's last entry, by the source's number.
+        states: After `read`, the record of the files for the next sync.
     """
+
+    states: FileStates
 
     def __init__(self, inputs: Inputs, options: ReadingOptions) -> None:
         if isinstance(inputs, Iterator):
@@ -77,7 +79,13 @@ class Intake:
 
     @contextmanager
     def read(
-        self, scope: Scope, *, is_whole: bool, is_new: bool = False, limit: int | None = None
+        self,
+        scope: Scope,
+        *,
+        is_whole: bool,
+        is_new: bool = False,
+        limit: int | None = None,
+        digests: Mapping[str, int] | None = None,
     ) -> Iterator[Grouped]:
         """Read everything, and note in the source's settings how it was read.
 
@@ -86,12 +94,15 @@ class Intake:
             is_whole: Whether the inputs are all that the source will hold.
             is_new: Whether the source is read for the first time.
             limit: The most documents, or sentences, to read.
+            digests: The stored documents' digests. If they are given, a file that has not changed
+                gives no entry, and is listed in the reader's `unchanged`.
         """
         settings, source = scope.index.settings, scope.settings
-        reader = self.reader = self._reader_for(scope, is_whole, is_new)
-        self.input_names = list(map(path_namer(reader.root or Path()), map(str, self._paths)))
-        may_join, before = is_new or source.has_threads, self._file_states() if is_whole else {}
-        entries: Iterable[Entry] = map(scope.labelled, self._entries())
+        reader = self.reader = self._reader_for(scope, is_whole)
+        self.input_names = list(map(PathNamer(reader.root or Path()), map(str, self._paths)))
+        self.states = FileStates(scope, reader.options, digests or {})
+        reader.is_unchanged = self.states.is_unchanged
+        may_join, entries = is_new or source.has_threads, self._entries(scope)
         if limit and settings.kind == SENTENCE_INDEX:
             entries = _first_sentences(entries, limit, reader.options.layout, settings.language)
         elif limit:
@@ -105,7 +116,7 @@ class Intake:
 
         with grouped(entries, join) as found:
             if is_whole:
-                self._check_unchanged(before)
+                self._check_unchanged()
             reader.name_skipped()
             counts = {key: n for key, n in reader.tally.items() if not key.startswith("skipped:")}
             if skipped := describe_skipped(counts):
@@ -113,7 +124,7 @@ class Intake:
             self._remember(scope, is_whole)
             yield found
 
-    def _reader_for(self, scope: Scope, is_whole: bool, is_new: bool) -> Reader:
+    def _reader_for(self, scope: Scope, is_whole: bool) -> Reader:
         settings = scope.index.settings
         if self.asked.language not in (None, ReadingOptions(language=settings.language).language):
             raise SkipThoughtError(
@@ -134,12 +145,11 @@ class Intake:
             RoleChooser(remembered.only(*_COLUMN_OPTIONS), layouts, ordinary, is_whole),
             self._root(scope, options, is_whole),
             keeps_lines=settings.kind != SENTENCE_INDEX,
-            skips_unreadable=is_whole and not is_new,
         )
 
     def _remember(self, scope: Scope, is_whole: bool) -> None:
         settings, reader = scope.settings, self.reader
-        if reader.root and (self._has_files or reader.skipped):
+        if reader.root and (self._has_files or reader.skipped or reader.unchanged):
             settings.root = relative(reader.root, scope.index.folder)
         elif is_whole:
             settings.root, self.is_elsewhere = None, False
@@ -154,15 +164,17 @@ class Intake:
         elif not any(each.texts for each in settings.layouts):
             settings.layouts = [each for each in roles if each.texts] or settings.layouts
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self, scope: Scope) -> Iterator[Entry]:
         entries: Iterable[Entry] = ()
         if self._are_records:
             entries = self.reader.read_mappings(self._inputs)
         elif self._raw or not self._corpora:
             entries = self.reader.read(self._raw or self._inputs)
-        for entry in itertools.chain(entries, *map(self._corpus_entries, self._corpora)):
-            self._has_files |= entry.named_by != "id"
+        entries = itertools.chain(entries, *map(self._corpus_entries, self._corpora))
+        for entry in map(scope.labelled, entries):
+            self._has_files |= entry.named_by != "id" or entry.source in self.reader.mailboxes
             self.last_ids[entry.source] = entry.id
+            self.states.note(self.reader.sources[entry.source], entry)
             yield entry
 
     def _corpus_entries(self, corpus: Corpus) -> Iterator[Entry]:
@@ -177,17 +189,21 @@ class Intake:
 
         return self.reader.read_source(Source(str(corpus.path), name, name), entries)
 
-    def _file_states(self) -> dict[str, tuple[int, int]]:
-        """Return the size and modification time of each regular file among the inputs."""
-        states = {}
-        for source in find_sources(self._raw) if self._raw else ():
-            with suppress(OSError):
-                if source.is_file and stat.S_ISREG((found := os.stat(source.location)).st_mode):  # noqa: PTH116
-                    states[source.location] = found.st_size, found.st_mtime_ns
-        return states
-
-    def _check_unchanged(self, before: dict[str, tuple[int, int]]) -> None:
-        if changed := sorted(before.items() ^ self._file_states().items()):
+    def _check_unchanged(self) -> None:
+        """Refuse inputs whose files are no longer those that were listed before the reading."""
+        reader = self.reader
+        now = (
+            find_sources(self._raw, None, reader.root, reader.options.exclude) if self._raw else ()
+        )
+        before, after = (
+            {
+                (each.location, each.state.size, each.state.modified)
+                for each in sources
+                if each.state
+            }
+            for sources in (reader.listed, now)
+        )
+        if changed := sorted(before ^ after):
             raise SkipThoughtError(
                 f"{changed[0][0]} changed while the input was being read, so the index was left "
                 "as it was. Try again once nothing is writing to it."
@@ -199,7 +215,7 @@ class Intake:
             return None
         if (root := scope.root) is None:
             return common_root(self._paths)
-        names = list(map(path_namer(root), map(str, self._paths)))
+        names = list(map(PathNamer(root), map(str, self._paths)))
         is_root_below = root != scope.index.folder and any(set(n) <= set("./") for n in names)
         if is_root_below or not all(name.startswith("../") or name == ".." for name in names):
             return root

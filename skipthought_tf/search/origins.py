@@ -17,7 +17,10 @@ from skipthought_tf.text.readers.reader import Reader
 def origins_of_sources(reader: Reader) -> list[Origin]:
     """Return the origin of the documents of each source that a reader met."""
     return [
-        Origin(source.input, source.name if number in reader.tables else None)
+        Origin(
+            source.input,
+            source.name if number in reader.tables or number in reader.mailboxes else None,
+        )
         for number, source in enumerate(reader.sources)
     ]
 

@@ -19,7 +19,7 @@ TABLES = "tables"  # The folder that holds everything but the manifest.
 
 
 class Origin(NamedTuple):
-    """Where some documents came from: an input, and the table in it if they are rows of one."""
+    """Where some documents came from: an input, and the table or mailbox in it, if any."""
 
     input: str
     table: str | None

@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 _PASSAGES_PER_CHUNK = 8192
 # A model may have learnt from the lines of some file, which says nothing of an index's documents.
-_MODELS_OPTIONS = ("text_column", "id_column", "mask", "encoding", "format", "header")
+_MODELS_OPTIONS = ("text_column", "id_column", "mask", "encoding", "format", "header", "exclude")
 _SHARED_OPTIONS = ("text_column", "id_column", "mask")  # These suit any source.
 
 
@@ -103,6 +103,7 @@ def build(
             )
         index.table.finish(settings.has_vector_index)
         store_origins(place, own, origins)
+        intake.states.store(place)
         set_link(scope, link)
         return index
 
@@ -121,9 +122,11 @@ def sync(scope: Scope, intake: Intake, versions: Versions, force: bool) -> Chang
     """Make a source equal to the inputs. A file that cannot be read keeps its documents."""
     index, digests = scope.index, scope.per_document("digest")
     was_masked, is_new = index.settings.is_masked, bool(index.settings.sources) and not digests
-    with intake.read(scope, is_whole=True, is_new=is_new) as entries:
+    with intake.read(scope, is_whole=True, is_new=is_new, digests=digests) as entries:
         guard = SyncGuard(scope, intake, digests)
-        changes = to_sync(entries, scope, digests, guard.kept)
+        unread = {intake.reader.sources[number].name: number for number in intake.reader.unchanged}
+        changes = to_sync(entries, scope, digests, guard.kept.keys() | unread.keys())
+        changes.sources |= unread
     if not force:
         guard.check(changes)
     if is_new and scope.name is None:
@@ -142,6 +145,7 @@ def sync(scope: Scope, intake: Intake, versions: Versions, force: bool) -> Chang
     origin_of = origins_of_sources(intake.reader)
     origins = {name: origin_of[source] for name, source in changes.sources.items()}
     store_origins(index.folder, scope.settings, guard.kept | origins)
+    intake.states.store(index.folder)
     if scope.name and not scope.count():
         del index.settings.sources[scope.name]
     return changes

@@ -64,7 +64,8 @@ def test_format_3_remembers_its_masking_and_its_inputs(copy, tmp_path):
     write(tmp_path, files)
     with pytest.raises(SkipThoughtError, match="1 of the 1 documents from docs"):
         index.sync(tmp_path / "rows.csv")
-    assert index.sync([tmp_path / "rows.csv", tmp_path / "docs"]) == (0, 0, 0, 0, 2)
+    # The page gains its file's name as a title.
+    assert index.sync([tmp_path / "rows.csv", tmp_path / "docs"]) == (0, 1, 0, 0, 1)
 
 
 def test_format_2_opens_and_takes_updates(copy):

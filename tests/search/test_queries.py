@@ -254,7 +254,7 @@ def test_a_page_gives_its_title_section_and_line(name, source, tmp_path):
 
 def test_a_heading_that_comes_late_still_opens_the_text():
     page = read_page("Draft\n\n# Rules\n", "markdown")
-    assert page[:3] == (
+    assert page == (
         "Rules\n\nDraft\n\nRules",
         "Rules",
         [(0, 3, ""), (2, 1, ""), (4, 3, "Rules")],

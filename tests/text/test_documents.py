@@ -39,7 +39,9 @@ def saved(tmp_path):
 
 
 def texts(path, **options):
-    return {d.id: d.text for d in read_documents([path], ReadingOptions(**options))}
+    """Each document's text, without a title that is only its file's name."""
+    documents = read_documents([path], ReadingOptions(**options))
+    return {d.id: d.text.removeprefix(f"{d.id.partition('.')[0]}\n\n") for d in documents}
 
 
 def workbook(rows):
@@ -176,7 +178,7 @@ def test_one_row_for_each_line_or_record(saved, name, content, expected):
         ("a.json", '{"a": [{"text": "A"}], "b": [{"text": "B"}]}', "text_column='a.text'"),
         ("a.jsonl", '{"a":' + "[" * 1_000_000, "nested too deeply"),
         ("a.parquet", TABLES["plain.parquet"][:-20], r"a\.parquet is damaged"),
-        ("a.docx", b"PK\x03\x04abc", r"a\.docx is not read.*save it as text"),
+        ("a.odt", b"PK\x03\x04abc", r"a\.odt is not read.*save it as PDF"),
         ("a.tar.gz", gzip.compress(b"abc", mtime=0), "an archive"),
         ("a.xlsx", b"PK\x03\x04abc", r"a\.xlsx is damaged"),
         ("a.csv", "How did we do?\nNot well.\nVery well.\n", "header=True or header=False"),
@@ -336,7 +338,7 @@ def test_no_text_is_lost_to_tags_that_are_never_closed(saved):
 )
 def test_a_mention_of_gutenberg_cuts_nothing(saved, line):
     content = f"A talk.\n{line} came.\n\nThe rest matters.\n"
-    assert texts(saved("a.txt", content)) == {"a.txt": content}
+    assert texts(saved("a.txt", content)) == {"a.txt": content.rstrip()}
 
 
 def test_columns_can_be_named(saved):
@@ -396,7 +398,7 @@ def test_a_document_past_the_limit_continues_and_loses_nothing(saved, monkeypatc
     for module in (documents, reader):
         monkeypatch.setattr(module, "MAX_DOCUMENT_CHARACTERS", 300_000)
     content = "a line of text .\n" * 40_000
-    assert texts(saved("a.txt", content)) == {"a.txt": content}
+    assert texts(saved("a.txt", content)) == {"a.txt": content.rstrip()}
     table = saved("a.jsonl", json.dumps({"id": 7, "text": content}))
     assert [document.id for document in read_prose(table)] == ["7", "7#2", "7#3"]
     parts = {document.id: document.text for document in read_prose(saved("a.txt", content))}

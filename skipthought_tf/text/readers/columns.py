@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.text.printable import shortened
 from skipthought_tf.text.readers.files import NotTextError
 
 TEXT_COLUMNS = (
@@ -17,6 +18,7 @@ ID_COLUMNS = (
 )
 TITLE_COLUMNS = ("title", "subject", "headline")
 PROSE_WORDS = 3
+_MOST_LISTED, _LONGEST_LISTED = 10, 30
 # In scripts with no spaces, a few characters count as a word. A date or a number is no word.
 _WORD = re.compile(r"[\u0e00-\u109f\u1780-\u17ff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
 
@@ -32,11 +34,32 @@ def usual_column(columns: Iterable[str], names: Iterable[str]) -> str | None:
     return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
 
 
+def listed(names: Iterable[str]) -> str:
+    """Return the first few of some columns' names for a message, which must stay one short line."""
+    shown = [shortened(" ".join(name.split()), _LONGEST_LISTED) for name in names]
+    rest = len(shown) - _MOST_LISTED
+    return ", ".join(shown[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def holds_documents(words: Mapping[str, float], is_one_record: bool) -> bool:
+    """Return whether a JSON file with these columns holds documents, and not settings."""
+    has_prose = max(words.values()) >= PROSE_WORDS
+    if "$schema" in words:
+        return False
+    if not is_one_record:
+        return has_prose or bool(
+            usual_column(words, ID_COLUMNS) and usual_column(words, TEXT_COLUMNS)
+        )
+    # Many a file of settings has a description or a comment.
+    has_text = usual_column(words, set(TEXT_COLUMNS) - {"description", "comment"})
+    return bool(has_text or (has_prose and usual_column(words, (*ID_COLUMNS, *TITLE_COLUMNS))))
+
+
 def named_column(columns: Iterable[str], name: str, where: str, argument: str) -> str:
     """Return the column that an argument names. `outer.name` also finds a list's field `name`."""
     if (column := usual_column(columns, [name, name.rpartition(".")[2]])) is None:
         raise SkipThoughtError(
-            f"{where}: there is no column {name!r}. {argument} takes one of: {', '.join(columns)}."
+            f"{where}: there is no column {name!r}. {argument} takes one of: {listed(columns)}."
         )
     return column
 
@@ -77,7 +100,7 @@ def find_text_columns(
         if others and (best not in prose or words[best] < 2 * words[others[0]]):
             raise SkipThoughtError(
                 f"{where}: it is not clear which of these holds the text: "
-                f"{', '.join(candidates)}. Name it with {option('text_column')}."
+                f"{listed(candidates)}. Name it with {option('text_column')}."
             )
     except SkipThoughtError as error:
         raise error if prose or known else NotTextError(str(error), "no column of text") from None

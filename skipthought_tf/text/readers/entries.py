@@ -10,7 +10,7 @@ from typing import IO, Literal, NamedTuple, Self
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.masking import mask_private
-from skipthought_tf.text.readers.formats import Outline
+from skipthought_tf.text.readers.formats import Outline, under_title
 from skipthought_tf.text.readers.records import Several
 
 _ENTRIES_PER_BATCH = 1024
@@ -50,6 +50,13 @@ class Entry(NamedTuple):
     def text(self) -> str:
         """Its whole text, which the title opens."""
         return whole_text(self.title or "", self.parts)
+
+    def titled(self, file_name: str) -> Self:
+        """Return a file's entry with the file's name as its title."""
+        entry = self._replace(title=file_name, is_untitled=True)
+        if entry.text == self.text:  # The name already opens the text.
+            return entry._replace(is_untitled=False)
+        return entry._replace(outline=under_title(self.outline))
 
     def masked(self) -> Self:
         """Return a copy in which everything but the id is masked."""

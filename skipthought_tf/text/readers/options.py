@@ -10,10 +10,27 @@ from skipthought_tf.errors import SkipThoughtError
 logger = logging.getLogger(__name__)
 
 LineLayout = Literal["auto", "prose", "lines"]
-Format = Literal["auto", "text", "csv", "jsonl", "parquet", "xlsx", "html", "markdown"]
+Format = Literal[
+    "auto",
+    "text",
+    "csv",
+    "jsonl",
+    "parquet",
+    "xlsx",
+    "html",
+    "markdown",
+    "mdx",
+    "rst",
+    "notebook",
+    "email",
+    "mbox",
+    "pdf",
+    "docx",
+]
 DocumentPer = Literal["file", "paragraph", "line"]
 
 _CHOICES = {"layout": LineLayout, "format": Format, "document_per": DocumentPer}
+_SAME_RULES = {"nb": "no", "nn": "no"}  # Both written forms of Norwegian share one stemmer.
 # What an unset option means if nothing is remembered. Stored input signatures hash these keys in
 # this order, so an option that is not listed here is stored only when it is set.
 _DEFAULTS = {
@@ -46,6 +63,8 @@ class ReadingOptions:
             default, and stays on for whatever derives from a masked model or index.
         language: An ISO 639-1 code, for the sentence rules. The default is English.
         header: Whether a table's first row holds the names of its columns.
+        exclude: Patterns, as in `.gitignore`, of what to leave out of folders, such as "drafts/".
+            One that starts with "!" brings back what would be left out.
 
     Example:
         >>> options = st.ReadingOptions(text_column=["title", "body"], language="en")
@@ -62,6 +81,7 @@ class ReadingOptions:
     mask: bool | None = None
     language: str | None = None
     header: bool | None = None
+    exclude: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -73,6 +93,9 @@ class ReadingOptions:
         # One spelling for each meaning, so that equal options compare equal.
         names = self.text_columns
         object.__setattr__(self, "text_column", names[0] if len(names) == 1 else names or None)
+        if self.exclude is not None:
+            patterns = [self.exclude] if isinstance(self.exclude, str) else self.exclude
+            object.__setattr__(self, "exclude", tuple(filter(None, map(str, patterns))))
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
@@ -133,7 +156,7 @@ def _checked_language(code: str) -> str:
             "The language must be a two-letter ISO 639-1 code, such as en, de or ja. "
             f"Received: {code!r}."
         )
-    return code.lower()
+    return _SAME_RULES.get(code.lower(), code.lower())
 
 
 DEFAULT_OPTIONS = ReadingOptions()

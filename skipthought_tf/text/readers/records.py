@@ -19,6 +19,7 @@ from skipthought_tf.text.limits import MAX_RECORD_CHARACTERS
 from skipthought_tf.text.readers.columns import (
     ID_COLUMNS,
     TEXT_COLUMNS,
+    listed,
     mean_words,
     repeated_columns,
     usual_column,
@@ -233,7 +234,7 @@ def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
     if len(lists) > 1:
         example = option("text_column", f"{next(iter(lists))}.text")
         raise SkipThoughtError(
-            f"{name} has several lists of records: {', '.join(lists)}. "
+            f"{name} has several lists of records: {listed(lists)}. "
             f"Name one with its field, as in {example}."
         )
     kinds = set(map(type, value.values()))

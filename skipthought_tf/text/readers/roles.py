@@ -128,7 +128,7 @@ class RoleChooser:
             if source.frame is None or len(names) > 1:
                 raise SkipThoughtError(
                     f"{where} has no column {known.id!r}, which holds the index's ids. Name the "
-                    f"one that does with {option('id_column')}: {', '.join(names)}."
+                    f"one that does with {option('id_column')}: {columns.listed(names)}."
                 )
         preferred = self.preferred.id_column
         if preferred == "" or (preferred and usual_column(names, [preferred])):

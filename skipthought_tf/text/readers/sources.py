@@ -1,9 +1,8 @@
 """Finds the files behind a command's inputs, in the same order on every machine, and names them."""
 
 import os
-import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import stored_kind
 from skipthought_tf.text.readers.inputs import STANDARD_INPUT, Inputs, is_path, resolve_inputs
 from skipthought_tf.text.readers.records import tidy
+from skipthought_tf.text.readers.walking import FileState, state_of, walk
 
 IN_MEMORY = "the data"
 
@@ -29,6 +29,7 @@ class Source:
             in a folder.
         frame: The data, if it is in memory.
         problem: Why it cannot be opened, if listing its folder has shown that already.
+        state: Its size and times when it was listed, if it is a regular file.
     """
 
     location: str
@@ -36,6 +37,7 @@ class Source:
     input: str
     frame: pd.DataFrame | None = None
     problem: str | None = None
+    state: FileState | None = None
 
     @property
     def found_in_folder(self) -> bool:
@@ -49,14 +51,18 @@ class Source:
 
 
 def find_sources(
-    inputs: Inputs, tally: Counter[str] | None = None, root: Path | None = None
+    inputs: Inputs,
+    tally: Counter[str] | None = None,
+    root: Path | None = None,
+    exclude: Sequence[str] | None = None,
 ) -> Iterator[Source]:
     """Yield the sources of each input.
 
     Args:
         inputs: Files, folders or data in memory.
-        tally: Where hidden files, which are left out, are counted.
+        tally: Where hidden and ignored files, which are left out, are counted.
         root: The folder from which files are named. The default is `common_root` of the inputs.
+        exclude: Patterns, as in `.gitignore`, of what to leave out of folders.
     """
     locations = resolve_inputs(inputs)
     if isinstance(locations, pd.DataFrame):
@@ -66,19 +72,21 @@ def find_sources(
     for path in paths:
         if kind := stored_kind(path):
             raise SkipThoughtError(f"{path} is a skipthought {kind}, not raw text.")
-    name_of = path_namer(root or common_root(paths)) if paths else str
+    name_of = PathNamer(root or (common_root(paths) if paths else Path()))
+    tally = Counter() if tally is None else tally
     for location in locations:
         if not is_path(location):
             name = "stdin" if location == STANDARD_INPUT else location
             yield Source(location, name, name)
         elif Path(location).is_dir():
             name = name_of(location)
-            for path, problem in _walk(
-                Path(location), Counter() if tally is None else tally, set()
-            ):
-                yield Source(str(path), name_of(str(path)), name, problem=problem)
+            for file, state, problem in walk(Path(location), exclude or (), tally):
+                own = name_of.file(file) if state else name_of(file)
+                yield Source(file, own, name, problem=problem, state=state)
         else:
-            yield Source(location, name := name_of(location), name)
+            yield Source(
+                location, name := name_of(location), name, state=state_of(Path(location).stat())
+            )
 
 
 def common_root(paths: Sequence[Path]) -> Path:
@@ -90,22 +98,29 @@ def common_root(paths: Sequence[Path]) -> Path:
     return Path(os.path.commonpath(folders))
 
 
-def path_namer(root: Path) -> Callable[[str], str]:
-    """Return a function that names a file or folder by its path from `root`, however it is typed.
+class PathNamer:
+    """Names a file or folder by its path from a root folder, however it is typed.
 
     A name outside the root starts with `..`, so it clashes with none inside.
     """
-    folders: dict[Path, str] = {}
 
-    def name_of(location: str) -> str:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._folders: dict[str, str] = {}
+
+    def __call__(self, location: str) -> str:
+        """Return the name of a file or a folder."""
         path = Path(location)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
-            return tidy(_from_root(path, root)).strip()
-        if path.parent not in folders:
-            folders[path.parent] = _from_root(path.parent, root)
-        return tidy(f"{folders[path.parent]}/{path.name}".removeprefix("./")).strip()
+            return tidy(_from_root(path, self._root)).strip()
+        return self.file(str(path))
 
-    return name_of
+    def file(self, location: str) -> str:
+        """Return the name of what is known to be a file."""
+        folder, name = os.path.split(location)
+        if folder not in self._folders:
+            self._folders[folder] = _from_root(Path(folder), self._root)
+        return tidy(f"{self._folders[folder]}/{name}".removeprefix("./")).strip()
 
 
 def relative(path: Path, start: Path) -> str:
@@ -123,31 +138,3 @@ def _from_root(folder: Path, root: Path) -> str:
         if (real := above.resolve()).is_relative_to(root):
             return relative(real / folder.relative_to(above), root)
     return relative(folder.resolve(), root)
-
-
-def _walk(
-    folder: Path, tally: Counter[str], visited: set[Path]
-) -> Iterator[tuple[Path, str | None]]:
-    """Yield each path below a folder, with the reason why it cannot be opened or else None."""
-    if folder.resolve() in visited:  # This is a link back to a folder that has been read.
-        return
-    visited.add(folder.resolve())
-    try:
-        paths = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        yield folder, str(error.strerror).lower()
-        return
-    for path in paths:
-        if path.name.startswith((".", "~$")) or path.name in ("__MACOSX", "desktop.ini"):
-            tally["hidden_files"] += 1
-            continue
-        try:
-            mode = path.stat().st_mode
-        except OSError as error:
-            is_link = os.path.islink(path)  # noqa: PTH114 (Path.is_symlink can raise)
-            yield path, "a broken link" if is_link else str(error.strerror).lower()
-            continue
-        if not stat.S_ISDIR(mode):
-            yield path, None if stat.S_ISREG(mode) else "not a regular file"
-        elif stored_kind(path) is None:  # Otherwise it is our own output, saved among the inputs.
-            yield from _walk(path, tally, visited)
