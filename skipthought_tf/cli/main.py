@@ -52,6 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (SkipThoughtError, OSError) as error:
         print(printable_lines(f"skipthought: error: {error}"), file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        print(
+            f"skipthought: error: This needs {error.name}, which is not installed. An install "
+            "without TensorFlow only searches and serves with a search model. For the rest, run "
+            "pip install . in the checkout.",
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt as interrupt:
         print(f"skipthought: {str(interrupt) or 'interrupted'}", file=sys.stderr)
         return _INTERRUPTED

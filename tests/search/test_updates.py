@@ -28,7 +28,8 @@ def pages(tmp_path, monkeypatch):
 
 
 def texts(index):
-    return {name: index.get(name).text for name in index.ids()}
+    """Each page's text, below the title that is its file's name."""
+    return {name: index.get(name).text.partition("\n\n")[2] for name in index.ids()}
 
 
 def test_what_a_row_does_not_mention_is_kept(index, tmp_path):
