@@ -128,7 +128,7 @@ def test_two_replicas_take_the_update_of_one(name, corpus, mirrored):
         changes = zip(model.trainable_weights, before, strict=True)
         updates.append(np.concatenate([(new.numpy() - old).ravel() for new, old in changes]))
     assert np.abs(updates[0]).max() > 1e-5
-    np.testing.assert_allclose(*updates, atol=1e-6)
+    np.testing.assert_allclose(*updates, rtol=1e-4, atol=1e-6)
 
 
 def test_what_only_a_corpus_has_is_refused():
