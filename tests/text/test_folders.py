@@ -14,6 +14,7 @@ NO_DOCUMENTS = {
     "menu.json": json.dumps({f"section {n}": [{"name": "Home"}] for n in range(500)}),
     "editor.json": '{\n  // Tabs.\n  "indent": 4\n}',
     "package.json": '{"name": "site", "description": "The pages of our little site."}',
+    "blank.json": "{}",
     "order.json": '["intro", "install"]',
     "cut.jsonl": '{"text": "It starts well."}\n{"text": "It goes on."}\n{"te',
     "ragged.csv": "id,text\n1,It starts well.\n2,It,does,not\n",

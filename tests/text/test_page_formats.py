@@ -91,6 +91,8 @@ valve m6
 m7    loud
 ===== =====
 
+.. class:: m0
+
 .. note:: Mind m8::
 
       m9

@@ -310,7 +310,8 @@ class Reader:
         named = self.options.text_columns or self.chooser.preferred.text_columns
         if named and all(usual_column(table.mean_words, [n, n.rpartition(".")[2]]) for n in named):
             return False
-        return not holds_documents(table.mean_words, is_one_record=len(table.head) == 1)
+        is_empty = not any(values for _, values in table.head)
+        return is_empty or not holds_documents(table.mean_words, len(table.head) == 1)
 
     def _rows(self, source: Source, rows: Iterator[Record], number: int) -> Iterator[Entry]:
         if not (table := Table.sampled(rows, self.options)).head:

@@ -25,7 +25,13 @@ from skipthought_tf.text.readers.columns import (
     usual_column,
 )
 from skipthought_tf.text.readers.delimited import name_cells, read_delimited
-from skipthought_tf.text.readers.files import join_within, open_bytes, read_blocks, read_lines
+from skipthought_tf.text.readers.files import (
+    UnreadableError,
+    join_within,
+    open_bytes,
+    read_blocks,
+    read_lines,
+)
 from skipthought_tf.text.readers.inputs import TFDS_PREFIX, display_name
 from skipthought_tf.text.readers.options import ReadingOptions
 
@@ -205,10 +211,12 @@ def _parse(text: str, name: str, start: int) -> Any:
         # Numbers keep their spelling, so that a long id is not rounded and 1.10 is not 1.1.
         return json.loads(text, strict=False, parse_int=str, parse_float=_spelt)
     except json.JSONDecodeError as error:
-        raise SkipThoughtError(
-            f"{name}, line {start + error.lineno - 1}: not valid JSON ({error.msg}, column "
-            f"{error.colno}). The file may be cut short. Mend the line, or read the file as plain "
-            f"text with {option('format', 'text')}."
+        line = start + error.lineno - 1
+        raise UnreadableError(
+            f"{name}, line {line}: not valid JSON ({error.msg}, column {error.colno}). The file "
+            "may be cut short. Mend the line, or read the file as plain text with "
+            f"{option('format', 'text')}.",
+            f"not valid JSON in line {line}",
         ) from error
 
 
@@ -232,10 +240,11 @@ def _unwrap(value: Any, name: str, options: ReadingOptions) -> list[Any]:
     lists = {k: v for k, v in lists.items() if not k.startswith("schema.")}
     lists = {k: v for k, v in lists.items() if f" {k}." in " ".join(("", *named))} or lists
     if len(lists) > 1:
-        example = option("text_column", f"{next(iter(lists))}.text")
-        raise SkipThoughtError(
+        example = option("text_column", f"{listed([*lists][:1])}.text")
+        raise UnreadableError(
             f"{name} has several lists of records: {listed(lists)}. "
-            f"Name one with its field, as in {example}."
+            f"Name one with its field, as in {example}.",
+            "JSON with several lists of records",
         )
     kinds = set(map(type, value.values()))
     if lists or kinds not in ({dict}, {list}):

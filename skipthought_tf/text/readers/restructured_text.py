@@ -44,7 +44,8 @@ class _Walker:
 
     def parsed(self, source: str) -> Iterator[Block]:
         document = utils.new_document("", copy.copy(_settings()))
-        Parser().parse(source, document)
+        # To docutils, `class` gives a style. In Sphinx, its argument is the name of a class.
+        Parser().parse(source.replace(".. class::", ".. py:class::"), document)
         return self._blocks(document)
 
     def _blocks(self, node: Any) -> Iterator[Block]:
