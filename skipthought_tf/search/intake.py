@@ -115,7 +115,9 @@ class Intake:
             return reader.join(rows, _is_date)
 
         with grouped(entries, join) as found:
-            if is_whole:
+            # A sync that has read nothing and misses nothing cannot be misled by a moving file.
+            is_idle = digests and len(reader.unchanged) == len(digests) and not self.last_ids
+            if is_whole and not is_idle:
                 self._check_unchanged()
             reader.name_skipped()
             counts = {key: n for key, n in reader.tally.items() if not key.startswith("skipped:")}

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.hits import DocumentHit
 from skipthought_tf.search.settings import Settings, SourceSettings
+from skipthought_tf.text.masking import PLACEHOLDERS
 from skipthought_tf.text.readers.columns import column_key, usual_column
 
 # In order of preference: in an export of GitHub's or GitLab's, `url` is an address in their API.
@@ -50,6 +51,12 @@ def set_template(source: SourceSettings, template: str, columns: Iterable[str]) 
 
 def url_of(hit: DocumentHit, settings: Settings) -> str | None:
     """Return the address of a hit's original, or None if it has none or lacks a field for it."""
+    url = _url_of(hit, settings)
+    is_broken = url and settings.is_masked and any(each in url for each in PLACEHOLDERS)
+    return None if is_broken else url
+
+
+def _url_of(hit: DocumentHit, settings: Settings) -> str | None:
     name, own_id = settings.split_id(hit.document_id)
     source = settings.source(name)
     cells = {column_key(k): cell for k, cell in hit.columns.items() if isinstance(cell, str)}

@@ -16,6 +16,7 @@ _Span = tuple[int, int, str]  # Its start and end, and the placeholder that repl
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W{_UNSPACED}]"
 _LOCAL = rf"(?:{_LETTER}|[.%+-])"
+PLACEHOLDERS = ("EMAIL_ADDRESS", "LONG_NUMBER")
 _EMAIL_ADDRESS = re.compile(
     rf"(?:(?<!{_LOCAL}){_LOCAL}++(?:['’]{_LOCAL}++){{0,3}}|(?<![{_UNSPACED}])[{_UNSPACED}]++)@"
     rf"(?:(?:[\w-]++\.)+(?:(?!\d){_LETTER}(?:{_LETTER}|-(?=\w))*|[{_UNSPACED}]+)"

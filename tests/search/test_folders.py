@@ -84,5 +84,6 @@ def test_a_hit_has_its_page_and_a_file_that_breaks_keeps_its_documents():
     index = DocumentIndex.build(MODEL, "docs", "index", link="https://a.example/{path}#page={page}")
     (hit,) = index.search("keys", mode="keywords")[0]
     assert (hit.page, hit.url) == (9, "https://a.example/lease.pdf#page=9")
+    assert index.section(hit).endswith("Return the keys.")
     write(Path(), dict.fromkeys(("docs/lease.pdf", "docs/list.mbox", "docs/t.jsonl"), "{broken"))
     assert index.sync("docs") == (0, 0, 0, 0, 5)

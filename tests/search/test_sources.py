@@ -120,3 +120,11 @@ def test_a_pages_markdown_is_kept_for_showing_it(index):
     index.reindex()
     assert index.markdown("desk.md") == FILES["book/desk.md"]
     assert index.markdown("app:1") is None
+
+
+def test_a_url_that_masking_has_changed_is_no_link():
+    rows = [{"id": 7654321, "text": "A cat.", "url": "https://a.example/7654321"}]
+    index = DocumentIndex.build(MODEL, rows, "index", options=ReadingOptions(mask=True))
+    assert index.get(7654321).url is None
+    index.set_link("https://a.example/{id}")
+    assert index.get(7654321).url == rows[0]["url"]
