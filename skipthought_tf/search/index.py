@@ -217,10 +217,6 @@ class Index(Generic[AnyHit]):
         """
         return section_text(self.document(hit.document_id), hit)
 
-    def markdown(self, document_id: Any) -> str | None:
-        """Return the Markdown that a document was read from. A masked index keeps none."""
-        return self.document(document_id).markdown or None
-
     def marks(self, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
         """Return the sorted, disjoint (start, end) spans of a hit's `matched` words in a text."""
         return excerpts.marks(self.analyser, text, matched)
@@ -600,7 +596,9 @@ class Index(Generic[AnyHit]):
         `prefixes`, or by default in all.
         """
         prefixes, roots = list(prefixes) or list(index.settings.by_prefix), index.roots
-        meant = {name: spellings(name, roots, prefixes) for name in map(as_written, names)}
+        meant: dict[str, list[str]] = {
+            name: spellings(name, roots, prefixes) for name in map(as_written, names)
+        }
         batches = index.table.passages_of({*meant, *itertools.chain(*meant.values())}, ["id"])
         stored = {each for batch in batches for each in batch["id"].to_pylist()}
         found, unknown = [], []

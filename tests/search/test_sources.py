@@ -71,7 +71,7 @@ def test_masking_one_source_masks_all(index):
     index.sync("book", source="2024", options=ReadingOptions(mask=True))
     index.sync("shop.csv", source="later", options=SHOP)
     assert "ann@" not in on_disk(index.path)
-    assert index.markdown("desk.md") is None
+    assert not index.document("desk.md").markdown
 
 
 @pytest.mark.parametrize("name", ["", "a:b", "row"])
@@ -118,8 +118,8 @@ def test_only_a_web_address_in_a_column_is_a_link(column, link):
 
 def test_a_pages_markdown_is_kept_for_showing_it(index):
     index.reindex()
-    assert index.markdown("desk.md") == FILES["book/desk.md"]
-    assert index.markdown("app:1") is None
+    assert index.document("desk.md").markdown == FILES["book/desk.md"]
+    assert not index.document("app:1").markdown
 
 
 def test_a_url_that_masking_has_changed_is_no_link():

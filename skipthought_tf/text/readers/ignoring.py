@@ -61,9 +61,8 @@ class IgnoreRules(NamedTuple):
 
     def below(self, name: str) -> Self:
         """Return the rules as they hold in a subfolder."""
-        return self._make(
-            [_Patterns(spec, f"{path}{name}/") for spec, path in each] for each in self
-        )
+        given, found = ([_Patterns(s, f"{path}{name}/") for s, path in each] for each in self)
+        return type(self)(given, found)
 
     def ignores(self, name: str) -> bool:
         """Return whether a file, or a folder with a slash after its name, is left out."""

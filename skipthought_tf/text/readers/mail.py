@@ -79,7 +79,7 @@ def _parsed(raw: bytes) -> Message:
         columns[name] = Several.of(tidy(address) for _, address in addresses)
     with suppress(ValueError, OverflowError):
         columns["created"] = email.utils.parsedate_to_datetime(written.get("date", "")).isoformat()
-    if files := [tidy(name) for part in message.walk() if (name := part.get_filename())]:
+    if files := [tidy(file) for part in message.walk() if (file := part.get_filename())]:
         columns["attachments"] = Several.of(files)
     if identifier := tidy(written.get("message-id", "")).strip("<> \t\n"):
         columns["message_id"] = identifier
@@ -93,7 +93,7 @@ def _body(message: EmailMessage) -> str:
     for subtype in ("plain", "html"):
         if (part := message.get_body((subtype,))) is None:
             continue
-        content = bytes(part.get_payload(decode=True))  # type: ignore[arg-type]
+        content = bytes(part.get_payload(decode=True))
         try:
             text = content.decode(part.get_content_charset() or "utf-8")
         except (LookupError, ValueError):  # Many mail programs name a wrong encoding, or none.
