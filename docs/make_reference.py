@@ -16,7 +16,7 @@ GROUPS = {
     ),
     "Using a model": "load SentenceEncoder SentenceVectorizer DocumentIndex SearchIndex",
     "Layers": "Tokenizer GRUCell ConditionalGRUCell AverageMaxPooling Encoder Backbone",
-    "Objectives": "SkipThought QuickThought Objective",
+    "Objectives": "SkipThought QuickThought Cloze Objective",
     "Your own `model.fit`": "Config preset ReadingOptions prepare_corpus Corpus make_vocabulary "
     "make_dataset read_word_vectors set_word_vectors ask_teacher build_model build_optimizer "
     "export_encoder load_backbone model_baselines",

@@ -20,6 +20,7 @@ from .models.backbone import Backbone as Backbone
 from .models.objective import Objective as Objective
 from .models.presets import preset as preset
 from .models.quick_thought.model import QuickThought as QuickThought
+from .models.search.cloze import Cloze as Cloze
 from .models.skip_thought.encoder import Encoder as Encoder
 from .models.skip_thought.model import SkipThought as SkipThought
 from .runtime.sentence_encoder import SentenceEncoder as SentenceEncoder

@@ -23,6 +23,9 @@ _SAVED_CLASSES = (
     "models.search.stem_bag.StemBag",
     "models.skip_thought.encoder.Encoder",
     "models.skip_thought.model.SkipThought",
+    "models.transformer.base.Base",
+    "models.transformer.encoder.TransformerEncoder",
+    "models.transformer.tokenizer.WordPieceTokenizer",
     "teacher.distillation.Distillation",
 )
 

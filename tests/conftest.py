@@ -93,6 +93,14 @@ def vector_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A sentence-transformers folder with random weights, which knows the stories' words."""
+    from tests.models.transformer.tiny_bert import write_tiny_bert
+
+    return write_tiny_bert(tmp_path_factory.mktemp("pretrained") / "tiny-bert")
+
+
+@pytest.fixture(scope="session")
 def trimmed_model(corpus, tmp_path_factory):
     """A tiny trained bi-T-skip. Copy it before changing it."""
     out = tmp_path_factory.mktemp("models") / "trimmed"

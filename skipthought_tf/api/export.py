@@ -16,6 +16,7 @@ from skipthought_tf.errors import SkipThoughtError, import_extra, option
 from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
 from skipthought_tf.export.portable.conversion import CONVERSION_KIND, publish_conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
+from skipthought_tf.export.pretrained import is_pretrained, pretrained_bundle
 from skipthought_tf.export.projection import Moments, project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import write_version
@@ -58,7 +59,8 @@ def export_model(
     """Join, expand, project, round and convert models, in that order.
 
     Args:
-        models: One model, or several to put side by side.
+        models: One model, or several to put side by side. A sentence-transformers model, in a
+            folder or as "hf://USER/NAME", becomes an export that gives the same vectors.
         out: By default, the one model's own folder.
         format: In a model folder, the last two go to a subfolder of that name.
         expand: A file of word vectors, whose words are added.
@@ -85,6 +87,10 @@ def export_model(
     paths = [export_path(each) for each in ([models] if isinstance(models, Model) else models)]
     if not out and len(paths) > 1:
         raise SkipThoughtError(f"A combined model needs a folder of its own: give {option('out')}.")
+    if not out and is_pretrained(paths[0]):
+        raise SkipThoughtError(
+            f"A pretrained model needs a folder of its own: give {option('out')}."
+        )
     derive = partial(_derive, paths, expand, expansion_size, dimension, sample, int8)
     if with_decoder and (len(paths) > 1 or format != "savedmodel"):
         raise SkipThoughtError(f"{option('with_decoder', True)} needs one model, as a SavedModel.")
@@ -102,13 +108,16 @@ def export_model(
 def load_backbone(model: Model, *, trainable: bool = False) -> Backbone:
     """Load an export as a Keras model from strings to vectors, to use as a layer in your own.
 
+    It also loads a sentence-transformers model, from a folder or as "hf://USER/NAME".
+
     Example:
         >>> texts = keras.Input((), dtype="string")
         >>> classifier = keras.Model(texts, keras.layers.Dense(3)(st.load_backbone("model")(texts)))
         >>> classifier(tf.constant(["The owl slept."])).shape.as_list()
         [1, 3]
     """
-    bundle = Bundle.restore(export_path(model))
+    path = export_path(model)
+    bundle = pretrained_bundle(path) if is_pretrained(path) else Bundle.restore(path)
     backbone = bundle.model
     backbone.origin.masked = bundle.card.masked
     if not trainable:
@@ -149,6 +158,8 @@ def _derive(
 
 def _whole_model(model: Path, is_asked_for: bool) -> SkipThought | None:
     """Return the model with its decoder, if that is asked for or the newest export has it."""
+    if is_pretrained(model):
+        return require_decoder(None, model) if is_asked_for else None
     newest = next(intact_exports(model), None)
     if not (is_asked_for or (newest and newest.has_decoder)):
         return None
@@ -164,6 +175,7 @@ def _whole_model(model: Path, is_asked_for: bool) -> SkipThought | None:
 
 def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
     """Return a copy with up to `most` more words, from a file of word vectors."""
+    bundle.model.require_own_words(option("expand"), allow_base=True)
     words = bundle.model.vocabulary
     source = read_word_vectors(
         vectors, lowercase=words.rules.lowercase, limit=most, keep=words.words
@@ -187,6 +199,8 @@ class _Source(NamedTuple):
 
 def _newest(model: Path) -> _Source:
     """Return the newest version or, if training has gone on since, the newest checkpoint."""
+    if is_pretrained(model):
+        return _Source(pretrained_bundle(model), [], None)
     if (run := Run.find(model)) and run.has_unexported_training():
         return _Source(bundle_of(run), read_sample(run.folder), None)
     export = open_export(model)

@@ -14,7 +14,7 @@ from skipthought_tf import migrations, storage
 from skipthought_tf.api import Model, export_path
 from skipthought_tf.api.export import is_newest
 from skipthought_tf.data.batches import SAMPLE_SIZE
-from skipthought_tf.errors import SkipThoughtError, option
+from skipthought_tf.errors import SkipThoughtError, job, option
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.narrowing import narrow, write_back
 from skipthought_tf.export.projection import project, without_projection
@@ -90,6 +90,11 @@ def finetune(
     """
     settings = TuningSettings(learning_rate, batch_size, epochs, minutes, seed)
     out, parent = Path(out), open_export(export_path(model))
+    if parent.base or parent.is_transformer:
+        raise SkipThoughtError(
+            f"{parent.path} holds a pretrained transformer, which {job('finetune')} cannot train. "
+            "Fine-tune a model that has none, or train what load_backbone returns with Keras's fit."
+        )
     options = ReadingOptions(
         text_column, id_column, encoding, mask=parent.card.masked or None, header=header
     )

@@ -48,6 +48,7 @@ def train(
     epochs: int | None = None,
     vectors: Path | str | None = None,
     start_from: Model | None = None,
+    base: Path | str | None = None,
     teacher: Path | str | None = None,
     options: ReadingOptions | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
@@ -68,7 +69,9 @@ def train(
         epochs: The epoch to train up to.
         vectors: A file of word2vec or GloVe vectors.
         start_from: A trained model, or an export of one, to take further on new text.
-        teacher: A sentence-transformers model to learn from, on huggingface.co or in a folder.
+        base: A sentence-transformers model, on huggingface.co or in a folder, that becomes a part
+            of the vector. A model keeps its base, until another is named.
+        teacher: Such a model for the default preset to imitate, which is no part of the export.
         options: How to read raw text.
         callbacks: Keras callbacks. For them an epoch ends at each validation, which comes every
             `checkpoint_steps`, and its logs hold `loss` and `val_loss`.
@@ -103,6 +106,7 @@ def train(
             budget=budget,
             vectors=Path(vectors) if vectors else None,
             parent=parent,
+            base=None if base is None else str(base),
             teacher=None if teacher is None else str(teacher),
         )
         if members:

@@ -8,7 +8,12 @@ from skipthought_tf.config import Config
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "models", nargs="+", type=Path, metavar="MODEL", help="several are joined side by side"
+        "models",
+        nargs="+",
+        type=Path,
+        metavar="MODEL",
+        help="a model, or a sentence-transformers model in a folder or as hf://USER/NAME; "
+        "several are joined side by side",
     )
     parser.add_argument(
         "--out", type=Path, metavar="MODEL", help="where the result goes (default: MODEL itself)"

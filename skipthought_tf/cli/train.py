@@ -29,9 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="start from this trained model, and add the new text's words to its vocabulary",
     )
     parser.add_argument(
+        "--base",
+        metavar="NAME",
+        help="make this sentence-transformers model, on huggingface.co or in a folder, a part of "
+        "the vector",
+    )
+    parser.add_argument(
         "--teacher",
         metavar="NAME",
-        help="also learn from this sentence-transformers model, on huggingface.co or in a folder",
+        help="train the default preset to imitate such a model, which is not exported",
     )
     add_settings_arguments(parser)
     add_reading_arguments(parser)
@@ -41,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     prefer_onednn()
     # Read first, so that a mistake is reported before TensorFlow loads.
     chosen, options = settings(arguments), reading_options(arguments)
-    names = ("preset", "steps", "minutes", "epochs", "vectors", "start_from", "teacher")
+    names = ("preset", "steps", "minutes", "epochs", "vectors", "start_from", "base", "teacher")
     given = {name: getattr(arguments, name) for name in names}
 
     from skipthought_tf.api.train import train

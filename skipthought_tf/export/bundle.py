@@ -19,6 +19,8 @@ from skipthought_tf.layers.tokenizer import Tokenizer
 from skipthought_tf.layers.weights import named_weights, seeded
 from skipthought_tf.models.backbone import Backbone, Scaled
 from skipthought_tf.models.skip_thought.model import SkipThought
+from skipthought_tf.models.transformer.base import Base
+from skipthought_tf.models.transformer.tokenizer import WordPieceTokenizer
 from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.export import Export
@@ -128,6 +130,8 @@ class Bundle:
 
 def combine(bundles: Sequence[Bundle]) -> Bundle:
     """Return a model whose vector is the concatenation of the members' full-size vectors."""
+    for bundle in bundles:
+        bundle.model.require_own_words("Combining")
     tokenizers = [bundle.model.tokenizer for bundle in bundles]
     rules = {each.vocabulary.rules for each in tokenizers}
     # Rules for sentences differ from release to release only in rare spellings.
@@ -160,8 +164,15 @@ def _unweighted_backbone(export: Export, architecture: dict[str, Any]) -> Backbo
         Scaled(keras.saving.deserialize_keras_object(part["encoder"]), part["norm"])
         for part in (each["config"] for each in stored["parts"])
     ]
+    if export.is_transformer:
+        pieces = WordPieceTokenizer(export.read_word_pieces())
+        return Backbone(pieces, parts, stored["projected_dimension"])
+    base = None
+    if export.base:
+        encoder = keras.saving.deserialize_keras_object(stored["base"]["config"]["encoder"])
+        base = Base(WordPieceTokenizer(export.read_word_pieces()), encoder, export.base["share"])
     tokenizer = Tokenizer(export.read_vocabulary(), hash_unknown=True, append_end=export.append_end)
-    return Backbone(tokenizer, parts, stored["projected_dimension"])
+    return Backbone(tokenizer, parts, stored["projected_dimension"], base)
 
 
 def describe_expansion(bundle: Bundle) -> str:

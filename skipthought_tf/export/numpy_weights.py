@@ -23,7 +23,7 @@ def describe_for_numpy(
     weights = {
         name: _place(np.asarray(variable), stored)
         for name, variable in variables.items()
-        if not name.startswith("head.")
+        if not name.startswith(("head.", "base."))
     }
     parts = [
         {"norm": part.norm, "hashed_width": part.encoder.hashed_width, "share": part.encoder.share}

@@ -41,7 +41,7 @@ def project(bundle: Bundle, dimension: int, sample: Sequence[str] | Moments) -> 
         )
     moments = sample if isinstance(sample, Moments) else Moments.of(full.encode(sample))
     matrix = projection_matrix(moments.scatter, dimension)
-    model = Backbone(full.model.tokenizer, full.model.parts, dimension)
+    model = Backbone(full.model.tokenizer, full.model.parts, dimension, full.model.base)
     model.projection.set_weights([matrix, -moments.mean @ matrix])
     note = f"From {full.model.dimension} to {dimension} dimensions. Scores are the full size's."
     return full.changed(model, projection=note)
@@ -49,7 +49,7 @@ def project(bundle: Bundle, dimension: int, sample: Sequence[str] | Moments) -> 
 
 def without_projection(bundle: Bundle) -> Bundle:
     """Return the full-size model, which a projected export still holds."""
-    return bundle.changed(Backbone(bundle.model.tokenizer, bundle.model.parts), projection=None)
+    return bundle.changed(bundle.model.with_base(bundle.model.base), projection=None)
 
 
 def projection_matrix(scatter: np.ndarray, dimension: int) -> np.ndarray:

@@ -19,6 +19,7 @@ _CHECKED_TEXTS = 1000
 
 def rounded(bundle: Bundle, sample: Sequence[str]) -> Bundle:
     """Return a copy that is stored in int8, or refuse if that would move its vectors."""
+    bundle.model.require_own_words(option("int8", True), allow_base=True)
     model = bundle.model.with_parts(copied)
     for name, table in int8_tables(model).items():
         named_weights(model)[name].assign(table.numpy())

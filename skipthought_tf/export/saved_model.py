@@ -15,6 +15,7 @@ from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import reading
 from skipthought_tf.export.numpy_weights import describe_for_numpy
+from skipthought_tf.export.pretrained import describe_base, write_transformer_files
 from skipthought_tf.export.signatures import servable
 from skipthought_tf.export.whole_model import write_whole_model
 from skipthought_tf.models.own_encoder import without_cudnn
@@ -50,6 +51,7 @@ def write_version(bundle: Bundle, model: Path) -> Path:
         extras = folder / "assets.extra"
         extras.mkdir()
         _write_warmup_requests(extras)
+        write_transformer_files(bundle.model, manifest, folder)
         # Git on Windows would otherwise change the vocabulary's line ends.
         (folder / storage.GIT_ATTRIBUTES).write_bytes(b"* -text\n")
         if bundle.whole:
@@ -75,20 +77,30 @@ def describe(bundle: Bundle) -> dict[str, Any]:
     if not own_layers:
         architecture = keras.saving.serialize_keras_object(bundle.model)
         del architecture["config"]["tokenizer"]  # Its words are an asset, and its rules are below.
+        if bundle.model.base:
+            del architecture["config"]["base"]["config"]["tokenizer"]
+    words = (
+        {}
+        if bundle.model.is_transformer
+        else {
+            "hash_buckets": HASH_BUCKETS,
+            "tokenizer": vocabulary.rules.describe(),
+            "reads": "documents" if vocabulary.rules.reads_documents else "sentences",
+            "language": vocabulary.language,
+        }
+    )
     return {
         "dimension": bundle.model.dimension,
         "fingerprint": bundle.model.fingerprint(),
         "vocabulary_size": len(vocabulary),
-        "hash_buckets": HASH_BUCKETS,
         "append_end": bundle.model.tokenizer.append_end,
         "parameters": bundle.model.count_params(),
         "published_row": bundle.card.published_row,
         "written_by": {"skipthought_tf": __version__, "tensorflow": tf.__version__},
         "card": bundle.card.to_json(),
-        "tokenizer": vocabulary.rules.describe(),
         "spelling": vocabulary.spelling(),
-        "reads": "documents" if vocabulary.rules.reads_documents else "sentences",
-        "language": vocabulary.language,
+        **words,
+        "base": describe_base(bundle.model.base),
         "architecture": architecture,
         "own_layers": own_layers,
         "head": keras.saving.serialize_keras_object(bundle.head),
@@ -116,7 +128,8 @@ def _warn_of_what_it_outdates(version: Path, manifest: dict[str, Any]) -> None:
 def _save(bundle: Bundle, variables: list[tf.Variable], folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         vocabulary_file = Path(scratch) / VOCABULARY_FILE
-        bundle.model.vocabulary.save(vocabulary_file)
+        if not bundle.model.is_transformer:
+            bundle.model.vocabulary.save(vocabulary_file)
         root, signatures = servable(bundle, variables, vocabulary_file)
         try:
             tf.saved_model.save(root, str(folder), signatures)

@@ -25,6 +25,7 @@ _PROBES = (
     "Error E4012 again",
     "<p>C++ reads HTTPServer 4.7.2 at the caf&eacute; in 東京 👍</p>\n- [x] Done\n-- \nAnn",
 )
+_INT8_TOLERANCE = 0.4  # A cosine of 0.92, for the worst of some very odd texts.
 _SCRIPT = Path(__file__).with_name("session_check.py")
 
 
@@ -41,7 +42,12 @@ def verify(folder: Path, bundle: Bundle) -> None:
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
     _compare(served, bundle.model, sentences, "its Keras model")
     if Export.open(folder).numpy:
-        _require_close(served, load(folder).encode(sentences), 1e-4, sentences, "its NumPy runtime")
+        light, base = load(folder).encode(sentences), bundle.model.base
+        exact = slice(None, -base.dimension if base else None)
+        if not (base and bundle.model.projected_dimension):
+            _require_close(served[:, exact], light[:, exact], 1e-4, sentences, "its NumPy runtime")
+        if base:
+            _require_close(served, light, _INT8_TOLERANCE, sentences, "its ONNX runtime")
     if bundle.trained:
         shared = ~_gained_words(bundle.trained, bundle.model, sentences)
         texts = list(itertools.compress(sentences, shared))

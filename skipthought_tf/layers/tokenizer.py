@@ -146,12 +146,7 @@ class Tokenizer(keras.layers.Layer):
 
 def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
     """Split `[batch]` strings of any bytes into `[batch, (tokens)]`. A blank gives no tokens."""
-    text = tf.strings.substr(texts, 0, rules.max_bytes)
-    text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
-    text = _rewrite(text, rules.markup)
-    if rules.entities:
-        text = decode_entities(text)
-    text = _rewrite(text, rules.boilerplate + rules.cleaning)
+    text = _rewrite(visible(texts, rules), rules.boilerplate + rules.cleaning)
     if rules.compose_hangul:
         text = compose_hangul(text)
     if rules.fold_forms:
@@ -169,6 +164,14 @@ def tokenize(texts: tf.Tensor, rules: Rules = DEFAULT_RULES) -> tf.RaggedTensor:
     if rules.fold_accents:  # By token, since most of a text's have none.
         tokens = translate(tokens, "fold_accents")
     return tf.RaggedTensor.from_row_splits(tokens, row_splits, validate=False)
+
+
+def visible(texts: tf.Tensor, rules: Rules) -> tf.Tensor:
+    """Return as much of each text as the rules read, as valid UTF-8 and without its markup."""
+    text = tf.strings.substr(texts, 0, rules.max_bytes)
+    text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
+    text = _rewrite(text, rules.markup)
+    return decode_entities(text) if rules.entities else text
 
 
 def with_length(ids: tf.Tensor, length: int) -> tf.Tensor:

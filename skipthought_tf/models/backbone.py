@@ -14,14 +14,18 @@ import tensorflow as tf
 
 from skipthought_tf import migrations
 from skipthought_tf.errors import SkipThoughtError
-from skipthought_tf.layers.tokenizer import Tokenizer, as_batch, as_tensor
+from skipthought_tf.layers.tokenizer import Tokenizer, as_batch, as_tensor, visible
 from skipthought_tf.layers.weights import copied, weight_values
 from skipthought_tf.models import expansion
 from skipthought_tf.models.own_encoder import OwnEncoder, without_cudnn
 from skipthought_tf.models.part import Part
 from skipthought_tf.models.quick_thought.hashed_bag import HashedBag
+from skipthought_tf.models.transformer.base import Base
+from skipthought_tf.models.transformer.tokenizer import WordPieceTokenizer
+from skipthought_tf.text.markup import FAINT
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
+from skipthought_tf.text.wordpiece import Role
 
 logger = logging.getLogger(__name__)
 
@@ -106,6 +110,8 @@ class Backbone(keras.Model):
             cosine is the weighted mean of the parts' cosines.
         projected_dimension: If given, the result is mapped linearly to this size, and scaled to
             unit length.
+        base: A pretrained transformer, whose vector follows those of the parts. It has its own
+            tokenizer, so such a backbone takes only strings.
 
     Example:
         >>> backbone = st.build_model(config, vocabulary).backbone
@@ -115,9 +121,10 @@ class Backbone(keras.Model):
 
     def __init__(
         self,
-        tokenizer: Tokenizer,
+        tokenizer: Tokenizer | WordPieceTokenizer,
         parts: Sequence[Scaled],
         projected_dimension: int | None = None,
+        base: Base | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
@@ -128,10 +135,11 @@ class Backbone(keras.Model):
                 "A backbone must tokenize as its export will: give it "
                 "Tokenizer(vocabulary, hash_unknown=True), without a sequence_length."
             )
-        self.tokenizer = tokenizer
+        self.tokenizer: Any = tokenizer
         self.parts = list(parts)
         self.projected_dimension = projected_dimension
-        self.full_dimension = sum(part.dimension for part in parts)
+        self.base = base
+        self.full_dimension = sum(each.dimension for each in [*parts, *filter(None, [base])])
         self.dimension = projected_dimension or self.full_dimension
         if projected_dimension:
             self.projection = keras.layers.Dense(
@@ -142,25 +150,61 @@ class Backbone(keras.Model):
         self.built = True
 
     @property
-    def vocabulary(self) -> Vocabulary:
-        """The tokenizer's words."""
+    def vocabulary(self) -> Any:
+        """The tokenizer's words: a `Vocabulary`, or a pretrained transformer's `WordPieces`."""
         return self.tokenizer.vocabulary
+
+    @property
+    def is_transformer(self) -> bool:
+        """Whether it is a pretrained transformer alone, with no words of its own."""
+        return isinstance(self.tokenizer, WordPieceTokenizer)
+
+    def require_own_words(self, purpose: str, allow_base: bool = False) -> None:
+        """Refuse a pretrained transformer, for a job that knows only our own tokenizer."""
+        if self.is_transformer or (self.base and not allow_base):
+            kind = "a pretrained transformer" if self.is_transformer else "a model with a base"
+            raise SkipThoughtError(
+                f"{purpose} is not available for {kind}, since it knows nothing of a "
+                "transformer's tokenizer and layers. docs/pretrained.md lists what is."
+            )
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
         return super().__call__(as_batch(inputs), *args, **kwargs)
 
-    def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
+    def call(self, inputs: Any, training: bool = False, role: Role = None) -> tf.Tensor:
+        """Return the vectors. A `role`, "query" or "document", chooses a transformer's prompt."""
         inputs = tf.convert_to_tensor(inputs)
         if inputs.dtype == tf.string:
-            texts = tf.squeeze(inputs, 1) if inputs.shape.rank == 2 else inputs
-            ids = self.tokenizer(texts)
+            ids, *base_ids = self.read(
+                tf.squeeze(inputs, 1) if inputs.shape.rank == 2 else inputs, role
+            )
         else:
-            ids = tf.cast(inputs, tf.int32)
-        return self.project(self.join(ids, training), ids)
+            ids, base_ids = tf.cast(inputs, tf.int32), []
+        return self.project(self.join(ids, *base_ids, training=training), ids)
 
-    def join(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def read(self, texts: tf.Tensor, role: Role = None) -> list[tf.Tensor]:
+        """Return what `join` takes: the texts' ids and, if there is a base, its ids too."""
+        ids = self.tokenizer(texts, role=role) if self.is_transformer else self.tokenizer(texts)
+        return [ids, self.base_ids(texts, role)] if self.base else [ids]
+
+    def base_ids(self, texts: tf.Tensor, role: Role = None) -> tf.Tensor:
+        """Return the base's ids for the texts, from which it too sees no markup."""
+        assert self.base
+        texts = tf.strings.regex_replace(visible(texts, self.vocabulary.rules), FAINT, " ")
+        return self.base.tokenizer(texts, role=role)
+
+    def join(
+        self, ids: tf.Tensor, base_ids: tf.Tensor | None = None, *, training: bool = False
+    ) -> tf.Tensor:
         """Return the vectors before any projection."""
-        return tf.concat([part(ids, training=training) for part in self.parts], axis=1)
+        own = tf.concat([part(ids, training=training) for part in self.parts], axis=1)
+        if not self.base:
+            return own
+        if base_ids is None:
+            raise SkipThoughtError(
+                "A model with a base has two tokenizers: give it strings, not ids."
+            )
+        return self.base(own, base_ids, training=training)
 
     def project(self, vectors: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         """Apply the projection, if there is one, to what `join` made of `ids`."""
@@ -180,6 +224,10 @@ class Backbone(keras.Model):
                 sums = [total(as_tensor(texts[i : i + _CENTRING_BATCH])) for i in starts]
                 part.centre.assign(np.sum(sums, axis=0) / len(texts))
 
+    def with_base(self, base: Base | None) -> "Backbone":
+        """Return a backbone with these very parts, and a base beside them."""
+        return Backbone(self.tokenizer, self.parts, base=base)
+
     def with_parts(
         self, change: Callable[[Part], Part], vocabulary: Vocabulary | None = None
     ) -> "Backbone":
@@ -188,7 +236,7 @@ class Backbone(keras.Model):
         if vocabulary is not None:
             tokenizer = Tokenizer(vocabulary, hash_unknown=True, append_end=tokenizer.append_end)
         parts = [part.around(change(part.encoder)) for part in self.parts]
-        backbone = Backbone(tokenizer, parts, self.projected_dimension)
+        backbone = Backbone(tokenizer, parts, self.projected_dimension, self.base)
         if self.projected_dimension:
             backbone.projection.set_weights(self.projection.get_weights())
         return backbone
@@ -292,16 +340,21 @@ class Backbone(keras.Model):
 
     def fingerprint(self) -> str:
         """Return a hash of everything that decides the vectors."""
-        vocabulary, rules = self.vocabulary, self.vocabulary.rules
+        vocabulary, append_end = self.vocabulary, self.tokenizer.append_end
         parts = [[part.norm, *part.encoder.identity()] for part in self.parts]
-        facts = [
-            vocabulary.words,
-            rules.lowercase,
-            self.tokenizer.append_end,
-            parts,
-            self.dimension,
-            *migrations.fingerprinted_spelling(vocabulary),
-        ]
+        if self.is_transformer:
+            facts = [vocabulary.words, vocabulary.spelling(), parts, self.dimension]
+        else:
+            facts = [
+                vocabulary.words,
+                vocabulary.rules.lowercase,
+                append_end,
+                parts,
+                self.dimension,
+            ]
+            facts += migrations.fingerprinted_spelling(vocabulary)
+        if self.base:
+            facts += [self.base.share, self.base.fingerprint()]
         digest = hashlib.sha256(json.dumps(facts).encode())
         for value in weight_values(self).values():
             stored = value.astype(np.int32) if value.dtype == np.int64 else value
@@ -313,6 +366,8 @@ class Backbone(keras.Model):
         texts = keras.Input((), dtype="string", name="texts")
         ids = self.tokenizer(texts)
         vectors = keras.layers.Concatenate(name="joined")([part(ids) for part in self.parts])
+        if self.base:
+            vectors = self.base(vectors, self.base.tokenizer(texts))
         if self.projected_dimension:
             vectors = self.projection(vectors)
         keras.Model(texts, vectors, name=self.name).summary(*args, **kwargs)
@@ -326,6 +381,7 @@ class Backbone(keras.Model):
             "tokenizer": keras.saving.serialize_keras_object(self.tokenizer),
             "parts": [keras.saving.serialize_keras_object(part) for part in self.parts],
             "projected_dimension": self.projected_dimension,
+            **({"base": keras.saving.serialize_keras_object(self.base)} if self.base else {}),
         }
 
     @classmethod

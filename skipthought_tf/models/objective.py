@@ -158,7 +158,8 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
                 "an example. To measure something else while it trains, give fit a callback."
             )
         # Keras would refuse XLA for the tokenizer's sake, which a step on ids never calls.
-        tokenizers = [self.backbone.tokenizer] if self.backbone else []
+        readers = filter(None, [self.backbone, self.backbone and self.backbone.base])
+        tokenizers = [reader.tokenizer for reader in readers]
         for tokenizer in tokenizers:
             tokenizer.supports_jit = True
         try:

@@ -7,6 +7,7 @@ rows at a time, since a call for each sentence would cost more than tokenizing i
 """
 
 import dataclasses
+from typing import Any
 
 import tensorflow as tf
 
@@ -14,7 +15,9 @@ from skipthought_tf.config import Config
 from skipthought_tf.data.datasets import STRINGS_PER_READ, untuned
 from skipthought_tf.data.examples import NO_ROW
 from skipthought_tf.layers.tokenizer import Tokenizer, with_end_mark
+from skipthought_tf.models.transformer.batches import FixedLengthTokenizer
 from skipthought_tf.text.vocabulary import PADDING, Vocabulary
+from skipthought_tf.text.wordpiece import WordPieces
 
 SHUFFLED_ROWS = 65_536
 _PARALLEL_READS = 4
@@ -26,7 +29,7 @@ _as_written = tf.autograph.experimental.do_not_convert
 
 
 def stream_batches(
-    text: tf.data.Dataset, vocabulary: Vocabulary, config: Config
+    text: tf.data.Dataset, vocabulary: Vocabulary | WordPieces, config: Config
 ) -> tf.data.Dataset:
     """Return one epoch of fixed-shape batches, in a new order on each pass."""
     rows = _numbered(text, _tokenizer(vocabulary, config.max_length))
@@ -45,8 +48,10 @@ def stream_batches(
     return untuned(rows.batch(config.batch_size).map(finish).prefetch(2)).with_options(options)
 
 
-def _tokenizer(vocabulary: Vocabulary, length: int) -> Tokenizer:
+def _tokenizer(vocabulary: Vocabulary | WordPieces, length: int) -> Any:
     """Return a tokenizer that gives a prepared corpus's ids, which mark no boilerplate."""
+    if isinstance(vocabulary, WordPieces):
+        return FixedLengthTokenizer(vocabulary, length)
     rules = dataclasses.replace(vocabulary.rules, boilerplate=())
     plain = Vocabulary(vocabulary.words, rules, vocabulary.language, vocabulary.endings)
     return Tokenizer(plain, sequence_length=length)

@@ -68,7 +68,7 @@ def encode_in_batches(
 
 
 def in_parallel(
-    work: Callable[[Any], int], batches: Sequence[Any], on_batch: Callable[[int], object]
+    work: Callable[[Any], Any], batches: Sequence[Any], on_batch: Callable[[Any], object]
 ) -> None:
     """Work on a batch on each core, since many ops, the tokenizer's among them, use only one."""
     if len(batches) == 1:

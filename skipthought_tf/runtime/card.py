@@ -48,6 +48,7 @@ class Card:
 
     Attributes:
         origin: Where imported weights came from.
+        base: The pretrained model that it was given as a base, its share, and why it has that.
         settings: The fields of the `Config` that it was trained with.
         masked: Whether its text, or that of a model that it derives from, was masked.
         sample: The checksum of the sample of text that goes with it, which no export holds.
@@ -65,6 +66,7 @@ class Card:
     origin: dict[str, Any] = field(default_factory=dict)
     data: TrainingData | None = None
     training: Training | None = None
+    base: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     masked: bool = False
     sample: str | None = None

@@ -12,11 +12,14 @@ from skipthought_tf import migrations, storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.card import Card
 from skipthought_tf.text.vocabulary import Vocabulary, words_from_bytes
+from skipthought_tf.text.wordpiece import WordPieces
 
 EXPORT_KIND = "export"
 EXPORT_FORMAT = 4
 VOCABULARY_FILE = "vocabulary.txt"
 DECODER_FILE = "assets.extra/model.keras"
+WORD_PIECES_FILE = "assets.extra/word_pieces.txt"
+ONNX_FILE = "assets.extra/base.onnx"
 TRAINING = "training"  # The run folder, beside the versions.
 
 # The fields of the manifest on which the vectors depend.
@@ -41,6 +44,7 @@ class Export:
         own_layers: The classes in it that a user brought.
         head: The Keras config of a fine-tuned model's predictor.
         numpy: What the NumPy runtime needs, or None if only TensorFlow can run the model.
+        base: The share, size, fingerprint and spelling of its base, if it has one.
     """
 
     path: Path
@@ -60,6 +64,7 @@ class Export:
     own_layers: list[str] = field(default_factory=list)
     head: dict[str, Any] | None = field(default=None, repr=False)
     numpy: dict[str, Any] | None = field(default=None, repr=False)
+    base: dict[str, Any] | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -80,6 +85,21 @@ class Export:
     def has_decoder(self) -> bool:
         """Whether it also holds the whole Keras model, to generate with and to train further."""
         return DECODER_FILE in self.manifest["files"]
+
+    @property
+    def is_transformer(self) -> bool:
+        """Whether it is a pretrained transformer alone, with no words of its own."""
+        return "rules" not in self.spelling
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        """What its transformer puts before a "query", a "document" and, by "default", any text."""
+        return (self.base["spelling"] if self.base else self.spelling).get("prompts", {})
+
+    def read_word_pieces(self) -> WordPieces:
+        """Return the vocabulary of the transformer that it is, or has as its base."""
+        words = words_from_bytes((self.path / WORD_PIECES_FILE).read_bytes())
+        return WordPieces.spelt(words, self.base["spelling"] if self.base else self.spelling)
 
     def read_vocabulary(self) -> Vocabulary:
         """Return the export's words, with their rules."""
@@ -109,5 +129,6 @@ def write_export_manifest(folder: Path, fields: Mapping[str, Any]) -> None:
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:
-    guarded = json.dumps([manifest.get(name) for name in _GUARDED], sort_keys=True)
+    names = (*_GUARDED, "base") if manifest.get("base") else _GUARDED  # Earlier releases had none.
+    guarded = json.dumps([manifest.get(name) for name in names], sort_keys=True)
     return hashlib.sha256(guarded.encode()).hexdigest()

@@ -18,7 +18,7 @@ _MARKUP = re.compile(r"[\\<\[`*]|&(?=#?\w+;)|(?<![^\W_])_")
 
 def model_card(export: Export) -> str:
     """Return a short Markdown page on a model's interface, data, settings and scores."""
-    lowercase = export.spelling["rules"]["lowercase"]
+    lowercase = export.spelling.get("rules", export.spelling)["lowercase"]
     facts = {
         "dimension": str(export.dimension),
         "vocabulary": f"{export.vocabulary_size:,} words",
@@ -60,6 +60,8 @@ def hub_page(export: Export) -> str:
 def outcome(model: SentenceEncoder) -> str:
     """Return what `train` ends with: where the model is, and how good it is."""
     lines = [f"Exported {model.path}: {model.dimension} dimensions"]
+    if base := model.card.base:
+        lines.append(f"The base {base['name']} has {base['share']:.0%} of the cosine")
     for leaf in model.card.leaves:
         training = leaf.training
         if training and training.unigram_perplexity:

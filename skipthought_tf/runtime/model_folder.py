@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skipthought_tf import hub, storage
-from skipthought_tf.errors import SkipThoughtError, job
+from skipthought_tf.errors import SkipThoughtError, job, option
 from skipthought_tf.runtime.export import EXPORT_KIND, TRAINING, Export
 
 MODEL_KIND = "model"
@@ -29,7 +29,15 @@ def open_export(model: Path) -> Export:
 
     "hf://USER/NAME" names one of our exports on the Hugging Face Hub, which is downloaded.
     """
-    if name := hub.hub_name(model):
+    shown, name = model, hub.hub_name(model)
+    if name:  # Its settings tell whose model it is, before any weights are fetched.
+        shown, model = f"hf://{name}", hub.download(name, ["*.json"])
+    if (model / "modules.json").is_file():
+        raise SkipThoughtError(
+            f"{shown} is a sentence-transformers model. {job('export', 'export_model')} makes "
+            f"an export of it, and {option('base')} makes it a part of a model that you train."
+        )
+    if name:
         model = hub.download(name)
     if not model.exists():
         raise SkipThoughtError(f"The model {model} does not exist.")

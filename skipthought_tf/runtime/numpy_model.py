@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 
 from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.runtime.base import OnnxBase
 from skipthought_tf.runtime.batching import CORES, in_parallel
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.stem_bag import StemBag
 from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.wordpiece import Role
 
 VARIABLES_FILE = Path("variables", "variables.data-00000-of-00001")
 
 # Characters. A large share repeats its words more, and they are read once for each share.
 _SMALLEST_SHARE, _LARGEST_SHARE = 200_000, 4_000_000
 _TEXTS_PER_BLOCK = 128  # Their sums fit in the cache.
+_TEXTS_PER_JOIN = 4096  # This bounds the memory that vectors take before their projection.
 
 
 class NumpyModel:
@@ -31,26 +34,47 @@ class NumpyModel:
     """
 
     def __init__(
-        self, folder: Path, description: Mapping[str, Any], vocabulary: Vocabulary
+        self,
+        folder: Path,
+        description: Mapping[str, Any],
+        vocabulary: Vocabulary,
+        base: OnnxBase | None,
     ) -> None:
         weights = {
             name: _read(folder / VARIABLES_FILE, **place)
             for name, place in description["weights"].items()
         }
-        self._vocabulary = vocabulary
+        self._vocabulary, self._base = vocabulary, base
         self._parts = [
             StemBag(_under(f"parts.{number}.encoder.", weights), **part)
             for number, part in enumerate(description["parts"])
         ]
         self._projection = _under("projection.", weights)
-        self._full = sum(bag.dimension for bag in self._parts)
-        self._dimension = len(self._projection["bias"]) if self._projection else self._full
+        self._own = sum(bag.dimension for bag in self._parts)
+        full = self._own + (base.dimension if base else 0)
+        self._dimension = len(self._projection["bias"]) if self._projection else full
 
     def encode(
-        self, texts: Sequence[str | bytes], on_batch: Callable[[int], object] = lambda size: None
+        self, texts: Sequence[str | bytes], role: Role, on_batch: Callable[[int], object]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's vector, and how many of its tokens were read."""
-        vectors = np.empty((len(texts), self._dimension), np.float32)
+        if not self._base:
+            return self._encode_own(texts, self._dimension, on_batch)
+        vectors, lengths = np.empty((len(texts), self._dimension), np.float32), []
+        for start in range(0, len(texts), _TEXTS_PER_JOIN):
+            some = texts[start : start + _TEXTS_PER_JOIN]
+            own, read = self._encode_own(some, self._own, lambda size: None)
+            vectors[start : start + len(some)] = self._project(
+                self._base.join(own, some, role, on_batch)
+            )
+            lengths += read.tolist()
+        return vectors, np.array(lengths, np.int64)
+
+    def _encode_own(
+        self, texts: Sequence[str | bytes], width: int, on_batch: Callable[[int], object]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Encode with the model's own parts. Without a base, that includes any projection."""
+        vectors = np.empty((len(texts), width), np.float32)
         lengths = np.empty(len(texts), np.int64)
 
         def fill(rows: slice) -> int:
@@ -67,13 +91,19 @@ class NumpyModel:
         return vectors, lengths
 
     def _write(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
-        full = np.empty((len(out), self._full), np.float32) if self._projection else out
+        projects = bool(self._projection) and not self._base
+        full = np.empty((len(out), self._own), np.float32) if projects else out
         ends = np.cumsum([bag.dimension for bag in self._parts])
         for bag, end in zip(self._parts, ends, strict=True):
             bag(ids, offsets, full[:, end - bag.dimension : end])
-        if self._projection:
-            out[:] = unit_rows(full @ self._projection["kernel"] + self._projection["bias"])
-            out[np.diff(offsets) == 0] = 0
+        if projects:
+            out[:] = self._project(full)
+
+    def _project(self, full: np.ndarray) -> np.ndarray:
+        if not self._projection:
+            return full
+        projected = unit_rows(full @ self._projection["kernel"] + self._projection["bias"])
+        return projected * full.any(axis=1, keepdims=True)  # An empty text's vector stays zero.
 
 
 def _shares(texts: Sequence[str | bytes]) -> list[slice]:

@@ -3,7 +3,7 @@
 import importlib
 import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from skipthought_tf.errors import SkipThoughtError, job
 from skipthought_tf.progress import is_watched, progress_bar
+from skipthought_tf.runtime.base import OnnxBase
 from skipthought_tf.runtime.batching import (
     Texts,
     as_bytes,
@@ -30,21 +31,23 @@ from skipthought_tf.runtime.numpy_model import NumpyModel
 from skipthought_tf.runtime.text_limits import TextLimits, one_job, within_job
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.vocabulary import Vocabulary
+from skipthought_tf.text.wordpiece import Role
 
 _SECONDS_BEFORE_BAR = 3
 # Keywords of sentence-transformers that have one meaningful value here.
 _FIXED_KEYWORDS = {
     "output_value": "sentence_embedding",
     "precision": "float32",
-    "prompt_name": None,
     "truncate_dim": None,
 }
+_ROLES: dict[str, Role] = {"query": "query", "document": "document", "passage": "document"}
 
 
 class SentenceEncoder:
     """An exported model, which gives the same vectors as TF Serving.
 
-    The search preset runs in NumPy. Any other imports TensorFlow when it first has to encode.
+    The search preset runs in NumPy, and its base in int8 under ONNX Runtime, which is close but not
+    exact. Any other model imports TensorFlow when it first has to encode.
     It fits where a sentence-transformers model or LangChain's embeddings are expected. A pickle
     holds its path and no weights.
 
@@ -77,7 +80,8 @@ class SentenceEncoder:
         self.reads_documents: bool = export.reads == "documents"
         self.classes: list[str] = export.head["config"]["classes"] if export.head else []
         self.limits = TextLimits.of(export.spelling)
-        self.analyser: Analyser = Vocabulary.spelt((), export.spelling).analyser
+        words = Vocabulary(()) if export.is_transformer else Vocabulary.spelt((), export.spelling)
+        self.analyser: Analyser = words.analyser
         self._export, self._absolute_path = export, export.path.resolve()
         if "tensorflow" in sys.modules:
             first_process()
@@ -103,6 +107,7 @@ class SentenceEncoder:
         convert_to_tensor: bool = False,
         device: str | None = None,
         prompt: str | None = None,
+        prompt_name: str | None = None,
         **fixed: Any,
     ) -> Any:
         """Return float32 vectors, `[sentences, dimension]`. A bare string is one sentence.
@@ -120,9 +125,11 @@ class SentenceEncoder:
             device: "cpu", "cuda" or "cuda:N". By default, the CPU for the search preset, and
                 otherwise TensorFlow chooses.
             prompt: Text to put before each sentence.
+            prompt_name: "query" or "document", for a transformer that has such prompts.
             fixed: The other keywords of sentence-transformers, at their default values.
         """
         _check_fixed(fixed)
+        role = self._role(prompt_name)
         if (sentences is None) == (inputs is None):
             raise TypeError("encode() takes its texts once, as `sentences` or as `inputs`.")
         if batch_size is not None and batch_size < 1:
@@ -132,10 +139,11 @@ class SentenceEncoder:
         with one_job(), progress_bar(total=len(texts), **options) as bar:
             if self._export.numpy and device in (None, "cpu"):
                 texts = self._encoded(texts, prompt or "")
-                vectors, tokens = self._numpy_model.encode(texts, bar.update)
+                vectors, tokens = self._numpy_model.encode(texts, role, bar.update)
                 self._count_cuts(texts, tokens)
             else:
-                serve = self._saved_model.function("serving_default", "vectors", device)
+                signature = f"encode_{role}" if role else "serving_default"
+                serve = self._saved_model.function(signature, "vectors", device)
                 vectors = encode_in_batches(
                     lambda batch: serve(sentences=batch),
                     self._read(texts, prompt or ""),
@@ -149,6 +157,14 @@ class SentenceEncoder:
             return importlib.import_module("torch").from_numpy(vectors)
         return vectors if convert_to_numpy else list(vectors)
 
+    def encode_query(self, *texts: Texts, **options: Any) -> Any:
+        """Call `encode` with the prompt for queries, if the model has one."""
+        return self.encode(*texts, **self._prompted("query", options))
+
+    def encode_document(self, *texts: Texts, **options: Any) -> Any:
+        """Call `encode` with the prompt for documents, if the model has one."""
+        return self.encode(*texts, **self._prompted("document", options))
+
     def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> np.ndarray:
         """Return the cosine of each of the first vectors with each of the second, as a matrix."""
         return unit_rows(embeddings1) @ unit_rows(embeddings2).T
@@ -161,17 +177,15 @@ class SentenceEncoder:
         """Return `dimension`, under the name that sentence-transformers gives it."""
         return self.dimension
 
-    # Its other names. Queries and documents are read alike.
     get_sentence_embedding_dimension = get_embedding_dimension
-    encode_query = encode_document = encode
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         """Return vectors for LangChain, of length 1 so that any store ranks them by cosine."""
-        return self.encode(texts, normalize_embeddings=True).tolist()
+        return self.encode_document(texts, normalize_embeddings=True).tolist()
 
     def embed_query(self, text: str) -> list[float]:
         """Return one text's vector for LangChain."""
-        return self.embed_documents([text])[0]
+        return self.encode_query([text], normalize_embeddings=True)[0].tolist()
 
     async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
         """Run `embed_documents` in another thread, so that the event loop goes on."""
@@ -179,7 +193,7 @@ class SentenceEncoder:
 
     async def aembed_query(self, text: str) -> list[float]:
         """Run `embed_query` in another thread."""
-        return (await self.aembed_documents([text]))[0]
+        return await importlib.import_module("asyncio").to_thread(self.embed_query, text)
 
     def predict(self, sentences: Texts, second: Texts | None = None) -> np.ndarray:
         """Return each sentence's label or, given `second`, each pair's score, after fine-tuning."""
@@ -207,14 +221,23 @@ class SentenceEncoder:
 
     def unknown_word_rate(self, sentences: Iterable[str]) -> float:
         """Return the share of tokens that are outside the export's vocabulary, from 0 to 1."""
+        if self._export.is_transformer:
+            pieces = [piece for each in self._pieces(as_bytes(sentences)) for piece in each[1:-1]]
+            return pieces.count(self._export.spelling["unknown"].encode()) / max(len(pieces), 1)
         words, numbers, _ = self.analyser.tokenize(as_texts(sentences))
         unknown = self._vocabulary.token_ids(words)[numbers] >= len(self._vocabulary)
         return int(unknown.sum()) / max(len(numbers), 1)
 
     def __getstate__(self) -> dict[str, Any]:
-        loaded = ("_vocabulary", "_numpy_model", "_saved_model")
+        loaded = ("_vocabulary", "_numpy_model", "_saved_model", "onnx_base")
         state = {name: value for name, value in vars(self).items() if name not in loaded}
         return {**state, "path": self._absolute_path}
+
+    @cached_property
+    def onnx_base(self) -> OnnxBase | None:
+        """The base of a search model, whose vectors an index can reuse. It is internal."""
+        is_light = self._export.base and self._export.numpy
+        return OnnxBase(self._reopened(), self.analyser) if is_light else None
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -222,7 +245,8 @@ class SentenceEncoder:
 
     @cached_property
     def _numpy_model(self) -> NumpyModel:
-        return NumpyModel(self._reopened().path, self._export.numpy or {}, self._vocabulary)
+        export = self._reopened()
+        return NumpyModel(export.path, export.numpy or {}, self._vocabulary, self.onnx_base)
 
     @cached_property
     def _saved_model(self) -> SavedModel:
@@ -239,8 +263,34 @@ class SentenceEncoder:
         texts = self._encoded(sentences, prompt)
         # A text with fewer bytes than the limit on tokens need not be tokenized to be cleared.
         doubtful = [text for text in texts if len(text) > self.limits.tokens]
-        self._count_cuts(doubtful, np.diff(self.analyser.tokenize(doubtful).offsets))
+        if self._export.is_transformer:
+            doubtful.sort(key=len, reverse=True)  # The order in which `_pieces` yields them.
+            self._count_cuts(doubtful, np.array([len(each) for each in self._pieces(doubtful)]))
+        else:
+            self._count_cuts(doubtful, np.diff(self.analyser.tokenize(doubtful).offsets))
         return texts
+
+    def _pieces(self, texts: list[bytes]) -> Iterator[list[bytes]]:
+        """Yield a transformer's tokens for each text, from its own graph."""
+        tokenize = self._saved_model.function("tokenize", "tokens")
+        for rows in batches_by_length([len(text) for text in texts]):
+            for tokens in tokenize(sentences=[texts[row] for row in rows]).numpy():
+                yield [token for token in tokens if token]
+
+    def _prompted(self, role: str, options: dict[str, Any]) -> dict[str, Any]:
+        is_wanted = f"encode_{role}" in self._export.signatures and not options.get("prompt")
+        return {"prompt_name": role, **options} if is_wanted else options
+
+    def _role(self, prompt_name: str | None) -> Role:
+        if prompt_name is None:
+            return None
+        if f"encode_{_ROLES.get(prompt_name)}" not in self._export.signatures:
+            known = [repr(name) for name in ("query", "document") if name in self._export.prompts]
+            raise SkipThoughtError(
+                f"prompt_name can only be {' or '.join([*known, 'None'])} here. "
+                f"Received: {prompt_name!r}."
+            )
+        return _ROLES[prompt_name]
 
     def _encoded(self, sentences: Texts, prompt: str) -> list[bytes]:
         opening = prompt.encode()

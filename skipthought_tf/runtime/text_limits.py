@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
+from skipthought_tf.text.wordpiece import MAX_BYTES
+
 logger = logging.getLogger(__name__)
 
 
@@ -19,7 +21,7 @@ class TextLimits(NamedTuple):
     @classmethod
     def of(cls, spelling: Mapping[str, Any]) -> Self:
         """Return the limits that an export's `spelling` states."""
-        rules = spelling["rules"]
+        rules = spelling.get("rules") or {"max_bytes": MAX_BYTES, **spelling}  # Or a transformer's.
         return cls(rules["max_tokens"], rules["max_bytes"])
 
 

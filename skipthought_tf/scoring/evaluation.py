@@ -10,6 +10,7 @@ import pandas as pd
 from skipthought_tf import __version__
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.base import reusing
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.baselines import BM25, INDEX, MODEL, TF_IDF, UNTRAINED_INDEX, represent
 from skipthought_tf.scoring.datasets.labelled import Examples, read_labelled
@@ -120,9 +121,10 @@ def evaluate(
         rankings = search.rankings(encoder, baselines, bm25=tf_idf)
         if tf_idf and isinstance(encoder, SentenceEncoder):
             rankings = itertools.chain(rankings, search.index_rankings(encoder, baselines))
-        for name, ranking in rankings:
-            scores = search.outcome(ranking).bootstrap(resamples, seed)
-            samples.setdefault(name, {})["retrieval"] = scores
+        with reusing({}):  # The index then gets a base's vectors for nothing.
+            for name, ranking in rankings:
+                scores = search.outcome(ranking).bootstrap(resamples, seed)
+                samples.setdefault(name, {})["retrieval"] = scores
 
     unknown_word_rate = getattr(encoder, "unknown_word_rate", None)
     return Report(

@@ -22,6 +22,7 @@ from typing import Any, TypeVar
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, action, first_line
 from skipthought_tf.search import migrations
+from skipthought_tf.search.base_vectors import journal_path
 from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, TABLES, Settings
 from skipthought_tf.search.table import PassageTable
 from skipthought_tf.text.analyser import Analyser, stemmer_version
@@ -124,18 +125,21 @@ class IndexFolder:
             yield draft
             self._warn_of_stems(draft)
             _commit(self.path, draft)
+            journal_path(self.path).unlink(missing_ok=True)
 
     def replace(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
         """Store a whole new state, which `make` writes into the folder that it is given."""
         if storage.stored_kind(self.path) in KINDS:
             with self._writing():
                 _commit(self.path, make(self.path))
+                journal_path(self.path).unlink(missing_ok=True)
         elif self.path.is_dir():
             self._fill(kind, make)
         else:
             with _explained(self.shown), storage.staged_folder(self.shown, kind) as staging:
                 _commit(staging, make(staging))
                 _sweep(staging)
+            journal_path(self.path).unlink(missing_ok=True)
 
     def _fill(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
         """Store the first state in an empty folder, which cannot be replaced if it is a mount."""

@@ -17,6 +17,7 @@ from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.formats import Outline
 from skipthought_tf.text.sentences import break_if_too_long, split_document
+from skipthought_tf.text.wordpiece import Role
 
 _CHARACTERS_FOR_SENTENCE_MODELS = 500
 # A model may read much more, but one vector of a whole book is near none of its pages.
@@ -131,7 +132,10 @@ def headline_lengths(
     return lengths
 
 
-def unit_vectors(encoder: SentenceEncoder, texts: Sequence[str]) -> np.ndarray:
-    """Return the texts' vectors at length 1, without showing a progress bar."""
+def unit_vectors(
+    encoder: SentenceEncoder, texts: Sequence[str], role: Role = "query"
+) -> np.ndarray:
+    """Return the texts' vectors at length 1, without a progress bar of their own."""
+    encode = encoder.encode_query if role == "query" else encoder.encode_document
     with one_job():
-        return unit_rows(encoder.encode(texts))
+        return unit_rows(encode(texts))

@@ -16,7 +16,7 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.matches import Matches, SortKey
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
-from skipthought_tf.search.signal_weights import Weights, weights_of
+from skipthought_tf.search.signal_weights import Weights, base_share, weights_of
 from skipthought_tf.search.table import (
     ROW,
     PassageTable,
@@ -117,8 +117,9 @@ class Ranker:
     ) -> tuple[Candidates, bool]:
         """Return a query's candidates, and whether a deeper search would find no more."""
         nearest, matched = self._retrieve(query, where, depth)
-        # A search model knows only its collection's words, so its vector of others means nothing.
-        if not matched and self.model and self.model.reads_documents and not query.own_rows:
+        # Without a base, a search model's vector of words outside its collection means nothing.
+        knows_few = self.model and self.model.reads_documents and not base_share(self.model)
+        if not matched and knows_few and not query.own_rows:
             nearest = []
         allowed, is_all = {*nearest, *matched}, max(len(nearest), len(matched)) < depth
         bm25 = matched

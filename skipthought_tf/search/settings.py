@@ -54,6 +54,7 @@ class SourceSettings:
     @classmethod
     def from_json(cls, manifest: Mapping[str, Any]) -> Self:
         """Return the settings in a manifest of the current format."""
+        manifest = {"base_stamp": None, **manifest}
         stored = {each.name: manifest[each.name] for each in dataclasses.fields(cls)}
         stored["layouts"] = [ColumnRoles(*each) for each in stored["layouts"]]
         stored["origins"] = [Origin(*each) for each in stored["origins"]]
@@ -76,6 +77,7 @@ class Settings(SourceSettings):
         date_column: The column that dates a document, if there is one of that name.
         has_vector_index: Whether a large table gets short codes of its vectors.
         strips_markup: Whether texts lose their markup before the model reads them.
+        base_stamp: Which base the stored vectors hold, and where, if another model can reuse it.
         stemmer: The version of PyStemmer that made the keywords, if it is known.
         sources: The settings of each named source.
     """
@@ -90,6 +92,7 @@ class Settings(SourceSettings):
     date_column: str = DATE_COLUMN
     has_vector_index: bool = True
     strips_markup: bool = False
+    base_stamp: str | None = None
     stemmer: str | None = None
     sources: dict[str, SourceSettings] = field(default_factory=dict)
 

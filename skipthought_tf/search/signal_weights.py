@@ -35,6 +35,11 @@ def weights_of(model: SentenceEncoder, is_report: bool) -> Weights:
     return model.card.ranking.get(kind, default[kind])
 
 
+def base_share(model: SentenceEncoder) -> float:
+    """Return the share of the cosine that a model's base has, which is 0 if it has none."""
+    return model.card.base.get("share", 0.0)
+
+
 class Example(NamedTuple):
     """The signals of a query's candidates, as `[candidates, signals]`, and their relevance."""
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search import links
+from skipthought_tf.search.base_vectors import PassageEncoder, base_stamp
 from skipthought_tf.search.changes import Changes, to_add, to_sync, warn_of_textless
 from skipthought_tf.search.columns import Cell, find_column, infer_columns, with_decimal_commas
 from skipthought_tf.search.document import StoredDocument, updated
@@ -27,7 +29,6 @@ from skipthought_tf.search.passages import (
     split_passages,
     split_sentences,
     stored_keywords,
-    unit_vectors,
 )
 from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import (
@@ -93,7 +94,7 @@ def build(
                 find_column(settings.columns, name)
             warn_of_textless(textless)
             documents = (updated(None, each) for each in entries if each.has_text)
-            _append(index, encoder, map(scope.stored, documents))
+            _append(index, _replacing(folder, encoder), map(scope.stored, documents))
         if not index.table.count_passages():
             raise SkipThoughtError(f"No text was found in {intake.name}.")
         if unnamed and "id_column" not in own.reading:
@@ -168,7 +169,9 @@ def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
         _settle_columns(index, (each.columns for each in written))
         earlier = {each.id: each.id for each in changes.changed}
         earlier |= {each.id: name for name, each in changes.renamed.items()}
-        _append(index, versions.current(index.settings), written, before, earlier)
+        model = versions.current(index.settings)
+        encoder = PassageEncoder(model, index.folder, before, index.settings.base_stamp)
+        _append(index, encoder, written, before, earlier)
     table.finish(index.settings.has_vector_index)
 
 
@@ -178,12 +181,13 @@ def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> N
     If the model is masked, the index becomes masked too.
     """
     documents = index.table.documents()
+    reusing = PassageEncoder(encoder, folder.path, index.table, index.settings.base_stamp)
     if _models_reading(encoder).get("mask") or index.settings.is_masked:
         index.settings.reading["mask"] = True
         documents = map(StoredDocument.masked, documents)
     index.table = _empty_table(folder.path, folder, index.settings, encoder)
     index.table.set_columns([], index.settings.columns)
-    _append(index, encoder, documents)
+    _append(index, reusing, documents)
     index.table.finish(index.settings.has_vector_index)
 
 
@@ -266,7 +270,7 @@ def _models_reading(encoder: SentenceEncoder) -> dict[str, Any]:
 def _empty_table(
     place: Path, folder: IndexFolder, settings: Settings, encoder: SentenceEncoder
 ) -> PassageTable:
-    settings.model_fingerprint = encoder.fingerprint
+    settings.model_fingerprint, settings.base_stamp = encoder.fingerprint, base_stamp(encoder)
     settings.analyser = Analyser(language=settings.language).to_json()
     settings.stemmer = stemmer_version()
     reads_markup = encoder.manifest.get("reads") == "documents"
@@ -276,9 +280,17 @@ def _empty_table(
     return PassageTable.create(new_table(place), encoder.dimension, precision)
 
 
+def _replacing(folder: IndexFolder, encoder: SentenceEncoder) -> PassageEncoder:
+    """Return the encoder for a new index, which draws on the one that it replaces, if any."""
+    with suppress(SkipThoughtError):
+        if base_stamp(encoder) and (stamp := folder.settings().base_stamp):
+            return PassageEncoder(encoder, folder.path, folder.read(lambda old: old.table), stamp)
+    return PassageEncoder(encoder, folder.path)
+
+
 def _append(
     index: Snapshot,
-    encoder: SentenceEncoder,
+    encoder: PassageEncoder,
     documents: Iterable[StoredDocument],
     before: PassageTable | None = None,
     earlier: Mapping[str, str] | None = None,
@@ -287,7 +299,7 @@ def _append(
 
     `earlier` maps a document's id to the id that it has in `before`.
     """
-    table, passages = index.table, _passages(documents, index.settings, encoder)
+    table, passages = index.table, _passages(documents, index.settings, encoder.model)
     analyser, html_analyser = index.analyser, index.html_analyser
     with progress_bar(desc="Indexing", unit=" passages", unit_scale=True, delay=1) as bar:
         while chunk := list(itertools.islice(passages, _PASSAGES_PER_CHUNK)):
@@ -301,14 +313,17 @@ def _append(
             if new := [row for row, each in enumerate(chunk) if each.text not in known]:
                 strips = index.settings.strips_markup
                 texts = [analyser.visible(readable[r]) if strips else chunk[r].text for r in new]
-                encoded = unit_vectors(encoder, texts)
-                vectors[new, : encoder.dimension] = encoded
+                names = (chunk[row].document.id for row in new)
+                encoded = encoder.encode(
+                    texts, ((earlier or {}).get(n, n) for n in names), bar.update
+                )
+                vectors[new, : encoder.model.dimension] = encoded
             for row, each in enumerate(chunk if known else ()):
                 vectors[row] = known.get(each.text, vectors[row])
             shown = [each._replace(text=text) for each, text in zip(chunk, readable, strict=True)]
             keywords = stored_keywords(analyser, shown, list(analyser.terms_of(readable)))
             table.append(chunk, keywords, vectors, index.settings.columns)
-            bar.update(len(chunk))
+            bar.update(len(chunk) - len(new))
 
 
 def _passages(

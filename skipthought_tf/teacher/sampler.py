@@ -8,10 +8,9 @@ import numpy as np
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus, Split
-from skipthought_tf.teacher.transformer import Role
 
 _OPENING_TOKENS = 160  # A transformer's time grows faster than a text's length.
-_OPENINGS_PER_CALL, _SENTENCES_PER_CALL = 128, 256
+_SENTENCES_PER_CALL = 256
 _MOST_DRAWN = 1_000_000
 
 
@@ -32,48 +31,29 @@ class SampledText(NamedTuple):
         return self.split.tokens[self.split.offsets[self.first] : self.split.offsets[self.stop]]
 
 
-def roles_for(config: Config) -> tuple[Role, Role]:
-    """Return how the teacher should encode short texts, and how passages."""
-    return ("encode_query", "encode_document") if config.is_search else ("encode", "encode")
-
-
-def sample_texts(corpus: Corpus, config: Config) -> Iterator[tuple[Role, list[SampledText]]]:
-    """Yield groups of texts in random order, so that stopping early leaves a fair sample.
-
-    They are sentences and, for the search preset, the documents' openings in turn.
-    """
-    sentences = _in_groups(_sentences(corpus, config), _SENTENCES_PER_CALL, roles_for(config)[0])
-    if not config.is_search:
-        return sentences
-    documents = _in_groups(openings(corpus, config), _OPENINGS_PER_CALL, "encode_document")
-    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(documents, sentences)))
+def sample_texts(corpus: Corpus, config: Config) -> Iterator[list[SampledText]]:
+    """Yield groups of sentences in random order, so that stopping early leaves a fair sample."""
+    sentences = _sentences(corpus, config)
+    while group := list(itertools.islice(sentences, _SENTENCES_PER_CALL)):
+        yield group
 
 
 def count_texts(corpus: Corpus, config: Config) -> int:
     """Return how many texts `sample_texts` yields."""
-    splits, whole = _splits(corpus, config), config.is_search
-    documents = sum(len(split.document_offsets) - 1 for split in splits) if whole else 0
-    return min(sum(map(len, splits)), _MOST_DRAWN) + min(documents, _MOST_DRAWN)
-
-
-def openings(corpus: Corpus, config: Config) -> Iterator[SampledText]:
-    """Yield the first sentences of each document, in random order."""
-    splits = _splits(corpus, config)
-    for which, row in _shuffled([len(split.document_offsets) - 1 for split in splits]):
-        yield _passage(splits[which], int(splits[which].document_offsets[row]), which > 0)
+    return min(sum(map(len, _splits(corpus, config))), _MOST_DRAWN)
 
 
 def passages(corpus: Corpus, config: Config) -> Iterator[SampledText]:
-    """Yield passages for the teacher check.
+    """Yield passages that do not overlap, in random order, to test a pretrained model on.
 
-    For the search preset they are the documents' openings. Another model's corpus may be a few
-    books, so it gets stretches of the same length from anywhere, which do not overlap.
+    For the search preset the documents' openings come first. The others start anywhere, since a
+    corpus may be a few long documents.
     """
-    if config.is_search:
-        yield from openings(corpus, config)
-        return
     splits, taken = _splits(corpus, config), set[tuple[int, int]]()
-    for which, row in _shuffled(list(map(len, splits))):
+    documents = _shuffled([len(split.document_offsets) - 1 for split in splits])
+    openings = ((which, int(splits[which].document_offsets[row])) for which, row in documents)
+    anywhere = _shuffled(list(map(len, splits)))
+    for which, row in itertools.chain(openings if config.is_search else (), anywhere):
         passage = _passage(splits[which], row, which > 0)
         rows = {(which, each) for each in range(passage.first, passage.stop)}
         if not rows & taken:
@@ -110,10 +90,3 @@ def _shuffled(sizes: list[int]) -> Iterator[tuple[int, int]]:
     drawn = np.random.default_rng(0).choice(starts[-1], min(starts[-1], _MOST_DRAWN), False)
     which = np.searchsorted(starts, drawn, side="right") - 1
     return zip(which.tolist(), (drawn - starts[which]).tolist(), strict=True)
-
-
-def _in_groups(
-    texts: Iterator[SampledText], size: int, role: Role
-) -> Iterator[tuple[Role, list[SampledText]]]:
-    while group := list(itertools.islice(texts, size)):
-        yield role, group

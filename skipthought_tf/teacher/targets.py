@@ -13,7 +13,7 @@ from skipthought_tf.data.distillation_targets import DistillationTargets
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.teacher.check import check_teacher
-from skipthought_tf.teacher.sampler import SampledText, count_texts, roles_for, sample_texts
+from skipthought_tf.teacher.sampler import SampledText, count_texts, sample_texts
 from skipthought_tf.teacher.teacher import Teacher
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS, Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
@@ -58,8 +58,13 @@ def check_student(config: Config) -> None:
     """Refuse a model that cannot have a teacher."""
     if config.decodes:
         raise SkipThoughtError(
-            f"A teacher is for the default and the search preset. objective={config.objective} "
-            f"is trained as in the papers: give it {option('vectors')} instead."
+            f"A teacher is for the default preset. objective={config.objective} is trained as in "
+            f"the papers: give it {option('vectors')} instead."
+        )
+    if config.is_search:
+        raise SkipThoughtError(
+            f"The search preset takes no teacher. Give it that model with {option('base')}, "
+            "which finds documents far better."
         )
 
 
@@ -70,17 +75,15 @@ def make_targets(
     logger.info(f"Asking the teacher {teacher.identity}")
     weight = check_teacher(teacher, corpus, config)
     shared = corpus.shared_words(config.min_documents)
-    more = 0 if config.is_search else config.expansion_size
-    asked = _words_to_ask(teacher, shared, vocabulary, more)
+    asked = _words_to_ask(teacher, shared, vocabulary, config.expansion_size)
     until = teacher.seconds + _WORDS_SHARE * seconds
-    words = _word_vectors(teacher, asked, config, until)
-    texts, roles, vectors = _encode_sample(teacher, corpus, config, seconds)
+    words = _word_vectors(teacher, asked, until)
+    texts, vectors = _encode_sample(teacher, corpus, config, seconds)
     logger.info(
         f"The teacher encoded {len(words.words):,} of {len(asked):,} words and a sample of "
         f"{len(texts):,} texts in {teacher.seconds / 60:.1f} minutes"
     )
-    for role in set(roles):  # Queries and documents may lie apart.
-        vectors[roles == role] -= vectors[roles == role].mean(axis=0, dtype=np.float64)
+    vectors -= vectors.mean(axis=0, dtype=np.float64)
     centred = words.vectors - words.vectors[: len(vocabulary)].mean(axis=0)
     axes = _axes(vectors[:_FITTED_ROWS], config.embedding_dimension)
     tokens = [each.tokens()[: config.max_length] for each in texts]
@@ -106,14 +109,12 @@ def _words_to_ask(
     ]
 
 
-def _word_vectors(teacher: Teacher, words: list[str], config: Config, until: float) -> WordVectors:
+def _word_vectors(teacher: Teacher, words: list[str], until: float) -> WordVectors:
     """Return vectors for the words that the teacher encodes before its `seconds` reach `until`."""
     groups = []
     with progress_bar(total=len(words), desc="Teacher, words", unit=" words") as bar:
         for start in range(0, len(words), _WORDS_PER_CALL):
-            groups.append(
-                teacher.encode(words[start : start + _WORDS_PER_CALL], roles_for(config)[0])
-            )
+            groups.append(teacher.encode(words[start : start + _WORDS_PER_CALL]))
             bar.update(len(groups[-1]))
             if teacher.seconds >= until:
                 break
@@ -123,25 +124,24 @@ def _word_vectors(teacher: Teacher, words: list[str], config: Config, until: flo
 
 def _encode_sample(
     teacher: Teacher, corpus: Corpus, config: Config, seconds: float
-) -> tuple[list[SampledText], np.ndarray, np.ndarray]:
-    """Return the texts that the teacher has time for, with their roles and vectors."""
+) -> tuple[list[SampledText], np.ndarray]:
+    """Return the texts that the teacher has time for, with their vectors."""
     texts: list[SampledText] = []
-    roles, vectors, start = [], [], teacher.seconds
+    vectors, start = [], teacher.seconds
     most = min(config.teacher_texts, count_texts(corpus, config))
     shown = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
     with progress_bar(total=1, desc="Teacher, texts", bar_format=shown) as bar:
-        for role, group in sample_texts(corpus, config):
+        for group in sample_texts(corpus, config):
             group = group[: most - len(texts)]
-            vectors.append(teacher.encode([each.text() for each in group], role))
+            vectors.append(teacher.encode([each.text() for each in group]))
             texts += group
-            roles += [role] * len(group)
             spent = (teacher.seconds - start) / max(seconds - start, 1e-9)
             bar.set_postfix_str(f"{len(texts):,} texts", refresh=False)
             done = min(1, max(spent, len(texts) / most))
             bar.update(done - bar.n)
             if done == 1:
                 break
-    return texts, np.array(roles), np.concatenate(vectors, dtype=np.float32)
+    return texts, np.concatenate(vectors, dtype=np.float32)
 
 
 def _axes(vectors: np.ndarray, width: int) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.storage import staged_file
 from skipthought_tf.teacher import transformer
-from skipthought_tf.teacher.transformer import Identity, Role
+from skipthought_tf.teacher.transformer import Identity
 from skipthought_tf.workers import worker_pool
 
 logger = logging.getLogger(__name__)
@@ -64,9 +64,9 @@ class Teacher:
         """End the process, and free its memory."""
         self._pool.shutdown(kill_workers=True)
 
-    def encode(self, texts: list[str], role: Role = "encode") -> np.ndarray:
+    def encode(self, texts: list[str]) -> np.ndarray:
         """Return vectors of unit length, in float16."""
-        key = hashlib.sha256(json.dumps([self.name, self.identity, role, texts]).encode())
+        key = hashlib.sha256(json.dumps([self.name, self.identity, "encode", texts]).encode())
         file = self._cache and self._cache / f"{key.hexdigest()[:32]}.npz"
         if file and file.exists():
             with np.load(file, allow_pickle=False) as stored:
@@ -76,7 +76,7 @@ class Teacher:
         if not self._sped_up and (reason := self._ask(transformer.speed_up)):
             logger.warning(f"Warning: the teacher runs in float32 PyTorch, more slowly: {reason}.")
         self._sped_up = True
-        vectors = self._ask(transformer.encode, texts, role).astype(np.float16)
+        vectors = self._ask(transformer.encode, texts).astype(np.float16)
         seconds = time.monotonic() - start
         self.seconds += seconds
         if file:

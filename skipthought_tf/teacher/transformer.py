@@ -10,7 +10,7 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import loky
 import numpy as np
@@ -18,9 +18,6 @@ import tqdm
 
 from skipthought_tf.errors import SkipThoughtError, first_line, import_extra
 from skipthought_tf.native_logs import silenced
-
-# The method that encodes a text, which decides its prompt.
-Role = Literal["encode", "encode_query", "encode_document"]
 
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _PROBES = ["It was late.", "The printer jams whenever the second tray is more than half full."]
@@ -72,11 +69,11 @@ def speed_up(name: str) -> str | None:
     return f"int8 changes its vectors (cosine {agreement:.2f})"
 
 
-def encode(name: str, texts: list[str], role: Role) -> np.ndarray:
+def encode(name: str, texts: list[str]) -> np.ndarray:
     """Return vectors of unit length."""
     rows = max(1, _CHARACTERS_PER_CORE * len(texts) // sum(len(text) + 10 for text in texts))
     size = rows * loky.cpu_count()
-    return getattr(_load(name), role)(texts, batch_size=size, normalize_embeddings=True)
+    return _load(name).encode(texts, batch_size=size, normalize_embeddings=True)
 
 
 def known_words(name: str) -> tuple[list[str], list[str]]:
@@ -134,11 +131,9 @@ def _load(name: str) -> Any:
 
 
 def _set_prompts(model: Any, name: str) -> None:
-    # The library adds an empty "document" prompt, which would hide a saved "passage" one.
-    model.prompts = {k: p for k, p in model.prompts.items() if p or k == model.default_prompt_name}
     # The E5 models need prefixes, which they state only in their documentation.
-    if not model.prompts and _E5.search(Path(name).name):
-        model.prompts = {"query": "query: ", "passage": "passage: "}
+    if not any(model.prompts.values()) and _E5.search(Path(name).name):
+        model.prompts = {"query": "query: "}
         model.default_prompt_name = "query"
 
 

@@ -21,8 +21,8 @@ def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dic
     """Return averaged word vectors, and the same export with an encoder that was never trained.
 
     Both come from the run that made the export, if that is still beside it. Otherwise they use
-    the export's own embeddings, and their names say so. A search model without its run, or a model
-    with layers of your own, has only the given `vectors`.
+    the export's own embeddings, and their names say so. A search model without its run, a model
+    with layers of your own and one that holds a transformer have only the given `vectors`.
 
     Example:
         >>> list(st.model_baselines("model"))
@@ -31,6 +31,9 @@ def model_baselines(model: Path | str, vectors: Path | str | None = None) -> dic
     export = open_export(Path(model))
     run = Run.of(export)
     given = read_word_vectors(vectors, limit=_MOST_AVERAGED_WORDS) if vectors else None
+    if export.base or export.is_transformer:
+        logger.info("There is no untrained baseline for a model that holds a pretrained one.")
+        return {"averaged vectors": AveragedVectors(given)} if given else {}
     if run:
         return run_baselines(run, given)
     if export.own_layers or export.reads == "documents":

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.batches import SAMPLE_SIZE, SplitName, draw_sample, read_epochs, streamable
-from skipthought_tf.data.corpus import Corpus
+from skipthought_tf.data.corpus import Corpus, documents_of
 from skipthought_tf.data.distillation_targets import DistillationBatches, DistillationTargets
 from skipthought_tf.data.examples import Batches, Examples
 from skipthought_tf.data.lexicon import WORD2VEC_TOKENS, Lexicon, count_words, learn_vectors
@@ -28,9 +28,11 @@ from skipthought_tf.models.search.build import corpus_statistics
 from skipthought_tf.models.skip_thought.build import set_embeddings
 from skipthought_tf.models.skip_thought.encoder import Encoder
 from skipthought_tf.models.streaming import stream_batches
+from skipthought_tf.models.transformer.batches import cloze_dataset, sentence_dataset
 from skipthought_tf.teacher.distillation import Distillation
 from skipthought_tf.text.vocabulary import Vocabulary
 from skipthought_tf.text.word_vectors import WordVectors
+from skipthought_tf.text.wordpiece import WordPieces
 
 logger = logging.getLogger(__name__)
 
@@ -133,7 +135,7 @@ def set_word_vectors(
 
 def make_dataset(
     corpus: Corpus | tf.data.Dataset,
-    vocabulary: Vocabulary,
+    vocabulary: Vocabulary | WordPieces,
     config: Config,
     split: SplitName = "train",
     lessons: DistillationTargets | None = None,
@@ -144,7 +146,7 @@ def make_dataset(
         corpus: A prepared corpus, or a Dataset of strings: one sentence each, in reading order,
             with an empty string after each document. A Dataset is tokenized, paired and shuffled
             as it streams, in constant memory.
-        vocabulary: The words, from `make_vocabulary`.
+        vocabulary: The words, from `make_vocabulary`, or a pretrained backbone's `vocabulary`.
         config: The settings that the model was built with.
         split: A corpus's "train", which has a new order on each pass, or its "validation". A
             Dataset has no splits.
@@ -166,6 +168,12 @@ def make_dataset(
                 "give make_dataset another Dataset, of other documents, and leave split out."
             )
         return stream_batches(text, vocabulary, config)
+    if isinstance(vocabulary, WordPieces):
+        names = config.learnt_splits if split == "train" else [split]
+        documents = [d for name in names for d in documents_of(corpus.split(name, config.unit))]
+        if config.objective == "cloze":
+            return cloze_dataset(documents, vocabulary, config)
+        return stream_batches(sentence_dataset(documents), vocabulary, config)
     batches = with_targets(make_examples(corpus, vocabulary, config, split), lessons, split)
     return read_epochs(batches, config.seed if split == "train" else None)
 

@@ -1,5 +1,6 @@
 """The last step of `train`: exporting a run's checkpoint, with a card that says what it is."""
 
+import dataclasses
 import logging
 import math
 import re
@@ -20,6 +21,7 @@ from skipthought_tf.runtime.model_folder import intact_exports, versions
 from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
+from skipthought_tf.training.base import base_layer
 from skipthought_tf.training.baselines import run_baselines
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.build import make_examples
@@ -82,10 +84,20 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
         logger.info(describe_expansion(bundle))
     # Only real queries tell how well a model finds documents, so it gets no scores here.
     if corpus is None or not run.config.hold_out or run.config.is_search:
-        return bundle
+        return _with_base(bundle, run)
     held_out = documents_of(corpus.split("validation", run.config.unit))
     scores = score_held_out(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
-    return bundle.changed(scores=scores.to_text(), verdict=scores.to_json())
+    # The base is left out, or its merit would pass for that of the training.
+    note = "Without the base, which `evaluate` includes:\n" if run.origin.base else ""
+    return _with_base(bundle.changed(scores=note + scores.to_text(), verdict=scores.to_json()), run)
+
+
+def _with_base(bundle: Bundle, run: Run) -> Bundle:
+    bundle = bundle.changed(base=run.origin.base or {})
+    if not (base := base_layer(run.folder, run.origin.base, run.config)):
+        return bundle
+    trained = bundle.trained and bundle.trained.with_base(base)
+    return dataclasses.replace(bundle, model=bundle.model.with_base(base), trained=trained)
 
 
 def _remedies(run: Run) -> list[str]:
@@ -93,8 +105,8 @@ def _remedies(run: Run) -> list[str]:
     remedies = []
     if run.origin.data.word_vectors in ("none", LEARNT_VECTORS):
         remedies.append("pretrained word vectors (--vectors)")
-    if not run.config.decodes and not run.origin.data.teacher:
-        remedies.append("a --teacher")
+    if not (run.config.decodes or run.origin.data.teacher or run.origin.base):
+        remedies.append("a pretrained --base")
     if run.origin.preset != "default":
         remedies.append("the default preset")
     return remedies

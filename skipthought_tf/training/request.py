@@ -31,6 +31,7 @@ class Request:
     vectors: Path | None
     parent: Parent | None
     teacher: str | None
+    base: str | None
 
     @property
     def vectors_signature(self) -> str | None:

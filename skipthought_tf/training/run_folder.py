@@ -36,6 +36,7 @@ class Origin:
         min_documents: The lowest document frequency of any of its words, inherited ones included.
         vectors_signature: What recognises the file of word vectors, if there was one.
         teacher: The name or the folder of its teacher, if it has one.
+        base: What `settle_base` recorded of its base, if it has one.
     """
 
     id: str
@@ -45,6 +46,7 @@ class Origin:
     min_documents: int
     vectors_signature: str | None
     teacher: str | None
+    base: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,27 @@ class Run:
         path = self.folder / "lexicon.npz"
         if lexicon:
             lexicon.save(path)
+        self._write_manifest([path])
+
+    def rewrite_lexicon(self) -> None:
+        """Store the lexicon as it is read today. An interruption leaves a run that opens."""
+        lexicon = self.lexicon
+        self._write_manifest([])
+        self.save(lexicon)
+
+    def _write_manifest(self, files: list[Path]) -> None:
         fields = {"config": vars(self.config), "origin": dataclasses.asdict(self.origin)}
-        storage.write_manifest(self.folder, RUN_KIND, RUN_FORMAT, fields, files=[path])
+        storage.write_manifest(self.folder, RUN_KIND, RUN_FORMAT, fields, files=files)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         """The run's words."""
-        return Lexicon.load(self.folder / "lexicon.npz")
+        lexicon = Lexicon.load(self.folder / "lexicon.npz")
+        if not (self.config.is_search and lexicon.targets):
+            return lexicon
+        # Earlier releases let the search preset have a teacher. Its checkpoints need none.
+        vectors = lexicon.vectors if self.config.reads("embeddings") else None
+        return dataclasses.replace(lexicon, vectors=vectors, targets=None)
 
     @property
     def checkpoints(self) -> Checkpoints:
@@ -128,7 +144,8 @@ class Run:
         return any(
             (leaf.training.run, leaf.training.steps, vars(Config()) | leaf.settings) == wanted
             for leaf in card.leaves
-            if leaf.training and leaf.masked == self.origin.masked
+            if leaf.training
+            and (leaf.masked, leaf.base) == (self.origin.masked, self.origin.base or {})
         )
 
     def has_unexported_training(self) -> bool:

@@ -55,7 +55,8 @@ def sample_of(export: Export) -> list[str]:
 def replace_sample_by_moments(export: Export, sample: Sequence[str]) -> None:
     """Keep the moments of the sample's full-size vectors beside an export, and no text."""
     folder = _folder_beside(export)
-    if len(sample) > 1 and moments_of(export) is None:
+    # With a base, measuring them would take as long as indexing 10,000 documents.
+    if len(sample) > 1 and not export.base and moments_of(export) is None:
         is_projected = export.card.projection is not None
         full = (
             without_projection(Bundle.restore(export.path)) if is_projected else load(export.path)
@@ -72,7 +73,7 @@ def moments_of(export: Export) -> Moments | None:
         suppress(OSError, KeyError, ValueError, zipfile.BadZipFile),
         np.load(_folder_beside(export) / _MOMENTS, allow_pickle=False) as stored,
     ):
-        if stored["weights"].item() == _weights(export.card):
+        if stored["weights"].item() == _weights(export.card) and not export.base:
             return Moments(stored["mean"], stored["scatter"])
     return None
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Parent:
     data: TrainingData | None
     masked: bool
     min_documents: int
+    base: dict[str, Any] | None
 
     @property
     def word_vectors(self) -> str:
@@ -78,12 +80,14 @@ def find_parent(model: Path) -> Parent:
         data=found.origin.data,
         masked=found.origin.masked,
         min_documents=found.origin.min_documents,
+        base=found.origin.base,
     )
 
 
 def _exported_parent(export: Export) -> Parent:
     card = export.card
     backbone = Bundle.restore(export.path).model
+    backbone = backbone.with_base(None) if backbone.base else backbone
     if not card.settings:
         raise SkipThoughtError(
             f"{export.path} does not record settings to build a model from. Export the whole "
@@ -116,4 +120,5 @@ def _exported_parent(export: Export) -> Parent:
         data=card.data,
         masked=card.masked,
         min_documents=config.min_documents,
+        base=card.base,
     )

@@ -49,7 +49,7 @@ def test_the_verdict_tells_ordered_text_from_shuffled(tmp_path):
 
 
 def test_the_verdict_suggests_only_what_the_run_did_not_have(default_model, trimmed_model):
-    assert card(default_model)["verdict"]["remedies"] == ["a --teacher"]
+    assert card(default_model)["verdict"]["remedies"] == ["a pretrained --base"]
     assert "--vectors" not in card(default_model)["scores"]
     assert "vectors (--vectors), the default preset," in card(trimmed_model)["verdict"]["summary"]
 

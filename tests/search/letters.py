@@ -16,6 +16,7 @@ from tests.support import NOUNS
 class LetterCounts:
     path, dimension, fingerprint = Path("letters"), 26, "letter counts"
     limits = TextLimits(tokens=16_000, bytes=256_000)
+    onnx_base = None
 
     def __init__(self, **manifest):
         self.manifest = manifest
@@ -27,6 +28,11 @@ class LetterCounts:
         self.encoded += sentences
         counts = [[text.lower().count(c) for c in string.ascii_lowercase] for text in sentences]
         return np.array(counts, np.float32).reshape(-1, self.dimension)
+
+    def encode_query(self, sentences):
+        return self.encode(sentences)
+
+    encode_document = encode_query
 
 
 MODEL = LetterCounts()

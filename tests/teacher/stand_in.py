@@ -31,7 +31,7 @@ class StandIn:
     def known_words(self):
         return list(SYNONYMS), ["grif", "uni"]
 
-    def encode(self, texts, role):
+    def encode(self, texts):
         if self.fails_after is not None and len(self.shown) >= self.fails_after:
             raise KeyboardInterrupt
         self.shown += texts

@@ -1,5 +1,6 @@
 """`train --teacher`, with a stand-in for the transformer."""
 
+import dataclasses
 import importlib.util
 import itertools
 import shutil
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.scoring.held_out import HeldOutScores
 from skipthought_tf.teacher import teacher as teacher_module
 from skipthought_tf.training import publish
@@ -104,15 +106,22 @@ def test_it_goes_on_to_new_text_without_the_teacher(taught, corpus, tmp_path, mo
     assert "stand-in" in encoder.manifest["card"]["data"]["teacher"]
 
 
-def test_a_search_model_learns_that_two_words_are_alike(stand_in, tmp_path):
-    pairs = list(itertools.permutations(NOUNS, 2))
-    texts = [f"A {first} n{number}. The {second}." for number, (first, second) in enumerate(pairs)]
-    settings = {"embedding_dimension": 32, "batch_size": 64, "max_length": 16, "steps": 40}
-    encoder = st.train(texts, tmp_path / "model", preset="search", teacher="stand-in", **settings)
-    learnt = encoder.encode(NOUNS)[:, :32]
-    cosines = learnt @ learnt[NOUNS.index("hen")]
-    assert {NOUNS[row] for row in np.argsort(-cosines)[:2]} == {"hen", "owl"}
-    assert set(texts) < set(stand_in.shown)
+def test_an_earlier_releases_taught_search_run_goes_on_and_forgets_its_targets(
+    taught, tmp_path, caplog
+):
+    texts = [f"A {first}. The {second}." for first, second in itertools.permutations(NOUNS[:8], 2)]
+    settings = {"preset": "search", "embedding_dimension": 8, "batch_size": 16, "max_length": 16}
+    before = st.train(texts, tmp_path / "model", steps=2, **settings).encode(texts)
+    run, lessons = Run.find(tmp_path / "model"), Run.find(taught).lexicon
+    origin = dataclasses.replace(run.origin, teacher="their-teacher")
+    lexicon = dataclasses.replace(run.lexicon, vectors=lessons.vectors, targets=lessons.targets)
+    dataclasses.replace(run, origin=origin).save(lexicon)
+    assert Lexicon.load(run.folder / "lexicon.npz").targets
+
+    after = st.train(texts, tmp_path / "model", steps=3, learning_rate=1e-9)
+    np.testing.assert_allclose(after.encode(texts), before, atol=1e-5)
+    assert Lexicon.load(run.folder / "lexicon.npz").targets is None
+    assert "base='their-teacher'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -120,6 +129,7 @@ def test_a_search_model_learns_that_two_words_are_alike(stand_in, tmp_path):
     [
         (["--preset", "bi-T-skip"], "as in the papers"),
         (["--preset", "C-T-skip"], "as in the papers"),
+        (["--preset", "search"], "Give it that model with --base"),
         (["--vectors", __file__], "choose one"),
         (["--teacher", ""], "name is empty"),
     ],

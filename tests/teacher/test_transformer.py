@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.teacher import transformer
 from skipthought_tf.teacher.teacher import Teacher
 
 pytestmark = [
@@ -20,21 +21,19 @@ pytestmark = [
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["owl", "The app crashes when the list is scrolled.", "Über 3 Brücken. " * 200, "Yes."]
-ROLES = ("encode", "encode_query", "encode_document")
 # In a process of its own, as PyTorch and TensorFlow can crash in one.
 REFERENCE = """
 import json, sys
 from sentence_transformers import SentenceTransformer
-name, folder, texts, roles = json.load(sys.stdin)
+name, folder, texts = json.load(sys.stdin)
 plain, changed = SentenceTransformer(name), SentenceTransformer(name)
 changed[1] = type(changed[1])(384, pooling_mode="cls")
 changed.prompts = {"query": "A question about music: ", "passage": "From a cookery book: "}
+changed.default_prompt_name = "query"
 changed.half().save(folder)
 changed.float()
-print(json.dumps([
-    {role: getattr(model, role)(texts, normalize_embeddings=True).tolist() for role in roles}
-    for model in (plain, changed)
-]))
+models = plain, changed
+print(json.dumps([model.encode(texts, normalize_embeddings=True).tolist() for model in models]))
 """
 
 
@@ -42,7 +41,7 @@ print(json.dumps([
 def reference(tmp_path_factory):
     """MiniLM's vectors, and those of a folder that gives it other pooling, and prompts."""
     folder = tmp_path_factory.mktemp("teachers") / "changed"
-    request = json.dumps([MINILM, str(folder), TEXTS, ROLES])
+    request = json.dumps([MINILM, str(folder), TEXTS])
     printed = subprocess.check_output([sys.executable, "-c", REFERENCE], input=request, text=True)
     return folder, *json.loads(printed)
 
@@ -53,7 +52,7 @@ def cosines(first, second):
 
 def test_its_int8_vectors_are_the_librarys(reference, caplog):
     with Teacher(MINILM) as teacher:
-        assert cosines(teacher.encode(TEXTS), reference[1]["encode"]).min() > 0.97
+        assert cosines(teacher.encode(TEXTS), reference[1]).min() > 0.97
         assert {"owl", "printer"} < set(teacher.known_words()[0])
     assert (teacher.identity.name, len(teacher.identity.revision)) == (MINILM, 40)
     assert "float32" not in caplog.text
@@ -62,20 +61,19 @@ def test_its_int8_vectors_are_the_librarys(reference, caplog):
 def test_a_folder_in_half_precision_keeps_its_pooling_and_prompts(reference, caplog):
     folder, plain, changed = reference
     with Teacher(str(folder)) as teacher:
-        for role in ROLES:
-            found = teacher.encode(TEXTS, role)
-            others = [plain[role], *(changed[each] for each in ROLES if each != role)]
-            assert cosines(found, changed[role]).min() > 0.97
-            assert all(cosines(found, each).min() < 0.97 for each in others)
+        found = teacher.encode(TEXTS)
+    assert cosines(found, changed).min() > 0.97 > cosines(found, plain).min()
     assert str(teacher.identity) == "changed"
     assert "float32" not in caplog.text
 
 
-def test_e5_gets_the_prefixes_that_it_does_not_save():
+def test_e5_gets_the_prefix_that_it_does_not_save():
+    def default_prompt(name):
+        model = transformer._load(name)
+        return model.prompts[model.default_prompt_name]
+
     with Teacher("intfloat/e5-small-v2") as teacher:
-        plain, query, document = (teacher.encode(["owl"], role) for role in ROLES)
-    np.testing.assert_array_equal(plain, query)
-    assert cosines(query, document) < 0.95
+        assert teacher._ask(default_prompt) == "query: "
 
 
 def test_a_sentencepiece_teacher_offers_no_endings_and_claims_no_words():

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from skipthought_tf import __version__, storage
-from skipthought_tf.errors import SkipThoughtError
+from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.portable.client_files import client_source, write_client_files
 from skipthought_tf.export.portable.runtimes import RUNTIMES, EncodeIds
@@ -30,6 +30,7 @@ _MOST_BYTES = 2_100_000_000
 
 def publish_conversion(bundle: Bundle, runtime: str, out: Path) -> None:
     """Write a folder with the model's files for one of `RUNTIMES`, and what their client needs."""
+    bundle.model.require_own_words(option("format", runtime))
     if (size := 4 * bundle.model.count_params()) > _MOST_BYTES:
         raise SkipThoughtError(
             f"The weights take {size / 1e9:.1f} GB, and the {runtime} converter holds "

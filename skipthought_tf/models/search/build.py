@@ -15,11 +15,9 @@ from skipthought_tf.data.lexicon import Lexicon
 from skipthought_tf.data.passages import Passages
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.terms import Terms
-from skipthought_tf.models.expansion import vectors_in
 from skipthought_tf.models.search.stem_bag import StemBag
 from skipthought_tf.models.search.term_statistics import term_tables
 from skipthought_tf.text.vocabulary import Vocabulary
-from skipthought_tf.text.word_vectors import WordVectors
 
 LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
 _COUNTED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
@@ -44,7 +42,7 @@ def corpus_statistics(config: Config, vocabulary: Vocabulary, corpus: Corpus) ->
 
 
 def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
-    """Return the untrained encoder. A teacher's word vectors move its start toward them."""
+    """Return the untrained encoder."""
     found = lexicon.statistics
     if "start" not in found:
         raise SkipThoughtError("encoder=stems takes its terms from a corpus: pass `corpus`.")
@@ -53,23 +51,10 @@ def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
     bag = StemBag(*sizes, rows, width, packed=packed, integers="int64")
     for weight in (*bag.terms.weights, bag.typical_length):
         weight.assign(found[weight.name])
-    start = found["start"].astype(np.float32)
-    if lexicon.targets and lexicon.vectors:
-        from_teacher = _stem_vectors(bag, lexicon.vocabulary, lexicon.vectors)
-        start += lexicon.targets.weight * (from_teacher - start)
-    bag.embeddings.assign(start)
+    bag.embeddings.assign(found["start"].astype(np.float32))
     random = np.random.default_rng(config.seed)
     bag.places.assign(random.integers(2 * bag.hashed_width, size=bag.places.shape))
     return bag
-
-
-def _stem_vectors(bag: StemBag, vocabulary: Vocabulary, source: WordVectors) -> np.ndarray:
-    """Give each stem its first word's unit vector, scaled to a deviation of 1. Pairs get zeros."""
-    ids, vectors = vectors_in(vocabulary, source)
-    stems, first = np.unique(bag.terms.stems.numpy()[ids], return_index=True)
-    learnt, table = stems < bag.rows, np.zeros(bag.embeddings.shape, np.float32)
-    table[stems[learnt]] = bag.width**0.5 * vectors[first[learnt]]
-    return table
 
 
 def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:

@@ -20,6 +20,14 @@ class Cloze(Objective):
 
     A batch has "run" and "ids" (the rest), `[batch, time]`, and "passage", `[batch]`, which is
     negative in a row that is filler. The reported loss is per match.
+
+    Args:
+        encoder: A `Backbone`, such as a pretrained transformer from `load_backbone`.
+        temperature: The cosines are divided by it.
+
+    Example:
+        >>> model = st.Cloze(st.load_backbone("model", trainable=True))
+        >>> model.compile("adam")
     """
 
     arguments = ("temperature",)

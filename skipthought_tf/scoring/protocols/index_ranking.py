@@ -29,9 +29,12 @@ class _ModelView:
 
     def __init__(self, export: Any, encoder: Encoder) -> None:
         self.path, self.fingerprint, self.limits = export.path, export.fingerprint, export.limits
-        self.encode, self.dimension = encoder.encode, encoder.encode(["a"]).shape[1]
+        self.dimension, self.onnx_base = encoder.encode(["a"]).shape[1], None
+        self.encode_query = getattr(encoder, "encode_query", encoder.encode)
+        self.encode_document = getattr(encoder, "encode_document", encoder.encode)
         self.manifest = export.manifest | {"card": {}}
-        self.card, self.reads_documents = Card(ranking=export.card.ranking), export.reads_documents
+        self.card = Card(ranking=export.card.ranking, base=export.card.base)
+        self.reads_documents = export.reads_documents
 
 
 class Asked(NamedTuple):

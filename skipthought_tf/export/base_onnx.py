@@ -1,0 +1,53 @@
+"""Converts a base's transformer to ONNX, so that a search model runs without TensorFlow."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from skipthought_tf.errors import import_extra
+from skipthought_tf.layers.weights import named_weights
+from skipthought_tf.models.transformer.encoder import TransformerEncoder
+from skipthought_tf.native_logs import silenced
+
+logger = logging.getLogger(__name__)
+
+_OPSET = 17
+
+
+def write_onnx(encoder: TransformerEncoder, path: Path, int8: bool) -> None:
+    """Write a model from one text's "ids" `[1, time]` to its "vectors" `[1, dimension]`."""
+    onnx = import_extra("onnx", "pretrained")
+    quantization = import_extra("onnxruntime.quantization", "pretrained")
+    with silenced():
+        model = _converted(encoder)
+        if not int8:
+            onnx.save(model, path)
+            return
+        # Without reduce_range, sums overflow on a CPU that has no int8 instructions.
+        quantization.quantize_dynamic(
+            model, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True
+        )
+
+
+def _converted(encoder: TransformerEncoder) -> Any:
+    """Convert the encoder's own graph. Its weights go in afterwards, which is far quicker."""
+    onnx, tf2onnx = (import_extra(module, "pretrained") for module in ("onnx", "tf2onnx"))
+    weights = {f"weight_{n}": each for n, each in enumerate(named_weights(encoder).values())}
+
+    def encode(ids: tf.Tensor, *values: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope(list(zip(weights.values(), values, strict=True))):
+            return {"vectors": encoder(ids, padded=False)}
+
+    inputs = [tf.TensorSpec([1, None], tf.int32, name="ids")]
+    inputs += [tf.TensorSpec(weight.shape, name=name) for name, weight in weights.items()]
+    function = tf.function(encode, autograph=False)
+    model, _ = tf2onnx.convert.from_function(function, inputs, opset=_OPSET)
+    del model.graph.input[1:]
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(weight), name) for name, weight in weights.items()
+    )
+    return model
