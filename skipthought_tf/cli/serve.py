@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for module in ("fastapi", "orjson", "uvicorn"):
+    for module in ("fastapi", "nh3", "orjson", "uvicorn"):
         import_extra(module, "serve")
     from skipthought_tf.search.server.access import parse_origin, token_from_environment
     from skipthought_tf.search.server.app import create_app

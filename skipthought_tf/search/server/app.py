@@ -1,33 +1,31 @@
 """The web application and its routes."""
 
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import orjson
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.datastructures import QueryParams
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from skipthought_tf import __version__
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import CORES
 from skipthought_tf.runtime.model_folder import intact_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
-from skipthought_tf.search.hits import QueryError, answer_json
 from skipthought_tf.search.index import Index, open_index
+from skipthought_tf.search.server.api import api_routes
 from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
 from skipthought_tf.search.server.guard import Guard, error_response
 from skipthought_tf.search.server.limits import WorkQueue
-from skipthought_tf.search.server.page import SearchPage, render
-from skipthought_tf.search.server.search_request import SearchRequest, collected_warnings
+from skipthought_tf.search.server.page import SearchPage
+from skipthought_tf.search.server.rendering import render
 
 logger = logging.getLogger(__name__)
-
-_PARAMETERS = ("q", "like", "where", "top")
 
 
 def create_app(
@@ -45,7 +43,13 @@ def create_app(
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
     app = FastAPI(
-        openapi_url=None,  # Its pages load scripts from elsewhere.
+        title=f"skipthought: {served.name}",
+        version=__version__,
+        servers=[{"url": "."}],  # Relative, so that it holds under a proxy's path too.
+        docs_url=None,  # These two pages would load scripts from elsewhere.
+        redoc_url=None,
+        # This only describes the token. The guard checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         telemetry={"tracing": False, "logs": False},  # They would hold the queries.
         exception_handlers={HTTPException: error_response},
         redirect_slashes=False,
@@ -67,7 +71,7 @@ def create_app(
     else:
         app.include_router(_index_routes(opened, served.name))
 
-    @app.api_route("/healthz", methods=["GET", "HEAD"])
+    @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     def health() -> dict[str, str]:
         if opened is not None:
             _ = opened.state  # Raises if it can no longer be read.
@@ -92,43 +96,33 @@ def _index_routes(index: Index[Any], name: str) -> APIRouter:
     searching, comparing = WorkQueue(CORES), WorkQueue(1)
     index.search("Read the weights now.", 1)
 
-    @routes.api_route("/", methods=["GET", "HEAD"])
+    @routes.api_route("/", methods=["GET", "HEAD", "POST"], include_in_schema=False)
     async def show(request: Request) -> Response:
         given = request.query_params
+
+        def work(body: bytes) -> Response:
+            posted = QueryParams(body.decode(errors="replace")).multi_items()
+            return page.show([*given.multi_items(), *posted], request.method == "POST")
+
         is_slow = given.get("view") == "duplicates" and not given.get("doc")
-        return await (comparing if is_slow else searching).run(request, lambda _: page.show(given))
+        return await (comparing if is_slow else searching).run(request, work)
 
-    @routes.get("/search")
-    async def search(request: Request) -> Response:
-        return await searching.run(request, lambda _: _answer(index, request.query_params))
-
+    routes.include_router(api_routes(index, searching, comparing))
     return routes
 
 
-def _answer(index: Index[Any], given: QueryParams) -> Response:
-    if unknown := [name for name in given if name not in _PARAMETERS]:
-        raise QueryError(f"The parameters are {', '.join(_PARAMETERS)}. Received: {unknown[0]!r}.")
-    if "q" not in given and not given.get("like"):
-        raise QueryError("Give q=TEXT to search, or like=ID for a document's neighbours.")
-    search = SearchRequest.from_parameters(given)
-    text = index.get(search.like).text if search.like else search.q
-    with collected_warnings() as warnings:
-        answer = answer_json(search.like or None, text, search.hits(index))
-    # The body is exactly what the command prints, so warnings go in a header.
-    headers = {"Skipthought-Warnings": json.dumps(warnings)} if warnings else None
-    body = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, headers=headers, media_type="application/json")
-
-
 def _routes_without_index(model: ServedModel) -> APIRouter:
-    routes = APIRouter()
+    routes = APIRouter(include_in_schema=False)
 
     @routes.api_route("/", methods=["GET", "HEAD"])
     async def show() -> Response:
         return render("no_index", name=model.name, label=model.label)
 
-    @routes.get("/search")
-    async def search() -> None:
+    @routes.api_route("/search", methods=["GET", "POST"])
+    @routes.api_route("/filters", methods=["GET", "POST"])
+    @routes.api_route("/duplicates", methods=["GET", "POST"])
+    @routes.get("/documents/{document_id:path}")
+    async def refuse() -> None:
         raise HTTPException(404, "This server was started without an index.")
 
     return routes

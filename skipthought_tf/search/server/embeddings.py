@@ -12,8 +12,19 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.runtime.text_limits import one_job
 from skipthought_tf.search.server.json_bodies import Json, json_response, parse_json
 from skipthought_tf.search.server.limits import MAX_TEXTS, WorkQueue
+from skipthought_tf.search.server.openapi import json_request
 
 _THREADS = 2  # A large batch takes every core by itself. The second lets a small one pass it.
+_TEXT = {"type": "string", "minLength": 1}
+_EMBEDDINGS_SCHEMA = {
+    "type": "object",
+    "required": ["input"],
+    "properties": {
+        "input": {"anyOf": [_TEXT, {"type": "array", "items": _TEXT, "maxItems": MAX_TEXTS}]},
+        "model": {"type": "string"},
+        "encoding_format": {"enum": ["float", "base64"]},
+    },
+}
 
 
 class ServedModel:
@@ -119,8 +130,9 @@ class ServedModel:
 
 
 def embedding_routes(model: ServedModel) -> APIRouter:
-    """Return the routes of both protocols. Their makers describe them, so our OpenAPI does not."""
-    routes, queue = APIRouter(prefix="/v1", include_in_schema=False), WorkQueue(_THREADS)
+    """Return the routes of both protocols."""
+    routes, queue = APIRouter(prefix="/v1"), WorkQueue(_THREADS)
+    tf_serving = APIRouter(include_in_schema=False)  # TF Serving's own manual describes these.
 
     async def answer(request: Request, protocol: Callable[[Json], Json]) -> Response:
         return await queue.run(request, lambda body: json_response(protocol(parse_json(body))))
@@ -128,34 +140,37 @@ def embedding_routes(model: ServedModel) -> APIRouter:
     def check(request: Request) -> None:
         model.check(request.path_params["name"], request.path_params.get("version"))
 
-    @routes.post("/embeddings")
+    @routes.post("/embeddings", openapi_extra=json_request(_EMBEDDINGS_SCHEMA))
     async def embeddings(request: Request) -> Response:
+        """Return vectors of length 1, in OpenAI's protocol."""
         return await answer(request, model.embeddings)
 
-    @routes.post("/models/{name}:predict")
-    @routes.post("/models/{name}/versions/{version}:predict")
+    @tf_serving.post("/models/{name}:predict")
+    @tf_serving.post("/models/{name}/versions/{version}:predict")
     async def predict(request: Request) -> Response:
         check(request)
         return await answer(request, model.predict)
 
     @routes.get("/models")
     async def models() -> Json:
+        """List the one model that is served, in OpenAI's protocol."""
         return {"object": "list", "data": [model.description()]}
 
-    @routes.get("/models/{name}/metadata")
-    @routes.get("/models/{name}/versions/{version}/metadata")
+    @tf_serving.get("/models/{name}/metadata")
+    @tf_serving.get("/models/{name}/versions/{version}/metadata")
     async def metadata(request: Request) -> Json:
         check(request)
         return model.metadata()
 
     # The two protocols share this path, so the answer has the fields of both.
-    @routes.get("/models/{name}")
-    @routes.get("/models/{name}/{version}")
-    @routes.get("/models/{name}/versions/{version}")
+    @tf_serving.get("/models/{name}")
+    @tf_serving.get("/models/{name}/{version}")
+    @tf_serving.get("/models/{name}/versions/{version}")
     async def status(request: Request) -> Json:
         check(request)
         return model.description() | model.status()
 
+    routes.include_router(tf_serving)
     return routes
 
 

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.hits import QueryError, UnknownIdError
 from skipthought_tf.search.server.access import check_host, check_origin, check_token, is_navigation
-from skipthought_tf.search.server.page import render
+from skipthought_tf.search.server.rendering import render
 
 logger = logging.getLogger(__name__)
 

@@ -1,122 +1,108 @@
-"""The search page. Every view is a GET of `/`, so its URL says all that it shows."""
+"""The search page. Every view is a GET of `/`, and a posted form is redirected to its view."""
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import jinja2
 from fastapi import Response
-from fastapi.datastructures import QueryParams
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
+from markupsafe import Markup, escape
 
 from skipthought_tf.search.columns import is_blank
 from skipthought_tf.search.hits import DocumentHit, QueryError, UnknownIdError
 from skipthought_tf.search.index import DocumentIndex, Index
-from skipthought_tf.search.server.facets import FIELD, facets, fields_as_filters
+from skipthought_tf.search.server import facets
+from skipthought_tf.search.server.documents import match_in, shown_document
+from skipthought_tf.search.server.highlighting import Highlighter, Match
 from skipthought_tf.search.server.limits import MAX_TOP
-from skipthought_tf.search.server.search_request import TOP, SearchRequest, collected_warnings
-from skipthought_tf.search.server.state import PageState, link
+from skipthought_tf.search.server.links import Links, fits_in_url
+from skipthought_tf.search.server.parameters import TOP, DuplicateParameters
+from skipthought_tf.search.server.rendering import render
+from skipthought_tf.search.server.search_warnings import collected_warnings
+from skipthought_tf.search.server.state import PageState
 
-_VIEWS = ("search", "duplicates", "report")
-_CACHED_LISTS = 16
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]\d\d:)")
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("skipthought_tf.search.server"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters["thousands"] = "{:,}".format
-
-
-def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    """Render a template, with every value escaped."""
-    html = _TEMPLATES.get_template(f"{template}.html").render(values)
-    return HTMLResponse(html.encode(errors="replace"), status)
 
 
 class SearchPage:
     """Renders the views of one index."""
 
     def __init__(self, index: Index[Any], name: str) -> None:
-        self._index, self._name = index, name
-        self._groups = functools.lru_cache(_CACHED_LISTS)(self._find_groups)
+        self._index, self._name, self._links = index, name, Links()
 
-    def show(self, given: QueryParams) -> Response:
-        """Return the view that a URL asks for. A mistake in it is shown in place of the hits."""
-        if any(name.startswith(FIELD) for name in given):
-            return RedirectResponse(link(fields_as_filters(given.multi_items())), 303)
-        view = given.get("view") or "search"
+    def show(self, given: Sequence[tuple[str, str]], is_posted: bool) -> Response:
+        """Return the view that some parameters ask for. A mistake is shown in place of the hits."""
         # If the parameters prove invalid, the page still shows what was typed.
-        state = PageState(given.get("q", ""), view=view if view in _VIEWS else "search")
+        typed = dict(given)
+        view = "report" if typed.get("view") == "report" else "search"
+        state = PageState().changed(q=typed.get("q", ""), view=view)
         try:
-            state = PageState(
-                **vars(SearchRequest.from_parameters(given)),
-                view=state.view,
-                doc=given.get("doc", ""),
-            )
-            if view not in _VIEWS:
-                raise QueryError(f"view is one of {', '.join(_VIEWS)}.")
+            state = PageState.from_pairs(facets.fields_as_filters(self._links.expanded(given)))
+            if is_posted or any(name.startswith(facets.FIELD) for name in typed):
+                return RedirectResponse(self._link(state), 303)
             with collected_warnings() as warnings:
-                template, values = self._content(state)
+                if state.doc:
+                    return self._framed("document", state, **self._documents(state))
+                template, values = self._list(state)
+                filters = facets.filters_for(self._index, state, with_counts=True)
+            return self._framed(template, state, warnings=warnings, filters=filters, **values)
         except QueryError as error:
-            is_missing = isinstance(error, UnknownIdError)
-            values = {"message": str(error), "is_missing": is_missing, "warnings": []}
-            return self._framed("mistake", state, 404 if is_missing else 400, **values)
-        return self._framed(template, state, 200, warnings=warnings, **values)
+            status = 404 if isinstance(error, UnknownIdError) else 400
+            filters = facets.filters_for(self._index, state, with_counts=False)
+            values = {"message": str(error), "code": status, "warnings": [], "filters": filters}
+            return self._framed("mistake", state.listed(), status, **values)
 
-    def _content(self, state: PageState) -> tuple[str, dict[str, Any]]:
+    def _list(self, state: PageState) -> tuple[str, dict[str, Any]]:
         index = self._index
-        if state.doc:
-            return "document", self._document(state)
         if state.view == "duplicates":
-            groups = self._groups(index.state, state.where)
-            return "duplicates", {"groups": groups[: state.top], "found": len(groups)}
-        if not (state.like or state.q.strip()):
-            is_listed = state.view == "search" and isinstance(index, DocumentIndex)
-            return "start", {
-                "hits": index.newest(state.top, where=state.where) if is_listed else []
-            }
-        source = index.get(state.like) if state.like else None
-        return "hits", {"hits": state.hits(index), "source": source}
+            asked = DuplicateParameters(where=state.where, top=state.top, offset=state.offset)
+            groups, has_more = asked.groups(index)
+            return "duplicates", {"groups": groups, "has_more": has_more}
+        if state.like or state.q.strip():
+            source = index.get(state.like) if state.like else None
+            return "hits", {"hits": state.hits(index, state.view == "report"), "source": source}
+        if state.view == "report" or not isinstance(index, DocumentIndex):
+            return "start", {"hits": []}
+        if state.sort:
+            return "start", {"hits": state.hits(index, is_report=False)}
+        return "start", {"hits": index.newest(state.top, offset=state.offset, where=state.where)}
 
-    def _document(self, state: PageState) -> dict[str, Any]:
-        document, text = self._index.get(state.doc), self._index.text(state.doc)
-        hits = state.hits(self._index) if state.q else ()
-        own = (hit for hit in hits if isinstance(hit, DocumentHit) and hit.document_id == state.doc)
-        matched = [word for hit in own for word in hit.matched]
-        return {"document": document, "text": text, "matched": matched}
+    def _documents(self, state: PageState) -> dict[str, Any]:
+        index, match = self._index, match_in(self._index, state)
+        document = shown_document(index, state.doc, match, state.part, self._link)
+        beside = state.beside and shown_document(
+            index, state.beside, Match(match.words), 1, self._link
+        )
+        return {"document": document, "beside": beside, "matched": match.words}
 
-    def _find_groups(self, _commit: str, where: tuple[str, ...]) -> list[list[DocumentHit]]:
-        return self._index.duplicates(MAX_TOP, where=where)
-
-    def _framed(self, template: str, state: PageState, status: int, **values: Any) -> Response:
-        index, columns = self._index, self._index.columns()
-        controls = facets(columns, state.where)
+    def _framed(
+        self, template: str, state: PageState, status: int = 200, **values: Any
+    ) -> Response:
+        dated = values["filters"].dated if "filters" in values else set()
         return render(
             template,
             status,
             state=state,
             name=self._name,
-            size=len(index),
-            unit=index.UNIT,
-            facets=controls,
-            field_prefix=FIELD,
-            controlled={condition for facet in controls for condition in facet.conditions},
-            more=min(state.top + 2 * TOP, MAX_TOP),
-            pieces=self._pieces,
-            tags=functools.partial(_tags, {each.name for each in columns if each.kind == "date"}),
+            size=len(self._index),
+            unit=self._index.UNIT,
+            updated=self._index.updated,
+            longer=min(state.top + 2 * TOP, MAX_TOP),
+            has_short_filters=fits_in_url(state.parameters("where")),
+            link=self._link,
+            marked=self._marked,
+            tags=functools.partial(_tags, dated),
             **values,
         )
 
-    def _pieces(self, text: str, matched: Iterable[str]) -> list[str]:
-        """Split a text into parts, of which every second one is a match."""
-        edges = [edge for span in self._index.marks(text, matched) for edge in span]
-        return [text[start:end] for start, end in zip([0, *edges], [*edges, None], strict=True)]
+    def _link(self, state: PageState) -> str:
+        return self._links.to(state.parameters())
+
+    def _marked(self, text: str, matched: Iterable[str]) -> Markup:
+        if not matched:
+            return escape(text)
+        return Highlighter(text, self._index.marks(text, matched)).html()
 
 
 def _tags(dated: set[str], hit: DocumentHit) -> list[tuple[str, str]]:
@@ -124,7 +110,7 @@ def _tags(dated: set[str], hit: DocumentHit) -> list[tuple[str, str]]:
     tags = []
     for name, cell in hit.columns.items():
         text = cell if isinstance(cell, str) else ", ".join(cell)
-        if not is_blank(text):
+        if not is_blank(text) and text != hit.url:
             day = _ISO_DAY.match(text) if name in dated else None
             tags.append((name, day[0] if day else text))
-    return tags
+    return sorted(tags, key=lambda tag: tag[0] != "source")

@@ -1,55 +1,52 @@
-"""The state of the page, all of which is in its URL, and the links to other states."""
+"""The state of the page, all of which its URL gives."""
 
-import dataclasses
-from collections.abc import Iterable
-from typing import Any
-from urllib.parse import quote, urlencode
+from typing import Any, Literal
 
-from skipthought_tf.search.hits import DocumentHit, Hit
-from skipthought_tf.search.server.search_request import SearchRequest
+from pydantic import Field
 
-_LONGEST_CARRIED = 300  # Characters of a query that every link on the page repeats.
-_LINES_ON_SCREEN = 25
-_WORDS_TO_FIND = 6
+from skipthought_tf.search.server.links import Pairs
+from skipthought_tf.search.server.parameters import Search, ShortText
+
+# In the order in which a link has them.
+_SEARCH = ("view", "q", "like", "where", "sort", "correct", "top", "offset")
+_DOCUMENT = ("doc", "beside", "sentence", "part")
 
 
-@dataclasses.dataclass(frozen=True)
-class PageState(SearchRequest):
+class PageState(Search, frozen=True, extra="ignore"):
     """A search, the tab that it is on, and the document that is open."""
 
-    view: str = "search"
-    doc: str = ""
+    view: Literal["search", "duplicates", "report"] = Field(
+        default="search", description="One of search, duplicates and report."
+    )
+    doc: ShortText = Field(default="", description="The id of the document to open.")
+    beside: ShortText = Field(
+        default="", description="The id of a document to show beside that one."
+    )
+    sentence: ShortText = Field(
+        default="", description="The start of a sentence to open the document at."
+    )
+    part: int | None = Field(
+        default=None, ge=1, description="Which part of a long document, from 1."
+    )
 
-    def parameters(self, *left_out: str) -> list[tuple[str, str]]:
-        """Return the URL's parameters, but for those at their defaults and those named."""
-        names = ("view", "q", "like", "where", "top", "doc")
-        values = {name: getattr(self, name) for name in names if name not in left_out}
-        return [
-            (name, str(each))
+    def parameters(self, *names: str) -> Pairs:
+        """Return the named parameters, or else all, leaving out those at their defaults."""
+        values = {name: getattr(self, name) for name in names or (*_SEARCH, *_DOCUMENT)}
+        return tuple(
+            (name, "false" if each is False else str(each))
             for name, value in values.items()
-            if value != getattr(PageState, name)
+            if value != PageState.model_fields[name].default
             for each in (value if name == "where" else [value])
-        ]
+        )
 
-    def url(self, **changes: Any) -> str:
-        """Return a link to this state, with some changes."""
-        return link(dataclasses.replace(self, **changes).parameters())
+    def changed(self, **changes: Any) -> "PageState":
+        """Return a copy with some changes."""
+        return self.model_copy(update=changes)
 
-    def start(self, **changes: Any) -> str:
-        """Return a link to a new search under the same filters."""
-        return PageState(where=self.where).url(**changes)
+    def listed(self, **changes: Any) -> "PageState":
+        """Return the same list with no document open, and with some changes."""
+        return PageState().changed(**{name: getattr(self, name) for name in _SEARCH} | changes)
 
-    def opening(self, hit: Hit | DocumentHit) -> str:
-        """Return a link to a hit's document. In a long one, the browser scrolls to the match."""
-        carried = self if len(self.q) <= _LONGEST_CARRIED else PageState()
-        url = carried.url(doc=hit.document_id)
-        if isinstance(hit, DocumentHit) and hit.line <= _LINES_ON_SCREEN:
-            return url
-        shown = hit.excerpt if isinstance(hit, DocumentHit) else hit.text
-        words = shown.strip("… \n").partition("\n")[0].split()[:_WORDS_TO_FIND]
-        return f"{url}#:~:text={quote(' '.join(words), safe='').replace('-', '%2D')}"
-
-
-def link(parameters: Iterable[tuple[str, str]]) -> str:
-    """Return a link to the page. It is relative, so that it works under a proxy's path too."""
-    return f"./?{urlencode(list(parameters))}".removesuffix("?")
+    def fresh(self, **changes: Any) -> "PageState":
+        """Return a new search under the same filters."""
+        return PageState().changed(where=self.where, **changes)

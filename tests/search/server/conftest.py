@@ -1,4 +1,6 @@
+import os
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 
@@ -31,3 +33,42 @@ def own_site(site, tmp_path):
 def client(site):
     with serving(site / "tickets", site / "index") as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright  # The routes' tests run without it.
+
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    if not (program := next(filter(None, found), None)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+    only_loopback = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+
+
+@pytest.fixture
+def visit(browser, client):
+    """Opens a page, which must not raise, break its content policy or ask another server."""
+    pages, faults = [], []
+
+    def visit(asked=(), server=client, **options):
+        own = str(server.base_url)
+        page = browser.new_page(base_url=own, **options)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent))
+        page.goto(f"/?{urlencode(asked)}")
+        pages.append(page)
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def index(site):
+    return st.DocumentIndex(site / "tickets", site / "index")

@@ -26,6 +26,9 @@ from tests.support import run
 ROUTES = [
     ("GET", "/?q=printer"),
     ("GET", "/search?q=printer"),
+    ("GET", "/documents/T-1"),
+    ("GET", "/filters"),
+    ("GET", "/openapi.json"),
     ("POST", "/v1/embeddings"),
     ("POST", "/v1/models/tickets:predict"),
 ]

@@ -1,7 +1,6 @@
 """The page, in headless Chromium. SCREENSHOTS=FOLDER keeps a picture of each state."""
 
 import os
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,60 +8,12 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect
 
-import skipthought_tf as st
 from skipthought_tf.search.index import Index
+from skipthought_tf.search.server import page as search_page
+from tests.search.server.browsing import PHONE, check_report, expect_hits, state
 from tests.search.server.serving import MARKUP, ODD_ID, serving
-
-PHONE = {"width": 340, "height": 700}
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    if not (program := next(filter(None, found), None)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
-    only_loopback = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
-
-
-@pytest.fixture
-def visit(browser, client):
-    """Opens a page, which must not raise, break its content policy or ask another server."""
-    pages, faults = [], []
-
-    def visit(asked=(), server=client, **options):
-        own = str(server.base_url)
-        page = browser.new_page(base_url=own, **options)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent))
-        page.goto(f"/?{urlencode(asked)}")
-        pages.append(page)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-def index(site):
-    return st.DocumentIndex(site / "tickets", site / "index")
-
-
-def expect_hits(page, hits):
-    assert hits
-    expect(page.locator(".hit .id")).to_have_text([hit.document_id for hit in hits])
-
-
-def state(page):
-    return sorted(parse_qsl(urlsplit(page.url).query))
 
 
 def test_typing_and_filters_end_in_a_link_that_shows_the_same(visit, index):
@@ -99,7 +50,8 @@ def test_it_works_by_keyboard(visit, index):
     expect(page.locator("article mark").first).to_have_text("fails")
     page.get_by_text("Back to the list").press("Enter")
     expect_hits(page, hits)
-    page.go_back()
+    page.go_forward()
+    expect(page.locator("article")).to_be_visible()
     page.get_by_text("More like this").press("Enter")
     expect_hits(page, index.like(hits[1].document_id))
 
@@ -120,8 +72,8 @@ def test_it_works_on_a_phone_without_scripts(visit, index):
 def test_a_click_opens_a_long_document_whole_and_at_the_match(visit, index):
     page = visit({"q": "walrus"})
     page.locator(".hit").first.click()
-    assert page.inner_text("article h1") + "\n\n" + page.inner_text(".text") == index.text("long")
     expect(page.locator("article mark")).to_be_in_viewport()
+    assert page.inner_text("article h1") + "\n\n" + page.inner_text(".text") == index.text("long")
 
 
 def test_duplicates_are_listed_and_a_new_report_finds_its_own(visit, index):
@@ -129,11 +81,67 @@ def test_duplicates_are_listed_and_a_new_report_finds_its_own(visit, index):
     page.get_by_role("link", name="Duplicates").click()
     expect_hits(page, [hit for group in index.duplicates(10) for hit in group])
     page.get_by_role("link", name="New report").click()
-    page.get_by_label("Has this been reported").fill(index.text("T-7"))
-    page.get_by_role("button", name="Find similar").click()
+    check_report(page, index.text("T-7"))
     expect(page.locator(".hit .id").first).to_have_text("T-7")
-    expect(page.locator(".hit .chance").first).to_have_text("100% chance of a duplicate")
+    expect(page.locator(".hit .badge").first).to_have_text("Likely duplicate")
+    expect(page.locator("h1")).to_contain_text("Likely a duplicate")
     expect(visit(state(page)).locator("textarea")).to_have_value(index.text("T-7"))
+    check_report(page, "Whisk two eggs with sugar")
+    expect(page.locator("h1")).to_contain_text("Nothing similar")
+
+
+def test_a_pair_is_shown_side_by_side(visit, index):
+    page, pair = visit({"view": "duplicates"}), index.duplicates(1)[0][:2]
+    for texts in (".excerpt", ".text"):
+        sides = [page.locator(texts).nth(n) for n in (0, 1)]
+        for side, hit in zip(sides, pair, strict=True):
+            expect(side).to_contain_text(hit.text.removeprefix(hit.title))
+        left, right = (side.bounding_box() for side in sides)
+        assert left["y"] == right["y"]
+        assert left["x"] + left["width"] < right["x"]
+        if texts == ".excerpt":
+            page.get_by_text("Compare").first.click()
+    expect(page.locator("article .id")).to_have_text([hit.document_id for hit in pair])
+
+
+def test_the_matches_are_counted_sorted_and_paged(visit, index, ticket_table, monkeypatch):
+    monkeypatch.setattr(search_page, "MAX_TOP", 25)
+    matches = ticket_table[ticket_table.body.str.contains("fails")]
+    page = visit({"q": "fails"})
+    expect(page.locator("h1")).to_contain_text(f"{len(matches)} matches")
+    page.get_by_label("Sort by").select_option(label="created, newest first")
+    hits = index.search("fails", 100, sort="-created")[0]
+    assert [hit.columns["created"] for hit in hits] == sorted(map(str, matches.created))[::-1]
+    expect_hits(page, hits[:10])
+    for name, start in [("Show more", 0), ("Next", 25), ("Next", 50), ("Previous", 25)]:
+        page.get_by_role("link", name=name).click()
+        expect_hits(page, hits[start : start + 25])
+        assert page.get_by_role("link", name="Next").count() == (start < 50)
+    page.go_back()
+    expect_hits(page, hits[50:])
+    page.get_by_role("checkbox", name="open").check()
+    expect_hits(page, index.search("fails", sort="-created", where="status=open")[0])
+
+
+def test_the_page_says_how_it_read_the_query(visit, index, ticket_table):
+    page = visit({"q": "printer toner", "top": 30, "where": "status=open"})
+    has_both = ticket_table.body.str.contains("printer") & ticket_table.body.str.contains("toner")
+    counts = ticket_table[has_both].status.value_counts()
+    for status in ("open", "closed"):
+        expect(page.locator(".choice", has_text=status).locator("small")).to_have_text(
+            str(counts.get(status, 0))
+        )
+    assert page.locator(".hit:not(.similar)").count() == counts["open"]
+    assert page.get_by_text("Only similar").count() == page.locator(".similar").count() > 0
+
+    page.goto("/?q=pasword")
+    page.get_by_role("link", name="Search instead for “pasword”").click()
+    expect(page.get_by_role("link", name="Allow corrections")).to_be_visible()
+    assert page.locator("mark").count() == 0
+    page.get_by_role("searchbox").fill("refu")
+    expect(page.locator("h1")).to_contain_text("for refund")
+    page.get_by_role("searchbox").fill('"toner tray" ' + "and the printer " * 4)
+    expect(page.locator(".note")).to_contain_text("quotes were ignored")
 
 
 def test_documents_columns_and_queries_stay_text(visit, index):
@@ -145,7 +153,7 @@ def test_documents_columns_and_queries_stay_text(visit, index):
     page.locator(".open").click()
     expect(page.locator(".text")).to_contain_text(MARKUP)
     page.get_by_text("More like this").click()
-    expect(page.locator("h1")).to_be_visible()
+    expect(page.locator("#results h1")).to_be_visible()
     assert ("like", ODD_ID) in state(page)
     for asked in (
         {"doc": ODD_ID},
@@ -167,15 +175,16 @@ def test_each_state_says_what_it_is_and_fits_the_screen(viewport, visit, request
         ("hits", "q=zebra+printer", 200, "match"),
         ("corrected", "q=pasword", 200, "for password"),
         ("document", urlencode({"doc": ODD_ID}), 200, "Zebra"),
-        ("duplicates", "view=duplicates", 200, "Likely duplicates"),
-        ("no-duplicates", "view=duplicates&where=id=T-1", 200, "No likely duplicates"),
+        ("duplicates", "view=duplicates", 200, "Duplicates"),
+        ("pair", "doc=T-5&beside=T-5", 200, "broken"),
+        ("no-duplicates", "view=duplicates&where=id=long", 200, "No likely duplicates"),
         ("no-hits", "q=banana+smoothie", 200, "Nothing was found"),
         ("filtered-out", "q=printer&where=status=gone", 200, "Nothing was found"),
         ("missing", "doc=T-999", 404, "no such document"),
         ("mistake", "q=printer&top=101", 400, "cannot be run"),
     ]:
         assert page.goto(f"/?{asked}").status == status
-        expect(page.locator("h1")).to_contain_text(heading)
+        expect(page.locator("h1").first).to_contain_text(heading)
         assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], name
         for scheme in ("light", "dark") if os.environ.get("SCREENSHOTS") else ():
             page.emulate_media(color_scheme=scheme)
@@ -193,6 +202,18 @@ def test_a_browser_signs_in_with_the_token_and_notices_that_the_server_left(visi
     expect(page.get_by_role("status")).to_contain_text("does not answer")
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "tickets.test"])
+def test_the_token_may_be_in_the_address(host, browser, site, index):
+    with serving(site / "tickets", site / "index", "sesame") as server, browser.new_page() as page:
+        page.goto(f"http://me:sesame@{host}:{server.base_url.port}/")
+        page.get_by_role("searchbox").fill("refund")
+        expect_hits(page, index.search("refund")[0])
+        page.locator(".open").first.click()
+        expect(page.locator("article")).to_be_visible()
+        page.go_back()
+        expect_hits(page, index.search("refund")[0])
+
+
 @pytest.fixture
 def other_site(tmp_path):
     """The address of `tmp_path`. Chromium lends a saved password only to a host in its domain."""
@@ -201,6 +222,23 @@ def other_site(tmp_path):
         threading.Thread(target=server.serve_forever).start()
         yield f"http://wiki.office.test:{server.server_port}/"
         server.shutdown()
+
+
+def test_a_named_site_can_search_from_its_own_page(browser, site, other_site):
+    call = """async url => {
+        const headers = { Authorization: "Bearer sesame", "Content-Type": "application/json" };
+        const answer = await fetch(url, { method: "POST", headers, body: '{"q": "walrus"}' });
+        return (await answer.json()).hits[0].document_id;
+    }"""
+    with (
+        serving(site / "tickets", site / "index", "sesame", [other_site.rstrip("/")]) as server,
+        browser.new_page() as page,
+    ):
+        page.goto(other_site)
+        assert page.evaluate(call, f"{server.base_url}search") == "long"
+        page.goto(other_site.replace("wiki", "shop"))
+        with pytest.raises(Error, match="Failed to fetch"):
+            page.evaluate(call, f"{server.base_url}search")
 
 
 def test_over_plain_http_another_site_can_link_to_a_search_but_not_run_one(

@@ -6,12 +6,14 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import openai
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.search.server import openapi
 from tests.search.server.serving import ODD_ID, serving
 from tests.support import run
 
@@ -35,6 +37,7 @@ def rest_request(client, model):
         {"q": "printer paper"},
         {"q": "pasword", "where": ["status=open", "created>=2024-01-20"], "top": 3},
         {"like": ODD_ID, "top": 2},
+        {"q": "printer", "sort": "-created", "offset": 3},
     ],
 )
 def test_search_answers_as_the_command_prints(asked, client, site, capsys):
@@ -47,6 +50,62 @@ def test_search_answers_as_the_command_prints(asked, client, site, capsys):
     answer = client.get("/search", params={"q": "", "like": "", "where": "", "top": "", **asked})
     assert answer.json() == json.loads(capsys.readouterr().out)
     assert answer.json()["hits"]
+    assert client.post("/search", json={"like": None, **asked}).json() == answer.json()
+
+
+def test_a_program_gets_documents_duplicates_and_counts(client, index, ticket_table):
+    document = client.get(f"/documents/{quote(ODD_ID, safe='')}").json()
+    assert (document["document_id"], document["text"]) == (ODD_ID, index.text(ODD_ID))
+    assert client.get("/documents/T-999").status_code == 404
+
+    groups = [[hit.document_id for hit in group] for group in index.duplicates(threshold=0.3)]
+    for offset, has_more in [(0, True), (len(groups) - 1, False)]:
+        answer = client.get(f"/duplicates?threshold=0.3&top=1&offset={offset}").json()
+        assert [[hit["document_id"] for hit in group] for group in answer["groups"]] == [
+            groups[offset]
+        ]
+        assert answer["has_more"] == has_more
+
+    answer = client.get("/filters?q=camera&where=status=open").json()
+    statuses = ticket_table[ticket_table.body.str.contains("camera")].status
+    assert answer["counts"]["status"] == statuses.value_counts().to_dict()
+    assert answer["columns"]["created"] == "date"
+
+
+def test_openapi_describes_the_parameters_and_the_answers(client):
+    described = client.get("/openapi.json").json()
+    schemas, paths = described["components"]["schemas"], described["paths"]
+    for path, asked in [
+        ("/search", "/search?q=printer&sections=true"),
+        ("/filters", "/filters"),
+        ("/duplicates", "/duplicates"),
+        ("/documents/{document_id}", "/documents/T-1"),
+    ]:
+        schema = paths[path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+        name, answer = schema["$ref"].rpartition("/")[2], client.get(asked)
+        assert schemas[name]["properties"].keys() == answer.json().keys()
+        getattr(openapi, name).model_validate_json(answer.text, strict=True, extra="forbid")
+    body = paths["/search"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert {each["name"] for each in paths["/search"]["get"]["parameters"]} == {*body["properties"]}
+    assert {"q", "like", "where", "top", "offset", "sort", "correct"} < {*body["properties"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/search", {"q": ["a"]}, "q is not valid"),
+        ("/search", {"q": "a", "where": {"status": "open"}}, "status=open"),
+        ("/search", {"query": "a"}, "'query'"),
+        ("/search?top=3", {"q": "a"}, "none in the URL"),
+        ("/search", {"like": "T-1", "sort": "created"}, "cannot be sorted"),
+        ("/filters", {"columns": "team"}, "no column 'team'"),
+        ("/duplicates", {"threshold": 2}, "at most 1"),
+    ],
+)
+def test_a_mistaken_body_is_told_its_cause(path, body, cause, client):
+    answer = client.post(path, json=body)
+    assert answer.status_code == 400
+    assert cause in answer.json()["error"]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +128,12 @@ def test_a_mistaken_search_is_told_its_cause(query, status, cause, client, site)
     assert answer.status_code == status
     assert cause in answer.json()["error"]
     assert str(site) not in answer.text
+
+
+def test_an_empty_query_finds_nothing_unless_it_is_sorted(client, ticket_table):
+    assert client.get("/search?q=").json()["hits"] == []
+    listed = client.get("/search?sort=id&where=status=open").json()
+    assert listed["total"] == sum(ticket_table.status == "open")
 
 
 def test_search_tells_what_a_filter_left_out(client):
@@ -205,6 +270,8 @@ def test_an_index_of_sentences_is_served(site, tmp_path):
         assert hit["text"] == "The card failed."
         for asked in ({"q": "card"}, {"doc": hit["document_id"], "q": "card"}):
             assert "The card failed." in client.get("/", params=asked).text
+        opened = client.get("/", params={"doc": hit["document_id"], "sentence": hit["text"]})
+        assert '<mark id="match">The card failed.</mark>' in opened.text
         assert client.get("/").status_code == client.get("/?view=duplicates").status_code == 200
 
 
