@@ -1,7 +1,7 @@
 """Finding the groups of duplicates in a whole collection.
 
-Each document's candidates are its nearest vectors, found for all documents at once. They are then
-ranked as `like` ranks them, and the likely pairs are joined into groups.
+Each document's candidates are its nearest vectors, found for all documents at once. They then
+get their probabilities as in `like`, and the likely pairs are joined into groups.
 """
 
 from collections import Counter, defaultdict
@@ -13,16 +13,15 @@ import numpy as np
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
-from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.search.duplicate_probability import duplicate_probabilities
+from skipthought_tf.search.hits import LIKELY
 from skipthought_tf.search.ivf import CompactVectors, IvfIndex
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals, headline_terms
-from skipthought_tf.search.signal_weights import Weights, weights_of
 from skipthought_tf.search.table import ROW, PassageTable, dates_of, vectors_of
 
-# Unless the user sets a limit, a pair is listed if it has this probability, or is a near copy.
-_DEFAULT_PROBABILITY = 0.08
+# Unless the user sets a limit, a pair is listed if it is likely, or is a near copy.
 _NEAR_COPY_COSINE, _NEAR_COPY_SHARED_TERMS = 0.7, 0.8
 # A pair joins two groups only if their mean centred cosine is at least this share of the pair's.
 _GROUP_COSINE_SHARE = 0.8
@@ -55,16 +54,11 @@ class Link(NamedTuple):
 
 
 def find_duplicates(
-    table: PassageTable,
-    model: SentenceEncoder,
-    where: str | None,
-    threshold: float | None,
-    probability: float | None,
+    table: PassageTable, threshold: float | None, probability: float | None
 ) -> list[list[ScoredRow]]:
     """Return the groups, likeliest first. A document is named by the row of its first passage."""
-    finder = DuplicateFinder(table, weights_of(model, is_report=True))
-    chosen = np.flatnonzero(np.isin(finder.rows, list(table.per_document(ROW, where).values())))
-    groups = finder.groups(finder.pairs(chosen), threshold, probability)
+    finder = DuplicateFinder(table)
+    groups = finder.groups(finder.pairs(), threshold, probability)
     return [[each._replace(row=int(finder.rows[each.row])) for each in group] for group in groups]
 
 
@@ -72,14 +66,13 @@ class DuplicateFinder:
     """All documents of a table, in memory and numbered in the order of their ids.
 
     A document is compared as a whole, with its passages' terms joined and their vectors summed.
-    Top candidates and the mean vector are the whole collection's, so a filter changes no figure.
 
     Attributes:
         rows: The row of each document's first passage.
     """
 
-    def __init__(self, table: PassageTable, weights: Weights) -> None:
-        self._table, self._weights = table, weights
+    def __init__(self, table: PassageTable) -> None:
+        self._table = table
         ids = sorted(first_rows := table.per_document(ROW))
         self.rows = np.array([first_rows[name] for name in ids], np.int64)
         stored = table.take(self.rows.tolist(), ["text_digest"], dated=True)
@@ -95,39 +88,15 @@ class DuplicateFinder:
             self._vectors[[numbers[name] for name in names]] = block
         self._mean = (total / count).astype(np.float32)
 
-    def neighbours(self, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return these documents' top candidates and their cosines, padded with `NOTHING`."""
-        return IvfIndex(self._vectors).nearest(documents, TOP_CANDIDATES)
-
-    def signals(self, document: int, candidates: np.ndarray) -> Signals:
-        """Return the ranking signals of some candidates, with this document as the query."""
-        keywords = self._keywords[document]
-        terms = keywords.split()
-        query = ParsedQuery(
-            "",
-            is_report=True,
-            terms=terms,
-            typed_terms=terms,
-            headline=list(headline_terms(keywords)),
-            vector=self._vectors[document],
-            date=self._dates[document],
-        )
-        others, vectors = self._keywords[candidates].tolist(), self._vectors[candidates]
-        return Signals(self._table, query, candidates, others, vectors, self._dates[candidates])
-
-    def pairs(self, chosen: np.ndarray) -> Pairs:
-        """Return every pair of the chosen documents in which one is a neighbour of the other."""
-        top, cosines = self.neighbours(chosen)
-        near = top
-        if len(chosen) < len(self.rows):
-            among_chosen = IvfIndex(self._vectors.subset(chosen))
-            near, cosines = among_chosen.nearest(np.arange(len(chosen)), TOP_CANDIDATES)
+    def pairs(self) -> Pairs:
+        """Return every pair of documents in which one is a neighbour of the other."""
+        near, cosines = IvfIndex(self._vectors).nearest(np.arange(len(self.rows)), TOP_CANDIDATES)
         own, _ = found = np.nonzero(near != NOTHING)
-        ends = np.sort([chosen[own], chosen[near[found]]], axis=0)
+        ends = np.sort([own, near[found]], axis=0)
         _, distinct = np.unique(ends[0] * len(self.rows) + ends[1], return_index=True)
         first, second = ends[:, distinct]
         are_copies = self._digests[first] == self._digests[second]
-        probabilities = self._probabilities(first, second, chosen, top)
+        probabilities = self._probabilities(first, second, near)
         centred = self._centred_cosines(first, second, cosines[found][distinct])
         probabilities[are_copies] = centred[are_copies] = 1
         return Pairs(probabilities, centred, first, second)
@@ -141,34 +110,40 @@ class DuplicateFinder:
         if threshold is None and probability is None:
             kept = pairs.centred_cosine >= _NEAR_COPY_COSINE
             kept[kept] = [*map(self._share_most_terms, pairs.first[kept], pairs.second[kept])]
-            # The very same title is more often a form's than a duplicate's.
-            for pair in np.flatnonzero(pairs.probability >= _DEFAULT_PROBABILITY):
-                one, other = self._keywords[[pairs.first[pair], pairs.second[pair]]]
-                kept[pair] |= headline_terms(one) != headline_terms(other)
+            kept |= pairs.probability >= LIKELY
         if not threshold:
             min_cosine = _GROUP_COSINE_SHARE * pairs.centred_cosine
         links = map(Link, *(each[kept].tolist() for each in (*pairs, min_cosine)))
         return group_links(links, self._centred_vector)
 
-    def _probabilities(
-        self, first: np.ndarray, second: np.ndarray, chosen: np.ndarray, top: np.ndarray
-    ) -> np.ndarray:
+    def _probabilities(self, first: np.ndarray, second: np.ndarray, top: np.ndarray) -> np.ndarray:
         """Return the geometric mean of each pair's two probabilities, with either as the query."""
         queries, partners = np.concatenate([first, second]), np.concatenate([second, first])
         order = np.argsort(queries)
-        by_query = np.split(order, np.searchsorted(queries[order], chosen[1:]))
+        by_query = np.split(order, np.searchsorted(queries[order], np.arange(1, len(top))))
         probabilities = np.zeros(len(queries))
-        documents = progress_bar(chosen, desc="Ranking", unit=" documents", delay=2)
+        documents = progress_bar(range(len(top)), desc="Ranking", unit=" documents", delay=2)
         for document, its_top, its_pairs in zip(documents, top, by_query, strict=False):
             if len(its_pairs):
-                candidates = np.union1d(its_top[its_top != NOTHING], partners[its_pairs])
-                signals = self.signals(document, candidates)
-                if its_top[0] != NOTHING:
-                    signals.is_top = (candidates[:, np.newaxis] == its_top).any(axis=1)
-                of_candidates = signals.duplicate_probabilities(signals.scores(self._weights))
-                positions = np.searchsorted(candidates, partners[its_pairs])
-                probabilities[its_pairs] = of_candidates[positions]
+                probabilities[its_pairs] = self._as_query(document, partners[its_pairs], its_top)
         return np.sqrt(probabilities.reshape(2, -1).prod(axis=0))
+
+    def _as_query(self, document: int, candidates: np.ndarray, top: np.ndarray) -> np.ndarray:
+        """Return the probability that each candidate, of which some are `top`, is its duplicate."""
+        keywords = self._keywords[document]
+        query = ParsedQuery(
+            "",
+            is_report=True,
+            terms=keywords.split(),
+            headline=list(headline_terms(keywords)),
+            vector=self._vectors[document],
+            date=self._dates[document],
+        )
+        others, vectors = self._keywords[candidates].tolist(), self._vectors[candidates]
+        signals = Signals(self._table, query, candidates, others, vectors, self._dates[candidates])
+        is_copy = self._digests[candidates] == self._digests[document]
+        signals.is_top = (candidates[:, np.newaxis] == top).any(axis=1) & ~is_copy
+        return duplicate_probabilities(query, signals, self._table.word_counts)
 
     def _centred_vector(self, document: int) -> np.ndarray:
         """Return a vector less the collection's mean, so that one threshold suits any model."""

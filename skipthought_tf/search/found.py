@@ -33,9 +33,6 @@ def document_hits(
         excerpt_of = of_html if stored and stored.html_start(row["text"]) is not None else of_text
         excerpt = excerpt_of(row["text"], row["title"], row["keywords"])
         line, section = located(row["outline"], excerpt.line)
-        probability = each.probability
-        if probability is not None and row["text_digest"] == query.text_digest:
-            probability = 1.0
         hit = DocumentHit(
             row["text"],
             row["id"],
@@ -46,10 +43,10 @@ def document_hits(
             excerpt.matched,
             section,
             line,
-            probability,
+            each.probability,
             page=page_at(row["outline"], excerpt.line),
             only_similar=each.only_similar,
-            band=band_of(probability),
+            band=band_of(each.probability),
         )
         hits.append(hit._replace(url=links.url_of(hit, index.settings)))
     return hits

@@ -10,7 +10,7 @@ _SHOWN = 60  # Characters of a text in a hit's repr.
 
 Band = Literal["likely", "possible", "nothing similar"]
 # The least probabilities of a duplicate that count as likely and as possible.
-LIKELY, POSSIBLE = 0.08, 0.02
+LIKELY, POSSIBLE = 0.1, 0.01
 
 
 class QueryError(SkipThoughtError):

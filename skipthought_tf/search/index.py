@@ -38,7 +38,13 @@ from skipthought_tf.search.passages import (
     split_passages,
     unit_vectors,
 )
-from skipthought_tf.search.queries import ParsedQuery, parse_literally, parse_query
+from skipthought_tf.search.queries import (
+    ParsedQuery,
+    bare_text,
+    parse_literally,
+    parse_query,
+    parse_report,
+)
 from skipthought_tf.search.ranking import Mode, Ranker, Ranking, ScoredRow
 from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings, id_prefix
@@ -106,6 +112,7 @@ class Index(Generic[AnyHit]):
         self.path = Path(path)
         self._folder = IndexFolder(self.path)
         self._versions = Versions(model, self._folder)
+        self._latest_groups: dict[tuple[Any, ...], list[list[ScoredRow]]] = {}
         if (settings := self._folder.settings()).kind != self._KIND:
             other = SearchIndex if settings.kind == SENTENCE_INDEX else DocumentIndex
             raise SkipThoughtError(f"{path} is a {settings.kind}. Open it as a {other.__name__}.")
@@ -476,7 +483,7 @@ class Index(Generic[AnyHit]):
                 collection's mean vector is subtracted. A hit's `score` is its highest in its group.
             probability: The least, such as 0.05. With neither limit, the groups are those that
                 are likely, and near copies.
-            where: As for `search`. Only these documents are listed.
+            where: As for `search`. A group is listed whole if any of its documents meets it.
         """
         _check_positive(top=top)
         for name, limit in (("threshold", threshold), ("probability", probability)):
@@ -484,14 +491,26 @@ class Index(Generic[AnyHit]):
                 raise QueryError(f"{name} must be above 0 and at most 1. Received: {limit}.")
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
-            chosen, model = build_filter(where, index), self._versions.current(index.settings)
-            groups = find_duplicates(index.table, model, chosen, threshold, probability)
+            chosen, groups = build_filter(where, index), self._groups(index, threshold, probability)
+            if chosen:
+                rows = set(index.table.rows_where(chosen).tolist())
+                groups = [group for group in groups if any(each.row in rows for each in group)]
             if not (groups := groups[:top]):
                 _explain_filter(index, chosen)
             hits = iter(document_hits(index, [each for group in groups for each in group]))
             return [[next(hits) for _ in group] for group in groups]
 
         return self._folder.read(answer)
+
+    def _groups(
+        self, index: Snapshot, threshold: float | None, probability: float | None
+    ) -> list[list[ScoredRow]]:
+        """Return all groups of duplicates. The latest are kept, for another page or filter."""
+        key = index.table.path, index.table.version, threshold, probability
+        if (groups := self._latest_groups.get(key)) is None:
+            groups = find_duplicates(index.table, threshold, probability)
+            self._latest_groups = {key: groups}
+        return groups
 
     def _candidates(self, text: str, document_id: str | None) -> tuple[bool, list[str], np.ndarray]:
         """Return whether a query is a report, its candidates and their signals, to fit weights."""
@@ -520,11 +539,11 @@ class Index(Generic[AnyHit]):
             if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
                 return ParsedQuery(text)
             analyser, counts = index.analyser_for(text), index.table.word_counts
-            if not (report or mode == "vectors"):
-                return parse_query(text, analyser, counts, correct)
-            query = parse_literally(text, analyser, counts)
-            query.is_report |= report
-            return query
+            if report:
+                return parse_report(text, analyser, counts)
+            if mode == "vectors":
+                return parse_literally(text, analyser, counts)
+            return parse_query(text, analyser, counts, correct)
 
         asked = []
         for text in texts:
@@ -552,15 +571,15 @@ class Index(Generic[AnyHit]):
         """Return a stored document as a query."""
         table, ids = index.table, self._stored(index, [document_id])
         rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
-        own = table.take(rows, ["text", "vector", "text_digest"], dated=True)
+        own = table.take(rows, ["text", "vector"], dated=True)
         text = "\n\n".join(own["text"].to_pylist())
-        is_html = "<" in text and next(table.documents(ids)).html_start(text) is not None
-        analyser = index.html_analyser if is_html else index.analyser
+        document = next(table.documents(ids))
+        analyser = index.analyser if document.html_start(text) is None else index.html_analyser
         query = parse_literally(text, analyser, table.word_counts)
         query.is_report, query.own_rows = True, frozenset(rows)
         query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
         query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
-        query.text_digest = own["text_digest"].drop_null()[0].as_py()
+        query.bare_text = bare_text(document)
         return query
 
     def _ranker(self, index: Snapshot, mode: Mode, where: Where, exact: bool) -> Ranker:

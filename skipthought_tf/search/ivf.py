@@ -1,8 +1,7 @@
 """Finding the nearest neighbours of every vector in a collection, in about linear time."""
 
-import copy
 import warnings
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -36,12 +35,6 @@ class CompactVectors:
 
     def __setitem__(self, rows: Any, vectors: np.ndarray) -> None:
         self._values[rows] = np.rint(vectors * _SCALE)
-
-    def subset(self, rows: np.ndarray) -> Self:
-        """Return a copy that has only these rows."""
-        subset = copy.copy(self)
-        subset._values = self._values[rows]
-        return subset
 
     def are_zeros(self) -> np.ndarray:
         """Return whether each row is all zeros."""

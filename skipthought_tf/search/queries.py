@@ -24,6 +24,8 @@ _STOP_WORD_SHARE, _FEW_PASSAGES = 0.25, 50
 _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
+_PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
+_MOST_LOG_LINES, _FIRST_LOG_LINES = 10, 3
 
 
 class QueryWord(NamedTuple):
@@ -39,10 +41,11 @@ class ParsedQuery:
 
     Attributes:
         text: The text that is searched. It has the corrected and completed words, and also the
-            typed ones that the index has.
+            typed ones that the index has. Of a pasted report's long log, it has only the ends.
         words: What a document must hold in order to match. A report has none.
         terms: The analyser's terms of that text.
-        typed_terms: The terms as they were typed, if a document could contain them all.
+        typed_terms: The terms as they were typed, if a document could contain them all. For a
+            report, those of its whole text.
         headline: The terms of the first line.
         keywords: The terms that are worth looking up, each with its IDF.
         compounds: Longer indexed terms that contain one of the query's words, or complete it.
@@ -51,7 +54,7 @@ class ParsedQuery:
         vector: The text's vector, of length 1, or zeros.
         date: When a report was filed. A pasted one is later than all others.
         own_rows: If the query is a stored document, its rows, which are never hits.
-        text_digest: The digest that a stored copy of the text would have.
+        bare_text: The whole text without its white space, by which a copy of it is known.
         corrected: The query with its spelling corrected, if any word was.
         completed: The query with its last word completed, if it was.
         has_unquoted_words: Whether it has words besides its phrases.
@@ -70,7 +73,7 @@ class ParsedQuery:
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
     date: float = math.inf
     own_rows: frozenset[int] = frozenset()
-    text_digest: int = -1
+    bare_text: str = ""
     words: Sequence[QueryWord] = ()
     corrected: str | None = None
     completed: str | None = None
@@ -90,10 +93,36 @@ def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> Parsed
     keywords = _without_stop_words(terms, counts)
     rarest = sorted(keywords, key=lambda term: (-keywords[term], term))[:_MOST_KEYWORDS]
     chosen = {term: keywords[term] for term in [*terms[:length], *rarest] if term in keywords}
-    digest = StoredDocument("", "", [text], {}).text_digest
     return ParsedQuery(
-        text, is_report(text), terms, terms, terms[:length], chosen, text_digest=digest
+        text, is_report(text), terms, terms, terms[:length], chosen, bare_text=_bare(text)
     )
+
+
+def parse_report(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
+    """Parse a pasted report. A long stack trace or log would drown its words, so it is cut."""
+    lines = text.strip().split("\n")
+    logged = [n for n, line in enumerate(lines) if n and _is_log_line(line)]
+    cut = set(logged[_FIRST_LOG_LINES:-1] if len(logged) > _MOST_LOG_LINES else ())
+    kept = "\n".join(line for n, line in enumerate(lines) if n not in cut) if cut else text
+    query = parse_literally(kept, analyser, counts)
+    query.is_report = True
+    if cut:
+        query.typed_terms, query.bare_text = analyser.terms(text), _bare(text)
+    return query
+
+
+def bare_text(document: StoredDocument) -> str:
+    """Return a document's text without white space, and without a title that is its file's name."""
+    return _bare("".join(document.parts) if document.is_untitled else document.text)
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split())
+
+
+def _is_log_line(line: str) -> bool:
+    """Return whether most of a line is paths, numbers and code, and not plain words."""
+    return line.isascii() and 2 * len("".join(_PLAIN_WORD.findall(line))) < len(_bare(line))
 
 
 def parse_query(
@@ -104,7 +133,7 @@ def parse_query(
     If `correct`, also correct its spelling and complete its last word.
     """
     if is_report(text):
-        return parse_literally(text, analyser, counts)
+        return parse_report(text, analyser, counts)
     pieces = PHRASE.split(text)
     unquoted, speller = " ".join(pieces[::2]), Speller(analyser, counts)
     words = [word for word in dict.fromkeys(_WORD.findall(unquoted)) if not UNSPACED.search(word)]

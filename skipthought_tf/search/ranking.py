@@ -6,15 +6,16 @@ were asked for, except in how far it goes, so a longer list only adds to its end
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
+from skipthought_tf.search.duplicate_probability import duplicate_probabilities
 from skipthought_tf.search.matches import Matches, SortKey
-from skipthought_tf.search.queries import ParsedQuery
+from skipthought_tf.search.queries import ParsedQuery, bare_text
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
 from skipthought_tf.search.signal_weights import Weights, base_share, weights_of
 from skipthought_tf.search.table import (
@@ -32,9 +33,9 @@ Mode = Literal["hybrid", "vectors", "keywords"]
 _DEPTH = 50  # How many candidates each of the two searches returns, at least.
 _FEWEST_DOCUMENTS = 10  # The searches go deeper until the candidates are from so many.
 _RELIABLE_SHARE = 1 / 3  # Of an approximate search's results, the first that are seldom wrong.
-# A hit that is only similar needs this share of the best candidate's BM25 score, or of the lead
-# that its cosine has over a typical document's.
-_USEFUL_BM25, _USEFUL_LEAD = 1 / 3, 1 / 2
+# A hit that is only similar needs a share of the best candidate's closeness: a small one to be
+# among the first hits of the whole index, and a large one to come after them or under a filter.
+_FIRST_HITS, _CLOSENESS_OF_FIRST, _CLOSENESS_OF_LATER = 10, 0.15, 0.5
 _DEPTH_GROWTH = 4
 _QUERIES_PER_PASS = 2048
 
@@ -62,6 +63,7 @@ class Candidates(NamedTuple):
         ids: The id of each one's document.
         is_allowed: Which meet the filter. A report's top candidates are there even if they do not.
         bm25: Each one's score in the keyword search, or 0 if that did not find it.
+        is_copy: Which are from a document that has the very text of a report.
     """
 
     rows: list[int]
@@ -69,6 +71,7 @@ class Candidates(NamedTuple):
     signals: Signals
     is_allowed: np.ndarray
     bm25: np.ndarray
+    is_copy: np.ndarray
 
 
 @dataclass
@@ -129,14 +132,17 @@ class Ranker:
         stored = self.table.take(rows, ["id", "keywords", "vector"], dated=query.is_report)
         ids, keywords = stored["id"].to_pylist(), stored["keywords"].to_pylist()
         _, documents = np.unique(np.array(ids, object), return_inverse=True)
-        signals = Signals(
-            self.table, query, documents, keywords, vectors_of(stored), dates_of(stored)
-        )
+        is_copy, dates = self._are_copies(query, ids, keywords), dates_of(stored)
+        if is_copy.any() and not query.own_rows:  # It was filed when its first copy was.
+            query = replace(query, date=float(np.fmin.reduce(dates[is_copy])))
+        signals = Signals(self.table, query, documents, keywords, vectors_of(stored), dates)
         signals.is_top = np.isin(rows, [*matched][:_DEPTH])
         # The approximate vector search is reliable only in its first results.
-        signals.is_top[np.argsort(-signals.cosine, kind="stable")[:TOP_CANDIDATES]] = True
+        by_cosine = np.argsort(-signals.cosine, kind="stable")
+        signals.is_top[by_cosine[~is_copy[by_cosine]][:TOP_CANDIDATES]] = True
+        signals.is_top &= ~is_copy
         scores = np.array([bm25.get(row, 0.0) for row in rows])
-        return Candidates(rows, ids, signals, np.isin(rows, [*allowed]), scores), is_all
+        return Candidates(rows, ids, signals, np.isin(rows, [*allowed]), scores, is_copy), is_all
 
     def weights(self, query: ParsedQuery) -> Weights:
         """Return the weights of the signals for this kind of query."""
@@ -209,29 +215,57 @@ class Ranker:
         depth = _DEPTH
         while True:
             candidates, is_all = self.candidates(query, where, depth)
-            rows, ids, signals, is_listed, _ = candidates
-            found = np.array(ids if self.by_document else rows)[is_listed]
+            rows, ids, signals, is_allowed, _, is_copy = candidates
+            found = np.array(ids if self.by_document else rows)[is_allowed]
             if is_all or len(set(found)) >= _FEWEST_DOCUMENTS:
                 break
             depth *= _DEPTH_GROWTH  # The candidates were all passages of a few long documents.
         if not rows:
             return []
-        if matches is not None:
-            is_listed = is_listed & (matches.include(rows) | self._are_useful(query, candidates))
         scores = signals.scores(self.weights(query))
-        order = self._order(scores, ids, is_listed)
+        if is_copy.any():
+            scores[is_copy] = scores.max() + 1
+        order = self._order(scores, ids, is_allowed)
+        if matches is not None:
+            order = self._useful(order, matches.include(rows), self._closeness(query, candidates))
         if not (query.is_report and self.by_document):
             return [ScoredRow(rows[n], float(scores[n])) for n in order]
-        probabilities = signals.duplicate_probabilities(scores)
+        probabilities = duplicate_probabilities(query, signals, self.table.word_counts)
+        probabilities[is_copy] = 1
         return [ScoredRow(rows[n], float(scores[n]), float(probabilities[n])) for n in order]
 
-    def _are_useful(self, query: ParsedQuery, candidates: Candidates) -> np.ndarray:
-        """Return which candidates are worth listing even if they lack one of the query's words."""
-        if self.table.document_numbers.max() < _FEWEST_DOCUMENTS:
-            return candidates.is_allowed  # So few documents do not show what is typical.
+    def _closeness(self, query: ParsedQuery, candidates: Candidates) -> np.ndarray:
+        """Return each candidate's share of the best BM25 score, or of the best cosine's lead.
+
+        The lead is over a typical document's cosine, and the larger of the two shares counts.
+        """
         typical = self.table.mean_vector @ self.table.padded(query.vector)
-        lead, bm25 = candidates.signals.cosine - typical, candidates.bm25
-        return (lead > _USEFUL_LEAD * max(lead.max(), 0)) | (bm25 > _USEFUL_BM25 * bm25.max())
+        both = np.stack([candidates.bm25, candidates.signals.cosine - typical])
+        return (both / both.max(axis=1, keepdims=True).clip(1e-6)).max(axis=0)
+
+    def _useful(self, order: list[int], is_match: np.ndarray, closeness: np.ndarray) -> list[int]:
+        """Return the ordered candidates without those that are neither matches nor close."""
+        if self.table.document_numbers.max() < _FEWEST_DOCUMENTS:
+            return order  # So few documents do not show what is typical.
+        kept: list[int] = []
+        for each in order:
+            is_first = len(kept) < _FIRST_HITS and not self.where
+            least = _CLOSENESS_OF_FIRST if is_first else _CLOSENESS_OF_LATER
+            if is_match[each] or closeness[each] >= least:
+                kept.append(each)
+        return kept
+
+    def _are_copies(self, query: ParsedQuery, ids: list[str], keywords: list[str]) -> np.ndarray:
+        """Return which candidates' documents have a report's text, whatever its white space."""
+        copies = set()
+        if query.is_report and self.by_document:
+            terms = set(query.typed_terms)
+            # A first line may be a file's name, which is no part of the text.
+            bodies = ((each.partition("\n")[2] or each).split() for each in keywords)
+            possible = {n for n, body in zip(ids, bodies, strict=True) if terms.issuperset(body)}
+            documents = self.table.documents(possible)
+            copies = {each.id for each in documents if bare_text(each) == query.bare_text}
+        return np.array([name in copies for name in ids], bool)
 
     def _order(self, scores: np.ndarray, ids: list[str], is_kept: np.ndarray) -> list[int]:
         """Return the positions of the hits among the candidates, best first."""

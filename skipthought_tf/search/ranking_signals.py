@@ -1,29 +1,29 @@
-"""The signals that rank a query's candidates, and the probability that one is a duplicate.
+"""The signals that rank a query's candidates.
 
 No signal is stored. Each comes from exact word counts and from the candidates themselves, so a
 score does not depend on the updates that led to the index.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
 from skipthought_tf.search.character_ngrams import Ngrams, character_ngrams
 from skipthought_tf.search.queries import ParsedQuery
-from skipthought_tf.search.signal_weights import CALIBRATION, Weights
+from skipthought_tf.search.signal_weights import Weights
 from skipthought_tf.search.table import PassageTable
 
-# How many of a report's candidates share the probability of being its duplicate.
+# How many of a report's nearest vectors are among its top candidates.
 TOP_CANDIDATES = 20
 
 # BM25's saturation of term frequency, its length normalisation, and its saturation in the query.
 _K1, _B, _K3 = 0.7, 0.5, 2.0
 _CROWDING_NEIGHBOURS = 10
 _GAP_UNIT, _UNDATED_GAP_SHARE = 10, 0.25
-# In a large tracker, reports with this few between them are mostly a series of tasks.
-_SERIES_GAP, _LARGE_TRACKER = 2, 5000
+# A headline's overlap of at least this much is discounted if more top candidates have it too.
+_STRONG_OVERLAP, _MOST_WITH_HEADLINE = 0.5, 3
 
 
 class Signals:
@@ -40,7 +40,8 @@ class Signals:
 
     Attributes:
         is_top: Which candidates a report's crowding and probabilities are measured against. They
-            are chosen without regard to any filter, so that a filter changes no figure.
+            are chosen without regard to any filter, so that a filter changes no figure, and no copy
+            of the report is among them.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Signals:
         dates: np.ndarray,
     ) -> None:
         self._table, self._counts, self._query = table, table.word_counts, query
-        self._documents, self._keywords = documents, keywords
+        self.documents, self._keywords = documents, keywords
         self._vectors, self._dates = vectors, dates
         self.is_top = np.ones(len(documents), bool)
 
@@ -65,36 +66,19 @@ class Signals:
         """Return each candidate's score, which is the weighted sum of its signals."""
         return self.matrix(weights) @ [*weights.values()]
 
-    def duplicate_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Return the probability that each candidate is a duplicate of the query.
-
-        A logistic regression gives that of the best candidate. It falls from there as a softmax
-        over the scores does.
-        """
-        best, features = self.calibration_features(scores)
-        logit = sum(weight * features[name] for name, weight in CALIBRATION.items())
-        return expit(logit) * np.exp(np.minimum(scores - scores[best], 0))
-
-    def calibration_features(self, scores: np.ndarray) -> tuple[int, dict[str, float]]:
-        """Return the position of the best candidate, and the logistic regression's inputs.
-
-        `share` is the logarithm of its softmax probability among the top documents, and `series`
-        is whether it was filed next to the query in a large tracker.
-        """
-        top = np.flatnonzero(self.is_top)
-        # Documents break ties, since the order of the rows depends on past updates.
-        top = top[np.lexsort((self._documents[top], -scores[top].round(5)))]
-        _, best_passages = np.unique(self._documents[top], return_index=True)
-        top = top[np.sort(best_passages)[:TOP_CANDIDATES]]
-        best = int(top[0])
-        share = -np.log(np.exp(scores[top] - scores[best]).sum())
-        is_series = self._between[best] <= _SERIES_GAP and self._counts.passages >= _LARGE_TRACKER
-        return best, {"bias": 1.0, "share": float(share), "series": float(is_series)}
-
     @cached_property
     def cosine(self) -> np.ndarray:
         """The cosine between each candidate's vector and the query's."""
         return np.vecdot(self._vectors, self._table.padded(self._query.vector))
+
+    @property
+    def centred_cosine(self) -> np.ndarray:
+        """The cosine once the collection's mean vector is subtracted from both vectors."""
+        mean = self._table.mean_vector
+        own, others = self._table.padded(self._query.vector) - mean, self._vectors - mean
+        lengths = np.sqrt(np.vecdot(others, others) * (own @ own))
+        has_vectors = self._vectors.any(axis=1) & self._query.vector.any()
+        return has_vectors * np.vecdot(others, own) / lengths.clip(1e-9)
 
     @property
     def letters(self) -> np.ndarray:
@@ -121,16 +105,24 @@ class Signals:
             [unique in each and terms <= {*each.split()} for each in self._keywords], float
         )
 
-    @property
+    @cached_property
     def headline(self) -> np.ndarray:
-        """The overlap of each first line with the query's, as a Tversky index weighted by IDF."""
-        own, others = set(self._query.headline), list(map(headline_terms, self._keywords))
-        idf = self._counts.idf
+        """The overlap of each first line with the query's, as a Tversky index weighted by IDF.
+
+        A strong overlap that many top candidates have, as with a form's title, counts for little.
+        """
+        own, others = frozenset(self._query.headline), list(map(headline_terms, self._keywords))
+        in_common, idf = [own & other for other in others], self._counts.idf
+        among_top = Counter(each for each, top in zip(in_common, self.is_top, strict=True) if top)
         own_weight = sum(map(idf, own))
         overlaps = np.zeros(len(others))
-        for position, other in enumerate(others):
-            if shared := sum(map(idf, own & other)):
-                overlaps[position] = shared / (0.75 * own_weight + 0.25 * sum(map(idf, other)))
+        for position, (other, shared) in enumerate(zip(others, in_common, strict=True)):
+            if shared:
+                overlap = sum(map(idf, shared)) / (0.75 * own_weight + 0.25 * sum(map(idf, other)))
+                if overlap >= _STRONG_OVERLAP:
+                    alike = sum(count for terms, count in among_top.items() if shared <= terms)
+                    overlap *= _MOST_WITH_HEADLINE / max(alike, _MOST_WITH_HEADLINE)
+                overlaps[position] = overlap
         return overlaps
 
     @property
@@ -138,7 +130,7 @@ class Signals:
         """The mean cosine with the nearest top candidates. It is high for a filled-in template."""
         # A matrix product would wake BLAS's threads, which then spin while Lance needs the cores.
         cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_top])
-        cosines[self._documents[:, np.newaxis] == self._documents[self.is_top]] = 0
+        cosines[self.documents[:, np.newaxis] == self.documents[self.is_top]] = 0
         nearest = np.sort(cosines, axis=1)[:, -_CROWDING_NEIGHBOURS:]
         return nearest.sum(axis=1) / _CROWDING_NEIGHBOURS
 
@@ -149,10 +141,11 @@ class Signals:
         Duplicates tend to be filed close together. An unknown gap counts as a typical one.
         """
         typical = _UNDATED_GAP_SHARE * self._counts.passages
-        return np.log1p(np.where(np.isnan(self._between), typical, self._between) / _GAP_UNIT)
+        return np.log1p(np.where(np.isnan(self.between), typical, self.between) / _GAP_UNIT)
 
     @cached_property
-    def _between(self) -> np.ndarray:
+    def between(self) -> np.ndarray:
+        """How many documents were filed between each candidate and the query, or NaN."""
         return self._table.count_filed_between(self._query.date, self._dates)
 
     @cached_property

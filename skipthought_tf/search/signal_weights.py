@@ -23,9 +23,6 @@ WEIGHTS: dict[str, dict[str, Weights]] = {
         "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
     },
 }
-# The logistic regression that gives the probability that a report's best candidate is its
-# duplicate. It was fitted by `benchmarks/search_duplicates.py fit`.
-CALIBRATION = {"bias": -2.12, "share": 1.33, "series": -0.93}
 
 
 def weights_of(model: SentenceEncoder, is_report: bool) -> Weights:

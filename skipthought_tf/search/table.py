@@ -46,7 +46,7 @@ _TERMS_AS_GIVEN: dict[str, Any] = {
     "ascii_folding": False,
 }
 _DOCUMENT_FIELDS = ("id", "title", "parts", "columns")
-_SHOWN_FIELDS = ("id", "title", "text", "keywords", "text_digest", "columns", "outline")
+_SHOWN_FIELDS = ("id", "title", "text", "keywords", "columns", "outline")
 
 
 class PassageTable:

@@ -195,10 +195,13 @@ def test_export_refuses_a_model_whose_runtimes_disagree(encoder, tmp_path):
 
 
 def test_tickets_that_differ_only_in_a_signature_are_no_duplicates(encoder, tickets, tmp_path):
-    rows = tickets.assign(title=np.where(tickets.id.str.startswith("signed"), "Contact form", ""))
+    notes = [f"A guest wrote in.\n--\n{text}" for text in ODD.values() if "--" not in text]
+    others = pd.DataFrame({"id": [f"signed {n}" for n in range(len(notes))], "body": notes})
+    rows = pd.concat([tickets, others], ignore_index=True)
+    rows["title"] = np.where(rows.id.str.startswith("signed"), "Contact form", "")
     index = st.DocumentIndex.build(encoder, rows, tmp_path / "index")
     listed = [
-        ["signed", "signed too"] in [[hit.document_id for hit in group] for group in groups]
+        any({"signed", "signed too"} <= {hit.document_id for hit in group} for group in groups)
         for groups in (index.duplicates(), index.duplicates(threshold=0.5))
     ]
     assert listed == [False, True]

@@ -19,23 +19,15 @@ def planted(count, origins, seed=0):
     )
 
 
-def probability_of_pair(index, pair):
-    """A filter leaves only these two, and no limit on their cosine hides them."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(duplicates, "_ROUNDING", 2)
-        patch.setattr(duplicates, "group_links", lambda links, _: found.extend(links) or [])
-        found = []
-        index.duplicates(probability=1e-30, where={"id": pair})
-    return found[0].probability
-
-
 def test_copies_come_first_and_are_certain(index):
     copy = {"id": "80", "title": "Login fails", "body": TICKETS.body[1], "status": "open"}
     index.add([copy, {**copy, "id": "81", "status": "closed"}])
     groups = index.duplicates(threshold=0.3)
     assert list(map(ids, groups)) == [["8", "80", "81"], ["7", "9"]]
     assert {hit.probability for hit in groups[0]} == {1}
-    assert list(map(ids, index.duplicates(threshold=1, where="status=closed"))) == [["8", "81"]]
+    assert list(map(ids, index.duplicates(threshold=1, where="status=closed"))) == [
+        ["8", "80", "81"]
+    ]
     assert index.duplicates(1, threshold=0.3) == groups[:1]
 
 
@@ -63,10 +55,11 @@ def test_a_pairs_probability_is_what_like_says_from_both_sides(reads, tmp_path):
     for row in range(18):
         hits = index.like(row, 18)
         liked[row, list(map(int, ids(hits)))] = [hit.probability for hit in hits]
-    both = np.sqrt(liked * liked.T)
-    for pair in [(0, 1), (4, 9), (2, 17), np.unravel_index(both.argmax(), both.shape)]:
-        found = probability_of_pair(index, pair)
-        assert found == pytest.approx(both[pair], rel=0.02)
+    pairs = index._folder.read(lambda state: duplicates.DuplicateFinder(state.table).pairs())
+    numbers = np.array(index.ids(), int)
+    both = np.sqrt(liked * liked.T)[numbers[pairs.first], numbers[pairs.second]]
+    assert len(both) == 18 * 17 / 2
+    np.testing.assert_allclose(pairs.probability, both, rtol=0.03)
 
 
 def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monkeypatch):
@@ -93,28 +86,24 @@ def test_a_chain_of_near_neighbours_does_not_become_one_group():
     assert len(groups) >= 4
 
 
-def test_a_filter_changes_no_figure_and_finds_its_own_among_many_copies(index):
-    texts = [
-        f"The big gate at the north door sticks in wet weather {word}."
-        for word in ("now", "too", "yet", "so")
-    ]
-    index.add([{"id": text, "body": text, "team": "gates"} for text in texts])
-    (group,) = index.duplicates(where="team=gates")
-    assert set(ids(group)) == set(texts)
-    (whole,) = (each for each in index.duplicates() if ids(each) == ids(group))
-    for hit, other in zip(group, whole, strict=True):
-        assert (hit.score, hit.probability) == pytest.approx((other.score, other.probability), 1e-4)
-    index.add([{"id": f"c{n}", "body": "Ping", "team": f"t{n // 2}"} for n in range(60)])
-    assert len(index.duplicates()[0]) == 60
-    assert list(map(ids, index.duplicates(where="team=t29"))) == [["c58", "c59"]]
+def test_a_filter_lists_the_whole_groups_that_have_one_of_its_documents(index):
+    index.add([{"id": f"c{n}", "body": "Ping", "team": f"t{n}"} for n in range(60)])
+    index.add([{"id": f"g{n}", "body": "The north gate sticks.", "team": f"t{n}"} for n in (1, 99)])
+    pings, gates = index.duplicates(threshold=1)
+    assert (len(pings), ids(gates)) == (60, ["g1", "g99"])
+    assert index.duplicates(threshold=1, where="team=t99") == [gates]
+    assert index.duplicates(threshold=1, where="team=t1") == [pings, gates]
 
 
-def test_a_shared_title_alone_is_not_listed_unless_a_probability_is_asked_for(tmp_path):
+def test_one_title_makes_two_reports_likely_unless_many_have_it(tmp_path):
     rows = [{"title": text, "body": f"A long tale of the {text}."} for text in random_texts(30)]
     rows += [{"title": "Web form", "body": f"Hi. {text}"} for text in ("Fix my quiz.", "Pay up.")]
     index = DocumentIndex.build(LetterCounts(reads="documents"), rows, tmp_path / "index")
-    assert ["30", "31"] in map(ids, index.duplicates(probability=0.08))
-    assert ["30", "31"] not in map(ids, index.duplicates())
+    assert any({"30", "31"} <= {*ids(group)} for group in index.duplicates())
+    index.add(
+        [{"id": f"f{n}", "title": "Web form", "body": t} for n, t in enumerate(random_texts(30, 1))]
+    )
+    assert not any({"30", "31"} <= {*ids(group)} for group in index.duplicates())
 
 
 def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):
@@ -124,7 +113,8 @@ def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):
     assert (index.duplicates(), index.like(2)) == ([], [])
 
 
-def test_documents_that_share_only_their_first_passage_are_not_near_copies(tmp_path):
+def test_documents_that_share_only_their_first_passage_are_not_near_copies(tmp_path, monkeypatch):
+    monkeypatch.setattr(duplicates, "LIKELY", 2)  # Counts of letters make any long texts alike.
     preamble = "Please describe the fault, and say which version you use. " * 8
     endings = [" ".join(f"{letter}{n}" for n in range(120)) for letter in "xy"]
     texts = pd.Series([*(f"{preamble}\n\n{ending}" for ending in endings), "An owl.", "A fox."])

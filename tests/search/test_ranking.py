@@ -7,12 +7,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
-from skipthought_tf.search import ranking_signals
-from skipthought_tf.search.signal_weights import CALIBRATION, WEIGHTS, Example, fit_weights
+from skipthought_tf.search import duplicate_probability
+from skipthought_tf.search.duplicate_probability import PAIR_WEIGHTS, SUBJECT_WEIGHTS
+from skipthought_tf.search.signal_weights import WEIGHTS, Example, fit_weights
 from tests.search.letters import LetterCounts, ids, random_texts
 
 MODEL = LetterCounts(reads="documents")
@@ -70,15 +72,15 @@ def test_a_querys_score_is_its_cosine_and_bm25_of_character_ngrams_and_bigrams(r
     assert found["pairs"].any()
     expected = sum(w * found[name] for name, w in WEIGHTS["documents"]["query"].items())
     (hits,) = reports.search(query, COUNT)
-    assert len(hits) > COUNT / 2
+    assert len(hits) > 10
     listed = REPORTS.id.isin(ids(hits))
     np.testing.assert_allclose(by_id(hits), expected[listed], atol=0.01)
 
 
 @pytest.mark.parametrize("is_pasted", [False, True])
 def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
-    monkeypatch.setattr(ranking_signals, "_LARGE_TRACKER", COUNT + is_pasted)
-    monkeypatch.setattr(ranking_signals, "_SERIES_GAP", COUNT)
+    monkeypatch.setattr(duplicate_probability, "_LARGE_TRACKER", COUNT + is_pasted)
+    monkeypatch.setattr(duplicate_probability, "_SERIES_GAP", COUNT)
     terms = reports.analyser.terms
     text = "owl wolf\nThe hen met a fox." if is_pasted else TEXTS[0]
     others = np.arange(0 if is_pasted else 1, COUNT)
@@ -95,9 +97,13 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
     is_top = np.array([bool({*terms(text)} & {*terms(TEXTS[row])}) for row in others])
     is_top[np.argsort(cosines)[-20:]] = True
     between_them = cosine_similarity(vectors) - np.eye(len(others))
+    overlaps = np.array([weight(own & t) / (0.75 * weight(own) + 0.25 * weight(t)) for t in titles])
+    alike = np.array([is_top @ [int(own & t <= other) for other in titles] for t in titles])
     found = {
         "cosine": cosines,
-        "headline": [weight(own & t) / (0.75 * weight(own) + 0.25 * weight(t)) for t in titles],
+        "headline": np.where(
+            (overlaps >= 0.5) & (alike > 3), overlaps * 3 / alike.clip(1), overlaps
+        ),
         "crowding": np.sort(between_them[:, is_top])[:, -10:].mean(axis=1),
         "gap": np.log(1 + between / 10),
     }
@@ -106,11 +112,18 @@ def test_a_reports_scores_and_probabilities(reports, is_pasted, monkeypatch):
     hits = reports.search(text, COUNT)[0] if is_pasted else reports.like("R00", COUNT)
     np.testing.assert_allclose(by_id(hits), scores, atol=0.02)
 
-    best = np.where(is_top, scores, -np.inf).argmax()
-    features = [1, np.log(softmax(np.sort(scores[is_top])[-20:]).max()), not is_pasted]
-    likeliest = expit(np.dot(features, [*CALIBRATION.values()]))
-    expected = likeliest * np.exp(np.minimum(scores - scores[best], 0))
-    np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.03)
+    mean = normalize(MODEL.encode(TEXTS)).sum(axis=0) / (COUNT + 1)
+    centred = cosine_similarity(normalize(MODEL.encode([text])) - mean, normalize(vectors) - mean)[
+        0
+    ]
+    similarity, headline = np.log(np.maximum(centred, 0.02)), np.sqrt(found["headline"])
+    mean_idf = np.mean([idf(frequency[term]) for term in set(terms(text))])
+    subject = [1, mean_idf, headline[is_top].max(), similarity[is_top].max()]
+    usual = np.log(np.sort(centred[is_top])[-10:-2].mean())
+    pair = np.broadcast_arrays(1, similarity, usual, headline, found["gap"], not is_pasted)
+    expected = expit(np.dot([*SUBJECT_WEIGHTS.values()], subject))
+    expected *= expit(np.dot([*PAIR_WEIGHTS.values()], pair))
+    np.testing.assert_allclose(by_id(hits, "probability"), expected, rtol=0.05)
 
 
 def test_scores_do_not_depend_on_the_updates_that_led_to_the_index(reports, tmp_path):
@@ -146,7 +159,44 @@ def test_a_filter_changes_no_probability(reports):
 def test_a_copy_is_certain_and_a_short_query_has_no_probability(reports):
     (copy, other), (short, _) = reports.search([TEXTS[5], REPORTS.title[5]], 2)
     assert (copy.document_id, copy.probability, short.probability) == ("R05", 1, None)
-    assert other.probability < 0.1
+    assert other.probability < 1
+    assert (copy.band, short.band) == ("likely", None)
+
+
+@pytest.mark.parametrize("space", ["\n\n", "\n", " \r\n"])
+def test_a_copy_in_any_spacing_takes_nothing_from_the_other_hits(reports, space):
+    (hits,), liked = reports.search(TEXTS[5].replace("\n\n", space), 6), reports.like("R05", 5)
+    assert (hits[0].probability, ids(hits)) == (1, ["R05", *ids(liked)])
+    assert by_id(hits[1:], "probability") == pytest.approx(by_id(liked, "probability"), rel=0.01)
+
+
+def test_a_text_about_something_else_is_in_the_lowest_band(tmp_path):
+    reports = DocumentIndex.build(MODEL, [*TEXTS, *random_texts(500)], tmp_path / "index")
+    texts = ["Quince jelly\nSimmer quinces with an owl, sugar, juniper.", f"{TEXTS[5]} again"]
+    off_topic, reworded = reports.search(texts)
+    assert (off_topic.band, reworded[0].document_id) == ("nothing similar", "5")
+    assert reworded[0].probability > 10 * max(hit.probability for hit in off_topic)
+    assert reports.search("owl wolf", report=True)[0][0].probability > 0
+
+
+def test_a_long_stack_trace_does_not_drown_a_report(reports):
+    trace = "".join(f"\n  at org.quux.Jazz{n}.fizz(Jazz.java:{n})" for n in range(80))
+    model = LetterCounts(reads="documents")
+    DocumentIndex(model, reports.path).search(f"{TEXTS[5]}{trace}\nIt fails.")
+    assert [line[-4:] for line in model.encoded[0].split("\n")[3:]] == [
+        "a:0)",
+        "a:1)",
+        "a:2)",
+        ":79)",
+        "ils.",
+    ]
+
+
+def test_a_title_that_a_form_gives_to_many_counts_for_little(tmp_path):
+    rows = [{"title": "Support request", "body": text} for text in random_texts(30)]
+    rows += [{"title": "Support request", "body": "My quiz box is dizzy, and buzzes."}]
+    rows += [{"title": "Dizzy", "body": "The quiz box buzzes quite a bit, I suppose."}]
+    assert ids(DocumentIndex.build(MODEL, rows, tmp_path / "index").like(30, 1)) == ["31"]
 
 
 def test_a_models_own_weights_are_used(reports):

@@ -68,7 +68,10 @@ def test_the_total_counts_the_matches_and_every_other_hit_is_marked(index, query
 
 def test_similar_hits_stop_where_they_are_no_longer_alike(index):
     (hits,) = index.search("quiz box", 100)
-    assert (hits.total, len(hits), hits.has_more) == (6, 6, False)
+    assert (hits.total, hits.has_more) == (6, False)
+    assert [hit.only_similar for hit in hits] == [False] * 6 + [True] * 4
+    (filtered,) = index.search("quiz box", 100, where="state=old")
+    assert filtered.total == len(filtered) == 5
 
 
 def test_a_match_may_have_its_words_in_different_passages(tmp_path):
