@@ -45,6 +45,11 @@ def run_origin(stored: Manifest, run: Path) -> Manifest:
     return {**filled, **stored, "min_documents": _min_documents(stored), "data": data}
 
 
+def settings(stored: Manifest) -> Manifest:
+    """Fill in the settings of a run or a card. Before format 4, the hashed bag had one width."""
+    return {"hashed_width": 600, **stored}
+
+
 def progress(stored: Manifest) -> Manifest:
     """Drop what a checkpoint before format 4 says of validation, whose best is measured anew."""
     return {name: value for name, value in stored.items() if name != "yardstick"}
@@ -75,7 +80,8 @@ def _card(stored: Manifest, run: Path) -> Manifest:
     if "training" in card:
         card["data"] = _with_reading(card["data"], run)
         card["training"] = {"run": _run_id(card["data"]), **card["training"]}
-        card["settings"] = {**card["settings"], "min_documents": _min_documents(card["settings"])}
+        card["settings"] = settings(card["settings"])
+        card["settings"]["min_documents"] = _min_documents(card["settings"])
         card["masked"] = _is_masked(card["data"])
     return card
 

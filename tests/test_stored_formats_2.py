@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import skipthought_tf as st
+from skipthought_tf.runtime.model_folder import open_export
+from skipthought_tf.training.run_folder import Run
+from skipthought_tf.training.sample import sample_of
 from tests.stored_runs import state_the_fixtures_width
 
 
@@ -75,3 +78,15 @@ def test_a_taught_run_resumes_without_its_teacher(tmp_path):
     resumed = st.train(run / "corpus", run.parent, steps=3, learning_rate=1e-9)
     assert resumed.manifest["card"]["training"]["steps"] == 3
     assert_golden(resumed.encode, tmp_path, "taught")
+
+
+@pytest.mark.parametrize("version", [2])
+def test_a_tuned_model_keeps_its_sample_when_it_is_exported_again(stored):
+    sample = sample_of(open_export(stored / "tuned"))
+    assert sample and sample_of(open_export(st.export_model(stored / "tuned"))) == sample
+
+
+@pytest.mark.parametrize("version", [3])
+def test_a_released_run_has_the_hashed_width_of_its_release(stored):
+    assert Run.find(stored / "default").config.hashed_width == 600
+    assert st.load(stored / "default").card.settings["hashed_width"] == 600

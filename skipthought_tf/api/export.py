@@ -38,7 +38,7 @@ from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.publish import bundle_of
 from skipthought_tf.training.run_folder import Run
-from skipthought_tf.training.sample import moments_of, read_sample, sample_of
+from skipthought_tf.training.sample import moments_of, read_sample, sample_checksum, sample_of
 from skipthought_tf.training.trained import find_trained
 
 logger = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ def export_model(
         out = Path(out) if out else _home(paths[0])
         with claim(out):
             whole = _whole_model(paths[0], with_decoder) if len(paths) == 1 else None
-            return write_version(dataclasses.replace(derive(), whole=whole), out)
+            return write_version(dataclasses.replace(derive(), with_decoder=whole), out)
     _check_runtime(format, int8)
     out = _conversion_folder(paths[0], out, format)
     publish_conversion(derive(), format, out)
@@ -204,7 +204,10 @@ def _newest(model: Path) -> _Source:
     if (run := Run.find(model)) and run.has_unexported_training():
         return _Source(bundle_of(run), read_sample(run.folder), None)
     export = open_export(model)
-    return _Source(Bundle.restore(export.path), sample_of(export), moments_of(export))
+    bundle, sample = Bundle.restore(export.path), sample_of(export)
+    if sample:  # An earlier format has no checksum of it, and the new version will need one.
+        bundle = bundle.changed(sample=sample_checksum(sample))
+    return _Source(bundle, sample, moments_of(export))
 
 
 def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:

@@ -76,7 +76,7 @@ def export_encoder(
     if not settings and whole and (config := config_of(whole)):
         settings = vars(config)
     bundle = Bundle.served(encoder).changed(settings=settings, masked=encoder.origin.masked)
-    bundle = dataclasses.replace(bundle, whole=whole)
+    bundle = dataclasses.replace(bundle, with_decoder=whole)
     with claim(Path(out)):
         return write_version(bundle, Path(out))
 

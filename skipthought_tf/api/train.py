@@ -27,7 +27,7 @@ from skipthought_tf.training.budget import Budget
 from skipthought_tf.training.cluster import Cluster
 from skipthought_tf.training.fit import fit, fit_as_worker
 from skipthought_tf.training.loop import Hooks, OnCheckpoint
-from skipthought_tf.training.plan import plan
+from skipthought_tf.training.plan import plan, prepared
 from skipthought_tf.training.publish import publish
 from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import CORPUS, Run
@@ -153,10 +153,11 @@ def _train_combined(
         configs = [member.config(Run.find(member.out)) for member in members]
         first, existing = members[0], Run.find(members[0].out)
         text = first.text_for(existing)
-        corpus = text.corpus(out / TRAINING / CORPUS, first.rules(existing, configs[0]))
-        for member in members:
-            prepared = TextSource.of(corpus, text.options)
-            _train(dataclasses.replace(member, text=prepared), cluster, hooks)
+        rules = first.rules(existing, configs[0])
+        with prepared(text, out, rules, has_run=existing is not None) as corpus:
+            for member in members:
+                member = dataclasses.replace(member, text=TextSource.of(corpus, text.options))
+                _train(member, cluster, hooks)
         bundle, sample = combined_bundle([member.out for member in members])
         bundle = bundle.changed(sample=sample_checksum(sample))
         write_sample(out / TRAINING, sample)

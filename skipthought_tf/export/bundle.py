@@ -39,14 +39,14 @@ class Bundle:
         card: What is known of the model's origin and quality.
         head: A fine-tuned model's predictor. It reads the vectors before any projection.
         trained: The trained backbone, kept to verify the export. None once `model` has changed.
-        whole: The model with its decoder, as it was trained, if the export is to hold that too.
+        with_decoder: The whole model as it was trained, if the export is to hold its decoder too.
     """
 
     model: Backbone
     card: Card = field(default_factory=Card)
     head: TaskHead | None = None
     trained: Backbone | None = None
-    whole: SkipThought | None = None
+    with_decoder: SkipThought | None = None
 
     @classmethod
     def served(cls, backbone: Backbone) -> "Bundle":

@@ -54,8 +54,8 @@ def write_version(bundle: Bundle, model: Path) -> Path:
         write_transformer_files(bundle.model, manifest, folder)
         # Git on Windows would otherwise change the vocabulary's line ends.
         (folder / storage.GIT_ATTRIBUTES).write_bytes(b"* -text\n")
-        if bundle.whole:
-            write_whole_model(bundle.whole, folder)
+        if bundle.with_decoder:
+            write_whole_model(bundle.with_decoder, folder)
         # The manifest lists the cards, and they are written from it. The Hub shows README.md.
         card, readme = extras / "model_card.md", folder / "README.md"
         card.touch()

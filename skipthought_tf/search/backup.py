@@ -5,9 +5,10 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
+from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
-from skipthought_tf.search.settings import Settings
+from skipthought_tf.search.settings import KINDS, Settings
 from skipthought_tf.search.table import PassageTable
 from skipthought_tf.text.readers.sources import relative
 
@@ -20,6 +21,12 @@ def copy_index(original: IndexFolder, target: IndexFolder) -> None:
     """
     if target.path.is_relative_to(original.path):
         raise SkipThoughtError(f"The copy of {original.shown} must be outside it.")
+    is_index = storage.stored_kind(target.path) in KINDS
+    if is_index and target.was_masked() and not original.was_masked():
+        raise SkipThoughtError(
+            f"{target.shown} is masked and {original.shown} is not, so the copy would bring back "
+            "what was masked. Copy to a new folder, or first mask the copy with a sync."
+        )
     is_new = not target.path.exists()
 
     def make(place: Path) -> Snapshot:

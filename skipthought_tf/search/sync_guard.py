@@ -59,8 +59,20 @@ class SyncGuard:
         filled = {name for source in read for name in (source.input, source.name)}
         filled |= {origin.input for origin in self.kept.values()}
 
+        # A table that has given way to another of its kind, as Monday's export to Tuesday's.
+        stored = set(self._origins.values())
+        known = {origin.table for origin in stored}
+        arrived = {
+            (source.input, Path(source.name).suffix)
+            for source in reader.sources
+            if source.name not in known
+        }
+        present |= {
+            o.table for o in stored if o.table and (o.input, Path(o.table).suffix) in arrived
+        }
+
         def counted(ids: Iterable[str]) -> Counter[str]:
-            """Count documents by input, and by each table that is still in an input folder."""
+            """Count documents by input, and by each table in a folder that is there or replaced."""
             counts: Counter[str] = Counter()
             for origin, count in Counter(filter(None, map(self._origins.get, ids))).items():
                 table = origin.table if origin.table in present else origin.input
@@ -95,6 +107,13 @@ class SyncGuard:
                     raise self._refusal(
                         f"{source.location} seems to be cut short, in the row of {new.id!r}"
                     )
+        # A row without an id is known by its text, so one that was cut looks new.
+        for new in changes.new if changes.deleted else ():
+            source = ends.get(new.id) or ends.get(new.id.rpartition("~")[0])
+            if source and source.is_file and _lacks_last_break(source.location):
+                lost = self._scope.documents(list(changes.deleted))
+                if any(old.text != new.text and old.text.startswith(new.text) for old in lost):
+                    raise self._refusal(f"{source.location} seems to be cut short, in its last row")
 
     def _kept(self) -> dict[str, Origin]:
         reader, kept = self._intake.reader, {}

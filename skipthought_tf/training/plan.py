@@ -16,6 +16,7 @@ from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.models.transformer.pretrained import Pretrained
 from skipthought_tf.runtime.export import TRAINING
 from skipthought_tf.teacher.teacher import Teacher
+from skipthought_tf.text.rules import Rules
 from skipthought_tf.training.base import (
     Facts,
     find_base,
@@ -28,6 +29,7 @@ from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import CORPUS, Run
 from skipthought_tf.training.sample import read_sample, write_sample
 from skipthought_tf.training.start import TEACHER_NOTES, start_run
+from skipthought_tf.training.text_source import TextSource
 
 logger = logging.getLogger(__name__)
 
@@ -97,11 +99,7 @@ class Replace:
 
 @contextmanager
 def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replace]:
-    """Check a request against its claimed folder, prepare its text, and yield what to do.
-
-    A run's own corpus is never replaced by text that may differ. Such text is prepared in a
-    staging folder, which lasts as long as the block.
-    """
+    """Check a request against its locked folder, prepare its text, and yield what to do."""
     existing, staging = Run.find(request.out), _staging(request.out)
     config = request.config(existing)
     base = _base(request, config, existing)
@@ -109,14 +107,12 @@ def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replac
     text, rules = request.text_for(existing), request.rules(existing, config)
     request = dataclasses.replace(request, text=text)
     cluster.json_from_chief([dataclasses.asdict(rules), text.options.given()])
-    own = request.out / TRAINING / CORPUS
     if existing is None:
-        with _loaded_teacher(request) as teacher:  # A mistake in its name shows before long work.
-            yield Start(request, config, text.corpus(own, rules), teacher, base)
+        # The teacher comes first, so that a mistake in its name shows before long work.
+        with _loaded_teacher(request) as teacher, prepared(text, request.out, rules) as corpus:
+            yield Start(request, config, corpus, teacher, base)
         return
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        corpus = text.corpus(own if text.is_prepared_in(own) else staging / CORPUS, rules)
+    with prepared(text, request.out, rules, has_run=True) as corpus:
         origin = existing.origin
         if corpus.fingerprint == origin.data.corpus_fingerprint:
             # Masking may have found nothing to mask, and still holds for what derives from here.
@@ -134,6 +130,24 @@ def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replac
         if origin.teacher:
             logger.warning(_NO_TEACHER.format(option("base", origin.teacher)))
         yield Replace(existing, dataclasses.replace(request, preset=preset), config, corpus, base)
+
+
+@contextmanager
+def prepared(
+    text: TextSource, model: Path, rules: Rules, has_run: bool = False
+) -> Iterator[Corpus]:
+    """Yield the text as a corpus, which is the model folder's own unless it has a run already.
+
+    A run's own corpus is never replaced by text that may differ. Such text is prepared in a
+    staging folder, which lasts as long as the block.
+    """
+    own, staging = model / TRAINING / CORPUS, _staging(model)
+    is_prepared = text.is_prepared_in(own)
+    if is_prepared and not has_run and Corpus.open(own).rules != rules:
+        shutil.rmtree(own)  # It was left by a start with another preset.
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        yield text.corpus(own if is_prepared or not has_run else staging / CORPUS, rules)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -27,7 +27,7 @@ CORPUS = "corpus"  # In a run folder.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Origin:
+class RunOrigin:
     """What a run started from.
 
     Attributes:
@@ -55,7 +55,7 @@ class Run:
 
     folder: Path
     config: Config
-    origin: Origin
+    origin: RunOrigin
 
     @classmethod
     def find(cls, model: Path) -> "Run | None":
@@ -65,8 +65,8 @@ class Run:
             return None
         manifest = storage.read_manifest(folder, RUN_KIND, RUN_FORMAT)
         stored = migrations.run_origin(manifest["origin"], folder)
-        origin = Origin(**{**stored, "data": TrainingData(**stored["data"])})
-        return cls(folder, Config().updated(manifest["config"]), origin)
+        origin = RunOrigin(**{**stored, "data": TrainingData(**stored["data"])})
+        return cls(folder, Config().updated(migrations.settings(manifest["config"])), origin)
 
     @classmethod
     def require(cls, model: Path, purpose: str) -> "Run":
@@ -149,11 +149,11 @@ class Run:
         )
 
     def has_unexported_training(self) -> bool:
-        """Tell whether a checkpoint is newer, in its step or its settings, than every version."""
-        exports = intact_exports(self.folder.parent)
-        return bool(self.checkpoints.steps()) and not any(
-            self.is_exported_in(export.card) for export in exports
-        )
+        """Tell whether the run's step or settings have changed since its last export."""
+        for export in intact_exports(self.folder.parent):
+            if any(x.training and x.training.run == self.origin.id for x in export.card.leaves):
+                return bool(self.checkpoints.steps()) and not self.is_exported_in(export.card)
+        return bool(self.checkpoints.steps())
 
     def mark_finished(self, step: int) -> None:
         """Record that the budget was spent at `step`, so that the next one is counted anew."""

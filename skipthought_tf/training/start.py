@@ -32,7 +32,7 @@ from skipthought_tf.training.build import (
 from skipthought_tf.training.checkpoints import compile_for_checkpoints
 from skipthought_tf.training.estimate import check_memory
 from skipthought_tf.training.request import Request
-from skipthought_tf.training.run_folder import Origin, Run
+from skipthought_tf.training.run_folder import Run, RunOrigin
 from skipthought_tf.training.sample import write_sample
 from skipthought_tf.training.trained import Parent
 
@@ -87,7 +87,7 @@ def start_run(
 
 def _origin(
     request: Request, config: Config, corpus: Corpus, vectors_name: str, teacher: Teacher | None
-) -> Origin:
+) -> RunOrigin:
     parent = request.parent
     inherited = parent.data if parent else None
     reading = ReadingOptions.from_stored(corpus.manifest["options"]).given()
@@ -99,7 +99,7 @@ def _origin(
         teacher=str(teacher.identity) if teacher else inherited.teacher if inherited else None,
         continued_from_corpus=inherited.corpus_fingerprint if inherited else None,
     )
-    return Origin(
+    return RunOrigin(
         id=uuid.uuid4().hex,
         preset=request.preset or (parent.preset if parent else "default"),
         data=data,

@@ -15,7 +15,7 @@ from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import ReadingOptions
 from skipthought_tf.text.rules import DEFAULT_RULES, Rules
-from skipthought_tf.training.run_folder import Origin
+from skipthought_tf.training.run_folder import RunOrigin
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class TextSource:
         paths = self.inputs if isinstance(self.inputs, list) else []
         return Path(paths[0]).suffix.lower() if paths else ""
 
-    def read_as(self, origin: Origin) -> Self:
+    def read_as(self, origin: RunOrigin) -> Self:
         """Take the unset options from a run. Another kind of input keeps only what suits any."""
         remembered = ReadingOptions.from_stored(origin.data.reading)
         if self._corpus_path():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skipthought_tf import DocumentIndex, SkipThoughtError
+from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
 from tests.search.letters import MODEL, TICKETS, ids, on_disk, write
 
 
@@ -65,3 +65,13 @@ def test_an_index_neither_replaces_its_folder_nor_writes_beside_it(tmp_path):
     assert [path.name for path in volume.iterdir()] == ["lost+found"]
     index = DocumentIndex.build(MODEL, TICKETS, volume)
     assert (index.remove("7"), len(index), identity()) == (1, 3, before)
+
+
+def test_a_backup_does_not_unmask_the_index_that_it_restores(tmp_path):
+    write(tmp_path, {"rows.csv": "id,text\n1,Write to ann@site.example.\n"})
+    index = DocumentIndex.build(MODEL, tmp_path / "rows.csv", tmp_path / "index")
+    index.copy_to(tmp_path / "backup")
+    index.sync(tmp_path / "rows.csv", options=ReadingOptions(mask=True))
+    with pytest.raises(SkipThoughtError, match="would bring back what was masked"):
+        DocumentIndex(MODEL, tmp_path / "backup").copy_to(index.path)
+    assert "site.example" not in index.get("1").text

@@ -123,3 +123,23 @@ def test_an_earlier_index_cannot_tell_an_unreadable_tables_rows_so_it_refuses():
     Path("docs/rows.csv").write_bytes(bytes(range(256)))
     with pytest.raises(SkipThoughtError, match=r"rows\.csv gave no documents"):
         index.sync("docs")
+
+
+@pytest.mark.parametrize("damaged", [export([]), export(range(30))[:-9]], ids=["empty", "cut"])
+def test_a_table_in_a_folder_is_not_lost_to_a_damaged_successor(damaged):
+    pages = {f"kb/{n}.md": f"Page {n}." for n in range(400)}
+    index = build({**pages, "kb/monday.csv": export(range(30))}, "kb")
+    Path("kb/monday.csv").unlink()
+    write(Path(), {"kb/tuesday.csv": damaged})
+    with pytest.raises(SkipThoughtError, match=r"30 of the 30 documents from monday\.csv"):
+        index.sync("kb")
+    write(Path(), {"kb/tuesday.csv": export(range(29))})
+    assert index.sync("kb").deleted == 1
+
+
+def test_a_table_without_ids_that_is_cut_in_its_last_cell_is_refused():
+    rows = "title,body\n" + "".join(f"Printer {n},It jams on page {n} daily\n" for n in range(200))
+    index = build({"rows.csv": rows}, "rows.csv")
+    write(Path(), {"rows.csv": rows[: rows.index("page 195")]})
+    with pytest.raises(SkipThoughtError, match="seems to be cut short"):
+        index.sync("rows.csv")

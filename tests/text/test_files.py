@@ -81,11 +81,12 @@ def test_a_pasted_log_with_control_characters_is_text(saved):
     [
         (b"a\nb\ncaf\xe9\n", "utf-8", "line 3 or later: the text is not utf-8"),
         ("It’s “late”.\n".encode() + b"It\x92s", None, "line 2 or later: .* mix two encodings"),
+        ("café\n".encode() + b"Z\xfcrich, M\xfcnchen", None, "line 2 or later: .* mix two"),
         (bytes(range(256)), None, "not a text file"),
         (TEXT.encode("utf-16")[:-1], None, "not utf-16"),
         *[(pack(TEXT.encode())[:-9], None, "damaged or cut short") for pack in COMPRESSORS[1:]],
     ],
-    ids=["wrong", "mixed", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
+    ids=["wrong", "mixed", "mostly-cp1252", "binary", "cut-utf-16", "cut-gz", "cut-bz2", "cut-xz"],
 )
 def test_unreadable_files_are_explained(saved, data, encoding, message):
     with pytest.raises(SkipThoughtError, match=message):

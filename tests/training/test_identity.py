@@ -13,9 +13,12 @@ import pytest
 import skipthought_tf as st
 from skipthought_tf.export import verification
 from skipthought_tf.runtime.model_folder import open_export, versions
+from skipthought_tf.text.rules import TOKENIZERS
+from skipthought_tf.training.plan import prepared
 from skipthought_tf.training.reporter import Reporter
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.sample import sample_of
+from skipthought_tf.training.text_source import TextSource
 from tests.support import NOUNS, VERBS, first_is_quick, write_stories
 
 SEARCH = {"preset": "search", "embedding_dimension": 8, "batch_size": 16, "max_length": 16}
@@ -66,6 +69,25 @@ def test_each_export_of_an_interrupted_run_builds_on_the_last(tmp_path):
         st.train(notes(0), model, steps=2, **SEARCH)
     st.export_model(model, dimension=4)
     assert st.load(st.export_model(model, int8=True)).dimension == 4
+
+
+def test_export_follows_a_return_to_earlier_settings(finished, model):
+    st.train(notes(0), model, steps=2, learning_rate=0.5)
+    with interrupted(verification, "verify"):
+        st.train(notes(0), model, steps=2, learning_rate=finished.card.settings["learning_rate"])
+    assert Run.find(model).has_unexported_training()
+
+
+def test_a_corpus_that_another_preset_left_is_not_reused(tmp_path):
+    model, rules = tmp_path / "model", TOKENIZERS["documents"]
+    text = TextSource.of(notes(0), st.ReadingOptions())
+    with prepared(text, model, TOKENIZERS["sentences"]) as left:
+        assert left.rules != rules
+    with prepared(text, model, rules) as corpus:
+        assert corpus.rules == rules
+    newer = TextSource.of(notes(1), st.ReadingOptions())
+    with prepared(newer, model, rules, has_run=True) as other:
+        assert other.fingerprint != corpus.fingerprint == st.Corpus.open(corpus.path).fingerprint
 
 
 def test_a_version_is_not_scored_against_the_baseline_of_a_later_run(model):

@@ -41,6 +41,8 @@ _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LONG_ASCII_RUN = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
 # The second byte of a Japanese or Chinese character may be in the ASCII range.
 _RUN_BEYOND_ASCII = re.compile(rb"(?:[\x80-\xff][@-~]?){3,}")
+# As cp1252 it would read like "cafÃ©", so the file is UTF-8 with damage or mixes two encodings.
+_ACCENT_IN_UTF8 = re.compile(rb"[a-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|\xe2\x80[\x90-\xa6]")
 _CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 _TOO_LONG = f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters. Break it up."
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -135,7 +137,7 @@ def detect_encoding(sample: bytes) -> str | None:
             return "utf-8"
         # chardet may read a lone "é" as Greek, but other scripts never have only lone letters.
         if 4 * sum(map(len, _RUN_BEYOND_ASCII.findall(sample))) < len(sample) - ascii_size:
-            return "cp1252"
+            return "utf-8" if _ACCENT_IN_UTF8.search(sample) else "cp1252"
     options: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": "utf-8"}
     return chardet.detect(sample, compat_names=False, **options)["encoding"]
 
