@@ -4,6 +4,7 @@ import bisect
 import functools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from skipthought_tf.search.spelling import word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
-_MOST_TRIES = 30
+_MOST_TRIES = 30  # For each term. After those, it is looked for only near the rarest one.
 _LINES = re.compile(r"(?:.*\S.*(?:\n\s*|$)){1,4}")
 _SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
 _LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
@@ -29,7 +30,13 @@ _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
     """Return the spans of a text that hold any form of these words. Touching spans are joined."""
-    wanted = {word.terms[0] for each in matched for word in query_words(each, analyser)}
+    wanted = set()
+    for word in matched:
+        terms = word_terms(analyser, word)
+        # An identifier is marked only as a whole.
+        wanted.update(
+            (each.terms[0] for each in query_words(word, analyser)) if terms[1:] else terms
+        )
     found: list[tuple[int, int]] = []
     for start, end in sorted(span[1:] for span in analyser.spans(text) if span.term in wanted):
         if found and start <= found[-1][1]:
@@ -93,22 +100,28 @@ class Excerpts:
         The whole text is analysed only if an expected term is not spelt as it begins, as when
         "earlybird" is written early_bird.
         """
-        matches = list(self._matches_by_prefix(text))
+        plain = text.lower() if text.isascii() else text.translate(_FOLD)
+        matches = set(self._matches_by_prefix(text, plain, 0, len(text)))
+        if len(matches) >= _MOST_TRIES - 1:
+            counts = Counter(term for _, term, _ in matches)
+            _, at = min((counts[term], at) for at, term, _ in matches)
+            matches.update(self._matches_by_prefix(text, plain, max(at - _LENGTH, 0), at + _LENGTH))
         if missed := expected - {term for _, term, _ in matches}:
             spans = (span for span in self._analyser.spans(text) if span.term in missed)
-            matches += [(start, term, text[start:end]) for term, start, end in spans]
+            matches.update((start, term, text[start:end]) for term, start, end in spans)
         return sorted(matches)
 
-    def _matches_by_prefix(self, text: str) -> Iterator[tuple[int, str, str]]:
-        plain = text.lower() if text.isascii() else text.translate(_FOLD)
+    def _matches_by_prefix(
+        self, text: str, plain: str, start: int, end: int
+    ) -> Iterator[tuple[int, str, str]]:
         for term, prefix, patterns in self._prefixes:
-            at, tries = plain.find(prefix), _MOST_TRIES
+            at, tries = plain.find(prefix, start, end), _MOST_TRIES
             while at >= 0 and (tries := tries - 1):
                 for found in filter(None, (each.match(text, at) for each in patterns)):
                     if found[0] == term or term in self._terms_of(found[0]):
                         yield at, term, found[0]
                         break
-                at = plain.find(prefix, at + 1)
+                at = plain.find(prefix, at + 1, end)
 
     def _best_position(self, text: str, matches: list[tuple[int, str, str]], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
@@ -118,7 +131,9 @@ class Excerpts:
         matches = [match for match in matches if match[0] >= start]
 
         def weight(first: int) -> float:
-            end = bisect.bisect(matches, (matches[first][0] + _LENGTH - _LEAD,))
+            at = matches[first][0]
+            lines = _LINES.match(text, at, at + _LENGTH - _LEAD)
+            end = bisect.bisect(matches, (lines.end() if lines else at + 1,))
             return sum(map(self._weights.__getitem__, sorted({p[1] for p in matches[first:end]})))
 
         if matches:

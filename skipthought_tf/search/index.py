@@ -16,6 +16,7 @@ from skipthought_tf.runtime.batching import as_texts
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search import changes, excerpts, links, writing
+from skipthought_tf.search.asking import stored_query, typed_query
 from skipthought_tf.search.backup import copy_index
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.duplicates import find_duplicates
@@ -40,10 +41,6 @@ from skipthought_tf.search.passages import (
 )
 from skipthought_tf.search.queries import (
     ParsedQuery,
-    bare_text,
-    parse_literally,
-    parse_query,
-    parse_report,
 )
 from skipthought_tf.search.ranking import Mode, Ranker, Ranking, ScoredRow
 from skipthought_tf.search.scope import Scope
@@ -51,15 +48,11 @@ from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Setti
 from skipthought_tf.search.table import (
     ROW,
     PassageTable,
-    all_of,
     among,
     count_values,
-    matching,
-    vectors_of,
 )
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
-from skipthought_tf.text.masking import mask_private
 from skipthought_tf.text.readers.inputs import Inputs
 from skipthought_tf.text.readers.options import DEFAULT_OPTIONS, ReadingOptions
 
@@ -535,29 +528,7 @@ class Index(Generic[AnyHit]):
         correct: bool = True,
         report: bool = False,
     ) -> list[ParsedQuery]:
-        def parsed(text: str) -> ParsedQuery:
-            if (self._KIND, mode) == (SENTENCE_INDEX, "vectors"):
-                return ParsedQuery(text)
-            analyser, counts = index.analyser_for(text), index.table.word_counts
-            if report:
-                return parse_report(text, analyser, counts)
-            if mode == "vectors":
-                return parse_literally(text, analyser, counts)
-            return parse_query(text, analyser, counts, correct)
-
-        asked = []
-        for text in texts:
-            masked = mask_private(text) if index.settings.is_masked else text
-            asked.append(query := parsed(masked))
-            if masked != text:  # Ids are never masked, and one may look like a long number.
-                query.ids = parsed(text).ids
-            if query.phrases and query.has_unquoted_words and not _has_phrases(index, query):
-                query.phrases, query.quotes_ignored = (), True
-        if not any(layout.id for layout in index.settings.all_layouts):
-            for query in asked:  # A row's position is no name for it.
-                query.ids = [name for name in query.ids if not name.isdigit()]
-        for query in asked:
-            query.ids = [each for name in query.ids for each in index.settings.stored_ids(name)]
+        asked = [typed_query(index, text, mode, correct, report) for text in texts]
         if mode != "keywords":
             texts = [query.text for query in asked]
             if index.settings.strips_markup:
@@ -569,18 +540,7 @@ class Index(Generic[AnyHit]):
 
     def _report(self, index: Snapshot, document_id: Any) -> ParsedQuery:
         """Return a stored document as a query."""
-        table, ids = index.table, self._stored(index, [document_id])
-        rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
-        own = table.take(rows, ["text", "vector"], dated=True)
-        text = "\n\n".join(own["text"].to_pylist())
-        document = next(table.documents(ids))
-        analyser = index.analyser if document.html_start(text) is None else index.html_analyser
-        query = parse_literally(text, analyser, table.word_counts)
-        query.is_report, query.own_rows = True, frozenset(rows)
-        query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
-        query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
-        query.bare_text = bare_text(document)
-        return query
+        return stored_query(index, *self._stored(index, [document_id]))
 
     def _ranker(self, index: Snapshot, mode: Mode, where: Where, exact: bool) -> Ranker:
         chosen, exact = build_filter(where, index), exact or not index.settings.has_vector_index
@@ -703,12 +663,6 @@ def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchI
     """Open the index in a folder, of whichever kind it is."""
     has_sentences = storage.stored_kind(Path(path)) == SENTENCE_INDEX
     return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
-
-
-def _has_phrases(index: Snapshot, query: ParsedQuery) -> bool:
-    """Return whether any passage has all of a query's phrases."""
-    where = all_of(map(matching, query.phrases))
-    return bool(index.table.keyword_search(list(query.keywords), (), where, 1))
 
 
 def _explain_filter(index: Snapshot, where: str | None) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import headline_lengths
-from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_pattern, possible_ids
+from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_pattern
 from skipthought_tf.search.spelling import Speller, word_terms
 from skipthought_tf.search.word_counts import WordCounts
 from skipthought_tf.text.analyser import UNSPACED, Analyser, Span
 
 _LONGEST_QUERY = 200  # Characters. Anything longer, or with several lines, is a report.
+_LONGEST_WITH_URLS = 1000
 _MOST_WORDS_BESIDE_PHRASES = 8
 _WORD = re.compile(r"(?<![\w'’./@=?&-])[^\W\d_]{3,}(?![\w'’/@]|[.-]\w|://)")
 _PHRASE_OR_WORD = re.compile(f"{PHRASE.pattern}|{_WORD.pattern}")
@@ -83,7 +84,9 @@ class ParsedQuery:
 
 def is_report(text: str) -> bool:
     """Return whether a text is a pasted report, as opposed to a few typed words."""
-    return "\n" in text.strip() or len(URL.sub("", text).strip()) > _LONGEST_QUERY
+    if len(text := text.strip()) > _LONGEST_WITH_URLS or "\n" in text:
+        return True
+    return len(URL.sub("", text).strip()) > _LONGEST_QUERY
 
 
 def parse_literally(text: str, analyser: Analyser, counts: WordCounts) -> ParsedQuery:
@@ -128,7 +131,7 @@ def _is_log_line(line: str) -> bool:
 def parse_query(
     text: str, analyser: Analyser, counts: WordCounts, correct: bool = True
 ) -> ParsedQuery:
-    """Parse a query. In a short one, find phrases, ids and compounds.
+    """Parse a query. In a short one, find phrases and compounds.
 
     If `correct`, also correct its spelling and complete its last word.
     """
@@ -154,7 +157,7 @@ def parse_query(
         word for word in replaced if word in indexed or (word == last and speller.is_real(word))
     ]
     query = parse_literally(" ".join([meant, *kept]), analyser, counts)
-    query.is_report, query.ids = False, possible_ids(text)
+    query.is_report = False
     query.typed_terms = analyser.terms(text if indexed else meant)
     query.corrected = corrected if corrections else None
     query.completed = meant if completions else None

@@ -16,6 +16,7 @@ _RARE = 2  # An indexed word that occurs no more often may be a typo, or half of
 # How much more frequent a correction must be than an indexed word, if the dictionary confirms it
 # and if it does not.
 _CONFIRMED_RATIO, _UNCONFIRMED_RATIO = 5, 50
+_COMMONEST_TYPO_SHARE = 0.005  # Of the passages.
 _MOST_COMPLETIONS = 30
 
 
@@ -93,9 +94,8 @@ class Speller:
 
     def _is_established(self, word: str, passages: int) -> bool:
         """Return whether a word is too common to be a typo, which spares a search for others."""
-        return passages > max(_FREQUENT_WORD_COUNT, self.counts.passages / 200) or self.is_real(
-            word
-        )
+        most = max(_FREQUENT_WORD_COUNT, _COMMONEST_TYPO_SHARE * self.counts.passages)
+        return passages > most or self.is_real(word)
 
 
 def word_terms(analyser: Analyser, word: str) -> list[str]:

@@ -190,6 +190,21 @@ def test_an_excerpt_is_short_and_holds_the_match(index, query, opening, matched,
     assert len(hit.excerpt) <= 240
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["The gangway closes early. " * 60 + "See puffins.", "gangway\na\nb\nc\nd\npuffins\ngangway"],
+)
+def test_an_excerpt_holds_both_words_where_they_stand_together(text, tmp_path):
+    index = DocumentIndex.build(LetterCounts(reads="documents"), [text], tmp_path / "index")
+    excerpt = index.search("gangway puffins")[0][0].excerpt
+    assert "gangway" in excerpt and "puffins" in excerpt
+
+
+def test_the_longest_phrase_and_url_are_searched(index):
+    assert index.search('"' + "a é " * 49 + '"') == [[]]
+    assert index.search("kettle https://a.example/" + "ab/" * 2000)[0].total is None
+
+
 MARKDOWN = f"""---
 title: "Office & you"
 ---

@@ -149,3 +149,12 @@ def test_a_hit_gives_its_whole_section(tmp_path):
 
 def test_a_rows_section_is_its_text(built):
     assert built.section(built.search("password")[0][0]) == built.text(8)
+
+
+def test_an_emptied_index_has_empty_lists(built, tmp_path):
+    built.copy_to(tmp_path / "index")
+    index = DocumentIndex(MODEL, tmp_path / "index")
+    index.remove(index.ids())
+    lists = [*index.search("jam"), *index.search(["jam", ""], sort="status"), index.newest()]
+    assert [(hits, hits.total) for hits in lists] == [([], 0)] * 4
+    assert index.filter_counts() == {"status": {}}
