@@ -19,7 +19,7 @@ from skipthought_tf.scoring.datasets.collection import Collection, read_beir
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
 from skipthought_tf.scoring.protocols.index_ranking import Asked, indexed, ranking_by
 from skipthought_tf.search.ranking import Mode
-from skipthought_tf.search.signal_weights import Example, Weights, fit_weights, weights_of
+from skipthought_tf.search.signal_weights import KINDS, Example, Weights, fit_weights, weights_of
 
 QUERIES_PER_COLLECTION = 800
 
@@ -52,7 +52,7 @@ def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncod
     for name, (collection, model) in runs.items():
         with indexed(collection, model) as index:
             asked[name] = list(map(index.ask, collection.queries))
-    usual = {kind: weights_of(model, kind == "report") for kind in ("query", "report")}
+    usual = {kind: weights_of(model, kind) for kind in KINDS}
 
     def fitted(names: set[str]) -> dict[str, Weights]:
         examples: dict[str, list[Example]] = {kind: [] for kind in usual}

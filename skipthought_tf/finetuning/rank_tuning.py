@@ -8,7 +8,7 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
 from skipthought_tf.scoring.protocols.index_ranking import indexed, ranking_by
 from skipthought_tf.scoring.representations import Encoder
-from skipthought_tf.search.signal_weights import Weights, fit_weights, weights_of
+from skipthought_tf.search.signal_weights import KINDS, Weights, fit_weights, weights_of
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def tune_ranking(
         with indexed(known.collection, frozen, tuned) as index:
             checks = list(map(index.ask, held_out.queries))
 
-    default = {kind: weights_of(frozen, kind == "report") for kind in ("query", "report")}
+    default = {kind: weights_of(frozen, kind) for kind in KINDS}
     fitted: dict[str, Weights] = {
         kind: fit_weights(
             [each.example for each in training if each.kind == kind], weights, _L2_PENALTY

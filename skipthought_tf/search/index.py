@@ -505,10 +505,10 @@ class Index(Generic[AnyHit]):
             self._latest_groups = {key: groups}
         return groups
 
-    def _candidates(self, text: str, document_id: str | None) -> tuple[bool, list[str], np.ndarray]:
-        """Return whether a query is a report, its candidates and their signals, to fit weights."""
+    def _candidates(self, text: str, document_id: str | None) -> tuple[str, list[str], np.ndarray]:
+        """Return a query's kind, its candidates and their signals, to fit weights."""
 
-        def answer(index: Snapshot) -> tuple[bool, list[str], np.ndarray]:
+        def answer(index: Snapshot) -> tuple[str, list[str], np.ndarray]:
             if document_id is None:
                 (query,) = self._typed(index, [text], "hybrid")
             else:
@@ -516,7 +516,7 @@ class Index(Generic[AnyHit]):
             ranker = self._ranker(index, "hybrid", (), exact=False)
             candidates, _ = ranker.candidates(query, None)
             signals = candidates.signals.matrix(ranker.weights(query))
-            return query.is_report, candidates.ids, signals
+            return ranker.kind(query), candidates.ids, signals
 
         return self._folder.read(answer)
 

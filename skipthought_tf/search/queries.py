@@ -54,6 +54,7 @@ class ParsedQuery:
         ids: The document ids that the query may be naming.
         vector: The text's vector, of length 1, or zeros.
         date: When a report was filed. A pasted one is later than all others.
+        may_be_question: Whether it is taken for a report only because it is long.
         own_rows: If the query is a stored document, its rows, which are never hits.
         bare_text: The whole text without its white space, by which a copy of it is known.
         corrected: The query with its spelling corrected, if any word was.
@@ -73,6 +74,7 @@ class ParsedQuery:
     ids: Sequence[str] = ()
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
     date: float = math.inf
+    may_be_question: bool = False
     own_rows: frozenset[int] = frozenset()
     bare_text: str = ""
     words: Sequence[QueryWord] = ()
@@ -136,7 +138,9 @@ def parse_query(
     If `correct`, also correct its spelling and complete its last word.
     """
     if is_report(text):
-        return parse_report(text, analyser, counts)
+        query = parse_report(text, analyser, counts)
+        query.may_be_question = True
+        return query
     pieces = PHRASE.split(text)
     unquoted, speller = " ".join(pieces[::2]), Speller(analyser, counts)
     words = [word for word in dict.fromkeys(_WORD.findall(unquoted)) if not UNSPACED.search(word)]

@@ -147,7 +147,18 @@ class Ranker:
     def weights(self, query: ParsedQuery) -> Weights:
         """Return the weights of the signals for this kind of query."""
         assert self.model
-        return weights_of(self.model, query.is_report)
+        return weights_of(self.model, self.kind(query))
+
+    def kind(self, query: ParsedQuery) -> str:
+        """Return which of `KINDS` a query is.
+
+        A report's signals find duplicates in a tracker, and hide the answers to a question. So a
+        long text counts as one only if it is said to be, or has a title line and meets dates.
+        """
+        if not query.is_report:
+            return "query"
+        is_like_ticket = self.table.dated_by and "\n" in query.text.strip()
+        return "question" if query.may_be_question and not is_like_ticket else "report"
 
     def _has_matches(self, query: ParsedQuery) -> bool:
         return not query.is_report and self.mode != "vectors"

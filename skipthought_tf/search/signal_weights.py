@@ -11,11 +11,14 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 
 Weights: TypeAlias = Mapping[str, float]
 
-# By what the model was trained on, and then by the kind of query. They were fitted by
-# `benchmarks/search_quality.py --weights`, except that of `alone`, which is set to outweigh all.
+# A few words; a long text that asks for something; and a document that may have duplicates.
+KINDS = ("query", "question", "report")
+# By what the model was trained on, and then by the kind of query. docs/retrieval.md says how they
+# were fitted. That of `alone` is set to outweigh all.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
-        "query": {"cosine": 16.0, "letters": 1.15, "pairs": 2.0, "alone": 20.0},
+        "query": {"cosine": 16.0, "letters": 0.8, "pairs": 2.0, "alone": 20.0},
+        "question": {"cosine": 13.4, "letters": 0.35, "headline": 1.0},
         "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
     },
     "sentences": {
@@ -23,13 +26,20 @@ WEIGHTS: dict[str, dict[str, Weights]] = {
         "report": {"cosine": 2.8, "letters": 0.39, "headline": 4.7, "crowding": -3.8, "gap": -0.42},
     },
 }
+_COSINES = ("cosine", "crowding")
 
 
-def weights_of(model: SentenceEncoder, is_report: bool) -> Weights:
-    """Return the weights that `finetune` fitted for a model, or else the default ones."""
-    kind = "report" if is_report else "query"
+def weights_of(model: SentenceEncoder, kind: str) -> Weights:
+    """Return the weights that `finetune` fitted for a kind of query, or else the default ones.
+
+    A set that has none for questions ranks them as reports, as earlier releases did.
+    """
     default = WEIGHTS["documents" if model.reads_documents else "sentences"]
-    return model.card.ranking.get(kind, default[kind])
+    names = (kind, "report") if kind == "question" else (kind,)
+    weights = next(each[n] for each in (model.card.ranking, default) for n in names if n in each)
+    # A base adds its evidence, and leaves the weight of the model's own cosine as it was.
+    gain = 1 / (1 - base_share(model))
+    return {name: each * (gain if name in _COSINES else 1) for name, each in weights.items()}
 
 
 def base_share(model: SentenceEncoder) -> float:

@@ -12,9 +12,10 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.search import duplicate_probability
 from skipthought_tf.search.duplicate_probability import PAIR_WEIGHTS, SUBJECT_WEIGHTS
-from skipthought_tf.search.signal_weights import WEIGHTS, Example, fit_weights
+from skipthought_tf.search.signal_weights import WEIGHTS, Example, fit_weights, weights_of
 from tests.search.letters import LetterCounts, ids, random_texts
 
 MODEL = LetterCounts(reads="documents")
@@ -217,3 +218,29 @@ def test_fitting_finds_planted_weights_unless_the_penalty_holds_it_back():
     examples, usual = list(map(Example, found, np.eye(8)[answers])), {"a": 1, "b": 0, "c": 5}
     assert fit_weights(examples, usual, 0) == pytest.approx({"a": 2, "b": -0.1, "c": 5}, rel=0.15)
     assert fit_weights(examples, usual, 1e6) == pytest.approx(usual, abs=0.01)
+
+
+def test_a_long_question_is_not_ranked_as_a_report(reports, tmp_path):
+    undated = DocumentIndex.build(MODEL, REPORTS.drop(columns="created"), tmp_path / "index")
+    paragraph, ticket = "The hen met a fox. " * 12, "owl wolf\nThe hen met a fox."
+    asked = [(reports, paragraph), (reports, ticket), (undated, ticket), (undated, "owl")]
+    kinds = [index._candidates(text, None)[0] for index, text in asked]
+    assert kinds == ["question", "report", "question", "query"]
+    assert undated._candidates("", "R00")[0] == "report"
+    _, names, signals = reports._candidates(paragraph, None)
+    expected = signals @ [*WEIGHTS["documents"]["question"].values()]
+    best = reports.search(paragraph, 1)[0][0]
+    assert (best.document_id, best.score) == (
+        names[expected.argmax()],
+        pytest.approx(expected.max()),
+    )
+
+
+def test_a_base_leaves_the_own_cosines_weight_and_older_tuned_weights_cover_questions():
+    based = LetterCounts(reads="documents")
+    based.card = Card(base={"share": 0.5})
+    usual = WEIGHTS["documents"]["report"]
+    doubled = {name: 2 * usual[name] for name in ("cosine", "crowding")}
+    assert weights_of(based, "report") == {**usual, **doubled}
+    tuned = LetterCounts(reads="documents", card={"ranking": {"report": {"cosine": 3.0}}})
+    assert weights_of(tuned, "question") == {"cosine": 3.0}

@@ -38,7 +38,7 @@ class _ModelView:
 
 
 class Asked(NamedTuple):
-    """One query's candidates: its kind ("query" or "report"), their rows and their signals."""
+    """One query's candidates: its kind, which is one of `KINDS`, their rows and their signals."""
 
     kind: str
     rows: list[int]
@@ -85,9 +85,9 @@ class IndexedCollection:
 
     def ask(self, query: JudgedQuery) -> Asked:
         """Return a query's candidates with their signals, before any weights are applied."""
-        is_report, ids, signals = self.index._candidates(query.text, self._own(query))
+        kind, ids, signals = self.index._candidates(query.text, self._own(query))
         gains = np.array([query.gains.get(row, 0.0) for row in self.rows(ids)])
-        return Asked("report" if is_report else "query", self.rows(ids), Example(signals, gains))
+        return Asked(kind, self.rows(ids), Example(signals, gains))
 
     def _own(self, query: JudgedQuery) -> str | None:
         return None if query.own_row is None else self._ids.get(query.own_row)
