@@ -16,6 +16,7 @@ from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
 _MOST_TRIES = 30  # For each term. After those, it is looked for only near the rarest one.
+_FEW_WORDS = 4  # For a query of no more, a match that is slow to find is worth finding.
 _LINES = re.compile(r"(?:.*\S.*(?:\n\s*|$)){1,4}")
 _SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
 _LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
@@ -73,7 +74,7 @@ class Excerpts:
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
         self._phrases, self._prefixes = query.phrases, list(map(_prefix, self._weights))
-        self._is_report = query.is_report
+        self._has_few_words = 0 < len(query.words) <= _FEW_WORDS
 
     def __call__(self, passage: str, title: str, keywords: str) -> Excerpt:
         """Return a passage's excerpt. It leaves out the title, which is shown beside it.
@@ -85,7 +86,7 @@ class Excerpts:
         visible = passage
         if "<" in passage or "&" in passage:
             visible = passage[:start] + self._analyser.visible(passage[start:])
-        expected = set() if self._is_report else self._weights.keys() & keywords.split()
+        expected = self._weights.keys() & keywords.split() if self._has_few_words else set()
         matches = self._matches(visible, expected)
         at = self._best_position(visible, matches, start)
         excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in matches[::-1]}

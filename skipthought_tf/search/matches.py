@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from skipthought_tf.search.queries import ParsedQuery, QueryWord
 from skipthought_tf.search.table import PassageTable, all_of, among, matching
 
-_MOST_LISTED_ROWS = 8192  # Up to so many rows that are still in question narrow the next search.
+# Of the rows that are still in question, so many are read, and so many narrow the next search.
+_MOST_READ_ROWS, _MOST_LISTED_ROWS = 32, 8192
 _DIGITS = 20
 
 
@@ -34,6 +35,7 @@ class Matches:
         self._units = table.document_numbers if by_document else np.arange(len(table.rows))
         self._scores = np.zeros(len(self._units), np.float32)
         self._is_held: np.ndarray | None = None  # For each unit. None until a word narrows it.
+        self._read: dict[int, set[str]] = {}  # The terms of the last few rows in question.
 
     @classmethod
     def of(
@@ -103,10 +105,22 @@ class Matches:
         left = None if self._is_held is None else self._table.rows[self._is_held[self._units]]
         if not terms or (left is not None and not len(left)):
             return self._marked([])
-        is_few = left is not None and len(left) <= _MOST_LISTED_ROWS
-        rows, scores = self._table.postings(terms, where, left if is_few else None)
+        if left is not None and len(left) <= _MOST_READ_ROWS:
+            rows, scores = self._read_postings(terms, left)
+        else:
+            is_few = left is not None and len(left) <= _MOST_LISTED_ROWS
+            rows, scores = self._table.postings(terms, where, left if is_few else None)
         self._scores[self._places(rows)] += scores
         return self._marked(rows)
+
+    def _read_postings(self, terms: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Find terms in a few rows, which one read does for all words. IDF stands in for BM25."""
+        if not self._read:
+            keywords = self._table.take(rows.tolist(), ["keywords"])["keywords"].to_pylist()
+            self._read = {row: {*each.split()} for row, each in zip(rows, keywords, strict=True)}
+        idf = self._table.word_counts.idf
+        scores = np.array([sum(idf(t) for t in terms if t in self._read[row]) for row in rows])
+        return rows[scores > 0], scores[scores > 0]
 
     def _places(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         return np.searchsorted(self._table.rows, np.asarray(rows, self._table.rows.dtype))

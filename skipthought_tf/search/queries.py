@@ -26,6 +26,7 @@ _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
+_ONLY_PLAIN_WORDS = re.compile(r"(?:\b(?:[A-Za-z][a-z]*|[A-Z]+)\b[ ,.?!-]*+)*+")
 _MOST_LOG_LINES, _FIRST_LOG_LINES = 10, 3
 
 
@@ -196,9 +197,11 @@ def parse_query(
 
 def query_words(text: str, analyser: Analyser) -> list[QueryWord]:
     """Return a text's words. An identifier is one word, and so is a pair of Chinese characters."""
-    spans = analyser.spans(text)
-    if {span.term for span in spans} != set(terms := analyser.terms(text)):
-        return [QueryWord((term,)) for term in dict.fromkeys(terms)]  # An index of format 1.
+    terms = analyser.terms(text)
+    spans = [] if _ONLY_PLAIN_WORDS.fullmatch(text) else analyser.spans(text)
+    # Spans are slow, and plain words need none. An index of format 1 has other terms than they do.
+    if {span.term for span in spans} != set(terms):
+        return [QueryWord((term,)) for term in dict.fromkeys(terms)]
     by_place: dict[tuple[int, int], str] = {}
     for term, start, end in spans:
         is_across_gap = UNSPACED.match(term) and re.search(r"[\s、。,.・]", text[start:end])

@@ -232,4 +232,4 @@ def test_known_duplicates_are_found_and_are_likelier_than_the_rest(encoder, tmp_
     assert {name: lead["scores"]["retrieval"]["ndcg10"] for name, lead in leads.items()} == {
         name: pytest.approx(100 - scores[name]) for name in ("model", "BM25", "index, untrained")
     }
-    assert "Its ndcg10 is 100.0 [100.0, 100.0]" in " ".join(report.notes)
+    assert "ndcg10 is 100.0 [100.0, 100.0]" in " ".join(report.notes)

@@ -134,7 +134,8 @@ def test_duplicates_in_each_form(search):
     assert '"a;\'=1+1"' in search("--duplicates", "--csv").out
     group = json.loads(search("--duplicates", "--json").out)
     assert [hit["document_id"] for hit in group["hits"]] == ["008", "009"]
-    assert "No duplicates" in search("--duplicates", "--where", "status=open").err
+    assert "008" in search("--duplicates", "--where", "status=open").out
+    assert "No duplicates" in search("--duplicates", "--where", "id=007").err
 
 
 @pytest.mark.parametrize(
