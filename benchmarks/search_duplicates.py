@@ -32,7 +32,7 @@ from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.documents import read_sentences
 
 THRESHOLDS = (0.8, 0.7, 0.6, 0.5)
-PROBABILITIES = (None, 0.3, 0.2, 0.1, 0.05)
+PROBABILITIES = (None, 0.3, 0.1, 0.05)
 BLOCK = 1024
 TEXTS_PER_INPUT, SENTENCES_READ, SENTENCES_PER_TEXT = 100, 20_000, (3, 9)
 SAMPLED_REPORTS, FITTED_HITS, WHOLE_LIST = 600, 10, 1000
@@ -48,8 +48,9 @@ def read_tracker(arguments: argparse.Namespace) -> tuple[Collection, Links]:
         splits = [read_duplicates(arguments.input, arguments.pairs, reading_options(arguments))]
     else:
         splits = [dated(arguments.input, split) for split in ("validation", "test")]
-    links = defaultdict(set)
+    links: Links = defaultdict(set)
     for query in (query for split in splits for query in split.queries):
+        assert query.own_row is not None
         for one, other in itertools.permutations([query.own_row, *query.gains], 2):
             links[one].add(other)
     return splits[0], dict(links)
@@ -101,7 +102,7 @@ def fit(arguments: argparse.Namespace) -> None:
     collection, links = read_tracker(arguments)
     middle = sorted(collection.dates)[len(collection.dates) // 2]
     later = [row for row, date in enumerate(collection.dates) if date >= middle]
-    draw, counts = np.random.default_rng(0), {}
+    draw, counts = np.random.default_rng(0), dict[int, float]()
     for rows in ([n for n in later if n in links], [n for n in later if n not in links]):
         sample = draw.permutation(rows)[:SAMPLED_REPORTS].tolist()
         counts |= dict.fromkeys(sample, len(rows) / len(sample))
@@ -144,7 +145,7 @@ def bands(arguments: argparse.Namespace) -> None:
         liked |= {row: probabilities(index.index.like(ids[row])) for row in ids.keys() - links}
         off_topic = index.index.search(off_topic_texts(arguments.off_topic), report=True)
 
-    worst = [max((hit.probability for hit in hits), default=0) for hits in off_topic]
+    worst = [max((hit.probability or 0 for hit in hits), default=0) for hits in off_topic]
     print("Off-topic texts:", pd.Series([hits.band for hits in off_topic]).value_counts().to_dict())
     for name, lists in (("like", liked), ("pasted", pasted)):
         # A known duplicate that is not listed has a probability of 0.

@@ -14,14 +14,16 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
 from skipthought_tf.search.duplicate_probability import duplicate_probabilities
-from skipthought_tf.search.hits import LIKELY
+from skipthought_tf.search.hits import POSSIBLE
 from skipthought_tf.search.ivf import CompactVectors, IvfIndex
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals, headline_terms
 from skipthought_tf.search.table import ROW, PassageTable, dates_of, vectors_of
 
-# Unless the user sets a limit, a pair is listed if it is likely, or is a near copy.
+# Unless the user sets a limit, a pair is listed if it has this probability, is a near copy, or is a
+# possible duplicate with a title that few documents have.
+_DEFAULT_PROBABILITY, _MOST_WITH_TITLE = 0.05, 3
 _NEAR_COPY_COSINE, _NEAR_COPY_SHARED_TERMS = 0.7, 0.8
 # A pair joins two groups only if their mean centred cosine is at least this share of the pair's.
 _GROUP_COSINE_SHARE = 0.8
@@ -110,7 +112,8 @@ class DuplicateFinder:
         if threshold is None and probability is None:
             kept = pairs.centred_cosine >= _NEAR_COPY_COSINE
             kept[kept] = [*map(self._share_most_terms, pairs.first[kept], pairs.second[kept])]
-            kept |= pairs.probability >= LIKELY
+            kept |= pairs.probability >= _DEFAULT_PROBABILITY
+            kept |= (pairs.probability >= POSSIBLE) & self._share_a_rare_title(pairs)
         if not threshold:
             min_cosine = _GROUP_COSINE_SHARE * pairs.centred_cosine
         links = map(Link, *(each[kept].tolist() for each in (*pairs, min_cosine)))
@@ -159,6 +162,12 @@ class DuplicateFinder:
         lengths = np.sqrt(np.maximum(1 - 2 * with_mean + mean_squared, 1e-12))
         products = cosines - with_mean[first] - with_mean[second] + mean_squared
         return np.minimum(products / (lengths[first] * lengths[second]), 1)
+
+    def _share_a_rare_title(self, pairs: Pairs) -> np.ndarray:
+        lines = np.array([each.partition("\n")[0] for each in self._keywords], object)
+        _, titles, counts = np.unique(lines, return_inverse=True, return_counts=True)
+        first, second = titles[pairs.first], titles[pairs.second]
+        return (first == second) & (counts[first] <= _MOST_WITH_TITLE) & (lines[pairs.first] != "")
 
     def _share_most_terms(self, first: int, second: int) -> bool:
         # A vector gives little weight to a signature or a quotation, which may be all that differs.

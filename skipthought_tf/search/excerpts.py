@@ -31,7 +31,7 @@ _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
     """Return the spans of a text that hold any form of these words. Touching spans are joined."""
-    wanted = set()
+    wanted: set[str] = set()
     for word in matched:
         terms = word_terms(analyser, word)
         # An identifier is marked only as a whole.

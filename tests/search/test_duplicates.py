@@ -95,7 +95,8 @@ def test_a_filter_lists_the_whole_groups_that_have_one_of_its_documents(index):
     assert index.duplicates(threshold=1, where="team=t1") == [pings, gates]
 
 
-def test_one_title_makes_two_reports_likely_unless_many_have_it(tmp_path):
+def test_one_title_lists_two_reports_unless_many_have_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(duplicates, "_DEFAULT_PROBABILITY", 2)
     rows = [{"title": text, "body": f"A long tale of the {text}."} for text in random_texts(30)]
     rows += [{"title": "Web form", "body": f"Hi. {text}"} for text in ("Fix my quiz.", "Pay up.")]
     index = DocumentIndex.build(LetterCounts(reads="documents"), rows, tmp_path / "index")
@@ -114,7 +115,9 @@ def test_one_document_or_a_wordless_one_has_no_duplicate(tmp_path):
 
 
 def test_documents_that_share_only_their_first_passage_are_not_near_copies(tmp_path, monkeypatch):
-    monkeypatch.setattr(duplicates, "LIKELY", 2)  # Counts of letters make any long texts alike.
+    # Counts of letters make any long texts alike.
+    monkeypatch.setattr(duplicates, "_DEFAULT_PROBABILITY", 2)
+    monkeypatch.setattr(duplicates, "POSSIBLE", 2)
     preamble = "Please describe the fault, and say which version you use. " * 8
     endings = [" ".join(f"{letter}{n}" for n in range(120)) for letter in "xy"]
     texts = pd.Series([*(f"{preamble}\n\n{ending}" for ending in endings), "An owl.", "A fox."])
