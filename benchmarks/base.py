@@ -5,6 +5,7 @@ python benchmarks/base.py speed DATA/scifact MODEL --without PLAIN_MODEL [--peer
 
 Each MODEL is a search model with a base, trained on its collection. PYTHON is an interpreter that
 has sentence-transformers. That library is timed at the model's own length limit, and at ours.
+All times are CPU time, and PyTorch gets one thread, so that none of its time is spent waiting.
 """
 
 import argparse
@@ -30,17 +31,18 @@ from skipthought_tf.scoring.datasets.collection import Collection
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH
 from skipthought_tf.scoring.protocols.index_ranking import indexed
 
-TIMED_DOCUMENTS, TIMED_QUERIES = 400, 150
+TIMED_DOCUMENTS, TIMED_QUERIES = 200, 100
 PEER = """
-import json, sys, time
+import json, sys, time, torch
+torch.set_num_threads(1)
 from sentence_transformers import SentenceTransformer
 name, texts, tokens = json.load(sys.stdin)
 model, seconds = SentenceTransformer(name, device="cpu"), {}
 model.encode(texts[:8])
 for model.max_seq_length in dict.fromkeys([model.max_seq_length, tokens]):
-    start = time.perf_counter()
+    start = time.process_time()
     model.encode(texts)
-    seconds[model.max_seq_length] = time.perf_counter() - start
+    seconds[model.max_seq_length] = time.process_time() - start
 print(json.dumps(seconds))
 """
 
@@ -81,16 +83,16 @@ def quality(collection: Collection, model: st.SentenceEncoder) -> dict[str, floa
 
 
 def time_index(model: Any, texts: Sequence[str], queries: Sequence[str]) -> tuple[float, float]:
-    """Return the seconds of a whole build, and the median milliseconds of a query."""
+    """Return the CPU seconds of a whole build, and the median CPU milliseconds of a query."""
     with tempfile.TemporaryDirectory() as scratch:
         st.DocumentIndex.build(model, texts[:8], Path(scratch, "warm"))
-        start = time.perf_counter()
+        start = time.process_time()
         index = st.DocumentIndex.build(model, texts, Path(scratch, "index"))
-        building, times = time.perf_counter() - start, []
+        building, times = time.process_time() - start, []
         for query in queries:
-            start = time.perf_counter()
+            start = time.process_time()
             index.search(query)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
     return building, 1000 * statistics.median(times)
 
 

@@ -29,7 +29,7 @@ def open_export(model: Path) -> Export:
 
     "hf://USER/NAME" names one of our exports on the Hugging Face Hub, which is downloaded.
     """
-    shown, name = model, hub.hub_name(model)
+    shown, name = str(model), hub.hub_name(model)
     if name:  # Its settings tell whose model it is, before any weights are fetched.
         shown, model = f"hf://{name}", hub.download(name, ["*.json"])
     if (model / "modules.json").is_file():

@@ -17,8 +17,8 @@ KINDS = ("query", "question", "report")
 # were fitted. That of `alone` is set to outweigh all.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
-        "query": {"cosine": 16.0, "letters": 0.8, "pairs": 2.0, "alone": 20.0},
-        "question": {"cosine": 13.4, "letters": 0.35, "headline": 1.0},
+        "query": {"cosine": 16.0, "letters": 0.6, "pairs": 1.2, "alone": 20.0},
+        "question": {"cosine": 13.4, "letters": 0.1, "headline": 1.0, "crowding": -3.0},
         "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
     },
     "sentences": {

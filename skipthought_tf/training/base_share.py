@@ -24,7 +24,7 @@ from skipthought_tf.text.wordpiece import Role, WordPieces
 logger = logging.getLogger(__name__)
 
 # These were chosen on validation queries. docs/pretrained.md has the measurements.
-_SEARCH_ODDS, _SENTENCE_ODDS = 0.55, 1.9
+_SEARCH_ODDS, _SENTENCE_ODDS = 0.75, 1.9
 _SEARCH_MOST_MERIT, _SENTENCE_MOST_MERIT = 1.25, 1.0
 _LEAST_MERIT = 0.6
 _USUAL_SPREAD, _LEAST_SPREAD = 0.1, 0.015

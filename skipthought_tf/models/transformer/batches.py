@@ -50,7 +50,7 @@ def cloze_dataset(
     lengths = {"run": min(_LONGEST_RUN + 2, vocabulary.max_tokens), "ids": vocabulary.max_tokens}
 
     def split(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        run = min(random.integers(_SHORTEST_RUN, _LONGEST_RUN + 1), len(ids) // 2 - 1)
+        run = min(int(random.integers(_SHORTEST_RUN, _LONGEST_RUN + 1)), len(ids) // 2 - 1)
         start = 1 if random.random() < _OPENING_SHARE else random.integers(1, len(ids) - run)
         taken = np.arange(start, start + run)
         return ids[[0, *taken, -1]], np.delete(ids, taken)

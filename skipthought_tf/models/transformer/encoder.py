@@ -120,6 +120,9 @@ class TransformerEncoder(Part):
         vectors = self._pool(states, real[:, :, None]) * real[:, :1]
         return tf.math.l2_normalize(vectors, axis=1) if self.normalize else vectors
 
+    def word_table(self) -> keras.Variable:
+        return self.embeddings
+
     def _pool(self, states: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
         if self.pooling == "cls":
             return states[:, 0]

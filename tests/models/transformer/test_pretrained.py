@@ -108,8 +108,8 @@ def test_it_trains_on_pairs_of_strings_and_keras_exports_it(tiny_bert, tmp_path)
     losses = model.fit(pairs, epochs=8, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 2
     model.export(tmp_path / "plain", verbose=False)
-    served = tf.saved_model.load(tmp_path / "plain").serve(TEXTS)
-    np.testing.assert_allclose(served, model(TEXTS), atol=1e-5)
+    loaded = tf.saved_model.load(tmp_path / "plain")
+    np.testing.assert_allclose(loaded.serve(TEXTS), model(TEXTS), atol=1e-5)
 
 
 # In a process of its own, as PyTorch and TensorFlow can crash in one.
