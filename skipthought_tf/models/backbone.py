@@ -139,7 +139,8 @@ class Backbone(keras.Model):
         self.parts = list(parts)
         self.projected_dimension = projected_dimension
         self.base = base
-        self.full_dimension = sum(part.dimension for part in parts) + (base.dimension if base else 0)
+        self.full_dimension = sum(part.dimension for part in parts)
+        self.full_dimension += base.dimension if base else 0
         self.dimension = projected_dimension or self.full_dimension
         if projected_dimension:
             self.projection = keras.layers.Dense(

@@ -208,7 +208,7 @@ def test_what_cannot_keep_a_base_refuses_it(based, stories, tmp_path, capsys):
 
 
 def test_with_minilm_an_index_beats_both_parents_on_questions_in_other_words(shared_data, tmp_path):
-    """It downloads the real model. Measured: about 80, where MiniLM has 72.5 and our own vector 66."""
+    """This downloads MiniLM. Measured: about 80, where it has 72.5 alone and our vector 66."""
     faq = shared_data / "retrieval" / "faq-covid"
     model = st.train(faq / "corpus.jsonl", tmp_path / "model", preset="search", base=MINILM)
     report = st.evaluate(model, retrieval=faq, split="validation")
