@@ -185,8 +185,11 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
             part.warn_if_it_reads_padding()
         if self.backbone:
             self.backbone.origin.check_before_training()
+        first_step = self.optimizer.iterations.numpy() if self.compiled else 0
         history = super().fit(x, y, *args, **kwargs)
-        if history.epoch and "loss" not in history.history:
+        # Both are checked, since a subclass may log no loss, and loss scaling may skip updates.
+        is_unchanged = self.optimizer.iterations.numpy() == first_step
+        if history.epoch and is_unchanged and "loss" not in history.history:
             raise SkipThoughtError(
                 "The dataset gave no batch, so nothing was trained. make_dataset needs documents "
                 "of two sentences or more, and an empty string ends a document."
