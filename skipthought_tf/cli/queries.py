@@ -32,8 +32,8 @@ def query_batches(
 def _live_input(options: ReadingOptions) -> io.BufferedReader | None:
     """Return standard input, if it is lines of UTF-8. Anything else is read as a file is."""
     stream = sys.stdin.buffer
-    is_unmodified = options.format in (None, "auto", "text") and options.encoding in (None, "utf-8")
-    if not is_unmodified or not isinstance(stream, io.BufferedReader) or stream.seekable():
+    is_plain = options.format in (None, "auto", "text") and options.encoding in (None, "utf-8")
+    if not is_plain or not isinstance(stream, io.BufferedReader) or stream.seekable():
         return None
     try:
         return None if "\0" in codecs.utf_8_decode(stream.peek(), "strict", False)[0] else stream

@@ -100,8 +100,8 @@ class Speller:
 
 def word_terms(analyser: Analyser, word: str) -> list[str]:
     """Return a word's terms. A plain word needs only stemming, which is a hundred times faster."""
-    is_unmodified = word.isascii() and word.isalpha() and (word[1:].islower() or word.isupper())
-    return analyser.stems([word.lower()]) if is_unmodified else analyser.terms(word)
+    is_plain = word.isascii() and word.isalpha() and (word[1:].islower() or word.isupper())
+    return analyser.stems([word.lower()]) if is_plain else analyser.terms(word)
 
 
 def _is_name(word: str) -> bool:

@@ -106,9 +106,9 @@ def readable(folder):
     return {word for word in (*SECRETS, "printer") if word.encode() in data}
 
 
-def test_no_export_holds_a_word_of_one_document(encoder, small, tmp_path):
-    assert readable(encoder.path.parent / "training") == {*SECRETS, "printer"}
-    assert readable(encoder.path) == readable(small.path.parent) == {"printer"}
+def test_no_export_holds_a_word_of_one_document(encoder, small, tickets, tmp_path):
+    assert all(tickets.stack().astype(str).str.lower().str.contains(s).any() for s in SECRETS)
+    assert readable(encoder.path.parent) == readable(small.path.parent) == {"printer"}
     pytest.importorskip("tf2onnx")
     assert readable(st.export_model(encoder, tmp_path / "onnx", format="onnx")) == {"printer"}
 
@@ -189,6 +189,7 @@ def test_export_refuses_a_model_whose_runtimes_disagree(encoder, tmp_path):
     version, bundle = shutil.copytree(encoder.path, tmp_path / "1"), Bundle.restore(encoder.path)
     manifest = json.loads((version / "manifest.json").read_text())
     manifest["numpy"]["parts"][0]["share"] += 0.01
+    del manifest["checksum"]  # Or the change itself would be refused.
     (version / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(st.SkipThoughtError, match="disagrees with its NumPy runtime"):
         verify(version, bundle)

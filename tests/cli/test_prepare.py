@@ -48,7 +48,7 @@ def test_the_report_names_unread_columns_and_files(tmp_path, capsys):
     [
         (["missing", "--out", "corpus"], "missing does not exist"),
         (["inbox", "--out", "inbox"], "is left alone"),
-        (["inbox", "--out", "corpus", "--text-column", "body"], "one of: case, note, answer"),
+        (["inbox/tickets.csv", "--out", "corpus", "--text-column", "body"], "one of: case, note"),
     ],
 )
 def test_a_mistake_gets_one_message(inbox, tmp_path, monkeypatch, capsys, arguments, message):

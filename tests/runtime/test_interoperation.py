@@ -1,6 +1,7 @@
 """The encoder where another library's model is expected, and in other processes and folders."""
 
 import asyncio
+import dataclasses
 import multiprocessing
 import pickle
 import shutil
@@ -15,7 +16,9 @@ import skipthought_tf
 from skipthought_tf import SentenceVectorizer, SkipThoughtError, storage
 from skipthought_tf.runtime import model_folder, text_limits
 from skipthought_tf.runtime.batching import batches_by_length
+from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.model_card import model_card
+from skipthought_tf.runtime.model_folder import open_export
 
 TEXTS = ["The cat saw a dog.", "", "An owl fed the old wolf."]
 
@@ -156,8 +159,8 @@ def test_a_folder_of_exports_and_desktop_files_can_be_written_to(encoder, tmp_pa
 
 
 def test_labels_stay_text_in_the_model_card(encoder):
-    card = {"fine_tuning": {"predicts": "<b>x</b>, \x1b[31mred, [a](b), not_spam\n# Title"}}
-    line = model_card({**encoder.manifest, "card": card}).splitlines()[-1]
+    card = Card(fine_tuning={"predicts": "<b>x</b>, \x1b[31mred, [a](b), not_spam\n# Title"})
+    line = model_card(dataclasses.replace(open_export(encoder.path), card=card)).splitlines()[-1]
     assert line == r"- predicts: \<b>x\</b>,  \[31mred, \[a](b), not_spam # Title"
 
 

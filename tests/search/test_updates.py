@@ -188,7 +188,7 @@ def test_a_build_reads_as_the_model_and_then_as_the_old_index(tmp_path):
     model = LetterCounts(card={"data": {"reading": reading}})
     for encoder in (model, MODEL):
         index = DocumentIndex.build(encoder, export / "a.csv", tmp_path / "index")
-        assert texts(index) == {"7": "Jam\n\nIt sticks."}
+        assert (index.ids(), index.get("7").text) == (["7"], "Jam\n\nIt sticks.")
     assert ids(index.search("jam", where="Nr=7")[0]) == ["7"]
     assert len(DocumentIndex.build(model, TICKETS, tmp_path / "other")) == 4
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import skipthought_tf as st
 from tests.support import TINY
@@ -16,7 +17,7 @@ SCRIPTS = [path for path in SCRIPTS if path.name != "tfrecords.py"]  # It has a 
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
-def test_a_script_learns_and_exports(script, stories, vector_file, tmp_path, monkeypatch):
+def test_a_script_learns_and_exports(script, stories, vector_file, mirrored, tmp_path, monkeypatch):
     """The script runs as it stands, but on a smaller model, and for a few epochs."""
     real_preset, real_fit, losses = st.preset, keras.Model.fit, []
 
@@ -29,6 +30,8 @@ def test_a_script_learns_and_exports(script, stories, vector_file, tmp_path, mon
         return history
 
     keras.utils.set_random_seed(0)
+    # Two strategies in one process would share their collective keys.
+    monkeypatch.setattr(tf.distribute, "MirroredStrategy", lambda: mirrored)
     monkeypatch.setattr(st, "preset", small_preset)
     monkeypatch.setattr(keras.Model, "fit", longer_fit)
     vectors = [vector_file] if "TEXT VECTORS OUT" in script.read_text() else []

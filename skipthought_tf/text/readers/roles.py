@@ -97,8 +97,8 @@ class RoleChooser:
         if not any(column in words for column in texts):
             # Where the index's text column is unknown, a full row or a plain name shows it.
             is_full = self.is_whole or ({*self.ordinary} <= words.keys() and "comment" not in prose)
-            is_unmodified = is_full or usual_column(prose, _PLAIN_TEXT)
-            if "text" in new or (prose and is_unmodified and not texts and not known.title):
+            is_plain = is_full or usual_column(prose, _PLAIN_TEXT)
+            if "text" in new or (prose and is_plain and not texts and not known.title):
                 texts = columns.find_text_columns(prose, (), where)
             elif prose and not self.is_whole:
                 logger.warning(

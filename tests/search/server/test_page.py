@@ -132,7 +132,13 @@ def test_the_page_says_how_it_read_the_query(visit, index, ticket_table):
             str(counts.get(status, 0))
         )
     assert page.locator(".hit:not(.similar)").count() == counts["open"]
-    assert page.get_by_text("Only similar").count() == page.locator(".similar").count() > 0
+
+    page.goto("/?q=printer+toner+password")
+    assert (
+        page.locator(".hit", has_text="Only similar").count()
+        == page.locator(".similar").count()
+        > 0
+    )
 
     page.goto("/?q=pasword")
     page.get_by_role("link", name="Search instead for “pasword”").click()
