@@ -150,6 +150,7 @@ def test_pgvector_finds_what_numpy_does(postgres, readers_files, tickets):
         assert page["search"]("An owl fed the old wolf.", 1) == [("T-1", pytest.approx(1, 1e-3))]
 
 
+@pytest.mark.slow
 def test_bertopic_uses_the_model(readers_files):
     page = recipe("bertopic")
     topics, documents = page["topics"], page["documents"]
@@ -159,6 +160,7 @@ def test_bertopic_uses_the_model(readers_files):
     )
 
 
+@pytest.mark.slow
 def test_mteb_scores_the_model(readers_files):
     pytest.importorskip("sentence_transformers")
     page = recipe("mteb")

@@ -65,6 +65,7 @@ def test_tangs_decoder_learns_more_than_word_frequencies(tang):
     assert 20 < training.validation_perplexity < training.unigram_perplexity / 3
 
 
+@pytest.mark.slow
 def test_tangs_encoder_helps_its_decoder(tang, shared_data):
     """A decoder that ignored the encoder could reach that perplexity, but would score 50% here.
 

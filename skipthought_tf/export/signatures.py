@@ -27,7 +27,7 @@ Signature = tuple[Callable[..., Outputs], list[tf.TensorSpec]]
 def servable(
     bundle: Bundle, variables: list[tf.Variable], vocabulary_file: Path
 ) -> tuple[tf.train.Checkpoint, dict[str, Any]]:
-    """A root object in the reusable SavedModel convention, and its signatures.
+    """Return a root object in the reusable SavedModel convention, and its signatures.
 
     The root tracks bare variables and no Keras object, so that each weight is stored once and
     loading needs only TensorFlow.
@@ -111,7 +111,7 @@ def _saved_tokenizer(model: Backbone, vocabulary_file: Path) -> Any:
 
 
 def _other_state(bundle: Bundle, join: Any, weights: list[tf.Variable]) -> list[Any]:
-    """What a user's layers read beside their weights: seeds, bare variables and lookup tables."""
+    """Return what a user's layers read beside their weights: seeds, variables and tables."""
     stored = set(map(id, weights))
     state = [each for each in join.get_concrete_function().variables if id(each) not in stored]
     layers = (layer for part in bundle.model.parts for layer in compat.all_layers(part))

@@ -130,6 +130,7 @@ def test_a_corpus_is_masked_and_refuses_options_for_files(tmp_path):
         st.prepare_corpus(text, tmp_path / "other", st.ReadingOptions(text_column="body"))
 
 
+@pytest.mark.slow
 def test_train_resumes_on_the_same_dataset_and_refuses_another(corpus, tmp_path):
     documents, out = documents_in(corpus), tmp_path / "model"
     settings = {"preset": "bi-T-skip", "embeddings": "random", **TINY}

@@ -58,6 +58,7 @@ def test_it_is_loaded_from_the_hub_by_name(shared, tmp_path, monkeypatch):
     assert st.generate("hf://someone/tang", TEXTS) == st.generate(shared, TEXTS)
 
 
+@pytest.mark.slow
 def test_a_model_of_your_own_fit_generates_and_is_continued(corpus, tmp_path):
     config = st.preset("bi-T-skip", batch_size=16, max_length=8)
     vocabulary = st.make_vocabulary(corpus, config)

@@ -38,6 +38,7 @@ def test_pairs_come_in_any_usual_form(trimmed):
 
 
 @pytest.mark.parametrize("name", first_is_quick("default", "bi-T-skip-fast", "bi-skip"))
+@pytest.mark.slow
 def test_two_replicas_learn_from_pairs_as_one_does(name, mirrored):
     settings = {**TINY, "embeddings": "random", "softmax": "full", "precision": "float32"}
     weights = []

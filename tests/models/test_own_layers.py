@@ -162,6 +162,7 @@ def swapped(corpus, vocabulary, vector_file, fresh_process, tmp_path_factory):
     return model, out
 
 
+@pytest.mark.slow
 def test_a_swapped_layer_is_served_and_scored(swapped, vocabulary, tmp_path, capsys):
     model, out = swapped
     expected = model.encoder(ids_of(TEXTS, vocabulary))

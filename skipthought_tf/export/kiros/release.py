@@ -99,7 +99,7 @@ def read_kiros(folder: Path, options: ImportOptions) -> Bundle:
 
 
 def _read_grus(path: Path, prefixes: tuple[str, ...]) -> list[Arrays]:
-    """Each direction's six arrays, under their released names."""
+    """Read each direction's six arrays, under their released names."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             directions = [
@@ -127,7 +127,7 @@ def _read_grus(path: Path, prefixes: tuple[str, ...]) -> list[Arrays]:
 
 
 def _check_settings(path: Path, **expected: str | int) -> None:
-    """The arrays' shapes say all that is needed, so this file is checked only if it is there."""
+    """Check the options file if it is there. The arrays' shapes say all that is needed."""
     settings = read_plain(path) if path.is_file() else expected
     for key, value in expected.items():
         found = settings.get(key) if isinstance(settings, dict) else None

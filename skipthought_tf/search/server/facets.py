@@ -151,7 +151,7 @@ def _equal(name: str, value: str) -> str:
 
 
 def _is_day(text: str) -> bool:
-    """A browser's date field would drop anything else, such as a month."""
+    """Tell a whole date. A browser's date field would drop anything else, such as a month."""
     try:
         return date.fromisoformat(text).isoformat() == text
     except ValueError:
