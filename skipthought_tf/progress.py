@@ -44,6 +44,8 @@ def shown_in_notebook() -> Iterator[bool]:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    # A filter, since TensorFlow sets its logger's level when it first logs.
+    logging.getLogger("tensorflow").addFilter(_is_error)
     try:
         with without_native_stderr():  # A cell's sys.stderr does not go through that descriptor.
             yield True
@@ -51,3 +53,8 @@ def shown_in_notebook() -> Iterator[bool]:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
         logger.propagate = propagates
+        logging.getLogger("tensorflow").removeFilter(_is_error)
+
+
+def _is_error(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR

@@ -20,7 +20,7 @@ SETTINGS = {key: value for key, value in TINY.items() if key != "run_length"} | 
 
 
 def test_callbacks_see_epochs_and_can_stop_and_restore_in_a_notebook(
-    corpus, tmp_path, monkeypatch, capfd
+    corpus, tmp_path, monkeypatch, capfd, caplog
 ):
     monkeypatch.setattr("skipthought_tf.progress.in_notebook", lambda: True)
     monkeypatch.setattr(logging.getLogger("skipthought_tf"), "level", logging.NOTSET)
@@ -31,6 +31,7 @@ def test_callbacks_see_epochs_and_can_stop_and_restore_in_a_notebook(
         keras.callbacks.EarlyStopping(mode="max", patience=2, restore_best_weights=True),
         keras.callbacks.LambdaCallback(
             on_train_begin=lambda logs: os.write(2, b"native noise"),
+            on_train_end=lambda logs: logging.getLogger("tensorflow").warning("Python noise"),
             on_epoch_end=lambda epoch, logs: first.append(callbacks[0].model.get_weights()),
         ),
     ]
@@ -42,7 +43,7 @@ def test_callbacks_see_epochs_and_can_stop_and_restore_in_a_notebook(
     np.testing.assert_equal(Run.find(tmp_path / "model").trained_model()[0].get_weights(), first[0])
     shown = capfd.readouterr()
     assert "Validation perplexity after 6 steps" in shown.out
-    assert "native noise" not in shown.err
+    assert "noise" not in shown.err + caplog.text
 
 
 def test_what_is_no_callback_is_refused_before_any_work(corpus, tmp_path):
