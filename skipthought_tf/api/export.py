@@ -28,8 +28,8 @@ from skipthought_tf.runtime.model_folder import (
     MODEL_KIND,
     claim,
     intact_exports,
+    newest_export,
     open_export,
-    versions,
 )
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.readers.documents import read_sentences
@@ -228,8 +228,7 @@ def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
 
 def is_newest(bundle: Bundle, model: Path) -> bool:
     """Tell whether a model folder's newest version holds this very bundle, with the same card."""
-    newest = next(intact_exports(model), None)
-    if newest is None or newest.path != versions(model)[-1]:
+    if (newest := newest_export(model)) is None:
         return False
     # An earlier release recorded no sample.
     card = dataclasses.replace(bundle.card, sample=newest.card.sample)

@@ -2,10 +2,9 @@
 
 import argparse
 import dataclasses
-from typing import TYPE_CHECKING
+from typing import get_args
 
-if TYPE_CHECKING:
-    from skipthought_tf.text.readers.options import ReadingOptions
+from skipthought_tf.text.readers.options import DocumentPer, Format, LineLayout, ReadingOptions
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,23 +29,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format",
         dest="input_format",
-        choices=(
-            "auto",
-            "text",
-            "csv",
-            "jsonl",
-            "parquet",
-            "xlsx",
-            "html",
-            "markdown",
-            "mdx",
-            "rst",
-            "notebook",
-            "email",
-            "mbox",
-            "pdf",
-            "docx",
-        ),
+        choices=get_args(Format),
         metavar="NAME",
         help="overrides the extension: %(choices)s; csv covers tabs and semicolons too",
     )
@@ -58,12 +41,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--layout",
-        choices=("auto", "prose", "lines"),
+        choices=get_args(LineLayout),
         help="prose: a blank line ends a paragraph; lines: each line is one sentence",
     )
     group.add_argument(
         "--document-per",
-        choices=("file", "paragraph", "line"),
+        choices=get_args(DocumentPer),
         help="what makes a document in a plain text file (default: file)",
     )
     group.add_argument(
@@ -83,9 +66,7 @@ def add_header_argument(group: argparse._ArgumentGroup) -> None:
     )
 
 
-def reading_options(arguments: argparse.Namespace) -> "ReadingOptions":
+def reading_options(arguments: argparse.Namespace) -> ReadingOptions:
     """Return the options that the flags of `add_reading_arguments` ask for."""
-    from skipthought_tf.text.readers.options import ReadingOptions
-
     values = {**vars(arguments), "format": arguments.input_format}
     return ReadingOptions(**{f.name: values[f.name] for f in dataclasses.fields(ReadingOptions)})

@@ -129,6 +129,6 @@ def write_export_manifest(folder: Path, fields: Mapping[str, Any]) -> None:
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:
-    names = (*_GUARDED, "base") if manifest.get("base") else _GUARDED  # Earlier releases had none.
+    names = (*_GUARDED, "base") if manifest.get("base") else _GUARDED
     guarded = json.dumps([manifest.get(name) for name in names], sort_keys=True)
     return hashlib.sha256(guarded.encode()).hexdigest()

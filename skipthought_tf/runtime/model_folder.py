@@ -54,6 +54,14 @@ def open_export(model: Path) -> Export:
     return Export.open(model)
 
 
+def newest_export(model: Path) -> Export | None:
+    """Return a model folder's newest version, or None if it has none or that one is damaged."""
+    if found := versions(model):
+        with suppress(SkipThoughtError):
+            return open_export(found[-1])
+    return None
+
+
 def intact_exports(model: Path) -> Iterator[Export]:
     """Yield the versions of a model folder that open, newest first, or the one that `model` is.
 

@@ -139,7 +139,7 @@ class Intake:
         if scope.settings.suffix != self._suffix:
             remembered = remembered.without(*_FILE_OPTIONS)
         options = self.asked.over(remembered.without(*_COLUMN_OPTIONS))
-        if is_whole and any(each.manifest["options"]["mask"] for each in self._corpora):
+        if is_whole and any(each.is_masked for each in self._corpora):
             options = options.over(ReadingOptions(mask=True))
         layouts, ordinary = scope.settings.layouts, scope.column_names()
         return Reader(

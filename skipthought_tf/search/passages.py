@@ -90,7 +90,7 @@ def stored_keywords(
 
 def passage_size(encoder: SentenceEncoder) -> int:
     """Return the most characters in a passage, chosen so that the model never cuts one."""
-    whole = encoder.manifest.get("reads") == "documents"
+    whole = encoder.reads_documents
     wanted = _CHARACTERS_FOR_DOCUMENT_MODELS if whole else _CHARACTERS_FOR_SENTENCE_MODELS
     return min(wanted, encoder.limits.tokens, encoder.limits.bytes // _MOST_BYTES_PER_CHARACTER)
 

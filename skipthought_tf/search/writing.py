@@ -273,8 +273,7 @@ def _empty_table(
     settings.model_fingerprint, settings.base_stamp = encoder.fingerprint, base_stamp(encoder)
     settings.analyser = Analyser(language=settings.language).to_json()
     settings.stemmer = stemmer_version()
-    reads_markup = encoder.manifest.get("reads") == "documents"
-    settings.strips_markup = settings.kind == DOCUMENT_INDEX and not reads_markup
+    settings.strips_markup = settings.kind == DOCUMENT_INDEX and not encoder.reads_documents
     settings.model_path = relative(encoder.path.resolve(), folder.path)
     precision = np.float32 if settings.kind == SENTENCE_INDEX else np.float16
     return PassageTable.create(new_table(place), encoder.dimension, precision)

@@ -17,7 +17,7 @@ from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.runtime.card import Training
 from skipthought_tf.runtime.export import Export
-from skipthought_tf.runtime.model_folder import intact_exports, versions
+from skipthought_tf.runtime.model_folder import newest_export
 from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
@@ -40,8 +40,7 @@ def publish(run: Run, corpus: Corpus, progress: Progress, keeps_corpus: bool = F
     gone. `keeps_corpus` spares a corpus that the caller named as the input.
     """
     model = run.folder.parent
-    newest = next(intact_exports(model), None)
-    if newest and newest.path == versions(model)[-1] and run.is_exported_in(newest.card):
+    if (newest := newest_export(model)) and run.is_exported_in(newest.card):
         version = newest.path
     else:
         version = write_version(bundle_of(run, corpus), model)
