@@ -3,6 +3,7 @@
 The weights are read from the SavedModel's own file, at the places that the manifest gives.
 """
 
+import itertools
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -50,7 +51,8 @@ class NumpyModel:
             for number, part in enumerate(description["parts"])
         ]
         self._projection = _under("projection.", weights)
-        self._own = sum(bag.dimension for bag in self._parts)
+        ends = list(itertools.accumulate(bag.dimension for bag in self._parts))
+        self._own, self._columns = ends[-1], list(map(slice, [0, *ends], ends))
         full = self._own + (base.dimension if base else 0)
         self._dimension = len(self._projection["bias"]) if self._projection else full
 
@@ -80,7 +82,7 @@ class NumpyModel:
         def fill(rows: slice) -> int:
             words, numbers, offsets = self._vocabulary.analyser.tokenize(texts[rows])
             ids, out = self._vocabulary.token_ids(words).take(numbers), vectors[rows]
-            lengths[rows] = np.diff(offsets)
+            lengths[rows] = offsets[1:] - offsets[:-1]
             for start in range(0, len(out), _TEXTS_PER_BLOCK):
                 bounds = offsets[start : start + _TEXTS_PER_BLOCK + 1]
                 block = out[start : start + _TEXTS_PER_BLOCK]
@@ -93,9 +95,8 @@ class NumpyModel:
     def _write(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
         projects = bool(self._projection) and not self._base
         full = np.empty((len(out), self._own), np.float32) if projects else out
-        ends = np.cumsum([bag.dimension for bag in self._parts])
-        for bag, end in zip(self._parts, ends, strict=True):
-            bag(ids, offsets, full[:, end - bag.dimension : end])
+        for bag, columns in zip(self._parts, self._columns, strict=True):
+            bag(ids, offsets, full[:, columns])
         if projects:
             out[:] = self._project(full)
 
@@ -108,9 +109,11 @@ class NumpyModel:
 
 def _shares(texts: Sequence[str | bytes]) -> list[slice]:
     """Split the texts into slices of about equal size, as many for each core."""
+    if sum(map(len, texts)) < 2 * _SMALLEST_SHARE:
+        return [slice(None)]
     ends = np.cumsum([0, *map(len, texts)])
     count = CORES * math.ceil(ends[-1] / (CORES * _LARGEST_SHARE))
-    count = max(1, min(count, ends[-1] // _SMALLEST_SHARE))
+    count = min(count, ends[-1] // _SMALLEST_SHARE)
     starts = np.searchsorted(ends, np.arange(count) * ends[-1] / count).tolist()
     return list(map(slice, starts, [*starts[1:], len(texts)]))
 

@@ -4,6 +4,7 @@ import importlib
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -134,22 +135,20 @@ class SentenceEncoder:
             raise TypeError("encode() takes its texts once, as `sentences` or as `inputs`.")
         if batch_size is not None and batch_size < 1:
             raise SkipThoughtError(f"batch_size must be positive. Received: {batch_size}.")
-        texts = as_texts(inputs if sentences is None else sentences)
-        options = _bar_options(show_progress_bar)
-        with one_job(), progress_bar(total=len(texts), **options) as bar:
+        texts = self._encoded(inputs if sentences is None else sentences, prompt or "")
+        with _progress(len(texts), show_progress_bar) as advance:
             if self._export.numpy and device in (None, "cpu"):
-                texts = self._encoded(texts, prompt or "")
-                vectors, tokens = self._numpy_model.encode(texts, role, bar.update)
+                vectors, tokens = self._numpy_model.encode(texts, role, advance)
                 self._count_cuts(texts, tokens)
             else:
                 signature = f"encode_{role}" if role else "serving_default"
                 serve = self._saved_model.function(signature, "vectors", device)
                 vectors = encode_in_batches(
                     lambda batch: serve(sentences=batch),
-                    self._read(texts, prompt or ""),
+                    self._read(texts),
                     self.dimension,
                     batch_size,
-                    bar.update,
+                    advance,
                 )
         if normalize_embeddings:
             vectors = unit_rows(vectors)
@@ -258,9 +257,9 @@ class SentenceEncoder:
             raise SkipThoughtError(f"{self.path} no longer holds the model that was loaded.")
         return export
 
-    def _read(self, sentences: Texts, prompt: str = "") -> list[bytes]:
+    def _read(self, sentences: Texts) -> list[bytes]:
         """Return the texts as the graph takes them, and count those that it will cut."""
-        texts = self._encoded(sentences, prompt)
+        texts = self._encoded(sentences)
         # A text with fewer bytes than the limit on tokens need not be tokenized to be cleared.
         doubtful = [text for text in texts if len(text) > self.limits.tokens]
         if self._export.is_transformer:
@@ -292,16 +291,16 @@ class SentenceEncoder:
             )
         return _ROLES[prompt_name]
 
-    def _encoded(self, sentences: Texts, prompt: str) -> list[bytes]:
+    def _encoded(self, sentences: Texts, prompt: str = "") -> list[bytes]:
         opening = prompt.encode()
         return [opening + text for text in as_bytes(sentences, self.limits.bytes + 1)]
 
     def _count_cuts(self, texts: list[bytes], tokens: np.ndarray) -> None:
-        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
-        with one_job() as cuts:
-            cuts[self.limits] += int(
-                np.sum((sizes > self.limits.bytes) | (tokens >= self.limits.tokens))
-            )
+        most_tokens, most_bytes = self.limits
+        sizes = zip(map(len, texts), tokens.tolist(), strict=True)
+        if count := sum(size > most_bytes or read >= most_tokens for size, read in sizes):
+            with one_job() as cuts:
+                cuts[self.limits] += count
 
     def _predictor(self, pairs: bool) -> Callable[..., Any]:
         if "predict" not in self._export.signatures:
@@ -343,10 +342,17 @@ def _check_fixed(keywords: dict[str, Any]) -> None:
             )
 
 
-def _bar_options(shown: bool | None) -> dict[str, Any]:
-    options: dict[str, Any] = {"desc": "Encoding", "unit": " texts"}
-    if shown is not None or within_job():
-        return {**options, "disable": not shown}
-    if is_watched() and logging.getLogger("skipthought_tf").level == logging.NOTSET:
+@contextmanager
+def _progress(total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
+    """Yield a function to call with each finished batch's size."""
+    options: dict[str, Any] = {}
+    if not shown:
+        # Even a hidden bar takes longer to make than a query takes to encode.
+        if shown is not None or total <= 1 or within_job():
+            yield lambda size: None
+            return
+        options = {"delay": _SECONDS_BEFORE_BAR, "leave": False}
+    if shown or (is_watched() and logging.getLogger("skipthought_tf").level == logging.NOTSET):
         options["disable"] = False
-    return {**options, "delay": _SECONDS_BEFORE_BAR, "leave": False}
+    with one_job(), progress_bar(total=total, desc="Encoding", unit=" texts", **options) as bar:
+        yield bar.update

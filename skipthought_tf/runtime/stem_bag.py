@@ -1,4 +1,8 @@
-"""The search preset's encoder in NumPy. `models/search/stem_bag.py` has its equations."""
+"""The search preset's encoder in NumPy. `models/search/stem_bag.py` has its equations.
+
+A query's time goes to the number of NumPy calls, so whatever depends on one term alone is put in a
+table first, and arrays' methods are used in place of the slower functions that wrap them.
+"""
 
 import itertools
 from collections.abc import Mapping
@@ -19,21 +23,21 @@ from skipthought_tf.text.vocabulary import END, HASH_BUCKETS
 
 # An occurrence is one number, of its row, its term and its gain, so that one sort merges them.
 _TERM_BITS, _GAIN_BITS = 24, 10
-_LAST_POSITION = 2 ** (_GAIN_BITS - 1) - 1  # The opening's gain is long gone by then.
-_OPENING = 1 + OPENING_GAIN * np.exp(-np.arange(_LAST_POSITION + 1) / OPENING_TOKENS)
+_ROW = 1 << (_TERM_BITS + _GAIN_BITS)
+_POSITIONS = np.arange(2 ** (_GAIN_BITS - 1))  # The opening's gain is long gone by the last.
+_OPENING = 1 + OPENING_GAIN * np.exp(-_POSITIONS / OPENING_TOKENS)
 # As integers, so that a running sum is exact and a vector does not depend on its batch.
 _ONE = 2**30
-_GAINS = np.outer(_ONE * _OPENING, [1, FAINT_GAIN]).astype(np.int64)
+_GAINS = np.outer([1, FAINT_GAIN], _ONE * _OPENING).astype(np.int64).ravel()
 _TINY = 1e-12  # That of `tf.math.l2_normalize`.
-_SIGNS = np.array([1, -1, 1, -1], np.float32)
 
 
-class _Weighted(NamedTuple):
-    """The entries of a sparse matrix `[texts, terms]`, in order of row and then of term."""
+class _Counted(NamedTuple):
+    """A sparse matrix `[texts, terms]` of saturated counts. Row `i` starts at `starts[i]`."""
 
-    rows: np.ndarray
+    starts: np.ndarray
     terms: np.ndarray
-    weights: np.ndarray
+    counts: np.ndarray
 
 
 class StemBag:
@@ -49,75 +53,91 @@ class StemBag:
     def __init__(
         self, weights: Mapping[str, np.ndarray], hashed_width: int, share: float, norm: float
     ) -> None:
-        self._weights, self._hashed_width = weights, hashed_width
-        self._share, self._norm = share, norm
-        hashed = len(weights["terms.rarity"]) - 1 + np.arange(HASH_BUCKETS, dtype=np.int32)
-        self._stems = np.concatenate([weights["terms.stems"], hashed])
-        self._places = weights["places"].astype(np.intp)
-        self.dimension = weights["embeddings"].shape[1] + hashed_width + 1
+        self._table, self._hashed_width, self._norm = weights["embeddings"], hashed_width, norm
+        self._shares = np.array([[share], [1 - share]], np.float32)
+        self._typical_length = float(weights["typical_length"])
+        self.dimension = self._table.shape[1] + hashed_width + 1
+
+        idf = weights["terms.rarity"]  # Its stored name. The last entry serves all hashed words.
+        terms = np.arange(len(idf) - 1 + HASH_BUCKETS, dtype=np.int32)
+        self._stems = np.concatenate([weights["terms.stems"], terms[-HASH_BUCKETS:]])
+        self._pairs, self._pair_starts = weights["terms.pairs"], weights["terms.pair_starts"]
+        self._first_slots = pair_slot(self._stems, 0, len(self._pairs)).astype(np.intp)
+        self._second_slots = pair_slot(0, self._stems, len(self._pairs)).astype(np.intp)
+
+        idf = idf.take(terms, mode="clip") * (terms != NO_TERM)
+        self._learnt_weights = idf[: len(self._table)] * weights.get("embeddings.scales", 1)
+        self._hashed_weights = idf * weights["terms.emphasis"].take(terms, mode="clip")
+        # The graph's four stretches, +, -, +, -, become two: a column, and whether to subtract.
+        places = np.arange(4 * hashed_width)
+        folded = (places % (2 * hashed_width)).astype(np.min_scalar_type(2 * hashed_width))
+        low, high = np.split(weights["places"], [HASH_BASE])
+        self._places = folded.take(high[:, np.newaxis] + low).reshape(-1, low.shape[1])
 
     def __call__(self, ids: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
         """Write the vector of `ids[offsets[i]:offsets[i + 1]]` to `out[i]`."""
-        lengths, found = np.diff(offsets), self._weigh(ids, offsets)
+        lengths = offsets[1:] - offsets[:-1]
+        found = self._count(self._occurrences(ids, offsets[:-1], lengths), len(out))
         learnt, hashed = out[:, : -self._hashed_width - 1], out[:, -self._hashed_width - 1 : -1]
         self._learnt(found, learnt)
         self._hashed(found, hashed)
-        typical = self._weights["typical_length"]
-        out[:, -1] = (np.minimum(lengths, 1) + lengths / (lengths + typical)) / 2
+        last = (np.sign(lengths) + lengths / (lengths + self._typical_length)) / 2
         # Each piece is scaled once, for its own share and for the length of the whole.
-        pieces = learnt, hashed, out[:, -1:]
-        squares = np.stack([np.vecdot(piece, piece) for piece in pieces])
-        factors = np.ones_like(squares)
-        factors[:2] = [[self._share], [1 - self._share]] / np.maximum(squares[:2], _TINY)
-        factors *= self._norm**2 / np.maximum(np.sum(factors * squares, axis=0), _TINY)
-        for piece, factor in zip(pieces, np.sqrt(factors), strict=True):
-            piece *= factor[:, np.newaxis]
+        squares = np.array([np.vecdot(learnt, learnt), np.vecdot(hashed, hashed)])
+        factors = self._shares / np.maximum(squares, _TINY)
+        squares *= factors
+        whole = self._norm / np.sqrt(np.maximum(squares[0] + squares[1] + last * last, _TINY))
+        factors = (np.sqrt(factors) * whole).astype(np.float32)
+        learnt *= factors[0, :, np.newaxis]
+        hashed *= factors[1, :, np.newaxis]
+        out[:, -1] = last * whole
 
-    def _weigh(self, ids: np.ndarray, offsets: np.ndarray) -> _Weighted:
-        pairs, pair_starts, idf = (  # "rarity" is the stored name of the IDF.
-            self._weights[f"terms.{name}"] for name in ("pairs", "pair_starts", "rarity")
-        )
-        stems = self._stems.take(ids)
-        lengths = np.diff(offsets)
-        positions = np.arange(len(ids)) - np.repeat(offsets[:-1], lengths)
-        keys = np.repeat(np.arange(len(lengths)) << (_TERM_BITS + _GAIN_BITS), lengths)
-        keys += 2 * np.minimum(positions, _LAST_POSITION)
-        if (is_mark := ids == END).any():
+    def _occurrences(self, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Return the number that stands for each occurrence of a stem or a pair of stems."""
+        starts = starts.repeat(lengths)
+        positions = np.arange(len(ids)) - starts
+        keys = np.arange(0, len(lengths) * _ROW, _ROW).repeat(lengths)
+        keys += _POSITIONS.take(positions, mode="clip")
+        if np.count_nonzero(is_mark := ids == END):
             marks = np.append(0, is_mark.cumsum())
-            keys += (marks[1:] - np.repeat(marks[offsets[:-1]], lengths)) % 2
+            keys += ((marks[1:] - marks.take(starts)) & 1) * len(_POSITIONS)
 
-        slots = pair_slot(stems[:-1], stems[1:], len(pairs))
-        is_pair = (pair_starts.take(slots) == stems[:-1]) & (positions[1:] > 0)
-        paired = np.flatnonzero(is_pair)
-        terms = np.concatenate([stems, pairs.take(slots[paired])], dtype=np.int64)
-        keys = np.concatenate([keys, keys[paired + 1]]) + (terms << _GAIN_BITS)
-        keys = keys[terms != NO_TERM]
+        stems = self._stems.take(ids)
+        slots = self._first_slots.take(ids[:-1]) + self._second_slots.take(ids[1:])
+        is_pair = self._pair_starts.take(slots, mode="wrap") == stems[:-1]
+        (paired,) = np.logical_and(is_pair, positions[1:]).nonzero()
+        pairs = self._pairs.take(slots.take(paired), mode="wrap")
+        terms = np.concatenate([stems, pairs], dtype=np.int64)
+        return np.concatenate([keys, keys[1:].take(paired)]) + (terms << _GAIN_BITS)
+
+    def _count(self, keys: np.ndarray, rows: int) -> _Counted:
+        """Merge the occurrences of each term in each row."""
         keys.sort()
+        sums = np.zeros(len(keys) + 1, np.int64)
+        _GAINS.take(keys & (len(_GAINS) - 1)).cumsum(out=sums[1:])
+        keys >>= _GAIN_BITS
+        is_edge = np.ones(len(sums), bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+        (edges,) = is_edge.nonzero()
+        sums, keys = sums.take(edges), keys.take(edges[:-1])
+        counts = (sums[1:] - sums[:-1]).astype(np.float32)
+        starts = keys.searchsorted(np.arange(0, (rows + 1) << _TERM_BITS, 1 << _TERM_BITS))
+        return _Counted(starts, keys & (2**_TERM_BITS - 1), counts / (counts + _ONE * SATURATION))
 
-        gains, keys = _GAINS.take(keys & (2**_GAIN_BITS - 1)), keys >> _GAIN_BITS
-        lasts = np.flatnonzero(keys != np.append(keys[1:], -1))
-        counts, keys = np.diff(gains.cumsum().take(lasts), prepend=0), keys.take(lasts)
-        terms = keys & (2**_TERM_BITS - 1)
-        saturated = (counts / (counts + _ONE * SATURATION)).astype(np.float32)
-        return _Weighted(keys >> _TERM_BITS, terms, idf.take(terms, mode="clip") * saturated)
+    def _learnt(self, found: _Counted, out: np.ndarray) -> None:
+        (has_row,) = (found.terms < len(self._table)).nonzero()
+        terms = found.terms.take(has_row)
+        weights = found.counts.take(has_row) * self._learnt_weights.take(terms)
+        bounds = itertools.pairwise(has_row.searchsorted(found.starts).tolist())
+        for row, (start, end) in enumerate(bounds):
+            weights[start:end].dot(self._table.take(terms[start:end], axis=0), out=out[row])
 
-    def _learnt(self, found: _Weighted, out: np.ndarray) -> None:
-        table = self._weights["embeddings"]
-        has_row = np.flatnonzero(found.terms < len(table))
-        rows, terms, weights = (each.take(has_row) for each in found)
-        if (scales := self._weights.get("embeddings.scales")) is not None:
-            weights *= scales.take(terms)
-        bounds = np.searchsorted(rows, np.arange(len(out) + 1)).tolist()
-        for row, (start, end) in zip(out, itertools.pairwise(bounds), strict=True):
-            np.dot(weights[start:end], table.take(terms[start:end], axis=0), out=row)
-
-    def _hashed(self, found: _Weighted, out: np.ndarray) -> None:
-        high, width = found.terms // HASH_BASE, self._hashed_width
-        places = self._places.take(found.terms - high * HASH_BASE, axis=0)
-        places += self._places.take(HASH_BASE + high, axis=0)
-        weights = found.weights * self._weights["terms.emphasis"].take(found.terms, mode="clip")
-        places, weights = places.ravel(), np.repeat(weights, places.shape[1])
-        places += np.repeat(4 * width * found.rows, self._places.shape[1])
-        sums = np.zeros((len(out), 4, width), np.float32)
-        np.add.at(sums.ravel(), places, weights)
-        np.matmul(_SIGNS, sums, out=out)
+    def _hashed(self, found: _Counted, out: np.ndarray) -> None:
+        width, each = self._hashed_width, self._places.shape[1]
+        sums = np.zeros((len(out), 2 * width), np.float32)
+        sizes = (found.starts[1:] - found.starts[:-1]) * each
+        places = np.arange(0, sums.size, 2 * width).repeat(sizes)
+        places += self._places.take(found.terms, axis=0).ravel()
+        weights = found.counts * self._hashed_weights.take(found.terms)
+        np.add.at(sums.ravel(), places, weights.repeat(each))
+        np.subtract(sums[:, :width], sums[:, width:], out=out)

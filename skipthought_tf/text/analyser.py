@@ -5,18 +5,17 @@ import functools
 import importlib.metadata
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import re2
 import Stemmer
 
-from skipthought_tf.text.characters import character_table
-from skipthought_tf.text.edits import Edit, Replace, edits_of, valid_text
+from skipthought_tf.text.edit_chain import EditChain
+from skipthought_tf.text.edits import Edit, valid_text
 from skipthought_tf.text.markup import FAINT
-from skipthought_tf.text.rules import DOCUMENTS, SENTENCES, Rules, Step
+from skipthought_tf.text.rules import DOCUMENTS, SENTENCES, Rules
 from skipthought_tf.text.spans import located_tokens
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where the rules make a token of each character.
@@ -42,8 +41,7 @@ class Tokens(NamedTuple):
 
     def first(self, most: int) -> "Tokens":
         """Return only the first `most` tokens of each text."""
-        lengths = np.diff(self.offsets)
-        if lengths.max(initial=0) <= most:
+        if len(self.numbers) <= most or (lengths := np.diff(self.offsets)).max() <= most:
             return self
         kept = np.arange(len(self.numbers)) - np.repeat(self.offsets[:-1], lengths) < most
         return Tokens(self.words, self.numbers[kept], np.append(0, lengths.clip(max=most).cumsum()))
@@ -87,17 +85,15 @@ class Analyser:
 
     def tokens(self, text: str | bytes) -> list[str]:
         """Return the tokens that a model reads from a text."""
-        return _program(self.rules).run(text, self.rules.max_bytes)[: self.rules.max_tokens]
+        return self._tokens.run(text, self.rules.max_bytes)[: self.rules.max_tokens]
 
     def tokenize(self, texts: Sequence[str | bytes]) -> Tokens:
         """Return the `tokens` of many texts, far faster than one by one."""
-        return (
-            _program(self.rules).run_all(texts, self.rules.max_bytes).first(self.rules.max_tokens)
-        )
+        return self._tokens.run_all(texts, self.rules.max_bytes).first(self.rules.max_tokens)
 
     def visible(self, text: str) -> str:
         """Return a text without its markup."""
-        return _apply(self._keywords.text_edits, valid_text(text))
+        return self._keywords.text_edits(valid_text(text))
 
     def words(self, text: str) -> list[str]:
         """Return a whole text's unstemmed words in reading order, without case and accents."""
@@ -129,13 +125,17 @@ class Analyser:
 
     def spans(self, text: str) -> list[Span]:
         """Return `terms` with their places. An identifier's span covers those of its parts."""
-        located = located_tokens(text, self._keywords.text_edits + self._keywords.word_edits)
+        located = located_tokens(text, [*self._keywords.text_edits, *self._keywords.word_edits])
         spelt = [token for token, _, _ in located]
         stems = ((stem, at, at) for at, stem in enumerate(self._stems_of(spelt)))
         return [
             Span(term, located[first][1], located[last][2])
             for term, first, last in itertools.chain(stems, self._further_terms(spelt))
         ]
+
+    @property
+    def _tokens(self) -> "_Program":
+        return _program(self.rules)
 
     @property
     def _keywords(self) -> "_Program":
@@ -183,17 +183,18 @@ class _Program:
     """Rules, ready to run."""
 
     def __init__(self, rules: Rules) -> None:
-        self.text_edits, self.word_edits = map(_edits, (rules.text_steps(), rules.word_steps()))
+        self.text_edits, self.word_edits = map(EditChain, (rules.text_steps(), rules.word_steps()))
 
     def run(self, text: str | bytes, most_bytes: int | None = None) -> list[str]:
-        text = _apply(self.text_edits + self.word_edits, valid_text(text, most_bytes))
+        text = self.word_edits(self.text_edits(valid_text(text, most_bytes)))
         return [token.decode() for token in text.encode().split()]
 
     def run_all(self, texts: Sequence[str | bytes], most_bytes: int | None = None) -> Tokens:
         if sum(map(len, texts)) < _SMALL_BATCH:
             lists = [self.run(text, most_bytes) for text in texts]
             words = list(itertools.chain.from_iterable(lists))
-            return Tokens(words, np.arange(len(words)), np.cumsum([0, *map(len, lists)]))
+            offsets = np.array([0, *itertools.accumulate(map(len, lists))])
+            return Tokens(words, np.arange(len(words)), offsets)
         from skipthought_tf.text.batch_tokens import batch_tokens  # A query need not load Arrow.
 
         encoded = [
@@ -204,19 +205,9 @@ class _Program:
         ]
         if self.text_edits:
             for row, text in enumerate(encoded):
-                if self._has_markup(text):
-                    encoded[row] = _apply(self.text_edits, text.decode()).encode()
+                if self.text_edits.matching(text) or b"&" in text:
+                    encoded[row] = self.text_edits(text.decode()).encode()
         return Tokens(*batch_tokens(encoded, self.word_edits))
-
-    @functools.cached_property
-    def _has_markup(self) -> Callable[[bytes], object]:
-        """A test, in one pass, of whether a text has any markup or entity to edit."""
-        patterns = (e.pattern if isinstance(e, Replace) else "&#?\\w+;" for e in self.text_edits)
-        any_of = re2.Set.SearchSet()
-        for pattern in patterns:
-            any_of.Add(pattern)
-        any_of.Compile()
-        return any_of.Match
 
 
 _program = functools.cache(_Program)
@@ -229,14 +220,4 @@ def _keyword_program(rules: Rules) -> _Program:
     return _Program(dataclasses.replace(rules, boilerplate=unmarked, fold_accents=False))
 
 
-def _edits(steps: list[Step]) -> list[Edit]:
-    return [edit for step in steps for edit in edits_of(step, character_table)]
-
-
-def _apply(edits: list[Edit], text: str) -> str:
-    for edit in edits:
-        text = edit(text)
-    return text
-
-
-(_FOLD_ACCENTS,) = _edits([{"step": "fold_accents"}])
+(_FOLD_ACCENTS,) = EditChain([{"step": "fold_accents"}])

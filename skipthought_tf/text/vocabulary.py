@@ -60,7 +60,7 @@ class Vocabulary:
         """Each word's id."""
         return {word: index for index, word in enumerate(self.words)}
 
-    @property
+    @cached_property
     def analyser(self) -> Analyser:
         """What makes tokens of a text for these words."""
         return Analyser(self.rules, self.language or "en")
@@ -72,7 +72,7 @@ class Vocabulary:
             return self.analyser.stems(self.words)
         return [word[:_STEM_LETTERS] if word.isalpha() else word for word in self.words]
 
-    @property
+    @cached_property
     def ending_pattern(self) -> str | None:
         """A pattern, for RE2 or Python, whose group is the root of a word that has an ending."""
         return f"^([^0-9]{{4,}}?)(?:{'|'.join(self.endings)})$" if self.endings else None
@@ -112,7 +112,7 @@ class Vocabulary:
     def token_ids(self, tokens: Sequence[str]) -> np.ndarray:
         """Return the ids that the graph gives."""
         ids = _found(tokens, self.ids)
-        outside = np.flatnonzero(ids < 0)
+        (outside,) = (ids < 0).nonzero()
         if len(outside):
             roots = self._roots([tokens[at] for at in outside.tolist()])
             found = _found(roots, self.root_ids)

@@ -1,0 +1,51 @@
+"""Applies the steps of the rules to one text, in order."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+import re2
+
+from skipthought_tf.text.characters import character_table
+from skipthought_tf.text.edits import Edit, Replace, edits_of
+from skipthought_tf.text.rules import Step
+
+
+class EditChain(list[Edit]):
+    """The edits of some steps. A call applies them all.
+
+    Few patterns match a given text, and a call of RE2 costs more than reading a short one. So one
+    search for all the patterns says which to skip, and is repeated only after a change.
+    """
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        super().__init__(edit for step in steps for edit in edits_of(step, character_table))
+        patterns = [edit.pattern for edit in self if isinstance(edit, Replace)]
+        self._patterns = patterns
+        self._numbered = [
+            (patterns.index(edit.pattern) if isinstance(edit, Replace) else None, edit)
+            for edit in self
+        ]
+
+    def __call__(self, text: str) -> str:
+        matching = None
+        for number, edit in self._numbered:
+            if number is not None:
+                if matching is None:
+                    matching = self.matching(text.encode())
+                if number not in matching:
+                    continue
+            if (edited := edit(text)) != text:
+                text, matching = edited, None
+        return text
+
+    def matching(self, text: bytes) -> Sequence[int]:
+        """Return the numbers of the RE2 patterns that match somewhere in a text."""
+        return self._search.Match(text) or ()
+
+    @functools.cached_property
+    def _search(self) -> re2.Set:
+        search = re2.Set.SearchSet()
+        for pattern in self._patterns:
+            search.Add(pattern)
+        search.Compile()
+        return search
