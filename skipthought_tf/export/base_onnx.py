@@ -1,6 +1,6 @@
 """Converts a base's transformer to ONNX, so that a search model runs without TensorFlow."""
 
-import logging
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,6 @@ from skipthought_tf.errors import import_extra
 from skipthought_tf.layers.weights import named_weights
 from skipthought_tf.models.transformer.encoder import TransformerEncoder
 from skipthought_tf.native_logs import silenced
-
-logger = logging.getLogger(__name__)
 
 _OPSET = 17
 
@@ -50,4 +48,19 @@ def _converted(encoder: TransformerEncoder) -> Any:
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(np.asarray(weight), name) for name, weight in weights.items()
     )
+    _restore_gelu(model.graph, onnx)
     return model
+
+
+def _restore_gelu(graph: Any, onnx: Any) -> None:
+    """Write `erf(x / sqrt(2))` with its division again, or ONNX Runtime would not know the GELU.
+
+    The converter has made a multiplication of it.
+    """
+    constants = {each.name for each in graph.initializer}
+    graph.initializer.append(onnx.numpy_helper.from_array(np.array(math.sqrt(2), "f4"), "root_two"))
+    scaled = {node.input[0] for node in graph.node if node.op_type == "Erf"}
+    for node in graph.node:
+        if node.op_type == "Mul" and node.output[0] in scaled:
+            (x,) = set(node.input) - constants
+            node.op_type, node.input[:] = "Div", [x, "root_two"]

@@ -13,6 +13,15 @@ POOLINGS = ("mean", "cls", "max")
 _EXCLUDED = -1e9
 
 
+class LayerNorm(keras.layers.LayerNormalization):
+    """Layer normalisation over the last axis, in the form that ONNX Runtime runs as one op."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        centred = x - tf.reduce_mean(x, axis=-1, keepdims=True)
+        variance = tf.reduce_mean(centred**2, axis=-1, keepdims=True)
+        return centred / tf.sqrt(variance + self.epsilon) * self.gamma + self.beta
+
+
 class Block(keras.layers.Layer):
     """Self-attention and a feed-forward network, each added to its input and then normalised."""
 
@@ -132,8 +141,8 @@ class TransformerEncoder(Part):
 
 
 def _gelu(x: tf.Tensor) -> tf.Tensor:
-    # Keras's own uses erfc, which ONNX lacks.
-    return x * (ops.erf(x / math.sqrt(2)) + 1) * 0.5
+    # Keras's own uses erfc, which ONNX lacks. ONNX Runtime runs this order as one op.
+    return x * 0.5 * (ops.erf(x / math.sqrt(2)) + 1)
 
 
 def _dense(inputs: int, units: int) -> keras.layers.Dense:
@@ -142,7 +151,7 @@ def _dense(inputs: int, units: int) -> keras.layers.Dense:
     return layer
 
 
-def _norm(width: int, epsilon: float) -> keras.layers.LayerNormalization:
-    layer = keras.layers.LayerNormalization(epsilon=epsilon)
+def _norm(width: int, epsilon: float) -> LayerNorm:
+    layer = LayerNorm(epsilon=epsilon)
     layer.build((None, width))
     return layer
