@@ -25,6 +25,8 @@ from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.text.wordpiece import Role, WordPieces
 from skipthought_tf.training.base_share import choose_share
+from skipthought_tf.training.request import Request
+from skipthought_tf.training.run_folder import Run
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +38,46 @@ _FOLDER_PREFIX = "base-"
 _GROWTH_THAT_IS_TESTED_AGAIN = 2
 
 
-def find_base(name: str, config: Config) -> Pretrained:
+def base_for(request: Request, config: Config, existing: Run | None) -> Pretrained | None:
+    """Return the base that is named, or else that of the run or of the model it starts from."""
+    if request.base is not None:
+        return _named_base(request.base, config)
+    if existing:
+        return _stored_base(existing.folder, existing.origin.base)
+    if not (request.parent and (facts := request.parent.base)):
+        return None
+    if (run := Run.find(request.parent.path)) is None:
+        raise SkipThoughtError(
+            f"{request.parent.path} has the base {facts['name']}, and no run that holds its "
+            f"files. Name it again with {option('base')}."
+        )
+    return _stored_base(run.folder, facts)
+
+
+def with_base(run: Run, base: Pretrained | None, corpus: Corpus, earlier: Facts | None) -> Run:
+    """Store a base and its share in a run, delete any other base's copy, and return the run."""
+    if base is None:
+        return run
+    facts = _settle(run.folder, base, corpus, run.config, earlier)
+    run = dataclasses.replace(run, origin=dataclasses.replace(run.origin, base=facts))
+    run.save()
+    for path in run.folder.glob(f"*{_FOLDER_PREFIX}*"):
+        if path.name != f"{_FOLDER_PREFIX}{facts['checksum']}":
+            shutil.rmtree(path, ignore_errors=True)
+    return run
+
+
+def base_layer(folder: Path, facts: Facts | None, config: Config) -> Base | None:
+    """Return the layer that joins a run's base to its vectors, or None if it has no share."""
+    if not (facts and facts["share"] and (found := _stored_base(folder, facts))):
+        return None
+    tokenizer = WordPieceTokenizer(
+        dataclasses.replace(found.vocabulary, max_tokens=facts["tokens_read"])
+    )
+    return Base(tokenizer, found.encoder(), facts["share"])
+
+
+def _named_base(name: str, config: Config) -> Pretrained:
     """Return the named model, or raise any mistake, before long work begins."""
     if config.decodes:
         raise SkipThoughtError(
@@ -48,7 +89,7 @@ def find_base(name: str, config: Config) -> Pretrained:
     return Pretrained.find(name)
 
 
-def stored_base(folder: Path, facts: Facts | None) -> Pretrained | None:
+def _stored_base(folder: Path, facts: Facts | None) -> Pretrained | None:
     """Return the copy of its base that a run folder holds, if it has one."""
     if not facts:
         return None
@@ -60,7 +101,7 @@ def stored_base(folder: Path, facts: Facts | None) -> Pretrained | None:
     return Pretrained(copy, facts["name"], facts.get("revision"))
 
 
-def settle_base(
+def _settle(
     folder: Path, found: Pretrained, corpus: Corpus, config: Config, earlier: Facts | None
 ) -> Facts:
     """Copy a base into a run folder, and return the facts to record of it.
@@ -69,11 +110,11 @@ def settle_base(
     the same size. So a retraining does not run the transformer.
     """
     checksum, documents = found.checksum(), corpus.manifest["documents"]
-    is_settled = earlier and (earlier["checksum"], earlier["language"]) == (
-        checksum,
-        corpus.language,
-    )
-    if earlier and is_settled and _is_about(documents, earlier["documents"]):
+    if (
+        earlier
+        and (earlier["checksum"], earlier["language"]) == (checksum, corpus.language)
+        and _is_about(documents, earlier["documents"])
+    ):
         facts = earlier
         logger.info(f"The base {found.name} keeps its share of {facts['share']:.0%}")
     else:
@@ -89,23 +130,6 @@ def settle_base(
         }
     found.copy_to(folder / f"{_FOLDER_PREFIX}{checksum}")
     return facts
-
-
-def remove_other_bases(folder: Path, facts: Facts) -> None:
-    """Delete the copies that a run's manifest no longer names."""
-    for path in folder.glob(f"*{_FOLDER_PREFIX}*"):
-        if path.name != f"{_FOLDER_PREFIX}{facts['checksum']}":
-            shutil.rmtree(path, ignore_errors=True)
-
-
-def base_layer(folder: Path, facts: Facts | None, config: Config) -> Base | None:
-    """Return the layer that joins a run's base to its vectors, or None if it has no share."""
-    if not (facts and facts["share"] and (found := stored_base(folder, facts))):
-        return None
-    tokenizer = WordPieceTokenizer(
-        dataclasses.replace(found.vocabulary, max_tokens=facts["tokens_read"])
-    )
-    return Base(tokenizer, found.encoder(), facts["share"])
 
 
 def _is_about(count: int, other: int) -> bool:

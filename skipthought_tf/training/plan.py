@@ -17,14 +17,9 @@ from skipthought_tf.models.transformer.pretrained import Pretrained
 from skipthought_tf.runtime.export import TRAINING
 from skipthought_tf.teacher.teacher import Teacher
 from skipthought_tf.text.rules import Rules
-from skipthought_tf.training.base import (
-    Facts,
-    find_base,
-    remove_other_bases,
-    settle_base,
-    stored_base,
-)
+from skipthought_tf.training.base import base_for, with_base
 from skipthought_tf.training.cluster import Cluster
+from skipthought_tf.training.migrations import warn_of_search_teacher, without_search_teacher
 from skipthought_tf.training.request import Request
 from skipthought_tf.training.run_folder import CORPUS, Run
 from skipthought_tf.training.sample import read_sample, write_sample
@@ -32,11 +27,6 @@ from skipthought_tf.training.start import TEACHER_NOTES, start_run
 from skipthought_tf.training.text_source import TextSource
 
 logger = logging.getLogger(__name__)
-
-_NO_TEACHER = (
-    "Warning: the search preset no longer has a teacher, so this model goes on without. "
-    "{} gains far more."
-)
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,7 @@ class Start:
         """Store the new run, and return it with its corpus."""
         folder = self.request.out / TRAINING
         run = start_run(folder, self.request, self.config, self.corpus, self.teacher)
-        return _with_base(run, self.base, self.corpus, None), self.corpus
+        return with_base(run, self.base, self.corpus, None), self.corpus
 
 
 @dataclass(frozen=True)
@@ -67,10 +57,9 @@ class Resume:
 
     def carry_out(self) -> tuple[Run, Corpus]:
         """Store the new settings, and return the run with its corpus."""
-        run = dataclasses.replace(self.run, config=self.config)
-        run = _without_teacher(run) if run.config.is_search and run.origin.teacher else run
+        run = without_search_teacher(dataclasses.replace(self.run, config=self.config))
         run.save()
-        run = _with_base(run, self.base, self.corpus, run.origin.base)
+        run = with_base(run, self.base, self.corpus, run.origin.base)
         if not read_sample(run.folder):  # A finished search run has kept none.
             write_sample(run.folder, draw_sample(self.corpus, self.config))
         return run, self.corpus
@@ -90,7 +79,7 @@ class Replace:
         """Put the new run in the place of the old once it is ready. The exports stay."""
         staging = _staging(self.request.out)
         run = start_run(staging, self.request, self.config, self.corpus, None)
-        run = _with_base(run, self.base, self.corpus, self.old.origin.base)
+        run = with_base(run, self.base, self.corpus, self.old.origin.base)
         is_inside = self.corpus.path == staging / CORPUS
         storage.swap_in(staging, self.old.folder)
         corpus = Corpus.open(self.old.folder / CORPUS) if is_inside else self.corpus
@@ -102,7 +91,7 @@ def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replac
     """Check a request against its locked folder, prepare its text, and yield what to do."""
     existing, staging = Run.find(request.out), _staging(request.out)
     config = request.config(existing)
-    base = _base(request, config, existing)
+    base = base_for(request, config, existing)
     cluster.check_batch_size(config.batch_size)
     text, rules = request.text_for(existing), request.rules(existing, config)
     request = dataclasses.replace(request, text=text)
@@ -127,8 +116,7 @@ def plan(request: Request, cluster: Cluster) -> Iterator[Start | Resume | Replac
             shutil.rmtree(staging, ignore_errors=True)
             corpus = text.corpus(staging / CORPUS, newest)
         preset = request.preset or origin.preset
-        if origin.teacher:
-            logger.warning(_NO_TEACHER.format(option("base", origin.teacher)))
+        warn_of_search_teacher(existing)
         yield Replace(existing, dataclasses.replace(request, preset=preset), config, corpus, base)
 
 
@@ -150,40 +138,6 @@ def prepared(
         yield text.corpus(own if is_prepared or not has_run else staging / CORPUS, rules)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def _base(request: Request, config: Config, existing: Run | None) -> Pretrained | None:
-    """Return the base that is named, or else that of the run or of the model it starts from."""
-    if request.base is not None:
-        return find_base(request.base, config)
-    if existing:
-        return stored_base(existing.folder, existing.origin.base)
-    if not (request.parent and (facts := request.parent.base)):
-        return None
-    if (run := Run.find(request.parent.path)) is None:
-        raise SkipThoughtError(
-            f"{request.parent.path} has the base {facts['name']}, and no run that holds its "
-            f"files. Name it again with {option('base')}."
-        )
-    return stored_base(run.folder, facts)
-
-
-def _with_base(run: Run, base: Pretrained | None, corpus: Corpus, earlier: Facts | None) -> Run:
-    if base is None:
-        return run
-    facts = settle_base(run.folder, base, corpus, run.config, earlier)
-    run = dataclasses.replace(run, origin=dataclasses.replace(run.origin, base=facts))
-    run.save()
-    remove_other_bases(run.folder, facts)
-    return run
-
-
-def _without_teacher(run: Run) -> Run:
-    """Erase what an earlier release's search run kept for its teacher, which spells out text."""
-    logger.warning(_NO_TEACHER.format(option("base", run.origin.teacher)))
-    run.rewrite_lexicon()
-    shutil.rmtree(run.folder / TEACHER_NOTES, ignore_errors=True)
-    return dataclasses.replace(run, origin=dataclasses.replace(run.origin, teacher=None))
 
 
 def _loaded_teacher(request: Request) -> AbstractContextManager[Teacher | None]:

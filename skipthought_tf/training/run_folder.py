@@ -36,7 +36,7 @@ class RunOrigin:
         min_documents: The lowest document frequency of any of its words, inherited ones included.
         vectors_signature: What recognises the file of word vectors, if there was one.
         teacher: The name or the folder of its teacher, if it has one.
-        base: What `settle_base` recorded of its base, if it has one.
+        base: What `with_base` recorded of its base, if it has one.
     """
 
     id: str

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.search.base_vectors import journal_path
 from skipthought_tf.training import base as training_base
 from skipthought_tf.training.base_share import share_for
+from skipthought_tf.training.run_folder import Run
 from tests.models.transformer.tiny_bert import WIDTH, expected_vectors, write_tiny_bert
 from tests.support import NOUNS, run, tiny_arguments
 
@@ -116,6 +118,16 @@ def test_neither_a_sync_nor_a_retraining_runs_the_transformer_again(
     (hit,) = index.search(TEXTS[7], top=1, mode="vectors")[0]
     fresh = newer.encode_query(TEXTS[7]) @ newer.encode_document(hit.text).T
     assert hit.score == pytest.approx(fresh.item(), abs=1e-3)
+
+
+def test_an_older_search_run_loses_its_teacher_and_is_pointed_to_a_base(based, tmp_path, caplog):
+    model = shutil.copytree(based[0], tmp_path / "model")
+    old = Run.find(model)
+    replace(old, origin=replace(old.origin, teacher="some/teacher")).save()
+    (notes := old.folder / "teacher").mkdir()
+    st.train(TEXTS, model, **SEARCH)
+    assert "no longer has a teacher" in caplog.text and "some/teacher" in caplog.text
+    assert Run.find(model).origin == old.origin and not notes.exists()
 
 
 def test_a_stopped_build_resumes_and_leaves_no_journal(based, encoded, tmp_path):
