@@ -13,6 +13,7 @@ from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.batching import encode_in_batches
 from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.scoring.metrics import Outcome
+from skipthought_tf.text.wordpiece import Role
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Vectorizer: TypeAlias = Callable[[Sequence[str]], Matrix]
@@ -111,9 +112,15 @@ class EncodedSentences:
         return lambda sentences: self._vectors[[self._rows[sentence] for sentence in sentences]]
 
 
-def encode_checked(encoder: Encoder, sentences: list[str], name: str) -> np.ndarray:
-    """Return float32 vectors, or raise an error unless each sentence has one finite row."""
-    vectors = np.asarray(encoder.encode(sentences), dtype=np.float32)
+def encode_checked(
+    encoder: Encoder, sentences: list[str], name: str, role: Role = None
+) -> np.ndarray:
+    """Return float32 vectors, or raise an error unless each sentence has one finite row.
+
+    An encoder with a method for the `role`, such as `encode_query`, is called through that.
+    """
+    encode = getattr(encoder, f"encode_{role}", encoder.encode) if role else encoder.encode
+    vectors = np.asarray(encode(sentences), dtype=np.float32)
     if vectors.ndim != 2 or len(vectors) != len(sentences) or vectors.size == 0:
         raise SkipThoughtError(
             f"The encoder '{name}' returned shape {vectors.shape} for {len(sentences)} sentences; "

@@ -42,6 +42,20 @@ def test_scores_are_those_of_one_full_sort_whatever_the_blocks(tmp_path, monkeyp
     )
 
 
+def test_queries_and_documents_are_encoded_in_their_own_roles(tmp_path):
+    class Prompted(Constant):
+        def encode_query(self, texts):
+            return np.eye(30)[[int(text.removeprefix("ask ")) for text in texts]]
+
+        def encode_document(self, texts):
+            return np.eye(30)[[int(text.removeprefix("tell ")) for text in texts]]
+
+    documents, queries = ({f"{v}{n}": f"{v} {n}" for n in range(30)} for v in ("tell", "ask"))
+    judgments = [(f"ask{n}", f"tell{n}", 1) for n in range(30)]
+    folder = write_collection(tmp_path, documents, queries, judgments)
+    assert evaluate(Prompted(), retrieval=folder).scores["retrieval"]["ndcg10"] == 100
+
+
 def test_the_order_of_the_file_wins_no_tie(tmp_path):
     documents = {f"d{row}": f"text {row}" for row in range(400)}
     queries = {f"q{row}": "nothing alike" for row in range(10)}

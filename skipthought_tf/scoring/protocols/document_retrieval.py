@@ -19,6 +19,7 @@ from skipthought_tf.scoring.datasets.collection import Collection
 from skipthought_tf.scoring.metrics import Outcome
 from skipthought_tf.scoring.protocols.index_ranking import indexed
 from skipthought_tf.scoring.representations import Encoder, encode_checked
+from skipthought_tf.text.wordpiece import Role
 
 DEPTH = 10
 _DEFAULT_LANGUAGE = "en"
@@ -100,17 +101,19 @@ class DocumentRetrieval:
             total=total, desc=f"Searching ({name})", unit=" texts", quiet=quiet
         ) as bar:
 
-            def encode(texts: list[str]) -> np.ndarray:
+            def encode(texts: list[str], role: Role) -> np.ndarray:
                 # Texts of like length waste the least padding in a batch.
                 by_length = np.argsort([len(text) for text in texts], kind="stable")
-                vectors = encode_checked(encoder, [texts[row] for row in by_length], name)
+                vectors = encode_checked(encoder, [texts[row] for row in by_length], name, role)
                 bar.update(len(texts))
                 return unit_rows(vectors)[np.argsort(by_length)]
 
-            queries = [(part, encode(self.queries[part])) for part in _blocks(len(self.queries))]
+            parts = _blocks(len(self.queries))
+            queries = [(part, encode(self.queries[part], "query")) for part in parts]
             for block in _blocks(len(self._order)):
                 rows = self._order[block]
-                documents = encode([self.collection.documents[row] for row in rows.tolist()])
+                texts = [self.collection.documents[row] for row in rows.tolist()]
+                documents = encode(texts, "document")
                 for part, vectors in queries:
                     self._offer(leaders, part, rows, vectors @ documents.T)
         return leaders.rows
