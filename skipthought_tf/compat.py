@@ -55,6 +55,13 @@ def disable_op_determinism() -> None:
     config.disable_op_determinism()
 
 
+def is_tracing_for_xla() -> bool:
+    """Return whether the function being traced has `jit_compile=True`. A layer is not told."""
+    import tensorflow as tf
+
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
 # Keras
 
 

@@ -61,6 +61,14 @@ def test_op_determinism_can_be_turned_off_again():
     assert not compat.is_op_determinism_enabled()
 
 
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_a_function_knows_whether_it_is_traced_for_xla(jit_compile):
+    seen = []
+    trace = tf.function(lambda: seen.append(compat.is_tracing_for_xla()), jit_compile=jit_compile)
+    trace.get_concrete_function()
+    assert seen == [jit_compile]
+
+
 def test_keras_prepares_a_model_before_its_first_step():
     class Model(compat.PreparesWithoutBatch, keras.Model):
         def prepare(self):

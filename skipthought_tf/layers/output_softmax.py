@@ -56,8 +56,9 @@ class OutputSoftmax(keras.layers.Layer):
         That is `sparse_softmax_cross_entropy_with_logits(targets, self(states))`, computed as the
         log of the denominator less the target's logit.
         """
-        weights = map(tf.convert_to_tensor, (self.kernel.value, self.bias.value))
-        return fast.log_normalisers(states, *weights) - self._target_logits(states, targets)
+        kernel, rows = fast.with_rows(tf.convert_to_tensor(self.kernel.value), targets)
+        normalisers = fast.log_normalisers(states, kernel, tf.convert_to_tensor(self.bias.value))
+        return normalisers - self._target_logits(states, targets, rows)
 
     def sampled_losses(self, states: tf.Tensor, targets: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         """Return `-log p(target)`, with an unbiased estimate of the sum that reads few rows of `V`.
@@ -80,14 +81,16 @@ class OutputSoftmax(keras.layers.Layer):
         others = fast.log_normalisers(
             states, kernel, bias - corrections, tf.where(drawn, places, -1)
         )
-        return tf.nn.softplus(others - self._target_logits(states, targets))
+        rows = tf.gather(self.kernel.value, targets)
+        return tf.nn.softplus(others - self._target_logits(states, targets, rows))
 
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "units", "sampled_words")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
-    def _target_logits(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-        products = tf.cast(states, tf.float32) * tf.gather(self.kernel.value, targets)
+    def _target_logits(self, states: tf.Tensor, targets: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        """Return each target's logit, given its row of `V`."""
+        products = tf.cast(states, tf.float32) * rows
         return tf.reduce_sum(products, axis=1) + tf.gather(self.bias.value, targets)
 
 

@@ -19,6 +19,8 @@ from skipthought_tf.models.part import Part
 
 _ARGUMENTS_THAT_NEED_LABELS = ("loss", "loss_weights", "metrics", "weighted_metrics")
 _NO_TOKENIZER = "This model has no tokenizer, since it was not built around a `Backbone`. "
+# By default all gradients are copied into one tensor to be summed, and copied out of it again.
+_ONE_BY_ONE = tf.distribute.experimental.CommunicationOptions(bytes_per_pack=1)
 
 
 class LossSum(NamedTuple):
@@ -289,7 +291,7 @@ class Objective(compat.PreparesWithoutBatch, keras.Model):
             gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
         gradients = sum_duplicate_rows(gradients)
         if replica.num_replicas_in_sync > 1:
-            gradients = sum_duplicate_rows(replica.all_reduce("SUM", gradients))
+            gradients = sum_duplicate_rows(replica.all_reduce("SUM", gradients, _ONE_BY_ONE))
         scale = self.optimizer.scale_loss(tf.constant(1.0)) if is_scaled else None
         gradients = clip(gradients, self.clip_value, self.clip_norm, scale)
         updater = getattr(self.optimizer, "inner_optimizer", self.optimizer)

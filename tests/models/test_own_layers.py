@@ -95,6 +95,51 @@ def test_an_lstm_matches_keras_own_bidirectional_layer():
     np.testing.assert_allclose(encoder(IDS)[0], stock(words)[0], atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "make_cell",
+    first_is_quick(
+        lambda: keras.layers.LSTMCell(4),
+        lambda: keras.layers.SimpleRNNCell(4),
+        lambda: keras.layers.StackedRNNCells([keras.layers.GRUCell(3), keras.layers.LSTMCell(4)]),
+    ),
+)
+def test_own_cells_give_the_loss_and_gradients_of_keras_rnn_when_packed(make_cell):
+    encoder = small(cell=make_cell())
+    model = randomise(st.SkipThought(encoder, decoder_cell=own.ConditionalTanh(5, 16)))
+    batch = {"ids": tf.constant(IDS), "targets": tf.constant(IDS[::-1, None], tf.int32)}
+
+    def loss_and_gradients():
+        with tf.GradientTape() as tape:
+            loss = model.loss_sum(batch, True).total
+        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_weights))]
+
+    packed = tf.function(loss_and_gradients, autograph=False)()
+    encoder.packed = False
+    for found, expected in zip(packed, loss_and_gradients(), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_an_own_cell_is_called_on_real_words_only_and_never_on_no_rows():
+    rows = []
+
+    class Counting(keras.layers.GRUCell):
+        def call(self, inputs, states, training=False):
+            rows.append(inputs.shape[0])
+            return super().call(inputs, states, training)
+
+    encoder = small(cell=Counting(4), bidirectional=False)
+    rows.clear()
+    encoder(np.array([[3, 0, 0, 0], [0, 0, 0, 0], [4, 5, 6, 0]]))
+    assert rows == [2, 1, 1]
+    assert not np.any(encoder(np.zeros((2, 4), int))) and rows[3:] == [1]
+
+
+@pytest.mark.slow
+def test_an_own_cell_compiles_with_xla():
+    encoder = randomise(small(cell=keras.layers.LSTMCell(4)))
+    np.testing.assert_allclose(tf.function(encoder, jit_compile=True)(IDS), encoder(IDS), atol=1e-5)
+
+
 def test_the_decoder_calls_an_own_cell():
     class Same(st.ConditionalGRUCell):
         pass

@@ -5,7 +5,7 @@ and tests hold each equal to the plain computation.
 """
 
 from skipthought_tf.layers.fast.layouts import weighted_sums
-from skipthought_tf.layers.fast.log_normalisers import log_normalisers, logits
+from skipthought_tf.layers.fast.log_normalisers import log_normalisers, logits, with_rows
 from skipthought_tf.layers.fast.recurrence import decode, encode, supports
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
 
@@ -16,5 +16,6 @@ __all__ = [
     "logits",
     "supports",
     "weighted_sums",
+    "with_rows",
     "with_spare_rows",
 ]

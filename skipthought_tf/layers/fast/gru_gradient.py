@@ -1,4 +1,4 @@
-"""The derivative of `cells.gru_step`, written by hand for the packed loop."""
+"""The derivative of `cells.gru_step`, written by hand for the two loops."""
 
 import tensorflow as tf
 
@@ -10,6 +10,11 @@ def step_widths(weights: Recurrent) -> Step:
     units = weights.candidate.kernel.shape[0]
     gates, candidate = ((p.kernel.shape[1], 1) if p.affine else () for p in weights)
     return Step(units, units, units, units, units, units, gates, candidate)
+
+
+def transpose(weights: Recurrent) -> Recurrent:
+    """Return the weights as `gru_step_gradient` takes them, so that no step transposes them."""
+    return Recurrent(*(Product(tf.transpose(kernel), affine) for kernel, affine in weights))
 
 
 def gru_step_gradient(

@@ -11,12 +11,12 @@ import tensorflow as tf
 
 from skipthought_tf.layers import sequences
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average_and_max
+from skipthought_tf.layers.cells import ConditionalGRUCell, GRUCell
+from skipthought_tf.layers.fast.packed_cell import run_packed_cell
 from skipthought_tf.layers.fast.packed_recurrence import Projected, pool_packed, run_packed
 from skipthought_tf.layers.fast.padded_recurrence import run_padded, run_stock_gru
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
 from skipthought_tf.layers.own_layers import is_unmodified
-
-_map = tf.nest.map_structure
 
 
 class Words(NamedTuple):
@@ -64,6 +64,9 @@ class Packed:
         self, cell: Any, words: Words, training: bool, condition: tf.Tensor | None = None
     ) -> tf.Tensor:
         """Return the cell's state after each word, given any `condition` for each sentence."""
+        if not is_built_in(cell):
+            ranked = None if condition is None else tf.gather(condition, self._order)
+            return run_packed_cell(cell, words.for_each_word(), self._step_sizes, training, ranked)
         values = with_spare_rows(words.values) if training else words.values
         inputs = [Projected(cell.project(values), self._rows(words))]
         if condition is not None:
@@ -136,10 +139,7 @@ class Padded:
         # Only while training: a cuDNN op in an export would fail on a CPU.
         if training and condition is None and cell.variant == "kiros" and not cell.layer_norm:
             return run_stock_gru(cell, words.values)
-        x = cell.project(words.values)
-        if condition is not None:
-            x = _map(lambda x, z: x + z[:, tf.newaxis], x, cell.project_condition(condition))
-        return run_padded(cell, x)
+        return run_padded(cell, words.values, condition, training)
 
     def last(self, states: tf.Tensor) -> tf.Tensor:
         return sequences.last_state(states, self.mask)
@@ -158,6 +158,11 @@ class Padded:
 
 
 Layout = Packed | Padded
+
+
+def is_built_in(cell: Any) -> bool:
+    """Return whether `gru_step` is all that a cell computes. A subclass may do more."""
+    return is_unmodified(cell, GRUCell, ConditionalGRUCell)
 
 
 def lay_out(ids: tf.Tensor, packed: bool) -> Layout:

@@ -41,6 +41,22 @@ def log_normalisers(
     return normalise(states, kernel, bias)
 
 
+def with_rows(table: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return a table and some of its rows, for a loss that reads both.
+
+    The rows' gradient is added to the table's in place. Autodiff would first make it dense.
+    """
+
+    @tf.custom_gradient
+    def read(table: tf.Tensor) -> tuple[tuple[tf.Tensor, tf.Tensor], Callable[..., tf.Tensor]]:
+        def gradient(d_table: tf.Tensor, d_rows: tf.Tensor) -> tf.Tensor:
+            return tf.tensor_scatter_nd_add(d_table, rows[:, tf.newaxis], d_rows)
+
+        return (tf.identity(table), tf.gather(table, rows)), gradient
+
+    return read(table)
+
+
 def _without(scores: tf.Tensor, omitted: tf.Tensor) -> tf.Tensor:
     if scores.dtype == tf.bfloat16:  # A GPU cannot scatter into it.
         is_omitted = tf.range(tf.shape(scores)[1]) == omitted[:, tf.newaxis]

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from skipthought_tf.layers.cells import Preactivation, Product, Recurrent, Step, gru_step
+from skipthought_tf.layers.cells import Preactivation, Recurrent, Step, gru_step
 from skipthought_tf.layers.fast.gru_gradient import (
     gru_step_gradient,
     recurrent_gradient,
     step_widths,
+    transpose,
 )
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
 
@@ -146,7 +147,7 @@ def _backward(
     """Return the gradient of each packed word's projected input."""
     units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
-    transposed = Recurrent(*(Product(tf.transpose(kernel), affine) for kernel, affine in weights))
+    transposed = transpose(weights)
 
     def retreat(t: tf.Tensor, end: tf.Tensor, d_next: tf.Tensor, d_x: Any) -> tuple[Any, ...]:
         size = step_sizes[t]

@@ -1,21 +1,37 @@
 """Our GRU over a padded batch, in the static shapes that cuDNN, XLA and converters need."""
 
+from collections.abc import Callable
+from typing import Any
+
 import keras
 import tensorflow as tf
 
-from skipthought_tf.layers.cells import GRUCell, Preactivation, gru_step
+from skipthought_tf.layers.cells import GRUCell, Preactivation, Recurrent, Step, gru_step
+from skipthought_tf.layers.fast.gru_gradient import (
+    gru_step_gradient,
+    recurrent_gradient,
+    step_widths,
+    transpose,
+)
+
+_map = tf.nest.map_structure
 
 
-def run_padded(cell: GRUCell, x: Preactivation) -> tf.Tensor:
-    """Return the state after each projected input. States past a row's end mean nothing."""
-    weights = cell.recurrent()
-    steps = tf.nest.map_structure(lambda tensor: tf.transpose(tensor, [1, 0, 2]), x)
-    states = tf.scan(
-        lambda h, x_t: gru_step(x_t, h, weights, cell.variant).state,
-        steps,
-        initializer=tf.zeros_like(steps.candidate[0]),
-    )
-    return tf.transpose(states, [1, 0, 2])
+def run_padded(
+    cell: GRUCell, inputs: tf.Tensor, condition: tf.Tensor | None, training: bool
+) -> tf.Tensor:
+    """Return the state after each of `inputs`. States past a row's end mean nothing.
+
+    In training it has the hand-written gradient, for the reason that `run_packed` gives.
+    """
+    inputs = tf.transpose(inputs, [1, 0, 2])
+    # As one matrix, since a batched product's gradient has a copy of the kernel for each row.
+    shape = tf.unstack(tf.shape(inputs)[:2])
+    x = _map(lambda x: tf.reshape(x, [*shape, x.shape[1]]), cell.project(_as_rows(inputs)))
+    if condition is not None:
+        x = _map(tf.add, x, cell.project_condition(condition))
+    run = _run_with_gradient if training else _run
+    return tf.transpose(run(x, cell.recurrent(), cell.variant), [1, 0, 2])
 
 
 def run_stock_gru(cell: GRUCell, inputs: tf.Tensor) -> tf.Tensor:
@@ -32,3 +48,44 @@ def run_stock_gru(cell: GRUCell, inputs: tf.Tensor) -> tf.Tensor:
     lent = zip(gru.trainable_variables, weights, strict=True)
     with keras.StatelessScope(list(lent), initialize_variables=False):
         return gru(inputs)
+
+
+def _run(x: Preactivation, weights: Recurrent, variant: str) -> tf.Tensor:
+    start = tf.zeros_like(x.candidate[0])
+    return tf.scan(lambda h, x_t: gru_step(x_t, h, weights, variant).state, x, start)
+
+
+def _run_with_gradient(x: Preactivation, weights: Recurrent, variant: str) -> tf.Tensor:
+    learnt = x, weights
+    rows, dtype = tf.shape(x.gates)[1], x.gates.dtype
+
+    def zeros(widths: Any) -> Any:
+        return _map(lambda columns: tf.zeros([rows, columns], dtype), widths)
+
+    @tf.custom_gradient
+    def recur(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
+        x, weights = tf.nest.pack_sequence_as(learnt, _map(tf.stop_gradient, tensors))
+        widths = step_widths(weights)
+        steps = tf.scan(
+            lambda last, x_t: gru_step(x_t, last.state, weights, variant), x, zeros(widths)
+        )
+
+        def gradient(d_states: tf.Tensor) -> list[tf.Tensor]:
+            transposed = transpose(weights)
+
+            def retreat(later: Any, now: tuple[tf.Tensor, Step]) -> tuple[Any, ...]:
+                (_, d_next), (d_state, step) = later, now
+                return gru_step_gradient(d_state + d_next, step, transposed, variant)
+
+            start = zeros((Preactivation(2 * widths.state, widths.state), widths.state))
+            d_x, _ = tf.scan(retreat, (tf.convert_to_tensor(d_states), steps), start, reverse=True)
+            d_rows, all_steps = _map(_as_rows, (d_x, steps))
+            return tf.nest.flatten([d_x, recurrent_gradient(d_rows, all_steps, weights, variant)])
+
+        return steps.state, gradient
+
+    return recur(*tf.nest.flatten(learnt))
+
+
+def _as_rows(values: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(values, [-1, values.shape[-1]])

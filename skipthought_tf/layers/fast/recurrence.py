@@ -1,27 +1,34 @@
-"""The encoder and the decoder for the built-in GRU cells, without calling them word by word."""
+"""The encoder and the decoder in either layout, without `keras.layers.RNN`."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 import keras
 import tensorflow as tf
 
+from skipthought_tf import compat
 from skipthought_tf.layers.average_max_pooling import AverageMaxPooling, average_and_max
-from skipthought_tf.layers.cells import ConditionalGRUCell, GRUCell
-from skipthought_tf.layers.fast.layouts import Layout, Packed, Words, lay_out
+from skipthought_tf.layers.cells import GRUCell
+from skipthought_tf.layers.fast.layouts import Layout, Packed, Words, is_built_in, lay_out
+from skipthought_tf.layers.fast.packed_cell import can_pack
 from skipthought_tf.layers.own_layers import is_unmodified
 
 Embed = Callable[[tf.Tensor], tf.Tensor]
 
 
-def supports(cells: Iterable[keras.Layer]) -> bool:
-    """Return whether `gru_step` is all that these layers compute. A subclass may do more."""
-    return all(is_unmodified(cell, GRUCell, ConditionalGRUCell) for cell in cells)
+def supports(cells: Iterable[keras.Layer], packed: bool) -> bool:
+    """Return whether `encode` and `decode` can run these layers.
+
+    They run the built-in cells in either layout. For any other cell, all that they gain is to skip
+    the padding, with shapes that XLA cannot compile.
+    """
+    packs = packed and not compat.is_tracing_for_xla()
+    return all(is_built_in(cell) or (packs and can_pack(cell)) for cell in cells)
 
 
 def encode(
     ids: tf.Tensor,
     embed: Embed,
-    stack: Sequence[Sequence[GRUCell]],
+    stack: Sequence[Sequence[keras.Layer]],
     pooling: keras.Layer | None,
     dropout: keras.Layer | None,
     packed: bool,
@@ -45,7 +52,8 @@ def encode(
         is_top = level == len(stack)
         if dropout is not None and training:
             words = Words(dropout(words.for_each_word(), training=True))
-        if is_top and is_average_max and isinstance(layout, Packed) and not training:
+        may_pool = is_top and is_average_max and not training and all(map(is_built_in, cells))
+        if may_pool and isinstance(layout, Packed):
             return _pooled_in_the_loop(layout, cells, words)
         states = [layout.recur(cells[0], words, training)]
         if len(cells) == 2:
@@ -65,7 +73,7 @@ def decode(
     targets: tf.Tensor,
     vectors: tf.Tensor,
     embed: Embed,
-    cells: Sequence[ConditionalGRUCell],
+    cells: Sequence[keras.Layer],
     packed: bool,
     training: bool,
 ) -> tuple[tf.Tensor, tf.Tensor]:

@@ -50,7 +50,7 @@ class Decoder(keras.layers.Layer):
             The states `[words, units]` and the ids `[words]` of all the real words.
         """
         previous = tf.pad(targets[:, :-1], [[0, 0], [1, 0]], constant_values=PADDING)
-        if fast.supports(self.cells):  # It computes what the lines below do.
+        if fast.supports(self.cells, packed):  # It computes what the lines below do.
             return fast.decode(previous, targets, z, embed, self.cells, packed, training)
         x, mask = embed(previous), targets != PADDING
         for cell in self.cells:

@@ -212,7 +212,8 @@ class Encoder(keras.Model, Part):
             self._measure_dimension()
 
     def _has_fast_path(self) -> bool:
-        return type(self).states is Encoder.states and fast.supports(itertools.chain(*self.stack))
+        cells = itertools.chain(*self.stack)
+        return type(self).states is Encoder.states and fast.supports(cells, self.packed)
 
     def _measure_dimension(self) -> None:
         """Build a user's layers, and find what they give. A subclass may not be callable yet."""

@@ -55,7 +55,7 @@ def test_the_hand_written_gradient_and_the_stock_gru_match_autodiff(settings):
 
 @pytest.mark.parametrize("settings", SHAPES[:3], ids=str)
 def test_the_plain_path_follows_the_equations_too(settings, monkeypatch):
-    monkeypatch.setattr(fast, "supports", lambda cells: False)
+    monkeypatch.setattr(fast, "supports", lambda *_: False)
     encoder = small(**settings)
     expected = [sentence_vector(encoder, row) for row in IDS]
     np.testing.assert_allclose(encoder(IDS), expected, atol=1e-5)
