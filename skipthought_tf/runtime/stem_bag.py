@@ -66,7 +66,8 @@ class StemBag:
         self._second_slots = pair_slot(0, self._stems, len(self._pairs)).astype(np.intp)
 
         idf = idf.take(terms, mode="clip") * (terms != NO_TERM)
-        self._learnt_weights = idf[: len(self._table)] * weights.get("embeddings.scales", 1)
+        scales = np.ravel(weights.get("embeddings.scales", np.float32(1)))
+        self._learnt_weights = idf[: len(self._table)] * scales
         self._hashed_weights = idf * weights["terms.emphasis"].take(terms, mode="clip")
         # The graph's four stretches, +, -, +, -, become two: a column, and whether to subtract.
         places = np.arange(4 * hashed_width)
