@@ -38,6 +38,21 @@ def silenced() -> Iterator[None]:
 
 
 @contextmanager
+def only_tensorflow_errors() -> Iterator[None]:
+    """Drop TensorFlow's log records that are not errors, for the length of a block."""
+
+    def is_error(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    # A filter, since TensorFlow sets its logger's level when it first logs.
+    logging.getLogger("tensorflow").addFilter(is_error)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(is_error)
+
+
+@contextmanager
 def without_native_stderr() -> Iterator[None]:
     """Discard what is written to file descriptor 2, for the length of a block."""
     sys.stderr.flush()

@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from skipthought_tf.native_logs import in_notebook, without_native_stderr
+from skipthought_tf.native_logs import in_notebook, only_tensorflow_errors, without_native_stderr
 
 _SECONDS_BETWEEN_LOGGED_UPDATES = 30
 
@@ -44,17 +44,11 @@ def shown_in_notebook() -> Iterator[bool]:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    # A filter, since TensorFlow sets its logger's level when it first logs.
-    logging.getLogger("tensorflow").addFilter(_is_error)
     try:
-        with without_native_stderr():  # A cell's sys.stderr does not go through that descriptor.
+        # A cell's sys.stderr does not go through the native descriptor.
+        with only_tensorflow_errors(), without_native_stderr():
             yield True
     finally:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
         logger.propagate = propagates
-        logging.getLogger("tensorflow").removeFilter(_is_error)
-
-
-def _is_error(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.ERROR

@@ -42,25 +42,6 @@ def mirrored():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def fresh_process():
-    """Every export is verified, but its session runs here: a new process costs seconds.
-
-    Yields the real function. Commands run as subprocesses use it as usual.
-    """
-    from skipthought_tf.export import session_check, verification
-    from skipthought_tf.runtime.loading import without_wildcards
-
-    def serve(folder, sentences):
-        with without_wildcards(folder) as path:
-            return session_check.serve(str(path), sentences)
-
-    real = verification.serve_in_fresh_process
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verification, "serve_in_fresh_process", serve)
-        yield real
-
-
-@pytest.fixture(scope="session", autouse=True)
 def untuned_datasets():
     """Those that Keras makes from arrays would stall the tests; see `untuned`."""
     import tensorflow as tf

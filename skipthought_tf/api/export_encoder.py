@@ -32,8 +32,8 @@ def export_encoder(
 ) -> Path:
     """Publish what your own `model.fit` trained as the next version in a model folder.
 
-    A fresh process with nothing but TensorFlow must first reproduce the vectors of this very
-    object. If it does not, nothing is published.
+    Stock TensorFlow must first reproduce the vectors of this very object from the export's files.
+    If it does not, nothing is published.
 
     Args:
         encoder: The model that was trained, its `backbone`, or any model from ids `[batch, time]`

@@ -37,7 +37,7 @@ _WARM_UP = "This sentence warms the model up before it takes requests."
 def write_version(bundle: Bundle, model: Path) -> Path:
     """Add a version to a model folder that the caller has claimed, and return its path.
 
-    The version gets its number only once it is whole and a fresh process has reproduced its
+    The version gets its number only once it is whole and stock TensorFlow has reproduced its
     vectors, so TF Serving never sees a broken one.
     """
     version = next_version(model)

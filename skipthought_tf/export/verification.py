@@ -1,10 +1,6 @@
 """Checking a SavedModel the way that it will be served, before it is published."""
 
 import itertools
-import json
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +8,10 @@ import tensorflow as tf
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
+from skipthought_tf.export.stock_serving import served_vectors
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.own_encoder import tolerance
 from skipthought_tf.runtime.export import Export
-from skipthought_tf.runtime.loading import without_wildcards
 from skipthought_tf.runtime.sentence_encoder import load
 from skipthought_tf.text.vocabulary import SPECIAL_WORDS
 
@@ -26,18 +22,20 @@ _PROBES = (
     "<p>C++ reads HTTPServer 4.7.2 at the caf&eacute; in 東京 👍</p>\n- [x] Done\n-- \nAnn",
 )
 _INT8_TOLERANCE = 0.4  # A cosine of 0.92, for the worst of some very odd texts.
-_SCRIPT = Path(__file__).with_name("session_check.py")
 
 
 def verify(folder: Path, bundle: Bundle) -> None:
-    """Require finite vectors from a session in a fresh process, equal to the Keras model's,
-    to the NumPy runtime's and to those of the very object that was trained."""
+    """Refuse an export unless stock TensorFlow gets the right vectors from it.
+
+    They must be finite, and equal to the Keras model's, to the NumPy runtime's and to those of the
+    very object that was trained.
+    """
     sentences = list(_PROBES)
     for model in filter(None, (bundle.model, bundle.trained)):
         words = model.vocabulary.words[len(SPECIAL_WORDS) :]
         sentences += [" ".join(words[:20]), " ".join(words[-20:]), *words[:: len(words) // 4 + 1]]
     sentences = list(dict.fromkeys(sentences))
-    served = serve_in_fresh_process(folder, sentences)
+    served = served_vectors(folder, sentences)
     if not np.isfinite(served).all():
         raise SkipThoughtError("The export gives vectors that are not finite; it is not published.")
     _compare(served, bundle.model, sentences, "its Keras model")
@@ -80,23 +78,3 @@ def _gained_words(trained: Backbone, served: Backbone, sentences: list[str]) -> 
         for model in (trained, served)
     )
     return (before & ~after).any(axis=1)
-
-
-def serve_in_fresh_process(folder: Path, sentences: list[str]) -> np.ndarray:
-    """Return the vectors that a process with nothing but TensorFlow gets from a SavedModel."""
-    with tempfile.TemporaryDirectory() as scratch, without_wildcards(folder) as path:
-        out = Path(scratch) / "vectors.npy"
-        # -P keeps this package's folder off the script's import path.
-        result = subprocess.run(
-            [sys.executable, "-P", _SCRIPT, path, out],
-            input=json.dumps(sentences),
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        if result.returncode:
-            # TensorFlow follows the cause with the failing nodes, in double brackets.
-            lines = [line for line in result.stderr.strip().splitlines() if "[[" not in line]
-            cause = lines[-1] if lines else f"status {result.returncode}"
-            raise SkipThoughtError(f"The export does not load, so it is not published: {cause}")
-        return np.load(out)

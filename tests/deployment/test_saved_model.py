@@ -14,6 +14,7 @@ from skipthought_tf import SkipThoughtError
 from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.session_check import serve
+from skipthought_tf.export.stock_serving import served_vectors
 from tests.deployment.c_api import LIBRARY, c_session
 from tests.support import run
 
@@ -108,17 +109,16 @@ def test_the_card_names_data_settings_scores_and_fingerprint(default_model):
     assert (default_model / "1/fingerprint.pb").is_file()
 
 
-@pytest.mark.slow
 def test_an_export_that_does_not_load_is_not_published(
-    trimmed_model, fresh_process, tmp_path, monkeypatch, capsys
+    trimmed_model, tmp_path, monkeypatch, capsys
 ):
     def lose_the_vocabulary_and_serve(folder, sentences):
         (folder / "assets" / "vocabulary.txt").unlink()
-        return fresh_process(folder, sentences)
+        return served_vectors(folder, sentences)
 
     model = shutil.copytree(trimmed_model, tmp_path / "model")
     before = sorted(model.iterdir())
-    monkeypatch.setattr(verification, "serve_in_fresh_process", lose_the_vocabulary_and_serve)
+    monkeypatch.setattr(verification, "served_vectors", lose_the_vocabulary_and_serve)
     assert run("export", model) == 1
     (message,) = capsys.readouterr().err.splitlines()
     assert "does not load" in message
@@ -126,11 +126,24 @@ def test_an_export_that_does_not_load_is_not_published(
     assert sorted(model.iterdir()) == before
 
 
+def test_a_graph_that_works_only_in_this_process_is_refused(tmp_path):
+    def encode(sentences):
+        sizes = tf.cast(tf.strings.length(sentences), tf.float32)
+        doubled = lambda: tf.numpy_function(lambda x: 2 * x, [sizes], tf.float32)  # noqa: E731
+        return {"vectors": tf.cond(tf.size(sizes) > 0, doubled, lambda: sizes)}
+
+    function = tf.function(encode, input_signature=[tf.TensorSpec([None], tf.string)])
+    tf.saved_model.save(tf.Module(), str(tmp_path), function)
+    assert serve(str(tmp_path), ["owl"]).tolist() == [6]
+    with pytest.raises(SkipThoughtError, match=r"does not load.*pyfunc"):
+        served_vectors(tmp_path, ["owl"])
+
+
 @pytest.mark.parametrize(("error", "cause"), [(0.01, "disagrees"), (np.nan, "not finite")])
 def test_wrong_vectors_fail_verification(trimmed_model, monkeypatch, error, cause):
     bundle = Bundle.restore(trimmed_model)
     monkeypatch.setattr(
-        verification, "serve_in_fresh_process", lambda _, texts: bundle.encode(texts) + error
+        verification, "served_vectors", lambda _, texts: bundle.encode(texts) + error
     )
     with pytest.raises(SkipThoughtError, match=cause):
         verification.verify(trimmed_model / "1", bundle)

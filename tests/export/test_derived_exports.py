@@ -9,7 +9,6 @@ from hypothesis.extra.numpy import arrays
 
 import skipthought_tf
 from skipthought_tf import storage
-from skipthought_tf.export import verification
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.int8 import Int8Table
 from skipthought_tf.export.portable.conversion import CONVERSION_KIND
@@ -116,11 +115,9 @@ def test_a_new_size_and_an_outdated_conversion_are_named(trimmed_model, tmp_path
 
 
 @pytest.mark.slow
-def test_wildcards_in_a_folders_name_stop_nothing(corpus, fresh_process, tmp_path, monkeypatch):
+def test_wildcards_in_a_folders_name_stop_nothing(corpus, tmp_path):
     model = tmp_path / "runs [old]" / "m*?"
-    with monkeypatch.context() as patch:
-        patch.setattr(verification, "serve_in_fresh_process", fresh_process)
-        train_tiny(corpus.path, model, "--preset", "uni-T-skip", "--steps", 1, embeddings="random")
+    train_tiny(corpus.path, model, "--preset", "uni-T-skip", "--steps", 1, embeddings="random")
     assert run("export", model) == 0
     np.testing.assert_array_equal(vectors_of(model / "2"), vectors_of(model / "1"))
 

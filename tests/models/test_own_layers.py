@@ -6,7 +6,6 @@ import pytest
 import tensorflow as tf
 
 import skipthought_tf as st
-from skipthought_tf.export import verification
 from skipthought_tf.layers.weights import assign_weights, weight_values
 from skipthought_tf.models.own_encoder import without_cudnn
 from tests.models import own_layers as own
@@ -195,15 +194,13 @@ def test_it_trains_on_replicas_saves_and_is_served_as_it_is(
 
 
 @pytest.fixture(scope="module")
-def swapped(corpus, vocabulary, vector_file, fresh_process, tmp_path_factory):
+def swapped(corpus, vocabulary, vector_file, tmp_path_factory):
     """A preset whose pooling was replaced afterwards, and its export."""
     config = CONFIG.updated({"embedding_dimension": 8, "encoder_units": 3, "decoder_units": 3})
     model = st.build_model(config, vocabulary, corpus, st.read_word_vectors(vector_file))
     model.encoder.pooling = own.MaxOnly()
     out = tmp_path_factory.mktemp("own") / "model"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verification, "serve_in_fresh_process", fresh_process)
-        st.export_encoder(model.backbone, vocabulary, out)
+    st.export_encoder(model.backbone, vocabulary, out)
     return model, out
 
 
