@@ -17,13 +17,14 @@ from skipthought_tf.export.bundle import Bundle, combine, describe_expansion
 from skipthought_tf.export.portable.conversion import CONVERSION_KIND, publish_conversion
 from skipthought_tf.export.portable.runtimes import RUNTIMES
 from skipthought_tf.export.pretrained import is_pretrained, pretrained_bundle
-from skipthought_tf.export.projection import Moments, project, without_projection
+from skipthought_tf.export.projection import project, without_projection
 from skipthought_tf.export.rounding import rounded
 from skipthought_tf.export.saved_model import write_version
 from skipthought_tf.export.whole_model import read_whole_model, require_decoder
 from skipthought_tf.models.backbone import Backbone
 from skipthought_tf.models.presets import COMBINED
 from skipthought_tf.models.skip_thought.model import SkipThought
+from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.model_folder import (
     MODEL_KIND,
     claim,
@@ -39,7 +40,7 @@ from skipthought_tf.text.word_vectors import read_word_vectors
 from skipthought_tf.training.publish import bundle_of
 from skipthought_tf.training.run_folder import Run
 from skipthought_tf.training.sample import moments_of, read_sample, sample_checksum, sample_of
-from skipthought_tf.training.trained import find_trained
+from skipthought_tf.training.trained import behind, find_newest
 
 logger = logging.getLogger(__name__)
 
@@ -97,8 +98,8 @@ def export_model(
     if format == "savedmodel":
         out = Path(out) if out else _home(paths[0])
         with claim(out):
-            whole = _whole_model(paths[0], with_decoder) if len(paths) == 1 else None
-            return write_version(dataclasses.replace(derive(), with_decoder=whole), out)
+            keeps_decoder = len(paths) == 1 and _has_decoder(paths[0])
+            return write_version(derive(with_decoder or keeps_decoder), out)
     _check_runtime(format, int8)
     out = _conversion_folder(paths[0], out, format)
     publish_conversion(derive(), format, out)
@@ -132,18 +133,20 @@ def _derive(
     dimension: int | None,
     sample_text: Inputs | None,
     int8: bool,
+    with_decoder: bool = False,
 ) -> Bundle:
     if len(models) > 1:
-        bundle, sample, moments = *combined_bundle(models), None
+        bundle, sample, export = *combined_bundle(models), None
     else:
-        bundle, sample, moments = _newest(models[0])
+        bundle, sample, export = _source(models[0], with_decoder)
     if sample_text is not None:
         options = ReadingOptions(mask=bundle.card.masked)
         sentences = (text for _, text in read_sentences(sample_text, options))
-        sample, moments = list(itertools.islice(sentences, SAMPLE_SIZE)), None
+        sample = list(itertools.islice(sentences, SAMPLE_SIZE))
     if vectors:
         bundle = expanded(bundle, Path(vectors), expansion_size)
     if dimension is not None:
+        moments = moments_of(export) if export and sample_text is None else None
         if len(sample) < 2 and moments is None:
             raise SkipThoughtError(
                 f"A projection is fitted on sentences, and "
@@ -156,21 +159,21 @@ def _derive(
     return bundle
 
 
-def _whole_model(model: Path, is_asked_for: bool) -> SkipThought | None:
-    """Return the model with its decoder, if that is asked for or the newest export has it."""
-    if is_pretrained(model):
-        return require_decoder(None, model) if is_asked_for else None
-    newest = next(intact_exports(model), None)
-    if not (is_asked_for or (newest and newest.has_decoder)):
-        return None
-    found = find_trained(model, option("with_decoder", True))
+def _whole_model(export: Export) -> SkipThought:
+    """Return the model behind an export, with its decoder."""
+    found = behind(export, option("with_decoder", True))
     if isinstance(found, Run):
-        return require_decoder(found.trained_model()[0], model)
+        return require_decoder(found.trained_model()[0], found.folder.parent)
     if not found.has_decoder:
         raise SkipThoughtError(
             f"{found.path} was exported without a decoder, and no run beside it is at that step."
         )
     return read_whole_model(found)
+
+
+def _has_decoder(model: Path) -> bool:
+    newest = None if is_pretrained(model) else next(intact_exports(model), None)
+    return bool(newest and newest.has_decoder)
 
 
 def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
@@ -190,29 +193,33 @@ def expanded(bundle: Bundle, vectors: Path, most: int) -> Bundle:
 
 
 class _Source(NamedTuple):
-    """A model to derive from, with its sample of text or, for a search model, its moments."""
+    """A model to derive from, with its sample of text and the export that it was read from."""
 
     bundle: Bundle
     sample: list[str]
-    moments: Moments | None
+    export: Export | None = None
 
 
-def _newest(model: Path) -> _Source:
-    """Return the newest version or, if training has gone on since, the newest checkpoint."""
+def _source(model: Path, with_decoder: bool = False) -> _Source:
+    """Read a pretrained model, or the newest state of one of ours."""
     if is_pretrained(model):
-        return _Source(pretrained_bundle(model), [], None)
-    if (run := Run.find(model)) and run.has_unexported_training():
-        return _Source(bundle_of(run), read_sample(run.folder), None)
-    export = open_export(model)
-    bundle, sample = Bundle.restore(export.path), sample_of(export)
-    if sample:  # An earlier format has no checksum of it, and the new version will need one.
+        if with_decoder:
+            require_decoder(None, model)
+        return _Source(pretrained_bundle(model), [])
+    found = find_newest(model)
+    if isinstance(found, Run):
+        return _Source(bundle_of(found, with_decoder=with_decoder), read_sample(found.folder))
+    whole = _whole_model(found) if with_decoder else None
+    bundle = dataclasses.replace(Bundle.restore(found.path), with_decoder=whole)
+    # An earlier format has no checksum of the sample, and the new version will need one.
+    if sample := sample_of(found):
         bundle = bundle.changed(sample=sample_checksum(sample))
-    return _Source(bundle, sample, moments_of(export))
+    return _Source(bundle, sample, found)
 
 
 def combined_bundle(models: Sequence[Path]) -> tuple[Bundle, list[str]]:
     """Return the models' full-size vectors side by side, and a sample of all their text."""
-    sources = list(map(_newest, models))
+    sources = list(map(_source, models))
     members = [without_projection(source.bundle) for source in sources]
     rows = {member.card.published_row for member in members}
     bundle = combine(members)

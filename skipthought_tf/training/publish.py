@@ -14,15 +14,14 @@ from skipthought_tf.config import fixed_differences
 from skipthought_tf.data.corpus import Corpus, documents_of
 from skipthought_tf.export.bundle import Bundle, describe_expansion
 from skipthought_tf.export.saved_model import write_version
+from skipthought_tf.export.whole_model import require_decoder
 from skipthought_tf.models.presets import PRESETS
 from skipthought_tf.runtime.card import Training
 from skipthought_tf.runtime.export import Export
 from skipthought_tf.runtime.model_folder import newest_export
-from skipthought_tf.scoring.held_out import score_held_out
 from skipthought_tf.scoring.published import PUBLISHED
 from skipthought_tf.text.vocabulary import PADDING
 from skipthought_tf.training.base import base_layer
-from skipthought_tf.training.baselines import run_baselines
 from skipthought_tf.training.budget import Progress
 from skipthought_tf.training.build import make_examples
 from skipthought_tf.training.fit import perplexity, validation_steps
@@ -52,10 +51,11 @@ def publish(run: Run, corpus: Corpus, progress: Progress, keeps_corpus: bool = F
     return version
 
 
-def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
+def bundle_of(run: Run, corpus: Corpus | None = None, with_decoder: bool = False) -> Bundle:
     """Return the run's chosen checkpoint. Given its corpus, it is also scored on held-out text."""
     model, progress = run.trained_model()
-    bundle = Bundle.served(model.backbone)
+    whole = require_decoder(model, run.folder.parent) if with_decoder else None
+    bundle = dataclasses.replace(Bundle.served(model.backbone), with_decoder=whole)
     with storage.staged_file(run.folder / "model.keras") as staging:
         model.save(staging)
     step, loss = progress.chosen(run.config.patience)
@@ -84,6 +84,10 @@ def bundle_of(run: Run, corpus: Corpus | None = None) -> Bundle:
     # Only real queries tell how well a model finds documents, so it gets no scores here.
     if corpus is None or not run.config.hold_out or run.config.is_search:
         return _with_base(bundle, run)
+    # These import scikit-learn and SciPy's statistics, which take a second.
+    from skipthought_tf.scoring.held_out import score_held_out
+    from skipthought_tf.training.baselines import run_baselines
+
     held_out = documents_of(corpus.split("validation", run.config.unit))
     scores = score_held_out(held_out, bundle, run_baselines(run), run.config.seed, _remedies(run))
     # The base is left out, or its merit would pass for that of the training.

@@ -44,11 +44,20 @@ class Parent:
         return self.data.word_vectors if self.data else "those of the model that it started from"
 
 
+def find_newest(model: Path) -> Run | Export:
+    """Return a model's newest export or, if training has gone on since, its run."""
+    run = Run.find(model)
+    return run if run and run.has_unexported_training() else open_export(model)
+
+
 def find_trained(model: Path, purpose: str) -> Run | Export:
     """Return the run whose checkpoint is this model, or else its export, for `purpose`."""
-    if (run := Run.find(model)) and run.has_unexported_training():
-        return run
-    export = open_export(model)
+    newest = find_newest(model)
+    return newest if isinstance(newest, Run) else behind(newest, purpose)
+
+
+def behind(export: Export, purpose: str) -> Run | Export:
+    """Return the run that is still at an export's step, or else the export itself."""
     if export.card.members or export.card.fine_tuning or export.card.origin:
         raise SkipThoughtError(
             f"{purpose} needs a model as it was trained, and {export.path} is combined, imported "

@@ -34,6 +34,14 @@ def test_it_decodes_as_its_run_does_from_texts_and_from_vectors(shared, trimmed_
     assert by_text[1] < by_text[0] < 0
 
 
+def test_a_run_that_was_never_exported_is_built_once(trimmed_model, tmp_path, monkeypatch):
+    model = shutil.copytree(trimmed_model, tmp_path / "model", ignore=shutil.ignore_patterns("1"))
+    built, build = [], Run.untrained_model
+    monkeypatch.setattr(Run, "untrained_model", lambda run: built.append(run) or build(run))
+    assert (st.export_model(model, with_decoder=True) / "assets.extra" / "model.keras").is_file()
+    assert len(built) == 1
+
+
 def test_it_holds_no_text_and_has_a_page_for_the_hub(shared, stories):
     sentence = (stories / "story-00.txt").read_text().partition(".")[0].encode()
     assert not any(sentence in path.read_bytes() for path in shared.rglob("*") if path.is_file())
