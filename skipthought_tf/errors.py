@@ -20,6 +20,27 @@ class SkipThoughtError(ValueError):
     """
 
 
+class NotInstalledError(SkipThoughtError, ModuleNotFoundError):
+    """A library that the job needs is missing."""
+
+
+@contextmanager
+def naming_missing_modules() -> Iterator[None]:
+    """Explain a failed import, which is to be expected of an install that only searches."""
+    try:
+        yield
+    except NotInstalledError:
+        raise
+    except ModuleNotFoundError as error:
+        missing = NotInstalledError(
+            f"This needs {error.name}, which is not installed. An install without TensorFlow only "
+            "searches and serves with a search model. For the rest, run pip install . in the "
+            "checkout."
+        )
+        missing.name = error.name
+        raise missing from error
+
+
 @contextmanager
 def advice_for_commands() -> Iterator[None]:
     """Make `option` and `setting` give flags, for the length of a command."""

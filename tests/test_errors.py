@@ -1,3 +1,6 @@
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 from skipthought_tf.errors import advice_for_commands, job, option, setting
@@ -21,3 +24,19 @@ def test_a_job_is_named_for_the_caller():
     assert job("export", "export_model") == "export_model()"
     with advice_for_commands():
         assert job("export", "export_model") == "`skipthought export`"
+
+
+def test_python_explains_a_missing_tensorflow(trimmed_model):
+    script = (
+        "import sys, skipthought_tf as st\n"
+        "sys.modules['tensorflow'] = sys.modules['keras'] = None\n"
+        "for call in (lambda: st.train([], ''), lambda: st.load(sys.argv[1]).encode('owl')):\n"
+        "    try:\n"
+        "        call()\n"
+        "    except st.SkipThoughtError as error:\n"
+        "        print(isinstance(error, ImportError), error)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, trimmed_model], text=True)
+    assert (
+        len(re.findall(r"True This needs \w+, which is not installed.*pip install", printed)) == 2
+    )

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from skipthought_tf import __version__
 from skipthought_tf.cli.process import ignore_closed_stderr, prepare_process
-from skipthought_tf.errors import SkipThoughtError, advice_for_commands
+from skipthought_tf.errors import SkipThoughtError, advice_for_commands, naming_missing_modules
 from skipthought_tf.text.printable import printable_lines
 
 # Each is a module here with `add_arguments` and `run`. It imports the rest of the package
@@ -44,21 +44,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     ignore_closed_stderr()
     _log_to_stderr(arguments.quiet)
     try:
-        with advice_for_commands():
+        with advice_for_commands(), naming_missing_modules():
             arguments.run(arguments)
     except BrokenPipeError:
         # The reader, such as `head`, has all the results that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SkipThoughtError, OSError) as error:
         print(printable_lines(f"skipthought: error: {error}"), file=sys.stderr)
-        return 1
-    except ModuleNotFoundError as error:
-        print(
-            f"skipthought: error: This needs {error.name}, which is not installed. An install "
-            "without TensorFlow only searches and serves with a search model. For the rest, run "
-            "pip install . in the checkout.",
-            file=sys.stderr,
-        )
         return 1
     except KeyboardInterrupt as interrupt:
         print(f"skipthought: {str(interrupt) or 'interrupted'}", file=sys.stderr)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from skipthought_tf.errors import SkipThoughtError, first_line
+from skipthought_tf.errors import SkipThoughtError, first_line, naming_missing_modules
 
 
 class SavedModel:
@@ -18,7 +18,8 @@ class SavedModel:
 
     def __init__(self, folder: Path) -> None:
         refuse_after_fork()
-        import tensorflow as tf
+        with naming_missing_modules():
+            import tensorflow as tf
 
         try:
             with without_wildcards(folder) as path:
