@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import ortho_group
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.export.bundle import Bundle
@@ -58,6 +57,8 @@ def projection_matrix(scatter: np.ndarray, dimension: int) -> np.ndarray:
     Principal components alone would drop every direction that the sample seldom uses, which is
     where rare words and other domains live. A random map keeps a trace of them all.
     """
+    from scipy.stats import ortho_group  # It takes half a second to import.
+
     axes = np.linalg.eigh(scatter).eigenvectors[:, ::-1]
     exact = int(dimension * _EXACT_SHARE)
     rest, room = axes.shape[1] - exact, dimension - exact

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
-from sklearn.metrics import r2_score
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.layers.weights import assign_weights, rebuilt, weight_values
@@ -105,6 +103,9 @@ def map_words(
             f"The word vectors share only {len(shared)} words with the model, and a map between "
             f"them needs at least {_FEWEST_SHARED_WORDS}. Are they for the same language?"
         )
+    from sklearn.linear_model import LinearRegression  # It takes a second to import.
+    from sklearn.metrics import r2_score
+
     x = source.vectors[[source_rows[word] for word in shared]]
     y = table[vocabulary.lookup(shared)]
     held_out = np.arange(len(shared)) % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1

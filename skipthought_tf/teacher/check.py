@@ -8,7 +8,6 @@ import numpy as np
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
-from skipthought_tf.scoring.baselines import bm25_scores
 from skipthought_tf.teacher.sampler import passages
 from skipthought_tf.teacher.teacher import Teacher
 
@@ -38,6 +37,8 @@ class ClozeTest(NamedTuple):
 
     def keyword_score(self) -> float:
         """Return BM25's mean reciprocal rank."""
+        from skipthought_tf.scoring.baselines import bm25_scores  # Most runs need no bm25s.
+
         return reciprocal_rank(np.array([*bm25_scores(self.queries, self.passages, self.language)]))
 
 

@@ -5,13 +5,13 @@ import math
 from pathlib import Path
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
 from skipthought_tf.data.distillation_targets import DistillationTargets
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.progress import progress_bar
+from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.teacher.check import check_teacher
 from skipthought_tf.teacher.sampler import SampledText, count_texts, sample_texts
 from skipthought_tf.teacher.teacher import Teacher
@@ -90,12 +90,12 @@ def make_targets(
     targets = DistillationTargets(
         vocabulary.training_ids(corpus.words)[np.concatenate(tokens)],
         np.array(list(map(len, tokens))),
-        normalize(vectors @ axes, copy=False).astype(np.float16),
+        unit_rows(vectors @ axes).astype(np.float16),
         np.array([each.held_out for each in texts]),
         weight,
         teacher.seconds,
     )
-    return WordVectors(words.words, normalize(centred @ axes)), targets
+    return WordVectors(words.words, unit_rows(centred @ axes)), targets
 
 
 def _words_to_ask(

@@ -1,6 +1,7 @@
 """Word vectors through gensim: read from a word2vec or GloVe file, or trained on a corpus."""
 
 import dataclasses
+import importlib
 import io
 import itertools
 import logging
@@ -12,9 +13,9 @@ import zlib
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from gensim.models import KeyedVectors, Word2Vec
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.text.analyser import tokenize_texts
@@ -96,7 +97,7 @@ def train_word_vectors(
     min_count: int,
 ) -> WordVectors:
     """Train word2vec on tokenised sentences, which must be iterable more than once."""
-    model = Word2Vec(
+    model = _gensim().Word2Vec(
         vector_size=dimension,
         epochs=epochs,
         seed=seed,
@@ -162,7 +163,12 @@ def _is_binary(path: Path | str) -> bool:
     return numeric < len(rows) / 2 and (has_controls or not body.isascii())
 
 
-def _load_binary(path: Path | str) -> KeyedVectors:
+def _gensim() -> Any:
+    """Import gensim, which takes a second and which most jobs never need."""
+    return importlib.import_module("gensim.models")
+
+
+def _load_binary(path: Path | str) -> Any:
     with open_bytes(path) as (head, file), tempfile.TemporaryFile() as unpacked:
         if not isinstance(file, io.BufferedReader):
             shutil.copyfileobj(file, unpacked)
@@ -171,7 +177,7 @@ def _load_binary(path: Path | str) -> KeyedVectors:
             # Given a name, gensim would go by its extension. It closes what it is given.
             descriptor = os.dup((unpacked if unpacked.tell() else file).fileno())
             os.lseek(descriptor, 0, os.SEEK_SET)
-            return KeyedVectors.load_word2vec_format(
+            return _gensim().KeyedVectors.load_word2vec_format(
                 descriptor, binary=True, unicode_errors="replace"
             )
         except (EOFError, MemoryError) as error:
@@ -223,7 +229,7 @@ def _load_text_rows(path: Path | str, rows: list[int]) -> np.ndarray:
             for row, (_, numbers) in enumerate(_text_rows(path)):
                 if row in chosen:
                     print(row, " ".join(numbers.split()), file=file)
-        loaded = KeyedVectors.load_word2vec_format(str(clean), no_header=True)
+        loaded = _gensim().KeyedVectors.load_word2vec_format(str(clean), no_header=True)
     vectors = loaded[[str(row) for row in rows]]
     if not np.isfinite(vectors).all():
         raise SkipThoughtError(f"{path} has numbers that are too large for 32-bit floats.")

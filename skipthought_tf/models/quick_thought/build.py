@@ -1,7 +1,7 @@
 """The bags of words that a `Config` describes, with their initial weights."""
 
 import numpy as np
-from sklearn.preprocessing import normalize
+from keras.utils import normalize
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.lexicon import Lexicon

@@ -4,10 +4,7 @@ from typing import Any
 
 import keras
 import numpy as np
-import scipy.sparse
 import tensorflow as tf
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from skipthought_tf.config import Config
 from skipthought_tf.data.corpus import Corpus
@@ -59,6 +56,10 @@ def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
 
 def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:
     """Return a row for each learnt term by latent semantic analysis, with a deviation of 1."""
+    import scipy.sparse  # These take a second to import, and only a new run needs them.
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
     rows, blocks = min(terms.count, LEARNT_TERMS), []
     for start in range(0, len(passages), _PASSAGES_PER_CALL):
         ids = keras.utils.pad_sequences(
