@@ -1,6 +1,5 @@
 """`skipthought generate`: what the decoder expects next to a sentence, and how likely that is."""
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -64,12 +63,12 @@ def generate(
     _check_decoding(beam_width, temperature, top_p, max_length, seed)
     decoder = _open(model, offset, "generate")
     length, decoded = max_length or decoder.max_length, list[list[int]]()
-    for states in decoder.starts(sentences, max(1, _ROWS_PER_STEP // beam_width)):
+    for step, states in decoder.starts(sentences, beam_width):
         if beam_width > 1:
-            decoded += decoding.beam_search(decoder.step, states, length, beam_width)
+            decoded += decoding.beam_search(step, states, length, beam_width)
         else:
             draws = temperature, top_p or 1.0, seed + len(decoded)
-            decoded += decoding.sample(decoder.step, states, length, *draws)
+            decoded += decoding.sample(step, states, length, *draws)
     words = decoder.tokenizer.vocabulary.words
     return [" ".join(words[word] for word in row) for row in decoded]
 
@@ -106,9 +105,9 @@ def log_probability(
             f"and {len(texts)} continuations."
         )
     decoder, scores = _open(model, offset, "log_probability"), list[float]()
-    for states in decoder.starts(given, _ROWS_PER_STEP):
+    for step, states in decoder.starts(given):
         ids = decoder.ids(texts[len(scores) : len(scores) + _ROWS_PER_STEP])
-        scores.extend(decoding.sentence_log_probabilities(decoder.step, states, ids))
+        scores.extend(decoding.sentence_log_probabilities(step, states, ids))
     return np.array(scores)
 
 
@@ -121,25 +120,28 @@ class _Decoder:
     offset: int
     max_length: int
 
-    @functools.cached_property
-    def step(self) -> decoding.Step:
-        return functools.partial(self.model.decode_step, offset=self.offset)
-
     def ids(self, texts: Any) -> np.ndarray:
         return self.tokenizer(tf.constant(texts, tf.string)).numpy()
 
-    def starts(self, sentences: Any, batch_size: int) -> Iterator[States]:
+    def starts(self, sentences: Any, width: int = 1) -> Iterator[tuple[decoding.Step, States]]:
+        """Yield the step and the first states of each batch, with room for `width` candidates."""
         given = _texts_or_vectors(sentences)
-        size = self.model({"ids": self.ids([""])}).shape[1]
-        if given.ndim == 2 and given.shape[1] != size:
-            raise SkipThoughtError(
-                f"The decoder reads its encoder's own vectors, which have {size} dimensions, and "
-                f"these have {given.shape[1]}. Projected or combined vectors cannot be decoded."
-            )
+        if given.ndim == 2:
+            self._check_size(given.shape[1])
+        step = self.model.logits_step(self.offset, len(given) * width)
+        batch_size = max(1, _ROWS_PER_STEP // width)
         for start in range(0, len(given), batch_size):
             rows = given[start : start + batch_size]
             z = tf.constant(rows) if rows.ndim == 2 else self.model({"ids": self.ids(rows)})
-            yield self.model.start_decoding(z, self.offset)
+            yield step, self.model.start_decoding(z, self.offset)
+
+    def _check_size(self, given: int) -> None:
+        size = self.model({"ids": self.ids([""])}).shape[1]
+        if given != size:
+            raise SkipThoughtError(
+                f"The decoder reads its encoder's own vectors, which have {size} dimensions, and "
+                f"these have {given}. Projected or combined vectors cannot be decoded."
+            )
 
 
 def _open(model: Model | SkipThought, offset: int, purpose: str) -> _Decoder:

@@ -4,16 +4,21 @@ You can understand every model without reading this folder. The models use only 
 and tests hold each equal to the plain computation.
 """
 
-from skipthought_tf.layers.fast.layouts import weighted_sums
+from skipthought_tf.layers.fast.layouts import is_built_in, weighted_sums
 from skipthought_tf.layers.fast.log_normalisers import log_normalisers, logits, with_rows
 from skipthought_tf.layers.fast.recurrence import decode, encode, supports
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
+from skipthought_tf.layers.fast.stepwise import logits_function, start_cell, step_cell
 
 __all__ = [
     "decode",
     "encode",
+    "is_built_in",
     "log_normalisers",
     "logits",
+    "logits_function",
+    "start_cell",
+    "step_cell",
     "supports",
     "weighted_sums",
     "with_rows",

@@ -1,13 +1,15 @@
 """The decoder: a language model that a sentence vector conditions (section 2.1)."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from skipthought_tf.layers import fast, sequences
+from skipthought_tf.layers import fast
 from skipthought_tf.layers.own_layers import output_size
+from skipthought_tf.layers.sequences import initial_states, run_cell
 from skipthought_tf.text.vocabulary import PADDING
 
 States = list[list[tf.Tensor]]  # Each layer's states, all with the batch as their first axis.
@@ -54,17 +56,21 @@ class Decoder(keras.layers.Layer):
             return fast.decode(previous, targets, z, embed, self.cells, packed, training)
         x, mask = embed(previous), targets != PADDING
         for cell in self.cells:
-            x = sequences.run_cell(cell, x, mask, training, condition=z)
+            x = run_cell(cell, x, mask, training, condition=z)
         return tf.boolean_mask(x, mask), tf.boolean_mask(targets, mask)
 
     def start(self, z: tf.Tensor) -> States:
         """Return every layer's states before the first word."""
-        return [sequences.initial_states(cell, z) for cell in self.cells]
+        return [
+            fast.start_cell(cell, z) if fast.is_built_in(cell) else initial_states(cell, z)
+            for cell in self.cells
+        ]
 
     def step(self, inputs: tf.Tensor, states: States) -> tuple[tf.Tensor, States]:
         """Return the top layer's output, and every layer's states, after one more word."""
         advanced = []
         for cell, own in zip(self.cells, states, strict=True):
-            inputs, own = cell(inputs, own)
+            call = functools.partial(fast.step_cell, cell) if fast.is_built_in(cell) else cell
+            inputs, own = call(inputs, own)
             advanced.append(list(own))
         return inputs, advanced

@@ -1,10 +1,12 @@
 """Using a trained decoder: sampling, beam search, and the probability of a given sentence.
 
 Each function takes `step`, which reads the ids `[batch]` of the words just chosen and the
-decoder's states, and returns the next word's log-probabilities and the new states.
+decoder's states, and returns the next word's logits and the new states. A row leaves the batch as
+soon as its result is settled.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +15,9 @@ from skipthought_tf.models.skip_thought.decoder import States
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
 
 Step = Callable[[tf.Tensor, States], tuple[tf.Tensor, States]]
+
+_NOT_WRITTEN = [PADDING, UNKNOWN]
+_COLDEST = 1e-30  # Logits divided by a lower temperature would overflow.
 
 
 def sample(
@@ -29,15 +34,21 @@ def sample(
     which is the nucleus sampling of Holtzman et al. (2020).
     """
     random = np.random.default_rng(seed)
-    words = [np.full(_rows(states), PADDING)]
-    while len(words) <= max_length and not np.equal(words, END).any(axis=0).all():
-        scores, states = _next_word_scores(step, words[-1], states)
+    sentences: list[list[int]] = [[] for _ in range(_rows(states))]
+    rows, words = np.arange(len(sentences)), np.full(len(sentences), PADDING)
+    for _ in range(max_length):
+        if not len(rows):
+            break
+        logits, states = step(words, states)
+        scores = _of_written_words(logits)
         if temperature:
-            scores = _nucleus(scores / temperature, top_p)
-            # The largest score after Gumbel noise is a draw from the softmax.
-            scores += random.gumbel(size=scores.shape)
-        words.append(scores.argmax(axis=1))
-    return _up_to_end(np.transpose(words)[:, 1:])
+            scores /= max(temperature, _COLDEST)
+        words = _draw(scores, top_p, random) if temperature else scores.argmax(axis=1)
+        if END in words:
+            rows, words, states = _take((rows, words, states), np.flatnonzero(words != END))
+        for row, word in zip(rows, words.tolist(), strict=True):
+            sentences[row].append(word)
+    return sentences
 
 
 def beam_search(step: Step, states: States, max_length: int, width: int) -> list[list[int]]:
@@ -45,26 +56,30 @@ def beam_search(step: Step, states: States, max_length: int, width: int) -> list
 
     A sentence has at most `max_length` words, and its probability includes its end mark.
     """
-    rows = _rows(states)
-    first = np.arange(rows)[:, np.newaxis]
-    totals = np.zeros((rows, 1), np.float32)
-    words = np.full((rows, 1), PADDING)  # The candidates of each row lie together.
-    for length in range(max_length + 1):
-        scores, states = _next_word_scores(step, words[:, -1], states)
-        size, has_ended = scores.shape[1], words[:, -1] == END
-        # A candidate that has ended keeps its total, and one of full length can only end.
-        may_only_end = has_ended | (length == max_length)
-        ending = np.where(has_ended, 0, scores[:, END])
-        scores[may_only_end], scores[:, END] = -np.inf, ending
-        extended = (totals.reshape(-1, 1) + scores).reshape(rows, -1)
-        best, chosen = map(np.asarray, tf.math.top_k(extended, min(width, extended.shape[1])))
-        parents = (first * totals.shape[1] + chosen // size).ravel()
-        totals, words = best, np.column_stack([words[parents], chosen.ravel() % size])
-        states = _take(states, parents)
-        # A total only falls, so no candidate can overtake a leader that has ended.
-        if (words[:: totals.shape[1], -1] == END).all():
-            break
-    return _up_to_end(words[:: totals.shape[1], 1:])
+    rows = np.arange(_rows(states))  # The row that each candidate belongs to.
+    totals, words = np.zeros(len(rows)), np.full((len(rows), 1), PADDING)
+    best: list[list[int]] = [[] for _ in rows]
+    best_totals = np.full(len(rows), -np.inf)
+    while len(rows):
+        logits, states = step(words[:, -1], states)
+        if words.shape[1] > max_length:  # A candidate of full length can only end.
+            scores, following = np.asarray(logits)[:, [END]], np.full((len(rows), 1), END)
+        else:
+            count = min(width, logits.shape[1])
+            scores, following = map(np.asarray, tf.math.top_k(_of_written_words(logits), count))
+        extended = ((totals - _log_sums(logits))[:, np.newaxis] + scores).ravel()
+        chosen = _best_of_each(rows.repeat(scores.shape[1]), extended, width)
+        parents = chosen // scores.shape[1]
+        rows, totals = rows[parents], extended[chosen]
+        words = np.column_stack([words[parents], following.ravel()[chosen]])
+        for ended in np.flatnonzero(words[:, -1] == END):
+            if totals[ended] > best_totals[row := rows[ended]]:
+                best[row], best_totals[row] = words[ended, 1:-1].tolist(), totals[ended]
+        # A total only falls, so no candidate can overtake a sentence that has ended.
+        hopeful = np.flatnonzero(totals > best_totals[rows])
+        rows, totals, words = _take((rows, totals, words), hopeful)
+        states = _take(states, parents[hopeful])
+    return best
 
 
 def sentence_log_probabilities(step: Step, states: States, ids: np.ndarray) -> np.ndarray:
@@ -72,39 +87,57 @@ def sentence_log_probabilities(step: Step, states: States, ids: np.ndarray) -> n
     rows = np.arange(len(ids))
     targets = np.pad(ids, [(0, 0), (0, 1)], constant_values=PADDING)
     targets[rows, (ids != PADDING).sum(axis=1)] = END
-    totals, previous = np.zeros(len(ids)), np.full(len(ids), PADDING)
-    for words in targets.T:
-        scores, states = step(previous, states)
-        known = np.where(words < scores.shape[1], words, UNKNOWN)
-        totals += np.where(words == PADDING, 0, np.asarray(scores)[rows, known])
-        previous = words
+    totals, words = np.zeros(len(ids)), np.full(len(ids), PADDING)
+    for column in targets.T:
+        rows, words, states = _take((rows, words, states), np.flatnonzero(column[rows] != PADDING))
+        if not len(rows):
+            break
+        logits, states = step(words, states)
+        words = np.where(column[rows] < logits.shape[1], column[rows], UNKNOWN)
+        totals[rows] += np.asarray(logits)[np.arange(len(rows)), words] - _log_sums(logits)
     return totals
 
 
-def _next_word_scores(step: Step, words: np.ndarray, states: States) -> tuple[np.ndarray, States]:
-    """Return the log-probabilities, with none for the two ids that are no word to write."""
-    log_probabilities, states = step(words, states)
-    scores = np.array(log_probabilities, np.float32)
-    scores[:, [PADDING, UNKNOWN]] = -np.inf
-    return scores, states
+def _of_written_words(logits: tf.Tensor) -> np.ndarray:
+    """Return the logits, with no chance for the two ids that are no word to write."""
+    scores = np.array(logits, np.float32)
+    scores[:, _NOT_WRITTEN] = -np.inf
+    return scores
 
 
-def _nucleus(scores: np.ndarray, top_p: float) -> np.ndarray:
-    if top_p >= 1:
-        return scores
-    descending = -np.sort(-scores, axis=1)
-    probabilities = tf.nn.softmax(descending).numpy()
-    kept = (probabilities.cumsum(axis=1) - probabilities < top_p).sum(axis=1, keepdims=True)
-    return np.where(scores >= np.take_along_axis(descending, kept - 1, 1), scores, -np.inf)
+def _log_sums(logits: tf.Tensor) -> np.ndarray:
+    return tf.reduce_logsumexp(logits, axis=1).numpy()
+
+
+def _draw(scores: np.ndarray, top_p: float, random: np.random.Generator) -> np.ndarray:
+    """Draw a word from the nucleus of each row's softmax, by rejection, which needs no sorting."""
+    words, rows = np.empty(len(scores), int), np.arange(len(scores))
+    probabilities = np.asarray(tf.nn.softmax(scores)) if top_p < 1 else None
+    while len(rows):
+        drawn = tf.random.stateless_categorical(scores, 1, random.integers(2**31, size=2)).numpy()
+        words[rows] = drawn[:, 0]
+        if probabilities is None:
+            break
+        # A word is outside the nucleus if the likelier ones fill it. So is every less likely one.
+        is_likelier = scores > np.take_along_axis(scores, drawn, axis=1)
+        outside = np.einsum("ij,ij->i", probabilities, is_likelier) >= top_p
+        scores = np.where(is_likelier[outside], scores[outside], -np.inf)
+        rows, probabilities = rows[outside], probabilities[outside]
+    return words
+
+
+def _best_of_each(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Return the places of the `count` largest values in each of the ascending `groups`."""
+    ranks = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    return np.lexsort((-values, groups))[ranks < count]
 
 
 def _rows(states: States) -> int:
     return tf.nest.flatten(states)[0].shape[0]
 
 
-def _take(states: States, rows: np.ndarray) -> States:
-    return tf.nest.map_structure(lambda state: tf.gather(state, rows), states)
-
-
-def _up_to_end(words: np.ndarray) -> list[list[int]]:
-    return [row[: row.index(END)] if END in row else row for row in words.tolist()]
+def _take(structure: Any, rows: np.ndarray) -> Any:
+    """Return these rows of every array and tensor."""
+    return tf.nest.map_structure(
+        lambda each: tf.gather(each, rows) if tf.is_tensor(each) else each[rows], structure
+    )

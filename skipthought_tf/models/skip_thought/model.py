@@ -1,6 +1,5 @@
 """The forward pass and the loss of the skip-thought, neighbourhood and trimmed models."""
 
-import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -216,9 +215,18 @@ class SkipThought(Objective):
         Returns:
             Log-probabilities `[batch, vocabulary_size]`, and the states.
         """
-        x = self._embed_previous(known_ids(previous, self.softmax.vocabulary_size))
-        output, states = self._decoder_for(offset).step(x, states)
+        output, states = self._read_word(previous, states, offset)
         return tf.nn.log_softmax(self.softmax(output)), states
+
+    def logits_step(self, offset: int, rows: int) -> decoding.Step:
+        """Return a faster `decode_step` for about `rows` rows, which does not normalise."""
+        logits = self.softmax.for_decoding(rows)
+
+        def step(previous: tf.Tensor, states: States) -> tuple[tf.Tensor, States]:
+            output, states = self._read_word(previous, states, offset)
+            return logits(output), states
+
+        return step
 
     def generate(
         self,
@@ -230,8 +238,12 @@ class SkipThought(Objective):
     ) -> list[list[int]]:
         """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
         states = self.start_decoding(self._part()(ids), offset)
-        step = functools.partial(self.decode_step, offset=offset)
+        step = self.logits_step(offset, len(ids))
         return decoding.sample(step, states, max_length, temperature, seed=seed)
+
+    def _read_word(self, ids: tf.Tensor, states: States, offset: int) -> tuple[tf.Tensor, States]:
+        x = self._embed_previous(known_ids(ids, self.softmax.vocabulary_size))
+        return self._decoder_for(offset).step(x, states)
 
     def _decoder_for(self, offset: int) -> Decoder:
         return self.decoders[0 if self.share_decoder else self.offsets.index(offset)]

@@ -75,6 +75,31 @@ def test_a_beam_keeps_each_candidates_own_history():
     assert {2, 3} <= set(map(len, best))
 
 
+def test_a_row_leaves_the_batch_when_its_sentence_has_ended():
+    """Row i of this decoder writes the word 3 for i steps."""
+    sizes = []
+
+    def step(words, states):
+        ((left,),) = states
+        sizes.append(len(words))
+        return 50 * np.eye(6, dtype=np.float32)[np.where(left > 0, 3, END)], [[left - 1]]
+
+    states, expected = [[np.array([2, 0, 3, 1])]], [[3, 3], [], [3, 3, 3], [3]]
+    assert decoding.sample(step, states, 9) == expected
+    assert decoding.sample(step, states, 9, temperature=1e-60, top_p=0.5) == expected
+    assert sizes == [4, 3, 2, 1] * 2
+    assert decoding.beam_search(step, states, 9, width=1) == expected
+    assert sizes[8:] == [4, 3, 2, 1]
+
+
+@pytest.mark.parametrize("rows", [1, 1000])
+def test_the_fast_step_gives_the_logits_for_few_rows_and_for_many(model, rows):
+    step, states = start(model)
+    words = np.arange(ROWS) % 6
+    logits, _ = model.logits_step(1, rows)(words, states)
+    np.testing.assert_allclose(tf.nn.log_softmax(logits), step(words, states)[0], atol=1e-5)
+
+
 def test_a_sentences_log_probability_is_the_sum_over_its_words_and_its_end(model, brute_force):
     ids = np.array([[*s, *[0] * (LENGTH - len(s))] for s in SENTENCES])
     found = decoding.sentence_log_probabilities(*start(model, Z[:1].repeat(len(ids), 0)), ids)
