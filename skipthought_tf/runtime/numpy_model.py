@@ -47,7 +47,9 @@ class NumpyModel:
         }
         self._vocabulary, self._base = vocabulary, base
         self._parts = [
-            StemBag(_under(f"parts.{number}.encoder.", weights), **part)
+            StemBag(
+                _under(f"parts.{number}.encoder.", weights), vocabulary.rules.max_tokens, **part
+            )
             for number, part in enumerate(description["parts"])
         ]
         self._projection = _under("projection.", weights)

@@ -45,17 +45,24 @@ class StemBag:
 
     Args:
         weights: The part's weights by name. In int8, `embeddings` come with `embeddings.scales`.
+        most_tokens: The length of the longest text.
         hashed_width: The size of the hashed part of the vector.
         share: The learnt part's weight in the cosine.
         norm: The length of a vector.
     """
 
     def __init__(
-        self, weights: Mapping[str, np.ndarray], hashed_width: int, share: float, norm: float
+        self,
+        weights: Mapping[str, np.ndarray],
+        most_tokens: int,
+        hashed_width: int,
+        share: float,
+        norm: float,
     ) -> None:
         self._table, self._hashed_width, self._norm = weights["embeddings"], hashed_width, norm
         self._shares = np.array([[share], [1 - share]], np.float32)
-        self._typical_length = float(weights["typical_length"])
+        lengths = np.arange(most_tokens + 1, dtype=np.float32)
+        self._by_length = (np.sign(lengths) + lengths / (lengths + weights["typical_length"])) / 2
         self.dimension = self._table.shape[1] + hashed_width + 1
 
         idf = weights["terms.rarity"]  # Its stored name. The last entry serves all hashed words.
@@ -82,13 +89,13 @@ class StemBag:
         learnt, hashed = out[:, : -self._hashed_width - 1], out[:, -self._hashed_width - 1 : -1]
         self._learnt(found, learnt)
         self._hashed(found, hashed)
-        last = (np.sign(lengths) + lengths / (lengths + self._typical_length)) / 2
+        last = self._by_length.take(lengths)
         # Each piece is scaled once, for its own share and for the length of the whole.
         squares = np.array([np.vecdot(learnt, learnt), np.vecdot(hashed, hashed)])
         factors = self._shares / np.maximum(squares, _TINY)
         squares *= factors
         whole = self._norm / np.sqrt(np.maximum(squares[0] + squares[1] + last * last, _TINY))
-        factors = (np.sqrt(factors) * whole).astype(np.float32)
+        factors = np.sqrt(factors) * whole
         learnt *= factors[0, :, np.newaxis]
         hashed *= factors[1, :, np.newaxis]
         out[:, -1] = last * whole
@@ -117,7 +124,8 @@ class StemBag:
         sums = np.zeros(len(keys) + 1, np.int64)
         _GAINS.take(keys & (len(_GAINS) - 1)).cumsum(out=sums[1:])
         keys >>= _GAIN_BITS
-        is_edge = np.ones(len(sums), bool)
+        is_edge = np.empty(len(sums), bool)
+        is_edge[0] = is_edge[-1] = True
         np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
         (edges,) = is_edge.nonzero()
         sums, keys = sums.take(edges), keys.take(edges[:-1])

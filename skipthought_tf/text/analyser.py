@@ -5,9 +5,9 @@ import functools
 import importlib.metadata
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import Stemmer
@@ -16,7 +16,7 @@ from skipthought_tf.text.edit_chain import EditChain
 from skipthought_tf.text.edits import Edit, valid_text
 from skipthought_tf.text.markup import FAINT
 from skipthought_tf.text.rules import DOCUMENTS, SENTENCES, Rules
-from skipthought_tf.text.spans import located_tokens
+from skipthought_tf.text.spans import Located, located_tokens, without_surrogates
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where the rules make a token of each character.
 UNSPACED = re.compile(
@@ -25,6 +25,9 @@ UNSPACED = re.compile(
 )
 _TEXTS_PER_BATCH = 10_000
 _SMALL_BATCH = 10_000  # Characters. Arrow compiles each pattern again for each batch.
+_CHUNK = re.compile(r"\S+", re.ASCII)
+_REMEMBERED, _LONGEST_REMEMBERED = 2**15, 48
+T = TypeVar("T")
 
 
 class Tokens(NamedTuple):
@@ -101,10 +104,7 @@ class Analyser:
 
     def stems(self, words: Sequence[str]) -> list[str]:
         """Return the stem of each of some `words`."""
-        try:
-            return Stemmer.Stemmer(self.language, 0).stemWords(words)
-        except KeyError:
-            return list(words)
+        return _stems(self.language, words)
 
     def terms(self, text: str) -> list[str]:
         """Return the terms that keyword search matches, however long the text is.
@@ -119,13 +119,13 @@ class Analyser:
         """Yield the `terms` of many texts, far faster than one by one."""
         for start in range(0, len(texts), _TEXTS_PER_BATCH):
             found = self._keywords.run_all(texts[start : start + _TEXTS_PER_BATCH])
-            stemmed = found._replace(words=self._stems_of(found.words))
+            stemmed = found._replace(words=self.stems(list(map(self._unaccented, found.words))))
             for spelt, stems in zip(found.lists(), stemmed.lists(), strict=True):
                 yield stems + [term for term, _, _ in self._further_terms(spelt)]
 
     def spans(self, text: str) -> list[Span]:
         """Return `terms` with their places. An identifier's span covers those of its parts."""
-        located = located_tokens(text, [*self._keywords.text_edits, *self._keywords.word_edits])
+        located = self._keywords.locate(text)
         spelt = [token for token, _, _ in located]
         stems = ((stem, at, at) for at, stem in enumerate(self._stems_of(spelt)))
         return [
@@ -133,11 +133,14 @@ class Analyser:
             for term, first, last in itertools.chain(stems, self._further_terms(spelt))
         ]
 
-    @property
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rules, self.language)  # Without the compiled programs.
+
+    @functools.cached_property
     def _tokens(self) -> "_Program":
         return _program(self.rules)
 
-    @property
+    @functools.cached_property
     def _keywords(self) -> "_Program":
         return _keyword_program(self.rules)
 
@@ -146,7 +149,7 @@ class Analyser:
         return _FOLD_ACCENTS if self.rules.fold_accents else str
 
     def _stems_of(self, spelt: list[str]) -> list[str]:
-        return self.stems(list(map(self._unaccented, spelt)))
+        return list(map(_word_stemmer(self.language, self._unaccented), spelt))
 
     def _further_terms(self, spelt: list[str]) -> Iterator[tuple[str, int, int]]:
         """Yield accented words and character pairs, each with its first and last word's place."""
@@ -180,14 +183,29 @@ def tokenize_texts(texts: Sequence[str], rules: Rules = SENTENCES) -> list[list[
 
 
 class _Program:
-    """Rules, ready to run."""
+    """Rules, ready to run.
+
+    Word edits never look across white space. So a text is edited chunk by chunk, and the results
+    for recent chunks are kept.
+    """
 
     def __init__(self, rules: Rules) -> None:
         self.text_edits, self.word_edits = map(EditChain, (rules.text_steps(), rules.word_steps()))
+        self._tokens_of, self._located_in = _remembering(self._split), _remembering(self._locate)
 
     def run(self, text: str | bytes, most_bytes: int | None = None) -> list[str]:
-        text = self.word_edits(self.text_edits(valid_text(text, most_bytes)))
-        return [token.decode() for token in text.encode().split()]
+        chunks = self.text_edits(valid_text(text, most_bytes)).encode().split()
+        return list(itertools.chain.from_iterable(map(self._tokens_of, chunks)))
+
+    def locate(self, text: str) -> list[Located]:
+        text = without_surrogates(text)
+        if self.text_edits(text) != text:
+            return located_tokens(text, self.text_edits, self.word_edits)
+        return [
+            (token, chunk.start() + start, chunk.start() + end)
+            for chunk in _CHUNK.finditer(text)
+            for token, start, end in self._located_in(chunk[0])
+        ]
 
     def run_all(self, texts: Sequence[str | bytes], most_bytes: int | None = None) -> Tokens:
         if sum(map(len, texts)) < _SMALL_BATCH:
@@ -209,6 +227,14 @@ class _Program:
                     encoded[row] = self.text_edits(text.decode()).encode()
         return Tokens(*batch_tokens(encoded, self.word_edits))
 
+    def _split(self, chunk: bytes) -> list[str]:
+        return [token.decode() for token in self.word_edits(chunk.decode()).encode().split()]
+
+    def _locate(self, chunk: str) -> list[Located]:
+        if self._tokens_of(chunk.encode()) == [word := chunk.lower()]:
+            return [(word, 0, len(chunk))]
+        return located_tokens(chunk, self.word_edits)
+
 
 _program = functools.cache(_Program)
 
@@ -218,6 +244,24 @@ def _keyword_program(rules: Rules) -> _Program:
     """Return the program for keywords, which keeps accents and leaves boilerplate to the IDF."""
     unmarked = ((FAINT, " "),)
     return _Program(dataclasses.replace(rules, boilerplate=unmarked, fold_accents=False))
+
+
+def _stems(language: str, words: Sequence[str]) -> list[str]:
+    try:
+        return Stemmer.Stemmer(language, 0).stemWords(words)
+    except KeyError:
+        return list(words)
+
+
+@functools.cache
+def _word_stemmer(language: str, unaccented: Edit) -> Callable[[str], str]:
+    return _remembering(lambda word: _stems(language, [unaccented(word)])[0])
+
+
+def _remembering(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Keep a function's results for recent short strings, in a bounded amount of memory."""
+    cached = functools.lru_cache(_REMEMBERED)(function)
+    return lambda text: cached(text) if len(text) <= _LONGEST_REMEMBERED else function(text)
 
 
 (_FOLD_ACCENTS,) = EditChain([{"step": "fold_accents"}])

@@ -1,7 +1,7 @@
 """Applies the steps of the rules to one text, in order."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import re2
 
@@ -27,6 +27,12 @@ class EditChain(list[Edit]):
         ]
 
     def __call__(self, text: str) -> str:
+        for _, edited in self.changes(text):
+            text = edited
+        return text
+
+    def changes(self, text: str) -> Iterator[tuple[Edit, str]]:
+        """Yield each edit that changes a text, with the result so far."""
         matching = None
         for number, edit in self._numbered:
             if number is not None:
@@ -35,8 +41,8 @@ class EditChain(list[Edit]):
                 if number not in matching:
                     continue
             if (edited := edit(text)) != text:
+                yield edit, edited
                 text, matching = edited, None
-        return text
 
     def matching(self, text: bytes) -> Sequence[int]:
         """Return the numbers of the RE2 patterns that match somewhere in a text."""
