@@ -81,11 +81,12 @@ def features_of(
     def answer(state: Snapshot) -> tuple[dict[str, float], pd.DataFrame] | None:
         query = own._report(state, name) if name else own._typed(state, [text], "hybrid")[0]
         ranker = own._ranker(state, "hybrid", (), exact=False)
-        if not (found := ranker.candidates(query, None)[0]).rows:
+        signals = ranker.retriever.candidates(query, None).signals
+        if not (ids := state.table.values("id", signals.rows)):
             return None
-        subject, pairs = features(query, found.signals, state.table.word_counts)
-        first = np.argsort(-found.signals.scores(ranker.weights(query)))[:FITTED_HITS]
-        return subject, pd.DataFrame(pairs, index.rows(found.ids)).iloc[first]
+        subject, pairs = features(query, signals, state.table.word_counts)
+        first = np.argsort(-signals.scores(ranker.weights(query)))[:FITTED_HITS]
+        return subject, pd.DataFrame(pairs, index.rows(ids)).iloc[first]
 
     return own._folder.read(answer)
 

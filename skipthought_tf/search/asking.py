@@ -1,5 +1,7 @@
 """Making a query for one state of an index, from a typed text or from a stored document."""
 
+import numpy as np
+
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.queries import (
@@ -12,7 +14,7 @@ from skipthought_tf.search.queries import (
 from skipthought_tf.search.query_syntax import possible_ids
 from skipthought_tf.search.ranking import Mode
 from skipthought_tf.search.settings import SENTENCE_INDEX
-from skipthought_tf.search.table import ROW, all_of, matching, vectors_of
+from skipthought_tf.search.table.passage_table import PassageTable
 from skipthought_tf.text.masking import mask_private
 
 
@@ -29,31 +31,37 @@ def typed_query(index: Snapshot, text: str, mode: Mode, correct: bool, report: b
         return parse_literally(searched, analyser, counts)
 
     query = parse_query(searched, analyser, counts, correct)
-    if query.phrases and query.has_unquoted_words and not _has_phrases(index, query):
-        query.phrases, query.quotes_ignored = (), True
+    if query.phrases:
+        query.with_phrases = _rows_with_phrases(index.table, query)
+        if query.has_unquoted_words and not query.with_phrases.any():
+            query.phrases, query.with_phrases, query.quotes_ignored = (), None, True
     # Ids are never masked, and one may look like a long number.
-    names = [] if query.is_report else possible_ids(text)
-    if not any(layout.id for layout in settings.all_layouts):
-        names = [name for name in names if not name.isdigit()]  # A row's position is no name.
-    query.ids = [each for name in names for each in settings.stored_ids(name)]
+    if names := [] if query.is_report else possible_ids(text):
+        if not any(layout.id for layout in settings.all_layouts):
+            names = [name for name in names if not name.isdigit()]  # A row's position is no name.
+        ids = (each for name in names for each in settings.stored_ids(name))
+        query.named = list(index.table.find(ids).values())
     return query
 
 
-def stored_query(index: Snapshot, stored_id: str) -> ParsedQuery:
+def stored_query(index: Snapshot, document_number: int) -> ParsedQuery:
     """Return a stored document as a report, with its own vector and date."""
-    table, ids = index.table, [stored_id]
-    rows = [row for batch in table.passages_of(ids, []) for row in batch[ROW].to_pylist()]
-    own = table.take(rows, ["text", "vector"], dated=True)
-    text, document = "\n\n".join(own["text"].to_pylist()), next(table.documents(ids))
+    table = index.table
+    document, rows = table.document(document_number), table.rows_of([document_number])
+    text = "\n\n".join(table.values("text", rows))
     analyser = index.analyser if document.html_start(text) is None else index.html_analyser
     query = parse_literally(text, analyser, table.word_counts)
-    query.is_report, query.own_rows, query.bare_text = True, frozenset(rows), bare_text(document)
-    query.vector = unit_rows(vectors_of(own).sum(axis=0))[0]
-    query.date = own["date"].to_numpy()[0] if table.dated_by else query.date
+    query.is_report, query.bare_text = True, bare_text(document)
+    query.own_rows = frozenset(rows.tolist())
+    query.vector = unit_rows(table.vectors.take(rows).sum(axis=0))[0]
+    query.date = table.dates[rows[0]] if table.dated_by else query.date
     return query
 
 
-def _has_phrases(index: Snapshot, query: ParsedQuery) -> bool:
-    """Return whether any passage has all of a query's phrases."""
-    where = all_of(map(matching, query.phrases))
-    return bool(index.table.keyword_search(list(query.keywords), (), where, 1))
+def _rows_with_phrases(table: PassageTable, query: ParsedQuery) -> np.ndarray:
+    """Return whether each row has all of a query's phrases. Only rows with their words are read."""
+    by_rarity = sorted(map(table.inverted.rows_with, query.phrase_terms), key=len)
+    rows, *others = by_rarity or [np.arange(table.count_passages())]
+    for postings in others:
+        rows = rows[postings.searchsorted(rows) < postings.searchsorted(rows, "right")]
+    return table.with_patterns(query.phrases, rows)

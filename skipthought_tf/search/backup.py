@@ -2,22 +2,20 @@
 
 import copy
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.folder import IndexFolder, Snapshot, new_table
 from skipthought_tf.search.settings import KINDS, Settings
-from skipthought_tf.search.table import PassageTable
 from skipthought_tf.text.readers.sources import relative
 
 
 def copy_index(original: IndexFolder, target: IndexFolder) -> None:
     """Make `target` a copy of the latest state of `original`, in one commit.
 
-    The copy takes no lock on the original. If an update erases a file before it is copied, the
-    copy moves on to the new state. Committed files never change, so those already copied stay.
+    The copy takes no lock on the original. If an update erases a small file beside the table before
+    that is copied, the copy moves on to the new state.
     """
     if target.path.is_relative_to(original.path):
         raise SkipThoughtError(f"The copy of {original.shown} must be outside it.")
@@ -32,18 +30,12 @@ def copy_index(original: IndexFolder, target: IndexFolder) -> None:
     def make(place: Path) -> Snapshot:
         if is_new:
             place.chmod(original.path.stat().st_mode | 0o700)  # A private index stays private.
-        copies: dict[Path, Path] = defaultdict(lambda: new_table(place))
 
         def copied(state: Snapshot) -> Snapshot:
-            table = state.table
-            for file in table.files():
-                _copy(file, copies[table.path] / file.relative_to(table.path))
             for name in state.settings.own_files:
                 _copy(state.folder / name, place / name)
             settings = _moved(state.settings, state.folder, target.path)
-            return Snapshot(
-                target.path, settings, PassageTable(copies[table.path], table.version, table.counts)
-            )
+            return Snapshot(target.path, settings, state.table.copy_to(new_table(place)))
 
         return original.read(copied)
 

@@ -13,7 +13,7 @@ from skipthought_tf.runtime.base import KEY_BYTES, reusing
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.passages import unit_vectors
-from skipthought_tf.search.table import PassageTable, vectors_of
+from skipthought_tf.search.table.passage_table import PassageTable
 
 _PASSAGES_PER_STEP = 256  # Between updates of the progress bar: a few seconds' work.
 _RECORDS_PER_WRITE = 64
@@ -102,9 +102,7 @@ class PassageEncoder:
         """Return the base's vectors for these documents. A stored vector holds them, scaled."""
         found: dict[bytes, np.ndarray] = {}
         if self._earlier and (base := self._base):
-            for batch in self._earlier.passages_of(ids, ["text", "vector"]):
-                vectors = unit_rows(vectors_of(batch)[:, base.columns])
-                for text, vector in zip(batch["text"].to_pylist(), vectors, strict=True):
-                    if vector.any():
-                        found[base.key(base.token_ids(text, "document"))] = vector
+            for text, stored in self._earlier.passages_of(ids):
+                if (vector := unit_rows(stored[base.columns])[0]).any():
+                    found[base.key(base.token_ids(text, "document"))] = vector
         return found

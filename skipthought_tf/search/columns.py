@@ -45,7 +45,7 @@ class Column:
     """A column's name and type. Its values are stored as written and, if typed, as floats.
 
     Attributes:
-        number: Used in its fields' names, so that a user's name is never read as SQL.
+        number: Used in its fields' names, so that those clash with no other field.
         kind: "text", "number", "date" or "boolean". None until it has had a value.
         form: How to read an ambiguous value such as 1.200 or 01/02/2024, if that is known.
         is_list: Whether a document may have several values.

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking_signals import Signals
-from skipthought_tf.search.word_counts import WordCounts
+from skipthought_tf.search.table.word_counts import WordCounts
 
 # Both were fitted by `benchmarks/search_duplicates.py fit`.
 SUBJECT_WEIGHTS = {"bias": 19.01, "mean_idf": -3.5, "headline": 3.9, "similarity": 6.16}

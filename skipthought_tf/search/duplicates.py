@@ -4,7 +4,6 @@ Each document's candidates are its nearest vectors, found for all documents at o
 get their probabilities as in `like`, and the likely pairs are joined into groups.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,11 +14,12 @@ from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
 from skipthought_tf.search.duplicate_probability import duplicate_probabilities
 from skipthought_tf.search.hits import POSSIBLE
-from skipthought_tf.search.ivf import CompactVectors, IvfIndex
+from skipthought_tf.search.ivf import nearest_neighbours
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
-from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals, headline_terms
-from skipthought_tf.search.table import ROW, PassageTable, dates_of, vectors_of
+from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals, centred_cosines
+from skipthought_tf.search.table.passage_table import PassageTable
+from skipthought_tf.search.table.vectors import Vectors, as_stored
 
 # Unless the user sets a limit, a pair is listed if it has this probability, is a near copy, or is a
 # possible duplicate with a title that few documents have.
@@ -29,7 +29,7 @@ _NEAR_COPY_COSINE, _NEAR_COPY_SHARED_TERMS = 0.7, 0.8
 _GROUP_COSINE_SHARE = 0.8
 _ROUNDING = 1e-3  # Two copies of a text must pass a threshold of 1.
 _BLOCK = 2048
-_KEYWORD_CHARACTERS = 4000  # A longer document is compared by the terms of its first passages.
+_MOST_TERMS = 600  # A longer document is compared by the terms of its first passages.
 
 
 class Pairs(NamedTuple):
@@ -75,31 +75,25 @@ class DuplicateFinder:
 
     def __init__(self, table: PassageTable) -> None:
         self._table = table
-        ids = sorted(first_rows := table.per_document(ROW))
-        self.rows = np.array([first_rows[name] for name in ids], np.int64)
-        stored = table.take(self.rows.tolist(), ["text_digest"], dated=True)
-        self._keywords = np.array([*map(_document_keywords(table).get, ids)], object)
-        self._digests, self._dates = stored["text_digest"].to_numpy(), dates_of(stored)
-
-        numbers = {name: number for number, name in enumerate(ids)}
-        self._vectors = CompactVectors(len(ids), table.width)
+        self.rows = table.first_rows[np.argsort(table.id_ranks[table.first_rows])]
+        self._digests = table.field("text_digest").to_numpy()[self.rows]
+        self._vectors = Vectors(list(_summed_vectors(table, table.document_numbers[self.rows])))
         # Counting one more keeps the centred vectors from being zero when all texts are the same.
-        total, count = np.zeros(table.width), 1
-        for names, block in _document_vectors(table):
+        total, count = np.zeros(self._vectors.width), 1
+        for block in self._vectors.blocks():
             total, count = total + block.sum(axis=0), count + int(block.any(axis=1).sum())
-            self._vectors[[numbers[name] for name in names]] = block
         self._mean = (total / count).astype(np.float32)
 
     def pairs(self) -> Pairs:
         """Return every pair of documents in which one is a neighbour of the other."""
-        near, cosines = IvfIndex(self._vectors).nearest(np.arange(len(self.rows)), TOP_CANDIDATES)
+        near, cosines = nearest_neighbours(self._vectors, TOP_CANDIDATES)
         own, _ = found = np.nonzero(near != NOTHING)
         ends = np.sort([own, near[found]], axis=0)
         _, distinct = np.unique(ends[0] * len(self.rows) + ends[1], return_index=True)
-        first, second = ends[:, distinct]
+        (first, second), cosines = ends[:, distinct], cosines[found][distinct]
         are_copies = self._digests[first] == self._digests[second]
-        probabilities = self._probabilities(first, second, near)
-        centred = self._centred_cosines(first, second, cosines[found][distinct])
+        probabilities = self._probabilities(first, second, cosines, near)
+        centred = self._centred_cosines(first, second, cosines, self._mean)
         probabilities[are_copies] = centred[are_copies] = 1
         return Pairs(probabilities, centred, first, second)
 
@@ -119,90 +113,76 @@ class DuplicateFinder:
         links = map(Link, *(each[kept].tolist() for each in (*pairs, min_cosine)))
         return group_links(links, self._centred_vector)
 
-    def _probabilities(self, first: np.ndarray, second: np.ndarray, top: np.ndarray) -> np.ndarray:
+    def _probabilities(
+        self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray, top: np.ndarray
+    ) -> np.ndarray:
         """Return the geometric mean of each pair's two probabilities, with either as the query."""
+        table, centred = (
+            self._table,
+            self._centred_cosines(first, second, cosines, self._table.mean_vector),
+        )
         queries, partners = np.concatenate([first, second]), np.concatenate([second, first])
         order = np.argsort(queries)
         by_query = np.split(order, np.searchsorted(queries[order], np.arange(1, len(top))))
-        probabilities = np.zeros(len(queries))
+        is_top = np.any([column[queries] == partners for column in top.T], axis=0)
+        is_top &= self._digests[queries] != self._digests[partners]
+        rows, probabilities = self.rows[partners], np.zeros(len(queries))
         documents = progress_bar(range(len(top)), desc="Ranking", unit=" documents", delay=2)
-        for document, its_top, its_pairs in zip(documents, top, by_query, strict=False):
-            if len(its_pairs):
-                probabilities[its_pairs] = self._as_query(document, partners[its_pairs], its_top)
+        for document, own in zip(documents, by_query, strict=False):
+            if len(own):
+                query, pairs = self._as_query(document), own % len(first)
+                signals = Signals(table, query, rows[own], cosines[pairs], is_top[own])
+                signals.centred_cosine = centred[pairs]
+                probabilities[own] = duplicate_probabilities(query, signals, table.word_counts)
         return np.sqrt(probabilities.reshape(2, -1).prod(axis=0))
 
-    def _as_query(self, document: int, candidates: np.ndarray, top: np.ndarray) -> np.ndarray:
-        """Return the probability that each candidate, of which some are `top`, is its duplicate."""
-        keywords = self._keywords[document]
-        query = ParsedQuery(
-            "",
-            is_report=True,
-            terms=keywords.split(),
-            headline=list(headline_terms(keywords)),
-            vector=self._vectors[document],
-            date=self._dates[document],
-        )
-        others, vectors = self._keywords[candidates].tolist(), self._vectors[candidates]
-        signals = Signals(self._table, query, candidates, others, vectors, self._dates[candidates])
-        is_copy = self._digests[candidates] == self._digests[document]
-        signals.is_top = (candidates[:, np.newaxis] == top).any(axis=1) & ~is_copy
-        return duplicate_probabilities(query, signals, self._table.word_counts)
+    def _as_query(self, document: int) -> ParsedQuery:
+        terms, row = self._terms(document), self.rows[document]
+        headline = terms[: self._table.inverted.headline_lengths[row]]
+        return ParsedQuery("", True, terms, headline=headline, date=self._table.dates[row])
+
+    def _terms(self, document: int) -> list[str]:
+        table, first = self._table, self.rows[document]
+        terms = table.inverted.terms_in(first)
+        for row in range(first + 1, table.document_starts[table.document_numbers[first] + 1]):
+            if len(terms) + len(later := table.inverted.terms_in(row)) > _MOST_TERMS:
+                break
+            terms += later
+        return terms
 
     def _centred_vector(self, document: int) -> np.ndarray:
         """Return a vector less the collection's mean, so that one threshold suits any model."""
-        return unit_rows(self._vectors[document] - self._mean)[0]
+        return unit_rows(self._vectors.take(np.array([document])) - self._mean)[0]
 
     def _centred_cosines(
-        self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray
+        self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray, mean: np.ndarray
     ) -> np.ndarray:
-        """Return the cosines of the pairs' centred vectors, worked out from their plain cosines."""
-        blocks = (self._vectors[n : n + _BLOCK] for n in range(0, len(self.rows), _BLOCK))
-        with_mean = np.concatenate([[], *(block @ self._mean for block in blocks)])
-        mean_squared = self._mean @ self._mean
-        lengths = np.sqrt(np.maximum(1 - 2 * with_mean + mean_squared, 1e-12))
-        products = cosines - with_mean[first] - with_mean[second] + mean_squared
-        return np.minimum(products / (lengths[first] * lengths[second]), 1)
+        with_mean = self._vectors.cosines(mean).astype(np.float64)
+        return centred_cosines(cosines, with_mean[first], with_mean[second], mean)
 
     def _share_a_rare_title(self, pairs: Pairs) -> np.ndarray:
-        lines = np.array([each.partition("\n")[0] for each in self._keywords], object)
-        _, titles, counts = np.unique(lines, return_inverse=True, return_counts=True)
+        inverted, numbers = self._table.inverted, dict[bytes, int]()
+        starts, lengths = inverted.tokens.starts[self.rows], inverted.headline_lengths[self.rows]
+        lines = map(inverted.tokens.values.__getitem__, map(slice, starts, starts + lengths))
+        titles = np.array([numbers.setdefault(each.tobytes(), len(numbers)) for each in lines], int)
         first, second = titles[pairs.first], titles[pairs.second]
-        return (first == second) & (counts[first] <= _MOST_WITH_TITLE) & (lines[pairs.first] != "")
+        is_rare = np.bincount(titles)[first] <= _MOST_WITH_TITLE
+        return (first == second) & is_rare & (lengths[pairs.first] > 0)
 
     def _share_most_terms(self, first: int, second: int) -> bool:
         # A vector gives little weight to a signature or a quotation, which may be all that differs.
-        one, other = (set(self._keywords[each].split()) for each in (first, second))
+        one, other = (set(self._terms(each)) for each in (first, second))
         return len(one & other) >= _NEAR_COPY_SHARED_TERMS * max(len(one), len(other))
 
 
-def _document_keywords(table: PassageTable) -> dict[str, str]:
-    """Return each document's terms, in the form in which the table stores a passage's."""
-    passages: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for batch in table.scan(["id", "passage", "keywords"]):
-        for row in batch.to_pylist():
-            passages[row["id"]].append((row["passage"], row["keywords"]))
-    keywords = {}
-    while passages:
-        name, own = passages.popitem()
-        joined, *later = (terms for _, terms in sorted(own))
-        for terms in later:
-            if len(joined) + len(terms) > _KEYWORD_CHARACTERS:
-                break
-            joined += f"\n{terms}"
-        keywords[name] = joined
-    return keywords
-
-
-def _document_vectors(table: PassageTable) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Yield blocks of ids, and for each id the direction of the sum of its passages' vectors."""
-    missing = Counter(name for batch in table.scan(["id"]) for name in batch["id"].to_pylist())
-    sums: dict[str, np.ndarray] = {}
-    for batch in table.scan(["id", "vector"]):
-        for name, vector in zip(batch["id"].to_pylist(), vectors_of(batch), strict=True):
-            sums[name] = sums.get(name, 0) + vector
-            missing[name] -= 1
-        if whole := [name for name in sums if not missing[name]]:
-            yield whole, unit_rows([sums.pop(name) for name in whole])
+def _summed_vectors(table: PassageTable, documents: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield blocks of the direction of each document's summed vectors, in fixed point."""
+    for start in range(0, len(documents) or 1, _BLOCK):
+        some = documents[start : start + _BLOCK]
+        sums = table.vectors.take(table.first_rows[some])
+        for place in np.flatnonzero(table.document_starts[some + 1] > table.first_rows[some] + 1):
+            sums[place] = unit_rows(table.vectors.take(table.rows_of([some[place]])).sum(axis=0))
+        yield as_stored(sums, np.dtype(np.int16))
 
 
 def group_links(

@@ -2,10 +2,11 @@
 
 import bisect
 import functools
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import regex
@@ -17,6 +18,7 @@ from skipthought_tf.text.analyser import UNSPACED, Analyser
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
 _MOST_TRIES = 30  # For each term. After those, it is looked for only near the rarest one.
 _FEW_WORDS = 4  # For a query of no more, a match that is slow to find is worth finding.
+_CACHED_TERMS = 4096
 _LINES = re.compile(r"(?:.*\S.*(?:\n\s*|$)){1,4}")
 _SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
 _LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
@@ -28,6 +30,8 @@ _WORD = regex.compile(
 _WHOLE_WORD = regex.compile(rf"(?V1)(?<!{_LETTER}){_LETTER}+")
 _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X)")
 
+_Match = tuple[int, str, str]  # A position, the term that is there, and its word as written.
+
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
     """Return the spans of a text that hold any form of these words. Touching spans are joined."""
@@ -36,7 +40,7 @@ def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[i
         terms = word_terms(analyser, word)
         # An identifier is marked only as a whole.
         wanted.update(
-            (each.terms[0] for each in query_words(word, analyser)) if terms[1:] else terms
+            (each.terms[0] for each in query_words(word, terms, analyser)) if terms[1:] else terms
         )
     found: list[tuple[int, int]] = []
     for start, end in sorted(span[1:] for span in analyser.spans(text) if span.term in wanted):
@@ -67,89 +71,106 @@ class Excerpts:
     its first letters, and only the word that stands there is analysed.
     """
 
-    def __init__(self, analyser: Analyser, query: ParsedQuery) -> None:
-        self._analyser = analyser
-        self._terms_of = functools.cache(functools.partial(word_terms, analyser))
+    def __init__(self, query: ParsedQuery) -> None:
         common = [] if query.is_report else [term for term in query.terms if len(term) > 3]
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
-        self._phrases, self._prefixes = query.phrases, list(map(_prefix, self._weights))
-        self._has_few_words = 0 < len(query.words) <= _FEW_WORDS
+        self._terms_of: dict[str, tuple[str, ...]] = {}
+        self._phrases, self._has_few_words = query.phrases, 0 < len(query.words) <= _FEW_WORDS
 
-    def __call__(self, passage: str, title: str, keywords: str) -> Excerpt:
+    @property
+    def terms(self) -> Collection[str]:
+        """The terms whose words are looked for."""
+        return self._weights.keys()
+
+    def __call__(self, analyser: Analyser, passage: str, title: str, held: list[str]) -> Excerpt:
         """Return a passage's excerpt. It leaves out the title, which is shown beside it.
 
         Args:
-            keywords: The passage's terms, as the table stores them.
+            held: Those of `terms` that the passage holds.
         """
         start = len(title) if passage.startswith(title) and passage != title else 0
         visible = passage
         if "<" in passage or "&" in passage:
-            visible = passage[:start] + self._analyser.visible(passage[start:])
-        expected = self._weights.keys() & keywords.split() if self._has_few_words else set()
-        matches = self._matches(visible, expected)
+            visible = passage[:start] + analyser.visible(passage[start:])
+        matches = self._matches(analyser, visible, held)
         at = self._best_position(visible, matches, start)
         excerpt, matched = _around(visible, at, start), {w.lower(): w for _, _, w in matches[::-1]}
-        if visible.count("\n") != passage.count("\n"):
+        if len(visible) != len(passage) and visible.count("\n") != passage.count("\n"):
             visible = passage
-            at = self._best_position(passage, self._matches(passage, expected), start)
+            at = self._best_position(passage, self._matches(analyser, passage, held), start)
         return Excerpt(excerpt, tuple(matched.values())[::-1], visible.count("\n", 0, at))
 
-    def _matches(self, text: str, expected: set[str]) -> list[tuple[int, str, str]]:
-        """Return the position, the term and the word of each match, in order.
+    def _matches(self, analyser: Analyser, text: str, held: list[str]) -> list[_Match]:
+        """Return the matches, in order.
 
-        The whole text is analysed only if an expected term is not spelt as it begins, as when
-        "earlybird" is written early_bird.
+        The whole text is analysed only if a term is not spelt as it begins, as when "earlybird" is
+        written early_bird.
         """
         plain = text.lower() if text.isascii() else text.translate(_FOLD)
-        matches = set(self._matches_by_prefix(text, plain, 0, len(text)))
+        matches = self._matches_by_prefix(analyser, held, text, plain, 0, len(text))
         if len(matches) >= _MOST_TRIES - 1:
             counts = Counter(term for _, term, _ in matches)
             _, at = min((counts[term], at) for at, term, _ in matches)
-            matches.update(self._matches_by_prefix(text, plain, max(at - _LENGTH, 0), at + _LENGTH))
-        if missed := expected - {term for _, term, _ in matches}:
-            spans = (span for span in self._analyser.spans(text) if span.term in missed)
-            matches.update((start, term, text[start:end]) for term, start, end in spans)
+            near = max(at - _LENGTH, 0), at + _LENGTH
+            matches = [*{*matches, *self._matches_by_prefix(analyser, held, text, plain, *near)}]
+        if self._has_few_words and (missed := set(held) - {term for _, term, _ in matches}):
+            spans = (span for span in analyser.spans(text) if span.term in missed)
+            matches += {(start, term, text[start:end]) for term, start, end in spans}
         return sorted(matches)
 
-    def _matches_by_prefix(
-        self, text: str, plain: str, start: int, end: int
-    ) -> Iterator[tuple[int, str, str]]:
-        for term, prefix, patterns in self._prefixes:
-            at, tries = plain.find(prefix, start, end), _MOST_TRIES
-            while at >= 0 and (tries := tries - 1):
-                for found in filter(None, (each.match(text, at) for each in patterns)):
-                    if found[0] == term or term in self._terms_of(found[0]):
-                        yield at, term, found[0]
-                        break
-                at = plain.find(prefix, at + 1, end)
-
-    def _best_position(self, text: str, matches: list[tuple[int, str, str]], start: int) -> int:
+    def _best_position(self, text: str, matches: list[_Match], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
         for pattern in self._phrases:
             if found := regex.search(pattern, text[start:]):
                 return start + found.start(1)
-        matches = [match for match in matches if match[0] >= start]
+        if not (matches := matches[bisect.bisect(matches, (start,)) :]):
+            return len(text) - len(text[start:].lstrip())
+        places, terms, _ = zip(*matches, strict=True)
 
-        def weight(first: int) -> float:
-            at = matches[first][0]
-            lines = _LINES.match(text, at, at + _LENGTH - _LEAD)
-            end = bisect.bisect(matches, (lines.end() if lines else at + 1,))
-            return sum(map(self._weights.__getitem__, sorted({p[1] for p in matches[first:end]})))
+        def weight(first: int, end: int) -> float:
+            covered = {*terms[first : bisect.bisect_left(places, end, first)]}
+            return math.fsum(map(self._weights.__getitem__, covered))
 
-        if matches:
-            return matches[max(range(len(matches)), key=weight)][0]
-        return len(text) - len(text[start:].lstrip())
+        best, best_weight, most = places[0], 0.0, weight(0, len(text))
+        for first, at in enumerate(places):
+            # Few places could beat the best even if their lines were not limited.
+            if weight(first, end := at + _LENGTH - _LEAD) > best_weight:
+                lines = _LINES.match(text, at, end)
+                if (own := weight(first, lines.end() if lines else at + 1)) > best_weight:
+                    best, best_weight = at, own
+            if best_weight == most:
+                break
+        return best
+
+    def _matches_by_prefix(
+        self, analyser: Analyser, terms: list[str], text: str, plain: str, start: int, end: int
+    ) -> list[_Match]:
+        matches, known = [], self._terms_of
+        for term in terms:
+            prefix, patterns = _prefix(term)
+            at, tries = plain.find(prefix, start, end), _MOST_TRIES
+            while at >= 0 and (tries := tries - 1):
+                for pattern in patterns:
+                    if found := pattern.match(text, at):
+                        if (word := found[0]) != term and word not in known:
+                            known[word] = word_terms(analyser, word)
+                        if word == term or term in known[word]:
+                            matches.append((at, term, word))
+                            break
+                at = plain.find(prefix, at + 1, end)
+        return matches
 
 
-def _prefix(term: str) -> tuple[str, str, list[Any]]:
-    """Return a term, the prefix that its words share, and the patterns of such a word."""
+@functools.lru_cache(_CACHED_TERMS)
+def _prefix(term: str) -> tuple[str, list[Any]]:
+    """Return the prefix that a term's words share, and the patterns of such a word."""
     plain = term.translate(_FOLD)
     if UNSPACED.match(term):
-        return term, plain, [re.compile("." * len(term))]
+        return plain, [re.compile("." * len(term))]
     if term.isalpha():
-        return term, plain[: max(3, len(plain) - 2)], [_WORD, _WHOLE_WORD]
-    return term, plain, [_CODE]
+        return plain[: max(3, len(plain) - 2)], [_WORD, _WHOLE_WORD]
+    return plain, [_CODE]
 
 
 def _around(text: str, at: int, start: int) -> str:

@@ -1,4 +1,4 @@
-"""Translating filters into SQL, in which a user's names and values are only ever data."""
+"""Finding the rows that meet a filter, and the field to sort by."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.identity import as_written, spellings
 from skipthought_tf.search.matches import SortKey
-from skipthought_tf.search.table import all_of, among, quoted
+from skipthought_tf.search.table.passage_table import Mask, all_of, any_of
 from skipthought_tf.text.readers.columns import column_key
 from skipthought_tf.text.readers.records import Number
 
@@ -27,22 +27,24 @@ _SIGN = re.compile("!=|>=|<=|==|[=><]")
 _EXPECTED = {"number": "a number", "date": "a date such as 2024-01-31", "boolean": "true or false"}
 
 
-def build_filter(where: Where | None, index: Snapshot, free: Column | None = None) -> str | None:
-    """Return SQL that joins the conditions with AND, and one column's equalities with OR.
+def build_filter(where: Where | None, index: Snapshot, free: Column | None = None) -> Mask:
+    """Return the rows that meet all conditions, where one column's equalities are alternatives.
 
     The equalities of the column `free` are left out.
     """
+    if where is None or (isinstance(where, tuple | list) and not where):
+        return None
     fields = _fields(index)
     wanted, tests = defaultdict(list), []
-    for typed, sign, value in _conditions(() if where is None else where, fields):
+    for typed, sign, value in _conditions(where, fields):
         field = _find(typed, fields)
         if sign in ("=", "=="):
             wanted[field].append(_equal(field, value, index))
         elif sign == "!=":
-            tests.append(f"({_equal(field, value, index)}) IS NOT TRUE")
+            tests.append(~_equal(field, value, index))
         else:
             tests.append(_range(typed, field, sign, value, index))
-    alternatives = [f"({' OR '.join(each)})" for field, each in wanted.items() if field != free]
+    alternatives = [any_of(each) for field, each in wanted.items() if field != free]
     return all_of(tests + alternatives)
 
 
@@ -117,35 +119,37 @@ def _find(typed: str, fields: Mapping[str, Column | str]) -> Column | str:
     raise QueryError(f"The index has no column {typed!r}. It has: {', '.join(fields)}.")
 
 
-def _equal(field: Column | str, text: str, index: Snapshot) -> str:
+def _equal(field: Column | str, text: str, index: Snapshot) -> np.ndarray:
+    table = index.table
     if field == "path":
         typed, roots = text.removeprefix("./").rstrip("/"), index.roots
         names = {typed, *(prefix + typed for prefix in roots), *spellings(text, roots, roots)}
         if not index.settings.sources and names & {"", "."}:
-            return "true"
+            return np.ones(table.count_passages(), bool)
         starts = [p for p in roots if names & {p, f"{p}."}] + [f"{name}/" for name in names]
-        below = (f"starts_with(id, {quoted(start)})" for start in starts)
-        return " OR ".join([among("id", names), *below])
+        below = (table.meeting("id", "starts_with", start) for start in starts)
+        return any_of([table.with_ids(names), *below])
     if field == "id":
-        return among("id", index.settings.stored_ids(text))
+        return table.with_ids(index.settings.stored_ids(text))
     if isinstance(field, str):
-        return among(field, [text])
-    # A document that was added without the column holds a null, which counts as blank.
-    written = field.text_field if text else f"coalesce({field.text_field}, '')"
-    tests = [among(written, [text])]
-    if field.is_list and text:
-        tests.append(f"contains({written}, {quoted(SEPARATOR + text + SEPARATOR)})")
+        return table.meeting(field, "equal", text)
+    if not text:  # A document that was added without the column holds a null, which is blank too.
+        return ~table.meeting(field.text_field, "not_equal", "")
+    tests = [table.meeting(field.text_field, "equal", text)]
+    if field.is_list:
+        item = SEPARATOR + text + SEPARATOR
+        tests.append(table.meeting(field.text_field, "match_substring", item))
     is_literal = field.is_code and not isinstance(text, Number)
     if field.value_field and not is_literal and (span := _value_range(field, text)):
         _count_unparsed(field, index)
-        value, (start, stop) = field.value_field, span
-        tests.append(f"coalesce({value} >= {start!r} AND {value} < {stop!r}, false)")
-    return " OR ".join(tests)
+        from_start = table.meeting(field.value_field, "greater_equal", span[0])
+        tests.append(from_start & table.meeting(field.value_field, "less", span[1]))
+    return any_of(tests)
 
 
-def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot) -> str:
+def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot) -> np.ndarray:
     if isinstance(field, Column) and field.kind is None and not field.is_list:
-        return "false"  # No document has a value yet.
+        return np.zeros(index.table.count_passages(), bool)  # No document has a value yet.
     if isinstance(field, str) or field.is_list:
         held = "ids, titles or paths" if isinstance(field, str) else "lists"
         raise QueryError(f"{name!r} holds {held}, which take only = and !=.")
@@ -167,7 +171,7 @@ def _range(name: str, field: Column | str, sign: str, text: str, index: Snapshot
             f"{field.kind}."
         )
     limit = span[sign in (">", "<=")]
-    return f"{field.value_field} {'>=' if '>' in sign else '<'} {limit!r}"
+    return index.table.meeting(field.value_field, "greater_equal" if ">" in sign else "less", limit)
 
 
 def _value_range(column: Column, text: str) -> tuple[float, float] | None:

@@ -5,16 +5,15 @@ erases removed text after an update, and undoes an update that failed or was kil
 """
 
 import dataclasses
-import itertools
 import json
 import logging
 import tempfile
 import threading
 import uuid
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from shutil import rmtree
 from typing import Any, TypeVar
@@ -24,7 +23,7 @@ from skipthought_tf.errors import SkipThoughtError, action, first_line
 from skipthought_tf.search import migrations
 from skipthought_tf.search.base_vectors import journal_path
 from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, TABLES, Settings
-from skipthought_tf.search.table import PassageTable
+from skipthought_tf.search.table.passage_table import PassageTable
 from skipthought_tf.text.analyser import Analyser, stemmer_version
 from skipthought_tf.text.markup import is_html_page
 
@@ -45,20 +44,33 @@ class Snapshot:
     table: PassageTable
 
     @property
-    def html_analyser(self) -> Analyser:
-        """The analyser for text that is written in HTML, which drops the tags."""
-        if self.settings.analyser is None:
-            return migrations.FirstAnalyser(language=self.settings.language)
-        return Analyser.from_json(self.settings.analyser)
+    def analyser(self) -> Analyser:
+        """The analyser for text that is not written in HTML, in which a tag is made of words."""
+        return self.analyser_of(is_html=False)
 
     @property
-    def analyser(self) -> Analyser:
-        """The analyser for any other text, in which a tag is made of words."""
-        return self.html_analyser.literal()
+    def html_analyser(self) -> Analyser:
+        """The analyser for text that is written in HTML, which drops the tags."""
+        return self.analyser_of(is_html=True)
 
     def analyser_for(self, text: str) -> Analyser:
         """Return the analyser that suits a whole text, such as a query."""
-        return self.html_analyser if is_html_page(text) else self.analyser
+        return self.analyser_of(is_html_page(text))
+
+    def analyser_of(self, is_html: bool) -> Analyser:
+        """Return one of the two analysers."""
+        return self._analysers[is_html]
+
+    def start_table(self, table: PassageTable) -> None:
+        """Go on with an empty table, whose keywords will follow the present settings."""
+        self.table = table
+        self.__dict__.pop("_analysers", None)
+
+    @cached_property
+    def _analysers(self) -> tuple[Analyser, Analyser]:
+        rules, language = self.settings.analyser, self.settings.language
+        html = Analyser.from_json(rules) if rules else migrations.FirstAnalyser(language=language)
+        return html.literal(), html
 
     def has_current_stems(self) -> bool:
         """Return whether the installed stemmer would make the keywords that are stored.
@@ -69,13 +81,11 @@ class Snapshot:
             return True
         if recorded and self.table.count_passages() > _CHECKED_PASSAGES:
             return False
-        rows = (row for batch in self.table.scan(["text", "keywords"]) for row in batch.to_pylist())
+        texts = self.table.field("text")[:_CHECKED_PASSAGES].to_pylist()
         # Which tags were dropped from a passage is not recorded, so those with any prove nothing.
-        sample = [
-            row for row in itertools.islice(rows, _CHECKED_PASSAGES) if "<" not in row["text"]
-        ]
-        terms = self.analyser.terms_of([row["text"] for row in sample])
-        return list(terms) == [row["keywords"].split() for row in sample]
+        sample = {row: text for row, text in enumerate(texts) if "<" not in text}
+        terms = self.analyser.terms_of([*sample.values()])
+        return list(terms) == list(map(self.table.inverted.terms_in, sample))
 
     @property
     def roots(self) -> dict[str, Path]:
@@ -89,13 +99,14 @@ class IndexFolder:
 
     def __init__(self, path: Path) -> None:
         self.shown, self.path = path, path.resolve()
+        self._manifest = self.path / storage.MANIFEST
         self._latest: tuple[bytes, Snapshot] | None = None
         self._opening = threading.Lock()
         self._has_warned = False
 
     def settings(self) -> Settings:
         """Return the settings of the latest state."""
-        return self._retried(lambda: self._described()[1])
+        return self._retried(lambda _: self._described()[1])
 
     def was_masked(self) -> bool:
         """Return whether the index is masked, even if it is damaged. In doubt, it counts as so."""
@@ -107,7 +118,7 @@ class IndexFolder:
 
     def read(self, question: Callable[[Snapshot], _Answer]) -> _Answer:
         """Answer from one state. If a writer erases it meanwhile, start again on the next."""
-        return self._retried(lambda: question(self._snapshot()))
+        return self._retried(lambda stamp: question(self._snapshot(stamp)))
 
     @contextmanager
     def updating(self) -> Iterator[Snapshot]:
@@ -182,26 +193,26 @@ class IndexFolder:
                 self._latest = None
                 _sweep(self.path)
 
-    def _retried(self, attempt: Callable[[], _Answer]) -> _Answer:
+    def _retried(self, attempt: Callable[[bytes], _Answer]) -> _Answer:
         while True:
             before = self._stamp()
             try:
                 with _explained(self.shown):
-                    return attempt()
+                    return attempt(before)
             except SkipThoughtError:
                 if self._stamp() == before:
                     raise
 
     def _stamp(self) -> bytes:
         try:
-            return (self.path / storage.MANIFEST).read_bytes()
+            with self._manifest.open("rb", buffering=0) as file:
+                return file.read()
         except OSError:
             return b""
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self, stamp: bytes) -> Snapshot:
         with self._opening:
-            stamp, latest = self._stamp(), self._latest
-            if latest is None or latest[0] != stamp:
+            if (latest := self._latest) is None or latest[0] != stamp:
                 latest = self._latest = stamp, self._opened()
                 self._warn_of_stems(latest[1])
             return latest[1]
@@ -223,18 +234,13 @@ class IndexFolder:
             f"{self.shown} has an earlier format, so a temporary copy is made to search it. "
             f"Its next update, or {action('reindex')}, upgrades it."
         )
-        scratch = Path(tempfile.mkdtemp(prefix="skipthought-"))
-        try:
-            table = migrations.copied(self.path, manifest, settings, new_table(scratch))
-        except BaseException:
-            rmtree(scratch, ignore_errors=True)
-            raise
-        weakref.finalize(table, rmtree, scratch, ignore_errors=True)
+        # The table outlives its files, so none has to stay behind.
+        with tempfile.TemporaryDirectory(prefix="skipthought-") as scratch:
+            table = migrations.copied(self.path, manifest, settings, new_table(Path(scratch)))
         return Snapshot(self.path, settings, table)
 
     def _table(self, manifest: dict[str, Any], settings: Settings) -> PassageTable:
-        path, version, counts = (manifest[key] for key in ("table", "version", "word_counts"))
-        return PassageTable(self.path / path, version, counts, settings.dated_by)
+        return PassageTable(self.path / manifest["table"], manifest, settings.dated_by)
 
     def _described(self) -> tuple[dict[str, Any], Settings]:
         kind = str(storage.stored_kind(self.path))
@@ -244,7 +250,12 @@ class IndexFolder:
         )
         try:
             if not migrations.needs_copying(manifest):
-                _ = manifest["table"], manifest["version"], manifest["word_counts"]
+                _ = (
+                    manifest["table"],
+                    manifest["version"],
+                    manifest["row_files"],
+                    manifest["arrays_file"],
+                )
             return manifest, migrations.settings_of(manifest)
         except (KeyError, TypeError) as error:
             raise SkipThoughtError(
@@ -266,8 +277,7 @@ def _commit(folder: Path, state: Snapshot) -> None:
     fields = {
         **dataclasses.asdict(state.settings),
         "table": state.table.path.relative_to(folder).as_posix(),
-        "version": state.table.version,
-        "word_counts": state.table.counts,
+        **state.table.described(),
     }
     storage.write_manifest(folder, state.settings.kind, INDEX_FORMAT, fields, files)
 
@@ -293,7 +303,7 @@ def _listed(folder: Path) -> set[str]:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
-    """Reword Lance's errors, which report a full disk with a place in Lance's own source."""
+    """Reword the errors of the libraries below, some of which name a place in their source."""
     try:
         yield
     except (SkipThoughtError, BrokenPipeError):

@@ -1,55 +1,64 @@
 """Turning ranked rows into the hits that a caller gets."""
 
+import json
 import re
 
-from skipthought_tf.search import excerpts, links
+from skipthought_tf.search import links
 from skipthought_tf.search.document import StoredDocument
+from skipthought_tf.search.excerpts import Excerpts
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import DocumentHit, Hit, band_of
 from skipthought_tf.search.passages import located, page_at
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
+from skipthought_tf.search.table.passage_table import PassageTable
 
 _TAG = re.compile(r"<[!/]?[-\w][^<>]*>|<!--")
 
 
 def sentence_hits(index: Snapshot, found: list[ScoredRow]) -> list[Hit]:
     """Return a hit for each row of an index of sentences."""
-    rows = index.table.take([each.row for each in found], ["text", "id"]).to_pylist()
-    return [Hit(row["text"], row["id"], each.score) for row, each in zip(rows, found, strict=True)]
+    texts, ids = (index.table.values(name, (each.row for each in found)) for name in ("text", "id"))
+    return list(map(Hit, texts, ids, (each.score for each in found)))
 
 
 def document_hits(
     index: Snapshot, found: list[ScoredRow], query: ParsedQuery | None = None
 ) -> list[DocumentHit]:
     """Return a hit for each row, with the excerpt that suits the query."""
-    query, hits = query or ParsedQuery(""), []
-    of_text, of_html = (excerpts.Excerpts(a, query) for a in (index.analyser, index.html_analyser))
-    rows = index.table.shown([each.row for each in found])
-    tagged = [row["id"] for row in rows if _TAG.search(row["text"])]
-    documents = {each.id: each for each in index.table.documents(tagged)}
-    for each, row in zip(found, rows, strict=True):
-        stored, cells = documents.get(row["id"]), row["columns"]
-        excerpt_of = of_html if stored and stored.html_start(row["text"]) is not None else of_text
-        excerpt = excerpt_of(row["text"], row["title"], row["keywords"])
-        line, section = located(row["outline"], excerpt.line)
+    table, rows, hits = index.table, [each.row for each in found], []
+    excerpts = Excerpts(query or ParsedQuery(""))
+    held = table.inverted.terms_among(excerpts.terms, rows)
+    fields = (table.values(name, rows) for name in ("id", "title", "text", "columns", "outline"))
+    for each, terms, name, title, text, columns, marks in zip(found, held, *fields, strict=True):
+        cells, outline = json.loads(columns), json.loads(marks) if marks else ()
+        is_html = "<" in text and _is_in_html(table, each.row, text)
+        excerpt = excerpts(index.analyser_of(is_html), text, title, terms)
+        line, section = located(outline, excerpt.line)
         hit = DocumentHit(
-            row["text"],
-            row["id"],
+            text,
+            name,
             each.score,
-            row["title"],
+            title,
             {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells},
             excerpt.text,
             excerpt.matched,
             section,
             line,
             each.probability,
-            page=page_at(row["outline"], excerpt.line),
+            page=page_at(outline, excerpt.line),
             only_similar=each.only_similar,
             band=band_of(each.probability),
         )
-        hits.append(hit._replace(url=links.url_of(hit, index.settings)))
+        url = links.url_of(hit, index.settings)
+        hits.append(hit._replace(url=url) if url else hit)
     return hits
+
+
+def _is_in_html(table: PassageTable, row: int, text: str) -> bool:
+    if not _TAG.search(text):
+        return False
+    return table.document(table.document_numbers[row]).html_start(text) is not None
 
 
 def section_text(document: StoredDocument, hit: DocumentHit) -> str:

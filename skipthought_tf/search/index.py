@@ -34,6 +34,7 @@ from skipthought_tf.search.hits import (
 )
 from skipthought_tf.search.identity import as_written, spellings
 from skipthought_tf.search.intake import Intake
+from skipthought_tf.search.matches import Matches
 from skipthought_tf.search.passages import (
     passage_size,
     split_passages,
@@ -45,12 +46,7 @@ from skipthought_tf.search.queries import (
 from skipthought_tf.search.ranking import Mode, Ranker, Ranking, ScoredRow
 from skipthought_tf.search.scope import Scope
 from skipthought_tf.search.settings import DOCUMENT_INDEX, SENTENCE_INDEX, Settings, id_prefix
-from skipthought_tf.search.table import (
-    ROW,
-    PassageTable,
-    among,
-    count_values,
-)
+from skipthought_tf.search.table.passage_table import Mask, PassageTable, count_values
 from skipthought_tf.search.versions import Model, Versions, loaded
 from skipthought_tf.text.analyser import Analyser
 from skipthought_tf.text.readers.inputs import Inputs
@@ -203,7 +199,7 @@ class Index(Generic[AnyHit]):
     def document(self, document_id: Any) -> StoredDocument:
         """Return all that is stored of a document. A masked index keeps no `markdown`."""
         return self._folder.read(
-            lambda index: next(index.table.documents(self._stored(index, [document_id])))
+            lambda index: index.table.document(self._number(index, document_id))
         )
 
     def text(self, document_id: Any) -> str:
@@ -223,14 +219,13 @@ class Index(Generic[AnyHit]):
 
     def ids(self) -> list[str]:
         """Return every document's id, sorted."""
-        return sorted(self._folder.read(lambda index: index.table.per_document(ROW)))
+        return sorted(self._folder.read(lambda index: index.table.per_document("passage")))
 
     def get(self, document_id: Any) -> DocumentHit:
         """Return a stored document as a hit, with its first passage and a score of 1."""
 
         def answer(index: Snapshot) -> DocumentHit:
-            where = among("id", self._stored(index, [document_id]))
-            (row,) = index.table.per_document(ROW, where).values()
+            row = int(index.table.first_rows[self._number(index, document_id)])
             return document_hits(index, [ScoredRow(row, 1.0)])[0]
 
         return self._folder.read(answer)
@@ -446,8 +441,9 @@ class Index(Generic[AnyHit]):
 
         def answer(index: Snapshot) -> dict[str, dict[str, int]]:
             (asked,) = self._typed(index, [query], "keywords", correct)
-            ranker = self._ranker(index, "keywords", conditions, exact=False)
-            matches = ranker.matches(ParsedQuery("") if asked.is_report else asked, None)
+            build_filter(conditions, index)  # Refuses a faulty one, even if no column is counted.
+            narrowing = asked if asked.text.strip() and not asked.is_report else None
+            matches = Matches(narrowing, index.table, self._KIND == DOCUMENT_INDEX, None)
             if names is None:
                 chosen = [c for c in index.settings.columns if c.kind not in ("date", "number")]
             else:
@@ -485,9 +481,8 @@ class Index(Generic[AnyHit]):
 
         def answer(index: Snapshot) -> list[list[DocumentHit]]:
             chosen, groups = build_filter(where, index), self._groups(index, threshold, probability)
-            if chosen:
-                rows = set(index.table.rows_where(chosen).tolist())
-                groups = [group for group in groups if any(each.row in rows for each in group)]
+            if chosen is not None:
+                groups = [group for group in groups if any(chosen[each.row] for each in group)]
             if not (groups := groups[:top]):
                 _explain_filter(index, chosen)
             hits = iter(document_hits(index, [each for group in groups for each in group]))
@@ -514,9 +509,9 @@ class Index(Generic[AnyHit]):
             else:
                 query = self._report(index, document_id)
             ranker = self._ranker(index, "hybrid", (), exact=False)
-            candidates, _ = ranker.candidates(query, None)
-            signals = candidates.signals.matrix(ranker.weights(query))
-            return ranker.kind(query), candidates.ids, signals
+            signals = ranker.retriever.candidates(query, None).signals
+            ids = index.table.values("id", signals.rows)
+            return ranker.kind(query), ids, signals.matrix(ranker.weights(query))
 
         return self._folder.read(answer)
 
@@ -535,12 +530,16 @@ class Index(Generic[AnyHit]):
                 texts = [index.analyser_for(text).visible(text) for text in texts]
             vectors = self._vectors(texts, self._versions.current(index.settings))
             for query, vector in zip(asked, vectors, strict=True):
-                query.vector = vector
+                query.vector = index.table.vectors.padded(vector)
         return asked
 
     def _report(self, index: Snapshot, document_id: Any) -> ParsedQuery:
         """Return a stored document as a query."""
-        return stored_query(index, *self._stored(index, [document_id]))
+        return stored_query(index, self._number(index, document_id))
+
+    def _number(self, index: Snapshot, document_id: Any) -> int:
+        (number,) = index.table.find(self._stored(index, [document_id])).values()
+        return number
 
     def _ranker(self, index: Snapshot, mode: Mode, where: Where, exact: bool) -> Ranker:
         chosen, exact = build_filter(where, index), exact or not index.settings.has_vector_index
@@ -578,8 +577,7 @@ class Index(Generic[AnyHit]):
         meant: dict[str, list[str]] = {
             name: spellings(name, roots, prefixes) for name in map(as_written, names)
         }
-        batches = index.table.passages_of({*meant, *itertools.chain(*meant.values())}, ["id"])
-        stored = {each for batch in batches for each in batch["id"].to_pylist()}
+        stored = index.table.find({*meant, *itertools.chain(*meant.values())})
         found, unknown = [], []
         for name, ids in meant.items():
             is_whole_id = name in stored and name.startswith(tuple(prefixes))
@@ -665,8 +663,8 @@ def open_index(model: Model | None, path: Path | str) -> DocumentIndex | SearchI
     return SearchIndex(model, path) if has_sentences else DocumentIndex(model, path)
 
 
-def _explain_filter(index: Snapshot, where: str | None) -> None:
-    if where and not index.table.count(where):
+def _explain_filter(index: Snapshot, where: Mask) -> None:
+    if where is not None and not where.any():
         logger.warning("No document meets the filter. Text must match exactly, in case too.")
 
 

@@ -12,7 +12,7 @@ from skipthought_tf.text.masking import PLACEHOLDERS
 from skipthought_tf.text.readers.columns import column_key, usual_column
 
 # In order of preference: in an export of GitHub's or GitLab's, `url` is an address in their API.
-_URL_COLUMNS = ("html_url", "web_url", "permalink", "url", "link")
+_URL_KEYS = tuple(map(column_key, ("html_url", "web_url", "permalink", "url", "link")))
 _OWN_FIELDS = ("id", "path", "stem", "title", "line", "page")
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _WEB_URL = re.compile(r"https?://[^\s/\\?#]+(?:[/?#].*)?", re.IGNORECASE)
@@ -61,9 +61,7 @@ def _url_of(hit: DocumentHit, settings: Settings) -> str | None:
     source = settings.source(name)
     cells = {column_key(k): cell for k, cell in hit.columns.items() if isinstance(cell, str)}
     if source.link is None:
-        return next(
-            filter(None, (web_url(cells.get(column_key(k), "")) for k in _URL_COLUMNS)), None
-        )
+        return next(filter(None, [web_url(cells[key]) for key in _URL_KEYS if key in cells]), None)
     own = {"id": own_id, "path": own_id, "stem": splitext(own_id)[0], "title": hit.title}
     own |= {"line": str(hit.line), "page": str(hit.page or 1)}
     roles = {column_key(column): own[role] for column, role in _role_names(source).items()}

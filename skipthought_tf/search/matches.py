@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skipthought_tf.search.queries import ParsedQuery, QueryWord
-from skipthought_tf.search.table import PassageTable, all_of, among, matching
+from skipthought_tf.search.queries import ParsedQuery
+from skipthought_tf.search.table.arrays import ranges
+from skipthought_tf.search.table.passage_table import Mask, PassageTable
 
-# Of the rows that are still in question, so many are read, and so many narrow the next search.
-_MOST_READ_ROWS, _MOST_LISTED_ROWS = 32, 8192
 _DIGITS = 20
+_BOTH_ENDS = np.array([[0], [1]])
 
 
 class SortKey(NamedTuple):
@@ -24,129 +24,97 @@ class SortKey(NamedTuple):
 
 
 class Matches:
-    """Some of a table's documents or, in an index of sentences, of its rows.
+    """The units that meet a filter and hold a query's phrases and words, or that it names by id.
 
-    Both are called units here. Arrays over the table's rows are in the order of `table.rows`.
-    At first it holds every unit that meets the filter `where`.
+    A unit is a document or, in an index of sentences, a row. Without a query, all units that
+    meet the filter match.
     """
 
-    def __init__(self, table: PassageTable, by_document: bool, where: str | None = None) -> None:
-        self._table, self._where = table, where
-        self._units = table.document_numbers if by_document else np.arange(len(table.rows))
-        self._scores = np.zeros(len(self._units), np.float32)
-        self._is_held: np.ndarray | None = None  # For each unit. None until a word narrows it.
-        self._read: dict[int, set[str]] = {}  # The terms of the last few rows in question.
-
-    @classmethod
-    def of(
-        cls, query: ParsedQuery, table: PassageTable, by_document: bool, where: str | None
-    ) -> "Matches":
-        """Return the units that hold a query's phrases and words, and any that it names by id."""
-        matches = cls(table, by_document, where)
-        if query.phrases:
-            with_phrases = all_of([where, *map(matching, query.phrases)])
-            matches._is_held = matches._holding(list(query.keywords), with_phrases)
-        frequency = table.word_counts.document_frequency
-        # The rarest words come first, so that a common one is seldom looked up.
-        for word in sorted(query.words, key=lambda w: sum(frequency.get(t, 0) for t in w.terms)):
-            matches._require(word)
-        if matches._is_held is None:
-            matches._is_held = matches._marked([])
-        if query.ids and by_document:
-            named = table.rows_where(all_of([among("id", query.ids), where]))
-            matches._is_held |= matches._marked(named)
-        return matches
+    def __init__(
+        self, query: ParsedQuery | None, table: PassageTable, by_document: bool, where: Mask
+    ) -> None:
+        self._table, self._query, self._by_document = table, query or ParsedQuery(""), by_document
+        spans = self._holding_all() if query else self._spans_of(None)
+        if query and query.named and by_document:
+            spans = self._spans_of(np.append(spans[0], table.first_rows[query.named]))
+        # Each match's first row, above the row after its last. They are in ascending order.
+        self._spans = spans if where is None else spans.compress(where[spans[0]], axis=1)
 
     def __len__(self) -> int:
-        return int(self._held().sum())
+        return self._spans.shape[1]
 
-    def include(self, rows: Sequence[int]) -> np.ndarray:
+    def include(self, rows: np.ndarray) -> np.ndarray:
         """Return whether each of these rows belongs to a match."""
-        return self._held()[self._units[self._places(rows)]]
+        rows, (starts, stops) = rows.astype(np.int32), self._spans
+        return starts.searchsorted(rows, "right") > stops.searchsorted(rows, "right")
 
-    def by_bm25(self, without: Sequence[int]) -> list[int]:
+    def by_bm25(self, without: np.ndarray) -> np.ndarray:
         """Return each match's best row, best first, except for the matches that have these rows."""
-        places = self._best_places(self._held() & ~self._marked(without))
-        return self._ordered(places, pa.array(self._scores[places].round(4)), is_descending=True)
+        is_wanted = ~_have_any(self._spans, [np.sort(without).astype(np.int32)])
+        rows, scores = self._best_rows(self._spans[:, is_wanted])
+        return rows[np.lexsort((self._table.id_ranks[rows], -scores))]
 
-    def sorted_by(self, key: SortKey) -> list[int]:
+    def sorted_by(self, key: SortKey) -> np.ndarray:
         """Return each match's best row, in the order of a field. Blanks come last."""
-        places = self._best_places(self._held())
-        values = self._table.field(key.field).take(places)
-        if pa.types.is_string(values.type):
+        rows, _ = self._best_rows(self._spans)
+        values = self._table.field(key.field).take(rows)
+        if not pa.types.is_floating(values.type):
             values = _in_natural_order(values)
-        return self._ordered(places, values, key.is_descending)
+        keys = [("value", "descending" if key.is_descending else "ascending"), ("id", "ascending")]
+        order = pc.sort_indices(pa.table({"value": values, "id": self._table.id_ranks[rows]}), keys)
+        return rows[order.to_numpy()]
 
-    def cells(self, field: str, where: str | None) -> pa.ChunkedArray:
-        """Return a field's value in each match that meets some SQL."""
-        is_held = self._held()
-        if where:
-            is_held = is_held & self._marked(self._table.rows_where(where))
-        places = np.flatnonzero(is_held[self._units])
-        _, firsts = np.unique(self._units[places], return_index=True)
-        return self._table.field(field).take(places[firsts])
+    def cells(self, field: str, where: Mask) -> pa.ChunkedArray:
+        """Return a field's value in each match that meets a further filter."""
+        rows = self._spans[0]
+        return self._table.field(field).take(rows if where is None else rows[where[rows]])
 
-    def _held(self) -> np.ndarray:
-        if self._is_held is None:
-            self._is_held = self._marked(self._table.rows_where(self._where))
-        return self._is_held
-
-    def _require(self, word: QueryWord) -> None:
-        """Drop the units that lack a word."""
-        held = self._holding(word.terms, self._where)
-        if word.parts:
-            parts = (self._holding([part], self._where) for part in word.parts)
-            held |= functools.reduce(np.logical_and, parts)
-        self._is_held = held if self._is_held is None else held & self._is_held
-
-    def _holding(self, terms: Sequence[str], where: str | None) -> np.ndarray:
-        """Return which units have one of these terms, and add its BM25 to their rows' scores."""
-        terms = [term for term in terms if term in self._table.word_counts.document_frequency]
-        left = None if self._is_held is None else self._table.rows[self._is_held[self._units]]
-        if not terms or (left is not None and not len(left)):
-            return self._marked([])
-        if left is not None and len(left) <= _MOST_READ_ROWS:
-            rows, scores = self._read_postings(terms, left)
+    def _holding_all(self) -> np.ndarray:
+        query, inverted = self._query, self._table.inverted
+        words = [(list(map(inverted.rows_with, word.terms)), word.parts) for word in query.words]
+        # The rarest word comes first, and the others are looked for only in its units.
+        words.sort(key=lambda word: sum(map(len, word[0])))
+        if query.with_phrases is not None:
+            spans = self._spans_of(query.with_phrases.nonzero()[0])
+        elif words:
+            postings, parts = words[0]
+            rarest_part = sorted(map(inverted.rows_with, parts), key=len)[:1]
+            spans = self._spans_of(np.concatenate(postings + rarest_part))
         else:
-            is_few = left is not None and len(left) <= _MOST_LISTED_ROWS
-            rows, scores = self._table.postings(terms, where, left if is_few else None)
-        self._scores[self._places(rows)] += scores
-        return self._marked(rows)
+            return np.zeros((2, 0), np.int32)
+        for postings, parts in words:
+            holds = _have_any(spans, postings)
+            if parts:
+                holds |= np.all([_have_any(spans, [inverted.rows_with(p)]) for p in parts], axis=0)
+            spans = spans.compress(holds, axis=1)
+        return spans
 
-    def _read_postings(self, terms: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Find terms in a few rows, which one read does for all words. IDF stands in for BM25."""
-        if not self._read:
-            keywords = self._table.take(rows.tolist(), ["keywords"])["keywords"].to_pylist()
-            self._read = {row: {*each.split()} for row, each in zip(rows, keywords, strict=True)}
-        idf = self._table.word_counts.idf
-        scores = np.array([sum(idf(t) for t in terms if t in self._read[row]) for row in rows])
-        return rows[scores > 0], scores[scores > 0]
+    def _spans_of(self, rows: np.ndarray | None) -> np.ndarray:
+        """Return the spans of the distinct units of some rows, or of all."""
+        table = self._table
+        rows = np.arange(table.count_passages()) if rows is None else rows
+        units = np.sort(table.document_numbers.take(rows) if self._by_document else rows)
+        is_first = np.ones(len(units), bool)
+        is_first[1:] = units[1:] != units[:-1]
+        bounds = units[is_first] + _BOTH_ENDS
+        return table.document_starts.take(bounds) if self._by_document else bounds.astype(np.int32)
 
-    def _places(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        return np.searchsorted(self._table.rows, np.asarray(rows, self._table.rows.dtype))
+    def _best_rows(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each unit's row with the highest BM25, or its first of equals, and that score."""
+        query, (starts, stops) = self._query, spans
+        terms = [term for word in query.words for term in (*word.terms, *word.parts)]
+        rows, lengths = ranges(starts, stops - starts), stops - starts
+        scores = self._table.inverted.bm25(dict.fromkeys(terms, 1).items())[rows].round(4)
+        firsts = lengths.cumsum() - lengths
+        (are_best,) = (scores == np.maximum.reduceat(scores, firsts).repeat(lengths)).nonzero()
+        best = are_best[are_best.searchsorted(firsts)]
+        return rows[best], scores[best]
 
-    def _marked(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Return whether each unit has one of these rows."""
-        is_marked = np.zeros(len(self._units), bool)
-        is_marked[self._units[self._places(rows)]] = True
-        return is_marked
 
-    def _best_places(self, is_wanted: np.ndarray) -> np.ndarray:
-        """Return the place of each wanted unit's best row, or of its first if all are equal."""
-        places = np.flatnonzero(is_wanted[self._units])
-        passages = self._table.field("passage").take(places).to_numpy()
-        places = places[np.lexsort((passages, -self._scores[places].round(4)))]
-        return places[np.unique(self._units[places], return_index=True)[1]]
-
-    def _ordered(
-        self, places: np.ndarray, values: pa.Array | pa.ChunkedArray, is_descending: bool
-    ) -> list[int]:
-        # Ids break ties, since the order of the rows depends on past updates.
-        ties = {name: self._table.field(name).take(places) for name in ("id", "passage")}
-        keys = [("value", "descending" if is_descending else "ascending")]
-        keys += [(name, "ascending") for name in ties]
-        order = pc.sort_indices(pa.table({"value": values, **ties}), keys)
-        return self._table.rows[places[order.to_numpy()]].tolist()
+def _have_any(spans: np.ndarray, postings: Sequence[np.ndarray]) -> np.ndarray:
+    """Return whether each span has a row that is in one of some sorted lists."""
+    before, until = functools.reduce(np.add, [rows.searchsorted(spans) for rows in postings])
+    return before < until
 
 
 def _in_natural_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -12,8 +12,8 @@ from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import headline_lengths
 from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_pattern
 from skipthought_tf.search.spelling import Speller, word_terms
-from skipthought_tf.search.word_counts import WordCounts
-from skipthought_tf.text.analyser import UNSPACED, Analyser, Span
+from skipthought_tf.search.table.word_counts import WordCounts
+from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LONGEST_QUERY = 200  # Characters. Anything longer, or with several lines, is a report.
 _LONGEST_WITH_URLS = 1000
@@ -27,6 +27,7 @@ _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
 _ONLY_PLAIN_WORDS = re.compile(r"(?:\b(?:[A-Za-z][a-z]*|[A-Z]+)\b[ ,.?!-]*+)*+")
+_ORDINARY_WORD = re.compile(r"(?<![\w'’])[A-Za-z][a-z]+(?![\w'’+#])")
 _MOST_LOG_LINES, _FIRST_LOG_LINES = 10, 3
 
 
@@ -52,7 +53,9 @@ class ParsedQuery:
         keywords: The terms that are worth looking up, each with its IDF.
         compounds: Longer indexed terms that contain one of the query's words, or complete it.
         phrases: Regular expressions that a hit's text must match.
-        ids: The document ids that the query may be naming.
+        phrase_terms: The terms of their plain words.
+        with_phrases: If it has phrases, whether each row of the table has them all.
+        named: The numbers of the documents that the query names by their ids.
         vector: The text's vector, of length 1, or zeros.
         date: When a report was filed. A pasted one is later than all others.
         may_be_question: Whether it is taken for a report only because it is long.
@@ -72,7 +75,9 @@ class ParsedQuery:
     keywords: dict[str, float] = field(default_factory=dict)
     compounds: Sequence[str] = ()
     phrases: Sequence[str] = ()
-    ids: Sequence[str] = ()
+    phrase_terms: Sequence[str] = ()
+    with_phrases: np.ndarray | None = None
+    named: list[int] = field(default_factory=list)
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
     date: float = math.inf
     may_be_question: bool = False
@@ -162,8 +167,8 @@ def parse_query(
         word for word in replaced if word in indexed or (word == last and speller.is_real(word))
     ]
     query = parse_literally(" ".join([meant, *kept]), analyser, counts)
-    query.is_report = False
-    query.typed_terms = analyser.terms(text if indexed else meant)
+    query.is_report, meant_terms = False, analyser.terms(meant) if kept else query.terms
+    query.typed_terms = analyser.terms(text) if indexed else meant_terms
     query.corrected = corrected if corrections else None
     query.completed = meant if completions else None
 
@@ -178,8 +183,8 @@ def parse_query(
         for term in word_terms(analyser, replaced.get(word, word))
     }
     query.words = [
-        word._replace(terms=tuple(dict.fromkeys([*word.terms, *by_term.get(word.terms[0], ())])))
-        for word in query_words(meant, analyser)
+        QueryWord(tuple(dict.fromkeys([term, *by_term.get(term, ())])), parts)
+        for (term,), parts in query_words(meant, meant_terms, analyser)
     ]
     others = (term for word in words for term in (*compounds[word], *variants[word]))
     query.compounds = [term for term in dict.fromkeys(others) if term not in query.terms]
@@ -190,14 +195,17 @@ def parse_query(
         query.quotes_ignored = beside > _MOST_WORDS_BESIDE_PHRASES
         if not query.quotes_ignored:
             query.phrases = phrases
-            quoted_terms = analyser.terms(" ".join(pieces[1::2]))
-            query.keywords |= {term: counts.idf(term) for term in quoted_terms}
+            quoted = " ".join(pieces[1::2])
+            query.keywords |= {term: counts.idf(term) for term in analyser.terms(quoted)}
+            query.phrase_terms = analyser.terms(" ".join(_ORDINARY_WORD.findall(quoted)))
     return query
 
 
-def query_words(text: str, analyser: Analyser) -> list[QueryWord]:
-    """Return a text's words. An identifier is one word, and so is a pair of Chinese characters."""
-    terms = analyser.terms(text)
+def query_words(text: str, terms: Sequence[str], analyser: Analyser) -> list[QueryWord]:
+    """Return the words of a text that has these terms.
+
+    An identifier is one word, and so is a pair of Chinese characters.
+    """
     spans = [] if _ONLY_PLAIN_WORDS.fullmatch(text) else analyser.spans(text)
     # Spans are slow, and plain words need none. An index of format 1 has other terms than they do.
     if {span.term for span in spans} != set(terms):
@@ -207,18 +215,18 @@ def query_words(text: str, analyser: Analyser) -> list[QueryWord]:
         is_across_gap = UNSPACED.match(term) and re.search(r"[\s、。,.・]", text[start:end])
         if not is_across_gap:
             by_place.setdefault((start, end), term)  # The first is the one without accents.
-    places = [Span(term, *place) for place, term in by_place.items()]
     words = []
-    for span in places:
-        if not any(_is_part(span, other) for other in places):
-            is_identifier = not (UNSPACED.match(span.term) or "." in span.term)
-            parts = [other.term for other in places if is_identifier and _is_part(other, span)]
-            words.append(QueryWord((span.term,), tuple(parts) if parts[1:] else ()))
+    for (start, end), term in by_place.items():
+        others = [
+            (a, b, other)
+            for (a, b), other in by_place.items()
+            if a < end and start < b and (a, b) != (start, end)
+        ]
+        if not any(a <= start and end <= b for a, b, _ in others):
+            parts = tuple(other for a, b, other in others if start <= a and b <= end)
+            is_identifier = parts[1:] and not (UNSPACED.match(term) or "." in term)
+            words.append(QueryWord((term,), parts if is_identifier else ()))
     return list(dict.fromkeys(words))
-
-
-def _is_part(span: Span, whole: Span) -> bool:
-    return span != whole and whole.start <= span.start and span.end <= whole.end
 
 
 def _compounds(word: str, words_in_query: int, speller: Speller) -> list[str]:

@@ -30,7 +30,7 @@ _PUNCTUATION = "\"'“”‘’()[]<>{},.;:!?"
 
 
 def phrase_pattern(phrase: str) -> str | None:
-    """Return a regex, for Lance and the `regex` module, of a phrase's words in their order.
+    """Return a regex, for RE2 and the `regex` module, of a phrase's words in their order.
 
     Case, accents and whatever stands between the words make no difference. Its first group is the
     phrase. It is None if the phrase has no word.

@@ -1,19 +1,21 @@
 """The signals that rank a query's candidates.
 
-No signal is stored. Each comes from exact word counts and from the candidates themselves, so a
-score does not depend on the updates that led to the index.
+Each comes from exact word counts and from the candidates themselves, so a score does not depend on
+the updates that led to the index.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from skipthought_tf.search.character_ngrams import Ngrams, character_ngrams
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.signal_weights import Weights
-from skipthought_tf.search.table import PassageTable
+from skipthought_tf.search.table.character_ngrams import character_ngrams
+from skipthought_tf.search.table.inverted_index import idf
+from skipthought_tf.search.table.passage_table import PassageTable
 
 # How many of a report's nearest vectors are among its top candidates.
 TOP_CANDIDATES = 20
@@ -29,16 +31,12 @@ _STRONG_OVERLAP, _MOST_WITH_HEADLINE = 0.5, 3
 class Signals:
     """The ranking signals of one query's candidates.
 
-    Each signal is a property with a value for every candidate. Models' cards name the signals, so
-    these names are part of the stored format.
-
-    Args:
-        documents: For each candidate, a number that is equal for the passages of one document.
-        keywords: Each candidate's terms as the table stores them.
-        vectors: Each candidate's vector, of length 1.
-        dates: Each candidate's date, or NaN.
+    Each signal is an attribute with a value for every candidate. Models' cards name the signals,
+    so these names are part of the stored format.
 
     Attributes:
+        rows: The candidates.
+        cosine: The cosine between each candidate's vector and the query's.
         is_top: Which candidates a report's crowding and probabilities are measured against. They
             are chosen without regard to any filter, so that a filter changes no figure, and no copy
             of the report is among them.
@@ -48,62 +46,78 @@ class Signals:
         self,
         table: PassageTable,
         query: ParsedQuery,
-        documents: np.ndarray,
-        keywords: Sequence[str],
-        vectors: np.ndarray,
-        dates: np.ndarray,
+        rows: np.ndarray,
+        cosine: np.ndarray,
+        is_top: np.ndarray,
     ) -> None:
-        self._table, self._counts, self._query = table, table.word_counts, query
-        self.documents, self._keywords = documents, keywords
-        self._vectors, self._dates = vectors, dates
-        self.is_top = np.ones(len(documents), bool)
+        self._table, self._inverted, self._query = table, table.inverted, query
+        self.rows, self.cosine, self.is_top = rows, cosine, is_top
 
     def matrix(self, names: Iterable[str]) -> np.ndarray:
         """Return the named signals, as `[candidates, signals]`."""
-        return np.stack([getattr(self, name) for name in names], axis=1)
+        return np.array([getattr(self, name) for name in names], np.float64).T
 
     def scores(self, weights: Weights) -> np.ndarray:
         """Return each candidate's score, which is the weighted sum of its signals."""
         return self.matrix(weights) @ [*weights.values()]
 
     @cached_property
-    def cosine(self) -> np.ndarray:
-        """The cosine between each candidate's vector and the query's."""
-        return np.vecdot(self._vectors, self._table.padded(self._query.vector))
+    def documents(self) -> np.ndarray:
+        """The number of each candidate's document."""
+        return self._table.document_numbers[self.rows]
 
-    @property
+    @cached_property
     def centred_cosine(self) -> np.ndarray:
         """The cosine once the collection's mean vector is subtracted from both vectors."""
-        mean = self._table.mean_vector
-        own, others = self._table.padded(self._query.vector) - mean, self._vectors - mean
-        lengths = np.sqrt(np.vecdot(others, others) * (own @ own))
-        has_vectors = self._vectors.any(axis=1) & self._query.vector.any()
-        return has_vectors * np.vecdot(others, own) / lengths.clip(1e-9)
+        mean, own = self._table.mean_vector, self._query.vector
+        centred = centred_cosines(self.cosine, own @ mean, np.vecdot(self._vectors, mean), mean)
+        return centred * (self._vectors.any(axis=1) & own.any())
 
     @property
     def letters(self) -> np.ndarray:
         """The BM25 score of the query's character 4-grams."""
-        in_query, in_candidates = self._ngrams
-        hashes, counts = np.unique(in_query.hashes, return_counts=True)
-        weights = counts * (_K3 + 1) / (counts + _K3) * self._counts.ngram_idf(hashes)
-        return self._bm25(in_candidates, hashes, weights)
+        inverted, (tokens, owners) = self._inverted, self._tokens
+        hashes, counts = np.unique(character_ngrams(self._query.terms)[0], return_counts=True)
+        places, is_known = _looked_up(hashes, inverted.ngrams)
+        known = places[is_known]
+        weights = counts * (_K3 + 1) / (counts + _K3)
+        unknown_weight = weights[~is_known].sum() * idf(0, inverted.passages)
+        weights = weights[is_known] * inverted.ngram_idf[known]
+
+        # Few tokens have any of the n-grams, and only those are spelt out.
+        has_any = np.zeros(len(inverted.frequencies), bool)
+        has_any[inverted.terms_with.joined(known, inverted.terms_with.lengths(known))] = True
+        (found,) = has_any.take(tokens).nonzero()
+        lengths = inverted.ngrams_of.lengths(terms := tokens[found])
+        columns = np.zeros(len(inverted.ngrams), np.int16 if len(known) < 1 << 15 else np.int32)
+        columns[known] = np.arange(1, len(known) + 1)
+        features = columns.take(inverted.ngrams_of.joined(terms, lengths))
+        return self._bm25(owners[found].repeat(lengths), features, weights, unknown_weight)
 
     @property
     def pairs(self) -> np.ndarray:
         """The BM25 score of the query's word bigrams, all of which have an IDF of 1."""
-        in_query, in_candidates = (each.word_bigrams() for each in self._ngrams)
-        hashes = np.unique(in_query.hashes)
-        return self._bm25(in_candidates, hashes, np.ones(len(hashes)))
+        (tokens, owners), numbers = self._tokens, self._inverted.numbers
+        bigrams = set(itertools.pairwise(self._query.terms))
+        known = sorted((numbers[a], numbers[b]) for a, b in bigrams if numbers.keys() >= {a, b})
+        firsts, seconds = np.array(known, np.int64).reshape(-1, 2).T
+        is_first = np.zeros(len(numbers), bool)
+        is_first[firsts] = True
+        (found,) = is_first.take(tokens[:-1]).nonzero()
+        keys = (tokens[found].astype(np.int64) << 32) + tokens[found + 1]
+        places, is_wanted = _looked_up(keys, (firsts << 32) + seconds)
+        features = (places + 1) * (is_wanted & (owners[found] == owners[found + 1]))
+        return self._bm25(owners[found], features, np.ones(len(known)), len(bigrams) - len(known))
 
     @property
     def alone(self) -> np.ndarray:
         """1 for a passage that has all of the query's terms, one of them found nowhere else."""
-        terms, frequency = set(self._query.typed_terms), self._counts.document_frequency
-        if not (unique := next((term for term in terms if frequency.get(term) == 1), None)):
-            return np.zeros(len(self._keywords))
-        return np.array(
-            [unique in each and terms <= {*each.split()} for each in self._keywords], float
-        )
+        terms, frequency = set(self._query.typed_terms), self._table.word_counts.document_frequency
+        if unique := next((term for term in terms if frequency.get(term) == 1), None):
+            (row,) = self._inverted.rows_with(unique)
+            if terms.issubset(self._inverted.terms_in(row)):
+                return (self.rows == row).astype(float)
+        return np.zeros(len(self.rows))
 
     @cached_property
     def headline(self) -> np.ndarray:
@@ -111,25 +125,26 @@ class Signals:
 
         A strong overlap that many top candidates have, as with a form's title, counts for little.
         """
-        own, others = frozenset(self._query.headline), list(map(headline_terms, self._keywords))
-        in_common, idf = [own & other for other in others], self._counts.idf
-        among_top = Counter(each for each, top in zip(in_common, self.is_top, strict=True) if top)
-        own_weight = sum(map(idf, own))
-        overlaps = np.zeros(len(others))
-        for position, (other, shared) in enumerate(zip(others, in_common, strict=True)):
-            if shared:
-                overlap = sum(map(idf, shared)) / (0.75 * own_weight + 0.25 * sum(map(idf, other)))
-                if overlap >= _STRONG_OVERLAP:
-                    alike = sum(count for terms, count in among_top.items() if shared <= terms)
-                    overlap *= _MOST_WITH_HEADLINE / max(alike, _MOST_WITH_HEADLINE)
-                overlaps[position] = overlap
+        inverted, weight_of = self._inverted, self._table.word_counts.idf
+        own = sorted(set(self._query.headline))
+        if not (known := [term for term in own if term in inverted.numbers]):
+            return np.zeros(len(self.rows))
+        lengths = inverted.headline_lengths[self.rows]
+        numbers = np.array([inverted.numbers[term] for term in known], np.int32)
+        places, is_shared = _looked_up(inverted.tokens.joined(self.rows, lengths), numbers)
+        shared = np.zeros((len(self.rows), len(known)))
+        shared[np.arange(len(self.rows)).repeat(lengths)[is_shared], places[is_shared]] = 1
+        sizes = 0.75 * sum(map(weight_of, own)) + 0.25 * inverted.headline_weights[self.rows]
+        overlaps = np.vecdot(shared, [*map(weight_of, known)]) / sizes
+        if len(strong := (overlaps >= _STRONG_OVERLAP).nonzero()[0]):
+            alike = (shared[strong, np.newaxis] <= shared[self.is_top]).all(axis=2).sum(axis=1)
+            overlaps[strong] *= _MOST_WITH_HEADLINE / np.maximum(alike, _MOST_WITH_HEADLINE)
         return overlaps
 
     @property
     def crowding(self) -> np.ndarray:
         """The mean cosine with the nearest top candidates. It is high for a filled-in template."""
-        # A matrix product would wake BLAS's threads, which then spin while Lance needs the cores.
-        cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_top])
+        cosines = self._vectors @ self._vectors[self.is_top].T
         cosines[self.documents[:, np.newaxis] == self.documents[self.is_top]] = 0
         nearest = np.sort(cosines, axis=1)[:, -_CROWDING_NEIGHBOURS:]
         return nearest.sum(axis=1) / _CROWDING_NEIGHBOURS
@@ -140,45 +155,62 @@ class Signals:
 
         Duplicates tend to be filed close together. An unknown gap counts as a typical one.
         """
-        typical = _UNDATED_GAP_SHARE * self._counts.passages
+        typical = _UNDATED_GAP_SHARE * self._inverted.passages
         return np.log1p(np.where(np.isnan(self.between), typical, self.between) / _GAP_UNIT)
 
     @cached_property
     def between(self) -> np.ndarray:
         """How many documents were filed between each candidate and the query, or NaN."""
-        return self._table.count_filed_between(self._query.date, self._dates)
+        return self._table.count_filed_between(self._query.date, self._table.dates[self.rows])
+
+    @cached_property
+    def _vectors(self) -> np.ndarray:
+        return self._table.vectors.take(self.rows)
 
     @cached_property
     def _lengths(self) -> np.ndarray:
-        ngrams = self._ngrams[1]
-        return np.bincount(ngrams.texts[ngrams.starts_term])
+        return self._inverted.tokens.lengths(self.rows)
 
     @cached_property
-    def _ngrams(self) -> tuple[Ngrams, Ngrams]:
-        return character_ngrams([" ".join(self._query.terms)]), character_ngrams(self._keywords)
+    def _tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        """All candidates' terms, one candidate after another, and the candidate of each."""
+        owners = np.arange(len(self.rows)).repeat(self._lengths)
+        return self._inverted.tokens.joined(self.rows, self._lengths), owners
 
-    def _bm25(self, ngrams: Ngrams, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Return each candidate's BM25 score for the sorted hashes `wanted`.
+    def _bm25(
+        self, owners: np.ndarray, features: np.ndarray, weights: np.ndarray, unknown_weight: float
+    ) -> np.ndarray:
+        """Return each candidate's BM25 score, over the square root of the query's total weight.
 
-        It is divided by the square root of the query's total weight, so that short and long
-        queries are on one scale.
+        That puts short and long queries on one scale.
+
+        Args:
+            owners: For each occurrence of a feature, its candidate.
+            features: Its place among the `weights`, counted from 1. A 0 is not in the query.
+            unknown_weight: The weight of the query's features that no passage has.
         """
-        if not len(wanted):
-            return np.zeros(len(self._keywords))
-        # A table of the hashes' last bits rules out nearly all, at far less cost than a search.
-        may_match = np.zeros(1 << 16, bool)
-        may_match[wanted.astype(np.uint16)] = True
-        passed = np.flatnonzero(may_match.take(ngrams.hashes.astype(np.uint16)))
-        which = np.searchsorted(wanted, ngrams.hashes[passed]).clip(max=len(wanted) - 1)
-        keys = (ngrams.texts[passed] * len(wanted) + which)[wanted[which] == ngrams.hashes[passed]]
-        keys, frequency = np.unique(keys, return_counts=True)
-        texts, which = np.divmod(keys, len(wanted))
-        relative_length = self._lengths[texts] / self._counts.mean_length
-        saturated = frequency / (frequency + _K1 * (1 - _B + _B * relative_length))
-        sums = np.bincount(texts, weights[which] * saturated, len(self._keywords))
-        return sums / np.sqrt(weights.sum())
+        shape = len(self.rows), len(weights) + 1
+        counts = np.bincount(owners * shape[1] + features, None, shape[0] * shape[1])
+        counts = counts.reshape(shape)[:, 1:]
+        norms = _K1 * (1 - _B) + _K1 * _B / self._inverted.mean_length * self._lengths
+        sums = np.vecdot(counts / (counts + norms[:, np.newaxis]), weights)
+        return sums / (weights.sum() + unknown_weight or 1) ** 0.5
 
 
-def headline_terms(keywords: str) -> set[str]:
-    """Return the terms of a document's first line. A later passage has none."""
-    return set(keywords.partition("\n")[0].split())
+def centred_cosines(cosines: np.ndarray, first: Any, second: Any, mean: np.ndarray) -> np.ndarray:
+    """Return the cosines of pairs of unit vectors once a mean is subtracted from both.
+
+    Args:
+        cosines: The pairs' plain cosines.
+        first: The product of each pair's first vector with the mean,
+        second: and that of its second.
+    """
+    squared = mean @ mean
+    lengths = np.maximum((1 - 2 * first + squared) * (1 - 2 * second + squared), 1e-18) ** 0.5
+    return np.minimum((cosines - first - second + squared) / lengths, 1)
+
+
+def _looked_up(wanted: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each wanted value's place among some sorted ones, and whether it is there at all."""
+    places = known.searchsorted(wanted)
+    return places, known.searchsorted(wanted, "right") > places

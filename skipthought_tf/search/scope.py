@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skipthought_tf.errors import SkipThoughtError, option
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.settings import SOURCE_COLUMN, SourceSettings, id_prefix
-from skipthought_tf.search.table import quoted
+from skipthought_tf.search.table.passage_table import Mask, all_of
 from skipthought_tf.text.readers.entries import Entry
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
@@ -34,8 +36,6 @@ class Scope:
             self._create(name)
         self.settings = index.settings.source(name)
         self._others = tuple(id_prefix(each) for each in index.settings.sources if name is None)
-        others = " AND ".join(f"NOT {_starts_with(prefix)}" for prefix in self._others)
-        self._where = _starts_with(self._prefix) if name else others or None
 
     @property
     def root(self) -> Path | None:
@@ -67,7 +67,7 @@ class Scope:
 
     def per_document(self, field: str) -> dict[str, Any]:
         """Map the id of each of this source's documents to a field of its first passage."""
-        found = self.index.table.per_document(field, self._where)
+        found = self.index.table.per_document(field, self._rows)
         return {name[len(self._prefix) :]: v for name, v in found.items()} if self.name else found
 
     def documents(self, ids: Iterable[str]) -> Iterator[StoredDocument]:
@@ -77,16 +77,25 @@ class Scope:
 
     def count(self) -> int:
         """Return the number of this source's documents."""
-        return self.index.table.count(self._where)
+        return self.index.table.count(self._rows)
 
     def column_names(self) -> set[str]:
         """Return the columns that this source's documents have."""
+        table, rows = self.index.table, self._rows
         return {
             column.name
             for column in self.index.settings.columns
-            if self._where is None
-            or self.index.table.count(f"{self._where} AND {column.text_field} IS NOT NULL")
+            if rows is None or (rows & table.field(column.text_field).is_valid().to_numpy()).any()
         } - ({SOURCE_COLUMN} if self.name else set())
+
+    @property
+    def _rows(self) -> Mask:
+        if self.name:
+            return self._starting_with(self._prefix)
+        return all_of(~self._starting_with(prefix) for prefix in self._others)
+
+    def _starting_with(self, prefix: str) -> np.ndarray:
+        return self.index.table.meeting("id", "starts_with", prefix)
 
     def _create(self, name: str) -> None:
         settings = self.index.settings
@@ -95,7 +104,7 @@ class Scope:
                 "A source's name has up to 64 letters, digits, dots, hyphens and spaces, and "
                 f"starts and ends with a letter or digit. Received: {name!r}."
             )
-        if self.index.table.count(_starts_with(self._prefix)):
+        if self._starting_with(self._prefix).any():
             raise SkipThoughtError(
                 f"The index has ids that start with {self._prefix!r}, which the ids of a source "
                 "of that name would clash with. Choose another name."
@@ -104,7 +113,3 @@ class Scope:
         columns = {key: settings.reading.get(key) for key in ("text_column", "id_column")}
         settings.sources[name] = SourceSettings(reading={k: v for k, v in columns.items() if v})
         settings.column_types[SOURCE_COLUMN] = "text"  # Even if the name is a number.
-
-
-def _starts_with(prefix: str) -> str:
-    return f"starts_with(id, {quoted(prefix)})"

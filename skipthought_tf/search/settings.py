@@ -12,7 +12,7 @@ from skipthought_tf.text.readers.roles import ColumnRoles
 SENTENCE_INDEX = "search index"
 DOCUMENT_INDEX = "document index"
 KINDS = (DOCUMENT_INDEX, SENTENCE_INDEX)
-INDEX_FORMAT = 3
+INDEX_FORMAT = 4
 DATE_COLUMN = "created"
 SOURCE_COLUMN = "source"
 TABLES = "tables"  # The folder that holds everything but the manifest.

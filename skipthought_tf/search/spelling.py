@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spellchecker import SpellChecker
 
-from skipthought_tf.search.word_counts import WordCounts
+from skipthought_tf.search.table.word_counts import WordCounts
 from skipthought_tf.text.analyser import Analyser
 
 _SHORTEST_FOR_TWO_EDITS = 9
@@ -18,6 +18,7 @@ _RARE = 2  # An indexed word that occurs no more often may be a typo, or half of
 _CONFIRMED_RATIO, _UNCONFIRMED_RATIO = 5, 50
 _COMMONEST_TYPO_SHARE = 0.005  # Of the passages.
 _MOST_COMPLETIONS = 30
+_CACHED_WORDS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,11 @@ class Speller:
         return passages > most or self.is_real(word)
 
 
-def word_terms(analyser: Analyser, word: str) -> list[str]:
+@functools.lru_cache(_CACHED_WORDS)
+def word_terms(analyser: Analyser, word: str) -> tuple[str, ...]:
     """Return a word's terms. A plain word needs only stemming, which is a hundred times faster."""
     is_plain = word.isascii() and word.isalpha() and (word[1:].islower() or word.isupper())
-    return analyser.stems([word.lower()]) if is_plain else analyser.terms(word)
+    return tuple(analyser.stems([word.lower()]) if is_plain else analyser.terms(word))
 
 
 def _is_name(word: str) -> bool:

@@ -39,7 +39,8 @@ from skipthought_tf.search.settings import (
     SourceSettings,
 )
 from skipthought_tf.search.sync_guard import SyncGuard
-from skipthought_tf.search.table import PassageTable, vectors_of
+from skipthought_tf.search.table.passage_table import PassageTable
+from skipthought_tf.search.table.table_update import TableUpdate, empty_table
 from skipthought_tf.search.versions import Versions
 from skipthought_tf.text.analyser import Analyser, stemmer_version
 from skipthought_tf.text.readers.columns import column_key
@@ -72,7 +73,7 @@ def build(
 
     def make(place: Path) -> Snapshot:
         index = Snapshot(folder.path, settings, _empty_table(place, folder, settings, encoder))
-        scope = Scope(index, source)
+        scope, update = Scope(index, source), TableUpdate(index.table)
         own = scope.settings
         own.reading, own.suffix, own.link = inherited.reading, inherited.suffix, inherited.link
         with intake.read(scope, is_whole=True, is_new=True, limit=limit) as entries:
@@ -89,12 +90,13 @@ def build(
                     origins[entry.id] = origin_of[entry.source]
                     yield updated(None, entry).columns
 
-            _settle_columns(index, surveyed())
+            _settle_columns(index, update, surveyed())
             for name in named:
                 find_column(settings.columns, name)
             warn_of_textless(textless)
             documents = (updated(None, each) for each in entries if each.has_text)
-            _append(index, _replacing(folder, encoder), map(scope.stored, documents))
+            _append(index, update, _replacing(folder, encoder), map(scope.stored, documents))
+        index.table = update.finish(settings.has_vector_index)
         if not index.table.count_passages():
             raise SkipThoughtError(f"No text was found in {intake.name}.")
         if unnamed and "id_column" not in own.reading:
@@ -102,7 +104,6 @@ def build(
                 f"{len(unnamed):,} rows have no id, and are known by file and line, as "
                 f"{unnamed[0]!r} is. To update them by id, build with {option('id_column')}."
             )
-        index.table.finish(settings.has_vector_index)
         store_origins(place, own, origins)
         intake.states.store(place)
         set_link(scope, link)
@@ -163,16 +164,15 @@ def apply(index: Snapshot, changes: Changes, versions: Versions) -> None:
     """Write and delete documents. A passage that is stored already keeps its vector."""
     if not (changes.written or changes.erased):
         return
-    table, before = index.table, PassageTable(index.table.path, index.table.version)
-    table.delete(changes.erased)
+    update = TableUpdate(index.table, changes.erased)
     if written := changes.written:
-        _settle_columns(index, (each.columns for each in written))
+        _settle_columns(index, update, (each.columns for each in written))
         earlier = {each.id: each.id for each in changes.changed}
         earlier |= {each.id: name for name, each in changes.renamed.items()}
         model = versions.current(index.settings)
-        encoder = PassageEncoder(model, index.folder, before, index.settings.base_stamp)
-        _append(index, encoder, written, before, earlier)
-    table.finish(index.settings.has_vector_index)
+        encoder = PassageEncoder(model, index.folder, index.table, index.settings.base_stamp)
+        _append(index, update, encoder, written, earlier)
+    index.table = update.finish(index.settings.has_vector_index)
 
 
 def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> None:
@@ -185,10 +185,10 @@ def reindex(index: Snapshot, folder: IndexFolder, encoder: SentenceEncoder) -> N
     if _models_reading(encoder).get("mask") or index.settings.is_masked:
         index.settings.reading["mask"] = True
         documents = map(StoredDocument.masked, documents)
-    index.table = _empty_table(folder.path, folder, index.settings, encoder)
-    index.table.set_columns([], index.settings.columns)
-    _append(index, reusing, documents)
-    index.table.finish(index.settings.has_vector_index)
+    index.start_table(_empty_table(folder.path, folder, index.settings, encoder))
+    update = TableUpdate(index.table)
+    _append(index, update, reusing, documents)
+    index.table = update.finish(index.settings.has_vector_index)
 
 
 def retype(index: Snapshot, types: Mapping[str, str], date_column: str | None) -> None:
@@ -203,7 +203,9 @@ def retype(index: Snapshot, types: Mapping[str, str], date_column: str | None) -
             for text in index.table.per_document(column.text_field).values()
             if text
         )
-        _settle_columns(index, cells)
+        update = TableUpdate(index.table)
+        _settle_columns(index, update, cells)
+        index.table = update.finish(index.settings.has_vector_index)
 
 
 def _note_types(settings: Settings, types: Mapping[str, str], date_column: str | None) -> list[str]:
@@ -215,10 +217,12 @@ def _note_types(settings: Settings, types: Mapping[str, str], date_column: str |
     return [*types, *filter(None, [date_column])]
 
 
-def _settle_columns(index: Snapshot, rows: Iterable[Mapping[str, Cell]]) -> None:
+def _settle_columns(
+    index: Snapshot, update: TableUpdate, rows: Iterable[Mapping[str, Cell]]
+) -> None:
     settings, before = index.settings, index.settings.columns
     settings.columns = infer_columns(before, rows, settings.column_types, settings.date_column)
-    index.table.set_columns(before, settings.columns)
+    update.retype(before, settings.columns)
 
 
 def _inherit(
@@ -275,8 +279,8 @@ def _empty_table(
     settings.stemmer = stemmer_version()
     settings.strips_markup = settings.kind == DOCUMENT_INDEX and not encoder.reads_documents
     settings.model_path = relative(encoder.path.resolve(), folder.path)
-    precision = np.float32 if settings.kind == SENTENCE_INDEX else np.float16
-    return PassageTable.create(new_table(place), encoder.dimension, precision)
+    precision = np.float32 if settings.kind == SENTENCE_INDEX else np.int16
+    return empty_table(new_table(place), encoder.dimension, precision)
 
 
 def _replacing(folder: IndexFolder, encoder: SentenceEncoder) -> PassageEncoder:
@@ -289,26 +293,25 @@ def _replacing(folder: IndexFolder, encoder: SentenceEncoder) -> PassageEncoder:
 
 def _append(
     index: Snapshot,
+    update: TableUpdate,
     encoder: PassageEncoder,
     documents: Iterable[StoredDocument],
-    before: PassageTable | None = None,
     earlier: Mapping[str, str] | None = None,
 ) -> None:
-    """Store documents. A passage that `before` holds is not encoded again.
+    """Store documents. A passage that the present table holds is not encoded again.
 
-    `earlier` maps a document's id to the id that it has in `before`.
+    `earlier` maps a document's id to the id that it has there.
     """
     table, passages = index.table, _passages(documents, index.settings, encoder.model)
     analyser, html_analyser = index.analyser, index.html_analyser
     with progress_bar(desc="Indexing", unit=" passages", unit_scale=True, delay=1) as bar:
         while chunk := list(itertools.islice(passages, _PASSAGES_PER_CHUNK)):
             known: dict[str, np.ndarray] = {}
-            if before and earlier:
+            if earlier:
                 ids = {earlier[each.document.id] for each in chunk if each.document.id in earlier}
-                for batch in before.passages_of(ids, ["text", "vector"]):
-                    known.update(zip(batch["text"].to_pylist(), vectors_of(batch), strict=True))
+                known = dict(table.passages_of(ids))
             readable = [readable_text(each, html_analyser) for each in chunk]
-            vectors = np.zeros((len(chunk), table.width), np.float32)
+            vectors = np.zeros((len(chunk), table.vectors.width), np.float32)
             if new := [row for row, each in enumerate(chunk) if each.text not in known]:
                 strips = index.settings.strips_markup
                 texts = [analyser.visible(readable[r]) if strips else chunk[r].text for r in new]
@@ -316,12 +319,12 @@ def _append(
                 encoded = encoder.encode(
                     texts, ((earlier or {}).get(n, n) for n in names), bar.update
                 )
-                vectors[new, : encoder.model.dimension] = encoded
+                vectors[new] = table.vectors.padded(encoded)
             for row, each in enumerate(chunk if known else ()):
                 vectors[row] = known.get(each.text, vectors[row])
             shown = [each._replace(text=text) for each, text in zip(chunk, readable, strict=True)]
             keywords = stored_keywords(analyser, shown, list(analyser.terms_of(readable)))
-            table.append(chunk, keywords, vectors, index.settings.columns)
+            update.append(chunk, keywords, vectors, index.settings.columns)
             bar.update(len(chunk) - len(new))
 
 

@@ -10,6 +10,7 @@ from pyarrow import feather
 
 from skipthought_tf.runtime.card import Card
 from skipthought_tf.runtime.text_limits import TextLimits
+from skipthought_tf.search.table.arrow_files import read_arrays
 from tests.support import NOUNS
 
 
@@ -79,7 +80,7 @@ def write(folder, files):
 
 
 def on_disk(folder):
-    """Every file's bytes, and what it decodes to, since Lance compresses."""
+    """Every file's bytes, and what it decodes to, since earlier formats compress."""
     files = [path for path in folder.rglob("*") if path.is_file()]
     decoded = [
         LanceFileReader(str(path)).read_all().to_table().to_pylist()
@@ -90,13 +91,7 @@ def on_disk(folder):
     return repr(decoded) + "".join(path.read_bytes().decode("latin-1") for path in files)
 
 
-def keyword_count(folder):
-    """How many distinct terms the keyword index holds. Its dictionary is an automaton."""
-    parts = folder.glob("tables/*/_indices/*/*_invert.lance")
-    return sum(LanceFileReader(str(path)).metadata().num_rows for path in parts)
-
-
-def code_count(folder):
-    """How many vectors the vector index holds a code of."""
-    parts = folder.glob("tables/*/_indices/*/auxiliary.idx")
-    return sum(LanceFileReader(str(path)).metadata().num_rows for path in parts)
+def stored_arrays(folder):
+    """The arrays by which queries find rows, of which there must be only one version."""
+    (path,) = folder.glob("tables/*/arrays-*.arrow")
+    return read_arrays(path)

@@ -6,24 +6,25 @@ from pathlib import Path
 import pytest
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
-from tests.search.letters import MODEL, TICKETS, ids, on_disk, write
+from skipthought_tf.search.table import passage_table
+from tests.search.letters import MODEL, TICKETS, ids, write
 
 
 def test_a_copy_is_whole_though_updates_erase_files_under_it(index, tmp_path, monkeypatch):
-    copyfile, waiting = shutil.copyfile, [lambda: index.remove("8"), index.reindex]
+    write_table, waiting = passage_table.write_table, [lambda: (index.remove("8"), index.reindex())]
+    before = index.search("paper jam password")
 
-    def slowly(file, to):
-        copyfile(file, to)
+    def slowly(*arguments):
+        write_table(*arguments)
         if waiting:
             waiting.pop(0)()
 
-    monkeypatch.setattr(shutil, "copyfile", slowly)
+    monkeypatch.setattr(passage_table, "write_table", slowly)
     index.path.chmod(0o700)
     index.copy_to(tmp_path / "copy")
     copy = DocumentIndex(MODEL, tmp_path / "copy")
-    assert not waiting and copy.ids() == ["10", "7", "9"]
-    assert copy.search("paper jam") == index.search("paper jam")
-    assert "password" not in on_disk(copy.path)
+    assert (waiting, copy.ids(), index.ids()) == ([], ["10", "7", "8", "9"], ["10", "7", "9"])
+    assert copy.search("paper jam password") == before
     assert copy.path.stat().st_mode & 0o777 == 0o700
 
 

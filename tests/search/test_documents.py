@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import cosine_similarity
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
-from skipthought_tf.search import table
 from skipthought_tf.search.passages import split_passages
+from skipthought_tf.search.table import table_update
 from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, random_texts
 
 ODD_TEXTS = [
@@ -77,7 +77,7 @@ def test_vectors_rank_by_cosine_and_keywords_by_bm25(tmp_path):
 
 
 def test_the_vector_index_finds_what_exact_search_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_FEW_ROWS", 512)
+    monkeypatch.setattr(table_update, "_FEW_ROWS", 512)
     index = DocumentIndex.build(MODEL, [*random_texts(600), "12 34"], tmp_path / "index")
     rough, exact = (
         [[hit.score for hit in hits] for hits in found]

@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
 from skipthought_tf.search import duplicates, ivf
+from skipthought_tf.search.table.vectors import Vectors, as_stored
 from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, random_texts
 
 
@@ -62,20 +63,20 @@ def test_a_pairs_probability_is_what_like_says_from_both_sides(reads, tmp_path):
     np.testing.assert_allclose(pairs.probability, both, rtol=0.03)
 
 
-def test_clusters_find_nearly_all_neighbours_from_a_part_of_the_comparisons(monkeypatch):
+@pytest.mark.parametrize("few_rows", [256, 4096])
+def test_nearly_all_neighbours_are_found_with_clusters_and_all_without(few_rows, monkeypatch):
+    monkeypatch.setattr(ivf, "_FEW_ROWS", few_rows)
     monkeypatch.setattr(ivf, "_ROWS_PER_CLUSTER", 32)
-    monkeypatch.setattr(ivf, "_BLOCK", 20)
     monkeypatch.setattr(ivf, "_PROBES", 3)
     vectors = normalize(planted(600, 100)[1])
     vectors[7] = 0
-    compact = ivf.CompactVectors(*vectors.shape)
-    compact[:] = vectors
-    clusters = ivf.IvfIndex(compact)
-    rows, found = clusters.nearest(np.arange(600), 1)
+    stored = Vectors(np.split(as_stored(vectors, np.dtype(np.int16)), 3))
+    rows, found = ivf.nearest_neighbours(stored, 2)
     best = np.sort(vectors @ vectors.T)[:, -2]
-    assert np.isclose(found[:, 0], best, atol=1e-4).mean() > 0.97
+    assert np.isclose(found[:, 0], best, atol=1e-4).mean() > (0.97 if few_rows < 600 else 0.998)
     assert (rows[7, 0], 7 in rows) == (-1, False)
-    assert np.mean(clusters.nearest(np.arange(600), 600)[0] >= 0) < 0.4
+    compared = np.mean(ivf.nearest_neighbours(stored, 600)[0] >= 0)
+    assert compared < 0.4 if few_rows < 600 else compared > 0.99
 
 
 def test_a_chain_of_near_neighbours_does_not_become_one_group():

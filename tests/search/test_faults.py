@@ -7,12 +7,12 @@ import shutil
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from skipthought_tf import DocumentIndex, SkipThoughtError, storage
-from skipthought_tf.search import folder, table
+from skipthought_tf.search import folder
+from skipthought_tf.search.table import row_files, table_update
 from tests.search.letters import MODEL, TICKETS, LetterCounts, ids, on_disk, random_texts
 
 LATER = TICKETS[1:].assign(body="A zebra came.", team="ops")
@@ -33,7 +33,8 @@ ACTIONS = {
     "build": lambda index: DocumentIndex.build(MODEL, LATER, index.path),
 }
 STEPS = [
-    *((table.PassageTable, name) for name in ("set_columns", "append", "delete", "finish")),
+    (row_files, "write_table"),
+    (table_update, "write_arrays"),
     (storage, "write_manifest"),
 ]
 
@@ -80,8 +81,8 @@ def test_a_kill_after_any_step_leaves_the_old_state_or_the_new(
 
 def test_a_writer_that_is_really_killed_frees_the_index(index):
     program = (
-        "import os, sys, skipthought_tf as st; from skipthought_tf.search.table import *;"
-        "PassageTable.finish = lambda *_: os.kill(os.getpid(), 9);"
+        "import os, sys, skipthought_tf as st; from skipthought_tf.search.writing import *;"
+        "TableUpdate.finish = lambda *_: os.kill(os.getpid(), 9);"
         "st.DocumentIndex(None, sys.argv[1]).remove('7')"
     )
     assert subprocess.run([sys.executable, "-c", program, index.path]).returncode == -9
@@ -172,11 +173,14 @@ def test_a_damaged_newer_or_foreign_index_is_refused(index):
     with pytest.raises(SkipThoughtError, match="another model"):
         DocumentIndex(Backwards(), index.path)
     manifest = json.loads((index.path / "manifest.json").read_text())
-    files = [index.path / name for name in manifest["files"] if Path(name).parent.name == "data"]
+    files = list(index.path.glob("tables/*/*.arrow"))
+    assert len(files) == 2
     for file in files:
-        file.write_bytes(bytes(file.stat().st_size))
-    with pytest.raises(SkipThoughtError, match="could not be used"):
-        DocumentIndex(MODEL, index.path).search("printer")
+        whole = file.read_bytes()
+        file.write_bytes(bytes(len(whole)))
+        with pytest.raises(SkipThoughtError, match="could not be used"):
+            DocumentIndex(MODEL, index.path).search("printer")
+        file.write_bytes(whole)
     files[0].write_bytes(b"")
     with pytest.raises(SkipThoughtError, match="is damaged"):
         DocumentIndex(MODEL, index.path)

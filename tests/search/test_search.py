@@ -6,9 +6,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import skipthought_tf
 from skipthought_tf import SearchIndex, SkipThoughtError
-from skipthought_tf.search import table
+from skipthought_tf.search.table import row_files, table_update
 from skipthought_tf.text.readers.documents import read_sentences
-from tests.search.letters import LetterCounts
+from tests.search.letters import LetterCounts, stored_arrays
 from tests.support import run
 
 QUERIES = ["The cat saw a dog.", "An old owl", "wolf"]
@@ -22,7 +22,7 @@ def encoder(trimmed_model):
 @pytest.fixture(scope="module")
 def index(encoder, stories, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "_ROWS_PER_FILE", 70)
+        patch.setattr(row_files, "_ROWS_PER_FILE", 70)
         return SearchIndex.build(encoder, stories, tmp_path_factory.mktemp("search") / "index")
 
 
@@ -64,7 +64,7 @@ def test_a_limit_stops_the_reading(tmp_path):
 
 
 def test_approximate_search_finds_most_hits_with_exact_scores(stories, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_FEW_ROWS", 512)
+    monkeypatch.setattr(table_update, "_FEW_ROWS", 512)
     index = SearchIndex.build(LetterCounts(), stories, tmp_path / "index", approximate=True)
     queries = [text for _, text in read_sentences([stories])][::20]
     rough, exact = (
@@ -72,7 +72,7 @@ def test_approximate_search_finds_most_hits_with_exact_scores(stories, tmp_path,
         for each in (False, True)
     )
     assert np.isclose(rough, exact, atol=1e-5).mean() > 0.9
-    assert list(index.path.glob("tables/*/_indices/*/index.idx"))
+    assert "codes" in stored_arrays(index.path)
 
 
 def test_sentences_take_updates_and_filters(tmp_path):

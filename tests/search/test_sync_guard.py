@@ -15,11 +15,10 @@ def export(numbers, prefix="T"):
 
 
 def forget_origins(index):
-    """Make the manifest what format 2 wrote."""
+    """Make the manifest what an upgrade from format 2 leaves."""
     manifest = json.loads((index.path / "manifest.json").read_text())
-    for key in ("origins", "origins_file", "stemmer"):
-        del manifest[key]
-    (index.path / "manifest.json").write_text(json.dumps(manifest | {"format_version": 2}))
+    forgotten = {"origins": [], "origins_file": None, "stemmer": None}
+    (index.path / "manifest.json").write_text(json.dumps(manifest | forgotten))
 
 
 @pytest.fixture(autouse=True)

@@ -5,16 +5,15 @@ import pandas as pd
 import pytest
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SearchIndex, SkipThoughtError
-from skipthought_tf.search import table
+from skipthought_tf.search.table import row_files, table_update
 from tests.search.letters import (
     MODEL,
     TICKETS,
     LetterCounts,
-    code_count,
     ids,
-    keyword_count,
     on_disk,
     random_texts,
+    stored_arrays,
     write,
 )
 
@@ -211,8 +210,8 @@ def test_remove_deletes_all_or_none(index):
 @pytest.mark.parametrize("is_alone_in_its_file", [False, True])
 @pytest.mark.parametrize("action", ["remove", "add", "sync", "build"])
 def test_removed_text_is_gone_from_the_disk(action, is_alone_in_its_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "_FEW_ROWS", 256)
-    monkeypatch.setattr(table, "_ROWS_PER_FILE", 100)
+    monkeypatch.setattr(table_update, "_FEW_ROWS", 256)
+    monkeypatch.setattr(row_files, "_ROWS_PER_FILE", 100)
     rows = [{"id": n, "text": text, "note": ""} for n, text in enumerate(random_texts(300))]
     secret = {"id": "x", "text": "cat hunterqz", "note": "swordfishqz"}
     first = rows if is_alone_in_its_file else [secret, *rows]
@@ -220,7 +219,7 @@ def test_removed_text_is_gone_from_the_disk(action, is_alone_in_its_file, tmp_pa
     index.add([secret])
     assert ids(index.search("hunterqz", 1)[0]) == ["x"]
     assert "hunterqz" in on_disk(index.path)
-    before = keyword_count(index.path)
+    before = len(stored_arrays(index.path)["terms"])
     {
         "remove": lambda: index.remove("x"),
         "add": lambda: index.add([{"id": "x", "text": "cat", "note": ""}]),
@@ -230,7 +229,9 @@ def test_removed_text_is_gone_from_the_disk(action, is_alone_in_its_file, tmp_pa
     left = on_disk(tmp_path)
     assert ("hunterqz" in left, "swordfishqz" in left) == (False, False)
     assert (
-        keyword_count(index.path) == len({w for row in rows for w in row["text"].split()}) < before
+        len(stored_arrays(index.path)["terms"])
+        == len({w for row in rows for w in row["text"].split()})
+        < before
     )
     assert len(index.search("cat", 400, mode="vectors")[0]) == len(index)
-    assert code_count(index.path) == len(index)
+    assert len(stored_arrays(index.path)["codes"]) == len(index) * MODEL.dimension // 2

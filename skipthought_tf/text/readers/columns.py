@@ -1,5 +1,6 @@
 """Finds which columns of a table hold the text, and which one groups its rows into documents."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -23,6 +24,7 @@ _MOST_LISTED, _LONGEST_LISTED = 10, 30
 _WORD = re.compile(r"[\u0e00-\u109f\u1780-\u17ff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
 
 
+@functools.lru_cache(4096)
 def column_key(name: str) -> str:
     """Return a name without case and separators, so that "Ticket ID" matches `ticket_id`."""
     return re.sub(r"[\s_-]+", "", name).casefold()

@@ -4,10 +4,10 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 import skipthought_tf as st
-from skipthought_tf.search import table
 from skipthought_tf.search.hits import QueryError
 from skipthought_tf.search.server import limits
 from skipthought_tf.search.server.links import Links
+from skipthought_tf.search.table.passage_table import PassageTable
 from tests.search.server.serving import serving
 
 
@@ -36,9 +36,9 @@ def test_a_hundred_long_filters_make_a_small_page(client):
 def test_only_the_first_of_many_columns_are_counted(site, tmp_path, monkeypatch):
     rows = [{"id": n, "text": "A jam.", **{f"c{k}": "ab"[n] for k in range(50)}} for n in (0, 1)]
     st.DocumentIndex.build(site / "tickets", rows, tmp_path / "wide")
-    counted, count = set(), table.PassageTable.common_values
+    counted, count = set(), PassageTable.common_values
     monkeypatch.setattr(
-        table.PassageTable, "common_values", lambda *a: counted.add(a[1].name) or count(*a)
+        PassageTable, "common_values", lambda *a: counted.add(a[1].name) or count(*a)
     )
     with serving(site / "tickets", tmp_path / "wide") as client:
         page = LexborHTMLParser(client.get("/?where=c49=b").text)

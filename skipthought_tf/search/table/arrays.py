@@ -1,0 +1,58 @@
+"""Operations on the flat arrays that hold a list or a score for each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_SAMPLING_STEP = 16
+
+
+class Lists(NamedTuple):
+    """Lists of numbers, of which list `n` is `values[starts[n]:starts[n + 1]]`."""
+
+    values: np.ndarray
+    starts: np.ndarray
+
+    def span(self, number: int) -> slice:
+        """Return where one list is among the values."""
+        return slice(self.starts[number], self.starts[number + 1])
+
+    def lengths(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the lengths of some lists."""
+        return self.starts[1:][numbers] - self.starts[numbers]
+
+    def joined(self, numbers: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Return the first `lengths` values of each of some lists, one list after another."""
+        return self.values.take(ranges(self.starts[numbers], lengths))
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Return ranges of integers, one after another.
+
+    >>> ranges(np.array([7, 0, 2]), np.array([2, 0, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    shifts = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Return the `starts` of lists that have these lengths."""
+    return np.append(0, lengths.cumsum(dtype=np.int64))
+
+
+def highest(scores: np.ndarray, count: int, floor: float, ties: np.ndarray) -> np.ndarray:
+    """Return the places of the `count` highest scores above a floor, the highest first.
+
+    Args:
+        ties: For each place, a number that orders equal scores, the lowest first.
+    """
+    # At least `count` scores reach a sample's `count`th highest, so few are left to look at.
+    least = _nth_highest(scores[::_SAMPLING_STEP], count)
+    (places,) = (scores >= least if least > floor else scores > floor).nonzero()
+    places = places[scores[places] >= _nth_highest(scores[places], count)]
+    return places[np.lexsort((ties[places], -scores[places]))[:count]]
+
+
+def _nth_highest(scores: np.ndarray, n: int) -> float:
+    return np.partition(scores, -n)[-n] if len(scores) >= n else -np.inf
