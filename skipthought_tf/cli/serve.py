@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from skipthought_tf.errors import import_extra
+from skipthought_tf.errors import SkipThoughtError, import_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="a site whose pages may call the server, such as https://wiki.example.org; may repeat",
     )
+    add(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="processes that answer the API's searches; default: one for each core, up to 8",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -33,10 +39,12 @@ def run(arguments: argparse.Namespace) -> None:
     from skipthought_tf.search.server.app import create_app
     from skipthought_tf.search.server.listening import listen, server_for, url_of
 
+    if (arguments.workers or 0) < 0:
+        raise SkipThoughtError(f"--workers must not be negative. Received: {arguments.workers}.")
     token = token_from_environment()
     origins = list(map(parse_origin, arguments.allow_origin))
     with listen(arguments.host, arguments.port, token) as listener:
-        app = create_app(arguments.model, arguments.index, token, origins)
+        app = create_app(arguments.model, arguments.index, token, origins, arguments.workers)
         access = "a token is needed" if token else "no token is needed"
         print(f"Serving at {url_of(listener)} ({access})", flush=True)
         server_for(app).run([listener])

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.datastructures import QueryParams
 
 from skipthought_tf.search.hits import QueryError, answer_json
 from skipthought_tf.search.index import DocumentIndex, Index
 from skipthought_tf.search.server import openapi
-from skipthought_tf.search.server.json_bodies import Json, json_response, parse_json
+from skipthought_tf.search.server.json_bodies import Json, json_body, json_response, parse_json
 from skipthought_tf.search.server.limits import MAX_COUNTED_COLUMNS, WorkQueue
 from skipthought_tf.search.server.parameters import (
     DuplicateParameters,
@@ -19,16 +20,25 @@ from skipthought_tf.search.server.parameters import (
     SearchParameters,
 )
 from skipthought_tf.search.server.search_warnings import collected_warnings
+from skipthought_tf.search.server.workers import Workers
 
 
-def api_routes(index: Index[Any], searching: WorkQueue, comparing: WorkQueue) -> APIRouter:
+def api_routes(
+    index: Index[Any], searching: WorkQueue, comparing: WorkQueue, workers: Workers | None
+) -> APIRouter:
     """Return the routes. Finding duplicates takes long, so it waits in a queue of its own."""
     routes = APIRouter()
 
     def add(name: str, work: Any, parameters: type[Filtered], shape: Any, queue: WorkQueue) -> None:
         async def endpoint(request: Request) -> Response:
-            answer = partial(_respond, partial(work, index), parameters, request)
-            return await queue.run(request, answer)
+            asked = work, parameters, request.method, request.scope["query_string"]
+            if workers and queue is searching:
+                body, headers = await workers.queue.in_turn(
+                    request, partial(workers.call, _respond, *asked)
+                )
+            else:
+                body, headers = await queue.run(request, partial(_respond, index, *asked))
+            return Response(body, headers=headers, media_type="application/json")
 
         for method in ("GET", "POST"):
             options = openapi.described(method, name, shape, parameters)
@@ -49,18 +59,24 @@ def api_routes(index: Index[Any], searching: WorkQueue, comparing: WorkQueue) ->
 
 
 def _respond(
-    work: Callable[[Any], Json], parameters: type[Filtered], request: Request, body: bytes
-) -> Response:
-    if request.method == "GET":
-        asked = parameters.from_pairs(request.query_params.multi_items())
-    elif request.query_params:
+    index: Index[Any],
+    work: Callable[[Index[Any], Any], Json],
+    parameters: type[Filtered],
+    method: str,
+    query_string: bytes,
+    body: bytes,
+) -> tuple[bytes, dict[str, str]]:
+    """Return the body and the headers of a request's answer."""
+    if method == "GET":
+        asked = parameters.from_pairs(QueryParams(query_string).multi_items())
+    elif QueryParams(query_string):
         raise QueryError("With POST, give all parameters in the JSON body and none in the URL.")
     else:
         asked = parameters.from_json(parse_json(body))
     with collected_warnings() as warnings:
-        answer = work(asked)
+        answer = work(index, asked)
     # A search's body is exactly what the command prints, so warnings go in a header.
-    return json_response(answer, {"Skipthought-Warnings": json.dumps(warnings)} if warnings else {})
+    return json_body(answer), {"Skipthought-Warnings": json.dumps(warnings)} if warnings else {}
 
 
 def _search(index: Index[Any], asked: SearchParameters) -> Json:

@@ -24,12 +24,19 @@ from skipthought_tf.search.server.guard import Guard, error_response
 from skipthought_tf.search.server.limits import WorkQueue
 from skipthought_tf.search.server.page import SearchPage
 from skipthought_tf.search.server.rendering import render
+from skipthought_tf.search.server.workers import Workers, warmed
 
 logger = logging.getLogger(__name__)
 
+_MOST_WORKERS = 8  # The one process that speaks HTTP cannot keep more of them busy.
+
 
 def create_app(
-    model: Path, index: Path | None, token: str | None, origins: Sequence[str] = ()
+    model: Path,
+    index: Path | None,
+    token: str | None,
+    origins: Sequence[str] = (),
+    workers: int | None = 0,
 ) -> FastAPI:
     """Return the application, with its model and index loaded so that a fault shows at once.
 
@@ -38,10 +45,14 @@ def create_app(
         index: The index's folder. Without one, only embeddings are served.
         token: What a client must send, if anything.
         origins: The other sites whose pages may call the server.
+        workers: How many processes answer the API's searches. With 0, threads do. None chooses.
     """
     encoder = _newest_whole_version(model) if index else load(model)
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
+    if workers is None:  # TensorFlow would take a gigabyte in each, and frees the GIL anyway.
+        workers = min(CORES, _MOST_WORKERS) if encoder.reads_documents and CORES > 1 else 0
+    pool = Workers(workers, encoder.path, index) if index and workers else None
     app = FastAPI(
         title=f"skipthought: {served.name}",
         version=__version__,
@@ -65,11 +76,13 @@ def create_app(
             expose_headers=["Retry-After", "Skipthought-Warnings"],
         )
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.include_router(embedding_routes(served))
     if opened is None:
         app.include_router(_routes_without_index(served))
     else:
-        app.include_router(_index_routes(opened, served.name))
+        app.include_router(_index_routes(warmed(opened), served.name, pool))
+    app.include_router(embedding_routes(served))
+    if pool:
+        pool.wait_until_ready()
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     def health() -> dict[str, str]:
@@ -91,10 +104,9 @@ def _newest_whole_version(model: Path) -> SentenceEncoder:
         return load(whole.path)
 
 
-def _index_routes(index: Index[Any], name: str) -> APIRouter:
+def _index_routes(index: Index[Any], name: str, workers: Workers | None) -> APIRouter:
     routes, page = APIRouter(), SearchPage(index, name)
     searching, comparing = WorkQueue(CORES), WorkQueue(1)
-    index.search("Read the weights now.", 1)
 
     @routes.api_route("/", methods=["GET", "HEAD", "POST"], include_in_schema=False)
     async def show(request: Request) -> Response:
@@ -107,7 +119,7 @@ def _index_routes(index: Index[Any], name: str) -> APIRouter:
         is_slow = given.get("view") == "duplicates" and not given.get("doc")
         return await (comparing if is_slow else searching).run(request, work)
 
-    routes.include_router(api_routes(index, searching, comparing))
+    routes.include_router(api_routes(index, searching, comparing, workers))
     return routes
 
 

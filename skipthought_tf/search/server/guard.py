@@ -55,7 +55,7 @@ class Guard:
         except ClientDisconnect:
             return
         except Exception as error:
-            response = await error_response(request, _as_http_error(error))
+            response = await error_response(request, as_http_error(error))
             await response(scope, exchange.receive, exchange.send)
         await exchange.finish()
 
@@ -101,7 +101,7 @@ async def error_response(request: Request, error: HTTPException) -> Response:
     return response
 
 
-def _as_http_error(error: Exception) -> HTTPException:
+def as_http_error(error: Exception) -> HTTPException:
     """Return what the client may be told: its own mistakes, but no message that names a path."""
     if isinstance(error, HTTPException):
         return error

@@ -1,6 +1,5 @@
 """Reading and writing the JSON that programs exchange with the server."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -20,7 +19,11 @@ def parse_json(body: bytes) -> Json:
     return request
 
 
-def json_response(answer: Json, headers: Mapping[str, str] | None = None) -> Response:
-    """Return a response that holds an object, whose values may be NumPy's."""
-    body = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, headers=headers, media_type="application/json")
+def json_body(answer: Json) -> bytes:
+    """Return an object as JSON. Its values may be NumPy's."""
+    return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_response(answer: Json) -> Response:
+    """Return a response that holds an object."""
+    return Response(json_body(answer), media_type="application/json")

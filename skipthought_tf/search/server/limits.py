@@ -1,7 +1,8 @@
 """The limits on one request, and the queues that limit how many may wait."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -27,26 +28,42 @@ MAX_TEXTS = 2048  # As at OpenAI, to which clients fit their batches.
 MAX_WAITING = 64
 MAX_CONNECTIONS = 512
 
+_SECONDS_OF_PATIENCE = 0.05  # No client gives up sooner, and asking whether it has takes time.
+
 _Answer = TypeVar("_Answer")
 
 
 class WorkQueue:
-    """A bounded queue and threads for one kind of work, so that a flood holds up no other kind."""
+    """A bounded queue for one kind of work, so that a flood holds up no other kind.
 
-    def __init__(self, threads: int) -> None:
-        self._pool = ThreadPoolExecutor(threads)
-        self._turns = asyncio.Semaphore(threads)
-        self._places = threads + MAX_WAITING
+    Args:
+        turns: How many requests are worked on at once.
+    """
+
+    def __init__(self, turns: int) -> None:
+        self._threads = ThreadPoolExecutor(turns)
+        self._turns = asyncio.Semaphore(turns)
+        self._places = turns + MAX_WAITING
         self._arriving_bytes = 0
 
     async def run(self, request: Request, work: Callable[[bytes], _Answer]) -> _Answer:
-        """Call `work` with the request's body when its turn comes, unless the client has left."""
+        """Call `work` in a thread, with the request's body, when its turn comes."""
+        return await self.in_turn(
+            request, lambda body: asyncio.wrap_future(self._threads.submit(work, body))
+        )
+
+    async def in_turn(
+        self, request: Request, work: Callable[[bytes], Awaitable[_Answer]]
+    ) -> _Answer:
+        """Await `work` with the request's body when its turn comes, unless the client has left."""
         body = await self._body(request)  # It may arrive slowly, so it holds no place yet.
         with self._place():
+            queued = time.monotonic()
             async with self._turns:
-                if await request.is_disconnected():
+                has_waited = time.monotonic() - queued > _SECONDS_OF_PATIENCE
+                if has_waited and await request.is_disconnected():
                     raise ClientDisconnect
-                return await asyncio.wrap_future(self._pool.submit(work, body))
+                return await work(body)
 
     @contextmanager
     def _place(self) -> Iterator[None]:
@@ -59,6 +76,8 @@ class WorkQueue:
             self._places += 1
 
     async def _body(self, request: Request) -> bytes:
+        if not {"content-length", "transfer-encoding"}.intersection(request.headers.keys()):
+            return b""
         too_large = HTTPException(413, f"A request's body may hold {MAX_BODY_BYTES:,} bytes.")
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large
