@@ -24,7 +24,7 @@ VARIABLES_FILE = Path("variables", "variables.data-00000-of-00001")
 
 # Characters. A large share repeats its words more, and they are read once for each share.
 _SMALLEST_SHARE, _LARGEST_SHARE = 200_000, 4_000_000
-_TEXTS_PER_BLOCK = 128  # Their sums fit in the cache.
+_TEXTS_PER_BLOCK = 512  # Their learnt sums fit in the cache.
 _TEXTS_PER_JOIN = 4096  # This bounds the memory that vectors take before their projection.
 
 

@@ -6,6 +6,7 @@ table first, and arrays' methods are used in place of the slower functions that 
 
 import itertools
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ _OPENING = 1 + OPENING_GAIN * np.exp(-_POSITIONS / OPENING_TOKENS)
 _ONE = 2**30
 _GAINS = np.outer([1, FAINT_GAIN], _ONE * _OPENING).astype(np.int64).ravel()
 _TINY = 1e-12  # That of `tf.math.l2_normalize`.
+_HASHED_ROWS = 64  # Their sums fit in the cache.
+_LARGE_PRODUCT = 20_000  # Entries. A smaller product does not repay SciPy's import and checks.
 
 
 class _Counted(NamedTuple):
@@ -137,16 +140,29 @@ class StemBag:
         (has_row,) = (found.terms < len(self._table)).nonzero()
         terms = found.terms.take(has_row)
         weights = found.counts.take(has_row) * self._learnt_weights.take(terms)
-        bounds = itertools.pairwise(has_row.searchsorted(found.starts).tolist())
-        for row, (start, end) in enumerate(bounds):
-            weights[start:end].dot(self._table.take(terms[start:end], axis=0), out=out[row])
+        starts = has_row.searchsorted(found.starts)
+        if len(terms) < _LARGE_PRODUCT:
+            for row, (start, end) in enumerate(itertools.pairwise(starts.tolist())):
+                weights[start:end].dot(self._table.take(terms[start:end], axis=0), out=out[row])
+            return
+        from scipy.sparse import csr_array
+
+        # Column by column, so that each row of the table comes from memory once.
+        matrix = csr_array((weights, terms, starts), (len(out), len(self._table))).tocsc()
+        out[:] = matrix @ self._float_table
 
     def _hashed(self, found: _Counted, out: np.ndarray) -> None:
         width, each = self._hashed_width, self._places.shape[1]
-        sums = np.zeros((len(out), 2 * width), np.float32)
-        sizes = (found.starts[1:] - found.starts[:-1]) * each
-        places = np.arange(0, sums.size, 2 * width).repeat(sizes)
-        places += self._places.take(found.terms, axis=0).ravel()
         weights = found.counts * self._hashed_weights.take(found.terms)
-        np.add.at(sums.ravel(), places, weights.repeat(each))
-        np.subtract(sums[:, :width], sums[:, width:], out=out)
+        for first in range(0, len(out), _HASHED_ROWS):
+            starts = found.starts[first : first + _HASHED_ROWS + 1]
+            entries = slice(starts[0], starts[-1])
+            sums = np.zeros((len(starts) - 1, 2 * width), np.float32)
+            places = np.arange(0, sums.size, 2 * width).repeat((starts[1:] - starts[:-1]) * each)
+            places += self._places.take(found.terms[entries], axis=0).ravel()
+            np.add.at(sums.ravel(), places, weights[entries].repeat(each))
+            np.subtract(sums[:, :width], sums[:, width:], out=out[first : first + _HASHED_ROWS])
+
+    @cached_property
+    def _float_table(self) -> np.ndarray:
+        return self._table.astype(np.float32, copy=False)

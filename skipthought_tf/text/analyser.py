@@ -215,17 +215,7 @@ class _Program:
             return Tokens(words, np.arange(len(words)), offsets)
         from skipthought_tf.text.batch_tokens import batch_tokens  # A query need not load Arrow.
 
-        encoded = [
-            text[:most_bytes]
-            if isinstance(text, bytes) and text.isascii()
-            else valid_text(text, most_bytes).encode()
-            for text in texts
-        ]
-        if self.text_edits:
-            for row, text in enumerate(encoded):
-                if self.text_edits.matching(text) or b"&" in text:
-                    encoded[row] = self.text_edits(text.decode()).encode()
-        return Tokens(*batch_tokens(encoded, self.word_edits))
+        return Tokens(*batch_tokens(texts, most_bytes, self.text_edits, self.word_edits))
 
     def _split(self, chunk: bytes) -> list[str]:
         return [token.decode() for token in self.word_edits(chunk.decode()).encode().split()]

@@ -1,7 +1,7 @@
 """Applies the steps of the rules to one text, in order."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import re2
 
@@ -19,10 +19,9 @@ class EditChain(list[Edit]):
 
     def __init__(self, steps: Iterable[Step]) -> None:
         super().__init__(edit for step in steps for edit in edits_of(step, character_table))
-        patterns = [edit.pattern for edit in self if isinstance(edit, Replace)]
-        self._patterns = patterns
+        self._patterns = [edit.pattern for edit in self if isinstance(edit, Replace)]
         self._numbered = [
-            (patterns.index(edit.pattern) if isinstance(edit, Replace) else None, edit)
+            (self._patterns.index(edit.pattern) if isinstance(edit, Replace) else None, edit)
             for edit in self
         ]
 
@@ -37,16 +36,12 @@ class EditChain(list[Edit]):
         for number, edit in self._numbered:
             if number is not None:
                 if matching is None:
-                    matching = self.matching(text.encode())
+                    matching = self._search.Match(text) or ()
                 if number not in matching:
                     continue
             if (edited := edit(text)) != text:
                 yield edit, edited
                 text, matching = edited, None
-
-    def matching(self, text: bytes) -> Sequence[int]:
-        """Return the numbers of the RE2 patterns that match somewhere in a text."""
-        return self._search.Match(text) or ()
 
     @functools.cached_property
     def _search(self) -> re2.Set:

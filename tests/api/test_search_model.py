@@ -16,7 +16,7 @@ from hypothesis import strategies as some
 import skipthought_tf as st
 from skipthought_tf.export.bundle import Bundle
 from skipthought_tf.export.verification import verify
-from skipthought_tf.runtime import numpy_model
+from skipthought_tf.runtime import numpy_model, stem_bag
 from tests.scoring.toy_data import Constant
 from tests.text.hard_texts import TEXTS
 from tests.tickets import write_tickets
@@ -154,6 +154,14 @@ def test_shares_of_a_large_batch_keep_their_order(encoder, tickets, monkeypatch)
     monkeypatch.setattr(numpy_model, "_LARGEST_SHARE", 100)
     np.testing.assert_allclose(encoder.encode(tickets["body"]), expected, atol=1e-6)
     assert encoder.encode([]).shape == (0, encoder.dimension)
+
+
+def test_a_large_batch_gives_the_vectors_of_its_texts_alone(encoder, small, tickets, monkeypatch):
+    monkeypatch.setattr(stem_bag, "_LARGE_PRODUCT", 100)  # No single text has so many terms.
+    texts = [*tickets["body"], "", b"jam\xff"]
+    for model in (encoder, small):
+        alone = np.concatenate([model.encode(text) for text in texts])
+        np.testing.assert_allclose(model.encode(texts * 8), np.tile(alone, [8, 1]), atol=1e-6)
 
 
 def test_using_it_imports_no_tensorflow_nor_does_loading_another(
