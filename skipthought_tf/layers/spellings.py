@@ -19,14 +19,12 @@ def translate(texts: tf.Tensor, table_name: str) -> tf.Tensor:
 
     def translated(texts: tf.Tensor) -> tf.Tensor:
         listed = tf.constant(list(map(ord, letters)))
-        codes = tf.strings.unicode_decode(texts, "UTF-8")
-        entry = tf.minimum(tf.searchsorted(listed, codes.values), len(letters) - 1)
-        characters = tf.where(
-            tf.gather(listed, entry) == codes.values,
-            tf.gather(list(spellings), entry),
-            _characters(codes.values),
-        )
-        return tf.strings.unsorted_segment_join(characters, codes.value_rowids(), codes.nrows())
+        splits, codes = _decoded(texts)
+        entry = tf.minimum(tf.searchsorted(listed, codes), len(letters) - 1)
+        is_listed = tf.gather(listed, entry) == codes
+        characters = tf.where(is_listed, tf.gather(list(spellings), entry), _characters(codes))
+        rows = tf.searchsorted(splits[1:], _places(codes), side="right")
+        return tf.strings.unsorted_segment_join(characters, rows, tf.size(texts))
 
     return _where_found(f"[{''.join(letters)}]", translated, texts)
 
@@ -85,8 +83,26 @@ def _where_found(
     )
 
 
+# These call the ops directly. Ragged tensors would add many more, to trace and to skip.
+
+
+def _decoded(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return where each text starts and ends, and all their code points."""
+    return tuple(tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8"))
+
+
+def _encoded(splits: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
+    return tf.raw_ops.UnicodeEncode(
+        input_values=codes, input_splits=splits, output_encoding="UTF-8"
+    )
+
+
 def _characters(codes: tf.Tensor) -> tf.Tensor:
-    return tf.strings.unicode_encode(codes[:, tf.newaxis], "UTF-8")
+    return _encoded(_places(codes, 1), codes)
+
+
+def _places(codes: tf.Tensor, extra: int = 0) -> tf.Tensor:
+    return tf.range(tf.size(codes, tf.int64) + extra)
 
 
 def _entity_codes(names: tf.Tensor) -> tf.Tensor:
@@ -106,14 +122,11 @@ def _entity_codes(names: tf.Tensor) -> tf.Tensor:
 def _joined(texts: tf.Tensor, join: Callable[..., tf.Tensor], rounds: int) -> tf.Tensor:
     """Merge adjacent code points. `join` gives the one that two make, or 0 to leave them."""
     # The leading space stops a text's first mark from joining the previous text's last letter.
-    characters = tf.strings.unicode_decode(" " + texts, "UTF-8")
-    codes, row_splits = tf.cast(characters.values, tf.int64), characters.row_splits
+    row_splits, codes = _decoded(" " + texts)
+    codes = tf.cast(codes, tf.int64)
     for _ in range(rounds):
         with_next = join(codes, tf.roll(codes, -1, axis=0))
         kept = tf.where(tf.roll(with_next == 0, 1, axis=0))[:, 0]
         codes = tf.gather(tf.where(with_next > 0, with_next, codes), kept)
         row_splits = tf.searchsorted(kept, row_splits, out_type=tf.int64)
-    characters = tf.RaggedTensor.from_row_splits(
-        tf.cast(codes, tf.int32), row_splits, validate=False
-    )
-    return tf.strings.unicode_encode(characters, "UTF-8")
+    return _encoded(row_splits, tf.cast(codes, tf.int32))

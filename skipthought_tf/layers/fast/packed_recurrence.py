@@ -86,11 +86,11 @@ def pool_packed(
     units, dtype = weights.candidate.kernel.shape[0], weights.candidate.kernel.dtype
     time = tf.size(step_sizes)
 
-    def note(pooled: Any, t: tf.Tensor, step: Step) -> tuple[Any, ...]:
+    def note(pooled: Any, t: tf.Tensor, size: tf.Tensor, step: Step) -> tuple[Any, ...]:
         total, maximum, ended = pooled
-        size = step_sizes[t]
-        ended = ended.write(time - t, tf.concat([total[size:], maximum[size:]], axis=1))
-        return total[:size] + step.state, tf.maximum(maximum[:size], step.state), ended
+        ended = ended.write(time - t, tf.concat([_rows(total, size), _rows(maximum, size)], axis=1))
+        total, maximum = _rows(total, end=size), _rows(maximum, end=size)
+        return total + step.state, tf.maximum(maximum, step.state), ended
 
     zeros = tf.zeros([step_sizes[0], units], dtype)
     start = zeros, zeros - 1, _array(dtype, time + 1, 2 * units)  # No state is below -1.
@@ -108,7 +108,7 @@ def _forward(
     """Run the recurrence, and return an array for each value that is `kept` of every step."""
     dtype, time = weights.candidate.kernel.dtype, tf.size(step_sizes)
 
-    def note(history: Any, t: tf.Tensor, step: Step) -> Any:
+    def note(history: Any, t: tf.Tensor, size: tf.Tensor, step: Step) -> Any:
         return _map(lambda array, value: array.write(t, value), history, kept(step))
 
     history = _map(lambda columns: _array(dtype, time, columns), kept(step_widths(weights)))
@@ -120,25 +120,34 @@ def _fold(
     step_sizes: tf.Tensor,
     weights: Recurrent,
     variant: str,
-    note: Callable[[Any, tf.Tensor, Step], Any],
+    note: Callable[[Any, tf.Tensor, tf.Tensor, Step], Any],
     notes: Any,
 ) -> Any:
-    """Run the recurrence, with `notes = note(notes, t, step)` after each step."""
+    """Run the recurrence, with `notes = note(notes, t, [size], step)` after each step."""
     kernel, time = weights.candidate.kernel, tf.size(step_sizes)
 
     def advance(t: tf.Tensor, start: tf.Tensor, h: tf.Tensor, notes: Any) -> tuple[Any, ...]:
-        size = step_sizes[t]
-        step = gru_step(_read(inputs, slice(start, start + size)), h[:size], weights, variant)
-        return t + 1, start + size, step.state, note(notes, t, step)
+        size = tf.reshape(step_sizes[t : t + 1], [1])
+        end = start + size
+        step = gru_step(_read(inputs, start, end), _rows(h, end=size), weights, variant)
+        return t + 1, end, step.state, note(notes, t, size, step)
 
     h = tf.zeros([step_sizes[0], kernel.shape[0]], kernel.dtype)
-    return tf.while_loop(lambda t, *_: t < time, advance, (0, 0, h, notes))[-1]
+    return tf.while_loop(lambda t, *_: t < time, advance, (0, tf.constant([0]), h, notes))[-1]
 
 
-def _read(inputs: Sequence[Projected], words: slice) -> Preactivation:
+def _read(inputs: Sequence[Projected], start: tf.Tensor, end: tf.Tensor) -> Preactivation:
     """Return one step's inputs, which are summed only now so that they never leave the cache."""
-    shares = [[tf.gather(x, rows[words]) for x in table] for table, rows in inputs]
+    shares = [[tf.gather(x, _rows(rows, start, end)) for x in table] for table, rows in inputs]
     return Preactivation(*map(tf.add_n, zip(*shares, strict=True)))
+
+
+def _rows(values: tf.Tensor, start: Any = None, end: Any = None) -> tf.Tensor:
+    """Return `values[start[0]:end[0]]` in one op. A single sentence's time goes by their number."""
+    bounds = ([0] if each is None else each for each in (start, end))
+    rows = tf.strided_slice(values, *bounds, [1], end_mask=int(end is None))
+    rows.set_shape([None, *values.shape[1:]])
+    return rows
 
 
 def _backward(
