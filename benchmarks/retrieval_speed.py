@@ -1,28 +1,34 @@
-"""What it costs to use a search model, in this tree and in the trees of earlier releases.
+"""What it costs to train and use a search model, beside peers and the trees of earlier releases.
 
 python benchmarks/retrieval_speed.py DATA/scifact TICKETS.csv --text-column title --out SCRATCH \\
-    [--release TREE] [--peers]
+    [--small DATA/faq-covid] [--release TREE] [--peers] [--measure train query encode]
 
-It times one `search --query` command over the tickets, and `encode` on the collection's documents.
-Each tree makes its own models and index in SCRATCH, where a later run finds them. `--peers` needs
-the `benchmark` extra. The peers cut long texts, at 256 and 512 tokens.
+It times a whole `train` on the small collection, one `search --query` command over the tickets, and
+`encode` on the first collection. Each tree makes its own models and index in SCRATCH, where a later
+run finds them. `--peers` needs the `benchmark` extra. The peers cut long texts, at 256 and 512
+tokens.
 """
 
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 SCRIPT = Path(__file__).resolve()
 ROOT = SCRIPT.parents[1]
 QUERY = "the browser crashes when a message is printed"
-MINILM_TEXTS = 100
+MINILM_TEXTS, QUERIES, QUERY_WORDS = 20, 500, 6
+TRAIN = ("-m", "skipthought_tf", "train", "--preset", "search", "--quiet")
+PEERS = ("model2vec", "minilm")
+MEASURES = ("train", "query", "encode")
 
 
 class Cost(NamedTuple):
@@ -45,23 +51,48 @@ def python(tree: Path, *arguments: Any) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, printed)
 
 
-def typical(tree: Path, repeats: int, *arguments: Any) -> Cost:
-    """Return the run of median CPU time, after one that caches the bytecode."""
-    costs = [python(tree, *arguments) for _ in range(1 + repeats)][1:]
-    return sorted(costs)[repeats // 2]
+def print_commands(title: str, commands: Mapping[str, Callable[[], Cost]], repeats: int) -> None:
+    """Run whole commands in turns with `import tensorflow`. The first turn caches the bytecode."""
+    runs = {"`import tensorflow`": lambda: python(ROOT, "-c", "import tensorflow"), **commands}
+    turns = [[run() for run in runs.values()] for _ in range(1 + repeats)][1:]
+    print(f"| {title} | CPU seconds | Over `import tensorflow` | Peak MB |\n|---|---|---|---|")
+    for column, name in enumerate(runs):
+        seconds, size, _ = sorted(turn[column] for turn in turns)[repeats // 2]
+        ratio = statistics.median(turn[column].cpu_seconds / turn[0].cpu_seconds for turn in turns)
+        print(f"| {name} | {seconds:.2f} | {ratio:.2f} | {size:,.0f} |")
+    print(flush=True)
 
 
-def prepare(tree: Path, out: Path, documents: Path, tickets: list[Any]) -> None:
-    """Train for one step, which is enough since training changes no size."""
-    train = ("train", "--preset", "search", "--steps", 1)
-    commands = {
-        "documents/1": (*train, documents, *columns("title", "text"), "--out", out / "documents"),
-        "tickets/1": (*train, *tickets, "--out", out / "tickets"),
-        "index": ("search", out / "tickets", out / "index", "--documents", "--build", *tickets),
-    }
-    for made, command in commands.items():
-        if not (out / made).exists():
-            python(tree, "-m", "skipthought_tf", *command, "--quiet")
+def train(tree: Path, out: Path, folder: Path) -> Cost:
+    shutil.rmtree(out, ignore_errors=True)
+    return python(tree, *TRAIN, *collection(folder), "--out", out)
+
+
+def trained(tree: Path, out: Path, text: list[Any]) -> Path:
+    """Return a model of one step, which is enough since training changes no size."""
+    if not (out / "1").exists():
+        python(tree, *TRAIN, *text, "--steps", 1, "--out", out)
+    return out
+
+
+def query(tree: Path, out: Path, tickets: list[Any]) -> Cost:
+    search = (
+        "-m",
+        "skipthought_tf",
+        "search",
+        trained(tree, out / "tickets", tickets),
+        out / "index",
+    )
+    if not (out / "index").exists():
+        python(tree, *search, "--documents", "--build", *tickets, "--quiet")
+    cost = python(tree, *search, "--query", QUERY)
+    if not cost.printed.strip():
+        raise SystemExit(f"The query found nothing in {out / 'index'}.")
+    return cost
+
+
+def collection(folder: Path) -> list[Any]:
+    return [folder.resolve() / "corpus.jsonl", *columns("title", "text")]
 
 
 def columns(*names: str) -> list[str]:
@@ -87,20 +118,30 @@ def encoder(kind: str, model: Path) -> Callable[[list[str]], object]:
     return skipthought_tf.load(model).encode
 
 
-def print_rates(kind: str, model: str, documents: str, repeats: str) -> None:
-    """Return the documents per second of wall time, and per second of CPU time."""
+def print_rates(documents: str, repeats: str, *models: str) -> None:
+    """Time `encode` for each "kind=folder" in turns, since a machine's speed wanders."""
     rows = map(json.loads, Path(documents).read_bytes().splitlines())
     texts = [f"{row['title']}\n\n{row['text']}" for row in rows]
-    if kind == "minilm":
-        texts = texts[:: -(-len(texts) // MINILM_TEXTS)]
-    encode, rates = encoder(kind, Path(model)), []
-    encode(texts[:10])
-    for _ in range(int(repeats)):
+    queries = [" ".join(text.split()[:QUERY_WORDS]) for text in texts]
+    encoders = {kind: encoder(kind, Path(m)) for kind, m in (each.split("=", 1) for each in models)}
+
+    def measure(kind: str, turn: int) -> tuple[float, float, float]:
+        some = texts[:: -(-len(texts) // MINILM_TEXTS)] if kind == "minilm" else texts
         wall, cpu = time.perf_counter(), time.process_time()
-        encode(texts)
-        spent = time.perf_counter() - wall, time.process_time() - cpu
-        rates.append([len(texts) / seconds for seconds in spent])
-    print(*map(statistics.median, zip(*rates, strict=True)))
+        encoders[kind](some)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        # Other queries in each turn, so that no word is cached only because the turn is a repeat.
+        asked = queries[turn :: 1 + int(repeats)][: min(QUERIES, len(some))]
+        start = time.perf_counter()
+        for each in asked:
+            encoders[kind]([each])
+        return len(some) / wall, len(some) / cpu, 1000 * (time.perf_counter() - start) / len(asked)
+
+    turns = [[measure(kind, turn) for kind in encoders] for turn in range(1 + int(repeats))][1:]
+    for column, kind in enumerate(encoders):
+        rate, cpu_rate, ms = map(statistics.median, zip(*(t[column] for t in turns), strict=True))
+        ratio = statistics.median(turn[0][0] / turn[column][0] for turn in turns)
+        print(f"| {kind} | {rate:,.0f} | {ratio:.2f} | {cpu_rate:,.0f} | {ms:.2f} |")
 
 
 def main() -> None:
@@ -108,39 +149,37 @@ def main() -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("tickets", type=Path, metavar="TICKETS")
     parser.add_argument("--text-column", action="append", default=[], help="of the tickets")
+    parser.add_argument("--small", type=Path, metavar="FOLDER", help="default: the first folder")
     parser.add_argument("--out", type=Path, required=True, metavar="SCRATCH")
     parser.add_argument("--release", type=Path, action="append", default=[], metavar="TREE")
-    parser.add_argument("--peers", action="store_true", help="add model2vec and int8 MiniLM")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, help="default: all of them")
+    parser.add_argument("--measure", nargs="+", choices=MEASURES, default=MEASURES)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    documents, scratch = (arguments.folder / "corpus.jsonl").resolve(), arguments.out.resolve()
+    scratch, repeats = arguments.out.resolve(), arguments.repeats
     tickets = [arguments.tickets.resolve(), *columns(*arguments.text_column)]
     trees = {tree.name: tree for tree in map(Path.resolve, arguments.release)} | {"current": ROOT}
-    for name, tree in trees.items():
-        prepare(tree, scratch / name, documents, tickets)
 
-    tensorflow = typical(ROOT, arguments.repeats, "-c", "import tensorflow")
-    print("| A whole `--query` command | CPU seconds | Over `import tensorflow` | Peak MB |")
-    print("|---|---|---|---|")
-    for name, tree in trees.items():
-        query = ("search", scratch / name / "tickets", scratch / name / "index", "--query", QUERY)
-        seconds, size, hits = typical(tree, arguments.repeats, "-m", "skipthought_tf", *query)
-        if not hits.strip():
-            raise SystemExit(f"The query found nothing in {scratch / name / 'index'}.")
-        print(f"| {name} | {seconds:.2f} | {seconds / tensorflow.cpu_seconds:.2f} | {size:,.0f} |")
-
-    # A process for each, since TensorFlow and PyTorch can crash when they share one.
-    runs = {name: (tree, "ours", scratch / name / "documents") for name, tree in trees.items()}
-    if arguments.peers:
-        runs |= {kind: (ROOT, kind, scratch / kind) for kind in ("model2vec", "minilm")}
-    print("\n| `encode` | Documents a second | Over the first row | For each CPU second |")
-    print("|---|---|---|---|")
-    first = 0.0
-    for name, (tree, kind, model) in runs.items():
-        printed = python(tree, SCRIPT, "rates", kind, model, documents, arguments.repeats).printed
-        rate, cpu_rate = map(float, printed.split()[-2:])
-        first = first or rate
-        print(f"| {name} | {rate:,.0f} | {rate / first:.2f} | {cpu_rate:,.0f} |", flush=True)
+    if "train" in arguments.measure:
+        small = arguments.small or arguments.folder
+        runs = {k: partial(train, tree, scratch / k / "small", small) for k, tree in trees.items()}
+        print_commands("A whole `train`", runs, repeats)
+    if "query" in arguments.measure:
+        runs = {name: partial(query, tree, scratch / name, tickets) for name, tree in trees.items()}
+        print_commands("A whole `--query` command", runs, repeats)
+    if "encode" in arguments.measure:
+        documents = collection(arguments.folder)
+        peers = () if arguments.peers is None else arguments.peers or PEERS
+        print(
+            "| `encode` | Documents a second | Ours over this | Each CPU second | One query, ms |"
+        )
+        print("|---|---|---|---|---|")
+        for name, tree in trees.items():
+            models = [f"{name}={trained(tree, scratch / name / 'documents', documents)}"]
+            # An earlier release may load TensorFlow, which can crash beside PyTorch.
+            models += [f"{kind}={scratch / kind}" for kind in peers if name == "current"]
+            cost = python(tree, SCRIPT, "rates", documents[0], repeats, *models)
+            print(cost.printed.decode(), end="")
 
 
 if __name__ == "__main__":
