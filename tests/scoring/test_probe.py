@@ -4,7 +4,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from skipthought_tf.scoring.protocols.preconditioner import LowRankRoot, TriangularRoot, root_finder
-from skipthought_tf.scoring.protocols.probe import Features, Penalty, SoftmaxRegression
+from skipthought_tf.scoring.protocols.probe import (
+    Features,
+    Penalty,
+    Preconditioner,
+    SoftmaxRegression,
+)
 from skipthought_tf.scoring.protocols.probing import pair_features, soft_labels
 
 
@@ -56,6 +61,19 @@ def test_the_preconditioner_is_a_root_of_the_hessian(rows, kind):
     np.testing.assert_allclose(matrix.T @ matrix, 0.3 * x.T @ x + np.diag(diagonal), atol=1e-9)
     np.testing.assert_allclose(root.divide(matrix, False), np.eye(24), atol=1e-9)
     np.testing.assert_allclose(root.divide(matrix.T, True), np.eye(24), atol=1e-9)
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+def test_a_preconditioner_from_more_rows_leaves_the_solution_as_it_is(standardise):
+    x, y = correlated_problem(3)
+    # Three columns are loud only in the rows that are left out, and one is silent in the rest.
+    x[:200, :3] *= [1e-4, 1e-4, 0]
+    features, targets, penalty = Features.join(x[:200]), np.eye(3)[y[:200]], Penalty(1, standardise)
+    own, shared = (
+        SoftmaxRegression(features, targets, each).fit(penalty).log_probabilities(features)
+        for each in (None, Preconditioner(Features.join(x).dense))
+    )
+    np.testing.assert_allclose(np.exp(shared), np.exp(own), atol=0.01)
 
 
 def test_a_few_rows_of_wide_vectors_get_scikit_learns_solution_too():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -50,9 +51,25 @@ class LowRankRoot:
         return values + self._rows.T @ (self._axes @ (weights * along_axes))
 
 
-def root_finder(
-    rows: np.ndarray, weight: float
-) -> Callable[[np.ndarray], TriangularRoot | LowRankRoot]:
+Root: TypeAlias = TriangularRoot | LowRankRoot
+
+
+class RescaledRoot:
+    """`R diag(scale)`, for another root `R`."""
+
+    def __init__(self, root: Root, scale: np.ndarray) -> None:
+        self._root, self._scale = root, scale[:, None].astype(np.float32)
+
+    def multiply(self, values: np.ndarray) -> np.ndarray:
+        return self._root.multiply(self._scale * values)
+
+    def divide(self, values: np.ndarray, transposed: bool) -> np.ndarray:
+        if transposed:
+            return self._root.divide(values / self._scale, True)
+        return self._root.divide(values, False) / self._scale
+
+
+def root_finder(rows: np.ndarray, weight: float) -> Callable[[np.ndarray], Root]:
     """Return the cheaper function from `d` to `R`, for `X = rows * weight^(1/2)`."""
     if rows.shape[1] >= _WIDE * len(rows):
         return partial(LowRankRoot, rows * weight**0.5)

@@ -5,6 +5,7 @@ a preconditioner. Sentence vectors are so correlated that the preconditioner cut
 hundreds of passes over the data to about ten.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg, optimize, sparse, special
 
-from skipthought_tf.scoring.protocols.preconditioner import root_finder
+from skipthought_tf.scoring.protocols.preconditioner import RescaledRoot, Root, root_finder
 from skipthought_tf.scoring.representations import Matrix
 
 _LOG_C_STEP = 0.5
@@ -22,6 +23,7 @@ _RELATIVE_TOLERANCE = 1e-5
 _TYPICAL_CURVATURE = 0.15
 _SMALLEST_CURVATURE = 1e-3
 _COVARIANCE_ROWS = 10_000
+_CACHED_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -77,30 +79,77 @@ class Probe:
         return special.log_softmax(scores @ linalg.helmert(len(self.bias) + 1), axis=1)
 
 
+class ColumnScales:
+    """The mean and the standard deviation of each column of `dense`, which it standardises."""
+
+    def __init__(self, dense: np.ndarray) -> None:
+        self.centre = dense.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.standardised = dense - self.centre
+        squares = np.einsum("ij,ij->j", self.standardised, self.standardised, dtype=np.float64)
+        deviation = np.sqrt(squares / len(dense))
+        # A column that varies only by rounding error must not be blown up into a feature.
+        self.varies = deviation > 1e-6 * np.abs(self.centre)
+        self.deviation = np.where(self.varies, deviation, 1.0)
+        self.standardised *= (self.varies / self.deviation).astype(np.float32)
+
+    def strengths(self, penalty: Penalty, rows: int) -> np.ndarray:
+        """Return the penalty on each standardised column's weights, for a mean loss over `rows`."""
+        variance = np.ones_like(self.deviation) if penalty.standardise else self.deviation**2
+        relative = np.where(self.varies, variance[self.varies].sum() / variance, 1.0)
+        # Beyond this a weight is zero anyway, and the Hessian would overflow float32.
+        return np.minimum(relative, 1e15) / (10**penalty.log_c * rows)
+
+
+class Preconditioner:
+    """Approximates the Hessian for any large subset of the rows of `dense`, such as a fold.
+
+    Factorising it takes longer than a fit does, so a task's folds share one. It sees no label,
+    and it changes only how fast a fit reaches its solution.
+    """
+
+    def __init__(self, dense: np.ndarray) -> None:
+        rows, width = dense.shape
+        scales = ColumnScales(dense[:: 1 + rows // _COVARIANCE_ROWS])
+        root_with = root_finder(scales.standardised, _TYPICAL_CURVATURE / len(scales.standardised))
+        del scales.standardised
+
+        @functools.lru_cache(max(1, _CACHED_BYTES // (1 + 4 * width**2)))
+        def factorise(penalty: Penalty) -> tuple[Root, np.ndarray]:
+            strengths = scales.strengths(penalty, rows)
+            return root_with(strengths + _SMALLEST_CURVATURE), _diagonal(scales, strengths)
+
+        self._factorise = factorise
+
+    def root(self, penalty: Penalty, scales: ColumnScales, strengths: np.ndarray) -> RescaledRoot:
+        """Return the Hessian's root for one subset, in which a rare column may be much rarer."""
+        root, diagonal = self._factorise(penalty)
+        return RescaledRoot(root, np.sqrt(_diagonal(scales, strengths) / diagonal))
+
+
+def _diagonal(scales: ColumnScales, strengths: np.ndarray) -> np.ndarray:
+    return _TYPICAL_CURVATURE * scales.varies + strengths + _SMALLEST_CURVATURE
+
+
 class SoftmaxRegression:
     """Minimises `C * sum(cross_entropy(targets, softmax(x W + b))) + |W|^2 / 2`.
 
     Args:
         features: The training rows.
         targets: `[rows, classes]` probabilities, one-hot or soft.
+        preconditioner: One that was made from these rows and others. By default it makes its own.
     """
 
-    def __init__(self, features: Features, targets: np.ndarray) -> None:
+    def __init__(
+        self, features: Features, targets: np.ndarray, preconditioner: Preconditioner | None = None
+    ) -> None:
         self._targets = np.ascontiguousarray(targets.T)
         # Adding a constant to every logit changes nothing, so the weights live in the subspace
         # orthogonal to that. With two classes this halves the work.
         self._contrasts = linalg.helmert(targets.shape[1])
 
-        self._centre = features.dense.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._dense = features.dense - self._centre
-        squares = np.einsum("ij,ij->j", self._dense, self._dense, dtype=np.float64)
-        deviation = np.sqrt(squares / len(targets))
-        # A column that varies only by rounding error must not be blown up into a feature.
-        self._varies = deviation > 1e-6 * np.abs(self._centre)
-        self._deviation = np.where(self._varies, deviation, 1.0)
-        self._dense *= (self._varies / self._deviation).astype(np.float32)
-        sample = self._dense[:: 1 + len(targets) // _COVARIANCE_ROWS]
-        self._root_with = root_finder(sample, _TYPICAL_CURVATURE / len(sample))
+        self._preconditioner = preconditioner or Preconditioner(features.dense)
+        self._scales = ColumnScales(features.dense)
+        self._dense = self._scales.standardised
 
         self._unscaled_width = features.unscaled.shape[1]
         self._seen = np.unique(features.unscaled.indices)
@@ -111,7 +160,7 @@ class SoftmaxRegression:
     def tune(self, error: Callable[[Probe], float]) -> Probe:
         """Return the probe with the least `error`, over both scalings and a path of strengths."""
         best, least = self._descend(self.fit(Penalty()), error)
-        if self._varies.any():
+        if self._scales.varies.any():
             start = self.fit(replace(best.penalty, standardise=False), best)
             unscaled, unscaled_error = self._descend(start, error)
             if unscaled_error < least:
@@ -122,7 +171,7 @@ class SoftmaxRegression:
         """Solve by L-BFGS, in coordinates that make the Hessian close to the identity."""
         rows, width = self._dense.shape
         strengths = self._strengths(penalty)
-        root = self._root_with(strengths[:width] + _SMALLEST_CURVATURE)
+        root = self._preconditioner.root(penalty, self._scales, strengths[:width])
         diagonal_root = np.sqrt(self._unscaled_curvature + strengths[width:])[:, None]
 
         def divide_by_root(values: np.ndarray, transposed: bool = False) -> np.ndarray:
@@ -166,23 +215,20 @@ class SoftmaxRegression:
 
     def _strengths(self, penalty: Penalty) -> np.ndarray:
         """Return the penalty on each row of weights, for a mean loss over unit-variance columns."""
-        variance = np.ones_like(self._deviation) if penalty.standardise else self._deviation**2
-        dense = np.where(self._varies, variance[self._varies].sum() / variance, 1.0)
-        # Beyond this a weight is zero anyway, and the Hessian would overflow float32.
-        dense = np.minimum(dense, 1e15)
-        relative = np.concatenate([dense, np.ones(len(self._seen)), [0.0]])
-        return relative / (10**penalty.log_c * len(self._dense))
+        rows = len(self._dense)
+        unscaled = np.full(len(self._seen), 1 / (10**penalty.log_c * rows))
+        return np.concatenate([self._scales.strengths(penalty, rows), unscaled, [0.0]])
 
     def _weights_of(self, probe: Probe | None) -> np.ndarray:
         if probe is None:
             width = self._dense.shape[1] + self._unscaled.shape[1]
             return np.zeros((width, len(self._contrasts)), np.float32)
-        dense = probe.dense_weights * self._deviation[:, None]
+        dense = probe.dense_weights * self._scales.deviation[:, None]
         return np.vstack([dense, probe.unscaled_weights[self._seen], probe.bias], dtype=np.float32)
 
     def _probe_of(self, weights: np.ndarray, penalty: Penalty) -> Probe:
-        width = self._dense.shape[1]
-        dense = weights[:width] * (self._varies / self._deviation)[:, None].astype(np.float32)
+        width, scales = self._dense.shape[1], self._scales
+        dense = weights[:width] * (scales.varies / scales.deviation)[:, None].astype(np.float32)
         unscaled = np.zeros((self._unscaled_width, weights.shape[1]), np.float32)
         unscaled[self._seen] = weights[width:-1]
-        return Probe(penalty, self._centre, dense, unscaled, weights[-1])
+        return Probe(penalty, scales.centre, dense, unscaled, weights[-1])

@@ -13,7 +13,7 @@ from skipthought_tf.scoring import metrics
 from skipthought_tf.scoring.datasets.labelled import Examples, ScoredPairs
 from skipthought_tf.scoring.protocols.added_features import AddedFeatures
 from skipthought_tf.scoring.protocols.folds import Fold, cross_validation
-from skipthought_tf.scoring.protocols.probe import Features, SoftmaxRegression
+from skipthought_tf.scoring.protocols.probe import Features, Preconditioner, SoftmaxRegression
 from skipthought_tf.scoring.representations import Matrix, Representation
 
 _INNER_FOLDS = 5
@@ -58,15 +58,20 @@ class ProbeTask(ABC):
     def predict(self, representation: Representation) -> np.ndarray:
         """Return the log-probabilities of each fold's test rows, one fold after another."""
         threads = min(joblib.cpu_count(), len(self.folds), _MOST_THREADS)
+        rows = np.unique(np.concatenate([fold.train for fold in self.folds]))
+        shared = Preconditioner(self._fit_features(representation, rows)(rows).dense)
         # Folds are the unit of parallelism: the thread pools of NumPy's BLAS and of SciPy's
         # would fight over the cores.
         with threadpool_limits(1, user_api="blas"):
             predictions = joblib.Parallel(threads, require="sharedmem")(
-                joblib.delayed(self._predict_fold)(representation, fold) for fold in self.folds
+                joblib.delayed(self._predict_fold)(representation, fold, shared)
+                for fold in self.folds
             )
         return np.concatenate(predictions)
 
-    def _predict_fold(self, representation: Representation, fold: Fold) -> np.ndarray:
+    def _predict_fold(
+        self, representation: Representation, fold: Fold, shared: Preconditioner
+    ) -> np.ndarray:
         train, dev = fold.train, fold.dev
         if dev is None:
             inner = cross_validation(self.examples, train, _INNER_FOLDS, self.seed, self.groups)[0]
@@ -74,13 +79,13 @@ class ProbeTask(ABC):
         features_of = self._fit_features(representation, train)
         dev_features, dev_truth = features_of(dev), self.examples.targets[dev]
         distributions = self._distributions()
-        probe = SoftmaxRegression(features_of(train), distributions[train]).tune(
+        probe = SoftmaxRegression(features_of(train), distributions[train], shared).tune(
             lambda probe: self._error(dev_truth, probe.log_probabilities(dev_features))
         )
         if fold.dev is None:
             features_of = self._fit_features(representation, fold.train)
-            regression = SoftmaxRegression(features_of(fold.train), distributions[fold.train])
-            probe = regression.fit(probe.penalty)
+            features, targets = features_of(fold.train), distributions[fold.train]
+            probe = SoftmaxRegression(features, targets, shared).fit(probe.penalty)
         return probe.log_probabilities(features_of(fold.test))
 
     def _fit_features(
