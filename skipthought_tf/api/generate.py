@@ -128,15 +128,16 @@ class _Decoder:
         given = _texts_or_vectors(sentences)
         if given.ndim == 2:
             self._check_size(given.shape[1])
-        step = self.model.logits_step(self.offset, len(given) * width)
+        compiled = self.model.compiled_decoding()
+        step = compiled.step(self.offset, len(given) * width)
         batch_size = max(1, _ROWS_PER_STEP // width)
         for start in range(0, len(given), batch_size):
             rows = given[start : start + batch_size]
-            z = tf.constant(rows) if rows.ndim == 2 else self.model({"ids": self.ids(rows)})
+            z = tf.constant(rows) if rows.ndim == 2 else compiled.encode(self.ids(rows))
             yield step, self.model.start_decoding(z, self.offset)
 
     def _check_size(self, given: int) -> None:
-        size = self.model({"ids": self.ids([""])}).shape[1]
+        size = self.model.compiled_decoding().encode(self.ids([""])).shape[1]
         if given != size:
             raise SkipThoughtError(
                 f"The decoder reads its encoder's own vectors, which have {size} dimensions, and "

@@ -1,6 +1,5 @@
 """The decoder's prediction of a word."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -50,12 +49,6 @@ class OutputSoftmax(keras.layers.Layer):
     def call(self, states: tf.Tensor) -> tf.Tensor:
         """Return logits `[words, vocabulary_size]` for states `[words, units]`."""
         return fast.logits(states, self.kernel, self.bias)  # states @ V^T + b
-
-    def for_decoding(self, rows: int) -> Callable[[tf.Tensor], tf.Tensor]:
-        """Return `call` for the present weights, in the form that is fastest on so many states."""
-        kernel = tf.cast(tf.convert_to_tensor(self.kernel.value), self.compute_dtype)
-        logits = fast.logits_function(kernel, tf.convert_to_tensor(self.bias.value), rows)
-        return lambda states: logits(tf.cast(states, self.compute_dtype))
 
     def exact_losses(self, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Return `-log p(target)` for each state.

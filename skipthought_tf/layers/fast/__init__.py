@@ -8,17 +8,18 @@ from skipthought_tf.layers.fast.layouts import is_built_in, weighted_sums
 from skipthought_tf.layers.fast.log_normalisers import log_normalisers, logits, with_rows
 from skipthought_tf.layers.fast.recurrence import decode, encode, supports
 from skipthought_tf.layers.fast.spare_rows import with_spare_rows
-from skipthought_tf.layers.fast.stepwise import logits_function, start_cell, step_cell
+from skipthought_tf.layers.fast.stepwise import columns_for, start_cell, step_cell, step_logits
 
 __all__ = [
+    "columns_for",
     "decode",
     "encode",
     "is_built_in",
     "log_normalisers",
     "logits",
-    "logits_function",
     "start_cell",
     "step_cell",
+    "step_logits",
     "supports",
     "weighted_sums",
     "with_rows",

@@ -1,7 +1,5 @@
 """Decoding one word at a time, with what is the same for every word computed only once."""
 
-from collections.abc import Callable
-
 import tensorflow as tf
 
 from skipthought_tf.layers.cells import ConditionalGRUCell, Preactivation, gru_step
@@ -25,21 +23,21 @@ def step_cell(
     return h, [h, *from_z]
 
 
-def logits_function(
-    kernel: tf.Tensor, bias: tf.Tensor, rows: int
-) -> Callable[[tf.Tensor], tf.Tensor]:
-    """Return `states -> states @ kernel^T + bias`, to be called often on about `rows` states.
+def columns_for(kernel: tf.Tensor, rows: int) -> tf.Tensor | None:
+    """Return the transposed kernel for `step_logits`, if that pays for batches of so many rows."""
+    return tf.transpose(kernel) if rows >= _MANY_ROWS else None
 
-    Without oneDNN, TensorFlow transposes a right-hand matrix in every product, which takes longer
-    than multiplying 100 states by it. So it is transposed once, or for few states not at all.
+
+def step_logits(
+    states: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, columns: tf.Tensor | None
+) -> tf.Tensor:
+    """Return `states @ kernel^T + bias`, without transposing the kernel.
+
+    Unless oneDNN is on, TensorFlow does that anew in each such product, and it takes as long as
+    multiplying 100 states by it.
     """
-    columns = tf.transpose(kernel) if rows >= _MANY_ROWS else None
-
-    def logits(states: tf.Tensor) -> tf.Tensor:
-        if columns is None:
-            products = tf.transpose(tf.matmul(kernel, states, transpose_b=True))
-        else:
-            products = states @ columns
-        return tf.nn.bias_add(tf.cast(products, bias.dtype), bias)
-
-    return logits
+    if columns is None:
+        products = tf.transpose(tf.matmul(tf.cast(kernel, states.dtype), states, transpose_b=True))
+    else:
+        products = states @ tf.cast(columns, states.dtype)
+    return tf.nn.bias_add(tf.cast(products, bias.dtype), bias)

@@ -19,6 +19,7 @@ from skipthought_tf.models.objective import LossSum, Objective
 from skipthought_tf.models.own_encoder import OwnEncoder
 from skipthought_tf.models.quick_thought.model import neighbour_loss
 from skipthought_tf.models.skip_thought import decoding
+from skipthought_tf.models.skip_thought.compiled import CompiledDecoding
 from skipthought_tf.models.skip_thought.decoder import Decoder, States
 from skipthought_tf.models.skip_thought.recall import recall_loss
 from skipthought_tf.text.vocabulary import PADDING, UNKNOWN
@@ -108,6 +109,7 @@ class SkipThought(Objective):
         self.temperature = temperature
         self.recall_weight = recall_weight
         self.has_own_cell = decoder_cell is not None
+        self._decoding: CompiledDecoding | None = None
 
         self._find_or_add_word_table()
         words, width = self.word_table().shape
@@ -215,18 +217,19 @@ class SkipThought(Objective):
         Returns:
             Log-probabilities `[batch, vocabulary_size]`, and the states.
         """
-        output, states = self._read_word(previous, states, offset)
+        output, states = self.read_word(previous, states, offset)
         return tf.nn.log_softmax(self.softmax(output)), states
 
-    def logits_step(self, offset: int, rows: int) -> decoding.Step:
-        """Return a faster `decode_step` for about `rows` rows, which does not normalise."""
-        logits = self.softmax.for_decoding(rows)
+    def read_word(self, ids: tf.Tensor, states: States, offset: int) -> tuple[tf.Tensor, States]:
+        """Return the decoder's output and its states after one more word."""
+        x = self._embed_previous(known_ids(ids, self.softmax.vocabulary_size))
+        return self._decoder_for(offset).step(x, states)
 
-        def step(previous: tf.Tensor, states: States) -> tuple[tf.Tensor, States]:
-            output, states = self._read_word(previous, states, offset)
-            return logits(output), states
-
-        return step
+    def compiled_decoding(self) -> CompiledDecoding:
+        """Return the functions that `generate` calls, which are kept until a layer is replaced."""
+        if self._decoding is None or not self._decoding.is_current():
+            self._decoding = CompiledDecoding(self)
+        return self._decoding
 
     def generate(
         self,
@@ -237,13 +240,10 @@ class SkipThought(Objective):
         seed: int = 0,
     ) -> list[list[int]]:
         """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
-        states = self.start_decoding(self._part()(ids), offset)
-        step = self.logits_step(offset, len(ids))
+        compiled = self.compiled_decoding()
+        states = self.start_decoding(compiled.encode(tf.cast(ids, tf.int32)), offset)
+        step = compiled.step(offset, len(ids))
         return decoding.sample(step, states, max_length, temperature, seed=seed)
-
-    def _read_word(self, ids: tf.Tensor, states: States, offset: int) -> tuple[tf.Tensor, States]:
-        x = self._embed_previous(known_ids(ids, self.softmax.vocabulary_size))
-        return self._decoder_for(offset).step(x, states)
 
     def _decoder_for(self, offset: int) -> Decoder:
         return self.decoders[0 if self.share_decoder else self.offsets.index(offset)]

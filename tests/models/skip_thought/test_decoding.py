@@ -12,6 +12,7 @@ from skipthought_tf.layers import sequences
 from skipthought_tf.layers.weights import seeded
 from skipthought_tf.models.skip_thought import decoding
 from skipthought_tf.text.vocabulary import END
+from tests.models.own_layers import MaxOnly
 
 WORDS, LENGTH, ROWS = (3, 4, 5), 3, 12
 SENTENCES = [list(s) for n in range(LENGTH + 1) for s in itertools.product(WORDS, repeat=n)]
@@ -96,8 +97,17 @@ def test_a_row_leaves_the_batch_when_its_sentence_has_ended():
 def test_the_fast_step_gives_the_logits_for_few_rows_and_for_many(model, rows):
     step, states = start(model)
     words = np.arange(ROWS) % 6
-    logits, _ = model.logits_step(1, rows)(words, states)
+    logits, _ = model.compiled_decoding().step(1, rows)(words, states)
     np.testing.assert_allclose(tf.nn.log_softmax(logits), step(words, states)[0], atol=1e-5)
+
+
+def test_decoding_follows_new_weights_and_a_replaced_layer():
+    model, ids = st.SkipThought(st.Encoder(6, 4, units=2), decoder_units=5), np.array([[3, 4]])
+    for word in (3, 4):
+        model.softmax.bias.assign(100 * np.eye(6)[word])
+        assert model.generate(ids, max_length=2) == [[word, word]]
+    model.encoder.pooling = MaxOnly()
+    assert model.compiled_decoding().encode(tf.constant(ids, tf.int32)).shape == (1, 4)
 
 
 def test_a_sentences_log_probability_is_the_sum_over_its_words_and_its_end(model, brute_force):
