@@ -4,6 +4,8 @@ from typing import Any
 
 import keras
 import numpy as np
+import scipy.linalg
+import scipy.sparse
 import tensorflow as tf
 
 from skipthought_tf.config import Config
@@ -20,6 +22,7 @@ LEARNT_TERMS = 28_000  # At 384 dimensions, this keeps an export under 50 MB.
 _COUNTED_TOKENS = 8_000_000  # A larger corpus is sampled, so that memory is bounded.
 _DECOMPOSED_PASSAGES = 10_000
 _PASSAGES_PER_CALL = 500
+_OVERSAMPLING = 10
 
 
 def corpus_statistics(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> dict[str, Any]:
@@ -56,10 +59,6 @@ def build_stem_bag(config: Config, lexicon: Lexicon, packed: bool) -> StemBag:
 
 def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed: int) -> Any:
     """Return a row for each learnt term by latent semantic analysis, with a deviation of 1."""
-    import scipy.sparse  # These take a second to import, and only a new run needs them.
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
     rows, blocks = min(terms.count, LEARNT_TERMS), []
     for start in range(0, len(passages), _PASSAGES_PER_CALL):
         ids = keras.utils.pad_sequences(
@@ -68,7 +67,18 @@ def _singular_vectors(terms: Terms, passages: list[np.ndarray], width: int, seed
         found = terms.weigh(tf.constant(ids))
         texts, columns, weights = map(np.asarray, found.where(found.terms < rows))
         blocks.append(scipy.sparse.csr_array((weights, (texts, columns)), (len(ids), rows)))
-    matrix = normalize(scipy.sparse.vstack(blocks))
-    vectors = randomized_svd(matrix, min(width, *matrix.shape), n_iter=1, random_state=seed)[2].T
-    vectors *= np.sqrt(rows)
+    matrix = scipy.sparse.vstack(blocks, "csr")
+    matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr)).clip(1e-12)
+    vectors = _randomized_svd(matrix.T, min(width, *matrix.shape), seed) * np.sqrt(rows)
     return np.pad(vectors, [(0, 0), (0, width - vectors.shape[1])]).astype(np.float16)
+
+
+def _randomized_svd(matrix: scipy.sparse.sparray, rank: int, seed: int) -> np.ndarray:
+    """Return the leading left singular vectors, by one power iteration of Halko et al.'s method.
+
+    scikit-learn's gives the same, but importing it would be a tenth of a small run's time.
+    """
+    probes = np.random.RandomState(seed).normal(size=(matrix.shape[1], rank + _OVERSAMPLING))
+    sketch = matrix @ (matrix.T @ (matrix @ probes.astype(np.float32)))
+    basis, _ = scipy.linalg.qr(sketch, mode="economic")
+    return basis @ scipy.linalg.svd(basis.T @ matrix, full_matrices=False)[0][:, :rank]

@@ -6,13 +6,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import scipy.sparse
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as some
 from scipy.special import log_softmax
+from sklearn.utils.extmath import randomized_svd
 
 import skipthought_tf as st
-from skipthought_tf.models.search.build import corpus_statistics
+from skipthought_tf.models.search.build import _randomized_svd, corpus_statistics
 from skipthought_tf.text.rules import TOKENIZERS
 from skipthought_tf.text.terms import NO_TERM, pair_slot
 from skipthought_tf.training.build import make_examples
@@ -170,3 +172,10 @@ def test_a_corpus_holds_the_visible_words_and_its_boilerplate_unmarked(tmp_path)
     dressed = "<p style='font: Arial'>Caf&eacute; sign</p>\n- [x] readMe"
     corpus = st.prepare_corpus([dressed, "The sign"], tmp_path / "corpus", rules=RULES)
     assert sorted(corpus.words) == ["cafe", "me", "read", "readme", "sign", "the", "x"]
+
+
+def test_the_initial_vectors_are_scikit_learns_up_to_their_signs():
+    matrix = scipy.sparse.random_array((90, 40), density=0.2, dtype=np.float32, random_state=1)
+    expected = randomized_svd(matrix.T.tocsr(), 5, n_iter=1, random_state=3)[2]
+    products = expected @ _randomized_svd(matrix.tocsc(), 5, seed=3)
+    np.testing.assert_allclose(np.abs(products), np.eye(5), atol=1e-3)
