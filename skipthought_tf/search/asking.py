@@ -1,5 +1,7 @@
 """Making a query for one state of an index, from a typed text or from a stored document."""
 
+import functools
+
 import numpy as np
 
 from skipthought_tf.runtime.cosine import unit_rows
@@ -11,7 +13,7 @@ from skipthought_tf.search.queries import (
     parse_query,
     parse_report,
 )
-from skipthought_tf.search.query_syntax import possible_ids
+from skipthought_tf.search.query_syntax import phrase_pattern, possible_ids
 from skipthought_tf.search.ranking import Mode
 from skipthought_tf.search.settings import SENTENCE_INDEX
 from skipthought_tf.search.table.passage_table import PassageTable
@@ -60,8 +62,6 @@ def stored_query(index: Snapshot, document_number: int) -> ParsedQuery:
 
 def _rows_with_phrases(table: PassageTable, query: ParsedQuery) -> np.ndarray:
     """Return whether each row has all of a query's phrases. Only rows with their words are read."""
-    by_rarity = sorted(map(table.inverted.rows_with, query.phrase_terms), key=len)
-    rows, *others = by_rarity or [np.arange(table.count_passages())]
-    for postings in others:
-        rows = rows[postings.searchsorted(rows) < postings.searchsorted(rows, "right")]
-    return table.with_patterns(query.phrases, rows)
+    holding = (table.inverted.holding_any(group) for group in query.phrase_terms)
+    rows = np.flatnonzero(functools.reduce(np.logical_and, holding))
+    return table.with_patterns(map(phrase_pattern, query.phrases), rows)

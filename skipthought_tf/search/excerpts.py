@@ -6,8 +6,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import regex
 
@@ -19,7 +19,8 @@ _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
 _MOST_TRIES = 30  # For each term. After those, it is looked for only near the rarest one.
 _FEW_WORDS = 4  # For a query of no more, a match that is slow to find is worth finding.
 _CACHED_TERMS = 4096
-_LINES = re.compile(r"(?:.*\S.*(?:\n\s*|$)){1,4}")
+_MOST_LINES = 4
+_LINES = re.compile(rf"(?:.*\S.*(?:\n\s*|$)){{1,{_MOST_LINES}}}")
 _SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
 _LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 # A word, or a part of an identifier.
@@ -28,6 +29,10 @@ _WORD = regex.compile(
     rf"(?:\p{{Lu}}{{2,}}(?:s\b|(?!\p{{Ll}}))|.[{_LETTER}--\p{{Lu}}]*)"
 )
 _WHOLE_WORD = regex.compile(rf"(?V1)(?<!{_LETTER}){_LETTER}+")
+# The usual cases, which `re` settles five times faster: inside a word, or at a plain, whole one.
+_EASY_CASES = re.compile(
+    r"(?<=[A-Za-z])[a-z]|(?<![A-Za-z\x80-\U0010ffff])([A-Za-z][a-z]*+)(?![A-Z\x80-\U0010ffff])"
+)
 _CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X)")
 
 _Match = tuple[int, str, str]  # A position, the term that is there, and its word as written.
@@ -76,7 +81,8 @@ class Excerpts:
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
         self._terms_of: dict[str, tuple[str, ...]] = {}
-        self._phrases, self._has_few_words = query.phrases, 0 < len(query.words) <= _FEW_WORDS
+        self._phrases = list(map(_folded_pattern, query.phrases))
+        self._has_few_words = 0 < len(query.words) <= _FEW_WORDS
 
     @property
     def terms(self) -> Collection[str]:
@@ -107,7 +113,7 @@ class Excerpts:
         The whole text is analysed only if a term is not spelt as it begins, as when "earlybird" is
         written early_bird.
         """
-        plain = text.lower() if text.isascii() else text.translate(_FOLD)
+        plain = _folded(text)
         matches = self._matches_by_prefix(analyser, held, text, plain, 0, len(text))
         if len(matches) >= _MOST_TRIES - 1:
             counts = Counter(term for _, term, _ in matches)
@@ -122,24 +128,23 @@ class Excerpts:
     def _best_position(self, text: str, matches: list[_Match], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
         for pattern in self._phrases:
-            if found := regex.search(pattern, text[start:]):
-                return start + found.start(1)
+            if found := pattern.search(_folded(text), start):
+                return found.start()
         if not (matches := matches[bisect.bisect(matches, (start,)) :]):
             return len(text) - len(text[start:].lstrip())
-        places, terms, _ = zip(*matches, strict=True)
-
-        def weight(first: int, end: int) -> float:
-            covered = {*terms[first : bisect.bisect_left(places, end, first)]}
-            return math.fsum(map(self._weights.__getitem__, covered))
-
-        best, best_weight, most = places[0], 0.0, weight(0, len(text))
+        places, terms = [match[0] for match in matches], [match[1] for match in matches]
+        weights, distinct = self._weights.__getitem__, len(set(terms))
+        best, best_weight = places[0], 0.0
         for first, at in enumerate(places):
-            # Few places could beat the best even if their lines were not limited.
-            if weight(first, end := at + _LENGTH - _LEAD) > best_weight:
-                lines = _LINES.match(text, at, end)
-                if (own := weight(first, lines.end() if lines else at + 1)) > best_weight:
-                    best, best_weight = at, own
-            if best_weight == most:
+            covered = {*terms[first : bisect.bisect_left(places, end := at + _LENGTH - _LEAD)]}
+            if (weight := math.fsum(map(weights, covered))) <= best_weight:
+                continue
+            if text.count("\n", at, end) >= _MOST_LINES and (lines := _LINES.match(text, at, end)):
+                covered = {*terms[first : bisect.bisect_left(places, lines.end())]}
+                weight = math.fsum(map(weights, covered))
+            if weight > best_weight:
+                best, best_weight = at, weight
+            if len(covered) == distinct:
                 break
         return best
 
@@ -148,29 +153,34 @@ class Excerpts:
     ) -> list[_Match]:
         matches, known = [], self._terms_of
         for term in terms:
-            prefix, patterns = _prefix(term)
+            prefix, read = _prefix(term)
             at, tries = plain.find(prefix, start, end), _MOST_TRIES
             while at >= 0 and (tries := tries - 1):
-                for pattern in patterns:
-                    if found := pattern.match(text, at):
-                        if (word := found[0]) != term and word not in known:
-                            known[word] = word_terms(analyser, word)
-                        if word == term or term in known[word]:
-                            matches.append((at, term, word))
-                            break
+                for word in read(text, at):
+                    if word != term and word not in known:
+                        known[word] = word_terms(analyser, word)
+                    if word == term or term in known[word]:
+                        matches.append((at, term, word))
+                        break
                 at = plain.find(prefix, at + 1, end)
         return matches
 
 
 @functools.lru_cache(_CACHED_TERMS)
-def _prefix(term: str) -> tuple[str, list[Any]]:
-    """Return the prefix that a term's words share, and the patterns of such a word."""
+def _prefix(term: str) -> tuple[str, Callable[[str, int], Iterable[str]]]:
+    """Return the prefix that a term's words share, and what reads such words at a position."""
     plain = term.translate(_FOLD)
     if UNSPACED.match(term):
-        return plain, [re.compile("." * len(term))]
+        return plain, lambda text, at: [text[at : at + len(term)]]
     if term.isalpha():
-        return plain[: max(3, len(plain) - 2)], [_WORD, _WHOLE_WORD]
-    return plain, [_CODE]
+        return plain[: max(3, len(plain) - 2)], _words_at
+    return plain, lambda text, at: [found[0]] if (found := _CODE.match(text, at)) else []
+
+
+def _words_at(text: str, at: int) -> Iterable[str]:
+    if found := _EASY_CASES.match(text, at):
+        return found.groups() if found.lastindex else ()
+    return (found[0] for each in (_WORD, _WHOLE_WORD) if (found := each.match(text, at)))
 
 
 def _around(text: str, at: int, start: int) -> str:
@@ -194,6 +204,16 @@ def _without_single_characters(terms: Collection[str]) -> set[str]:
     """Drop each character that is in a bigram, as in Chinese. Alone it would mark too much."""
     paired = {each for term in terms if len(term) == 2 and UNSPACED.match(term) for each in term}
     return set(terms) - paired
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate(_FOLD)
+
+
+def _folded_pattern(phrase: Sequence[str]) -> re.Pattern[str]:
+    """Return a pattern that finds a phrase in a folded text. It compiles far faster than RE2's."""
+    pattern = r"[\W_]*".join(re.escape(_folded(word)) for word in phrase)
+    return re.compile(pattern if UNSPACED.search(pattern) else rf"(?<![^\W_]){pattern}(?![^\W_])")
 
 
 class _Folding(dict[int, str]):

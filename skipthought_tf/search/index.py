@@ -626,9 +626,12 @@ class DocumentIndex(Index[DocumentHit]):
 
     def _vectors(self, texts: list[str], encoder: SentenceEncoder) -> np.ndarray:
         split = [list(split_passages(text, passage_size(encoder))) for text in texts]
+        vectors = unit_vectors(encoder, [each for some in split for each in some])
+        if all(len(some) == 1 for some in split):
+            return vectors
         sums = np.zeros((len(texts), encoder.dimension), np.float32)
         owners = np.repeat(np.arange(len(texts)), list(map(len, split)))
-        np.add.at(sums, owners, unit_vectors(encoder, [each for some in split for each in some]))
+        np.add.at(sums, owners, vectors)
         return unit_rows(sums)
 
     def _hits(

@@ -10,7 +10,7 @@ import numpy as np
 
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.passages import headline_lengths
-from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_pattern
+from skipthought_tf.search.query_syntax import PHRASE, URL, phrase_words
 from skipthought_tf.search.spelling import Speller, word_terms
 from skipthought_tf.search.table.word_counts import WordCounts
 from skipthought_tf.text.analyser import UNSPACED, Analyser
@@ -27,7 +27,7 @@ _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
 _ONLY_PLAIN_WORDS = re.compile(r"(?:\b(?:[A-Za-z][a-z]*|[A-Z]+)\b[ ,.?!-]*+)*+")
-_ORDINARY_WORD = re.compile(r"(?<![\w'’])[A-Za-z][a-z]+(?![\w'’+#])")
+_BETWEEN_WORDS = re.compile(r'[-\s!"$%&()*,./:;<=>?@\[\]]+')
 _MOST_LOG_LINES, _FIRST_LOG_LINES = 10, 3
 
 
@@ -52,8 +52,8 @@ class ParsedQuery:
         headline: The terms of the first line.
         keywords: The terms that are worth looking up, each with its IDF.
         compounds: Longer indexed terms that contain one of the query's words, or complete it.
-        phrases: Regular expressions that a hit's text must match.
-        phrase_terms: The terms of their plain words.
+        phrases: The words of each phrase that a hit's text must have.
+        phrase_terms: Groups of terms. A text with the phrases has one of each group.
         with_phrases: If it has phrases, whether each row of the table has them all.
         named: The numbers of the documents that the query names by their ids.
         vector: The text's vector, of length 1, or zeros.
@@ -74,8 +74,8 @@ class ParsedQuery:
     headline: Sequence[str] = ()
     keywords: dict[str, float] = field(default_factory=dict)
     compounds: Sequence[str] = ()
-    phrases: Sequence[str] = ()
-    phrase_terms: Sequence[str] = ()
+    phrases: Sequence[Sequence[str]] = ()
+    phrase_terms: Sequence[Sequence[str]] = ()
     with_phrases: np.ndarray | None = None
     named: list[int] = field(default_factory=list)
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
@@ -189,15 +189,19 @@ def parse_query(
     others = (term for word in words for term in (*compounds[word], *variants[word]))
     query.compounds = [term for term in dict.fromkeys(others) if term not in query.terms]
 
-    if phrases := [pattern for pattern in map(phrase_pattern, pieces[1::2]) if pattern]:
+    if phrases := [each for each in map(phrase_words, pieces[1::2]) if each]:
         beside = len(analyser.words(unquoted))
         query.has_unquoted_words = beside > 0
         query.quotes_ignored = beside > _MOST_WORDS_BESIDE_PHRASES
         if not query.quotes_ignored:
             query.phrases = phrases
             quoted = " ".join(pieces[1::2])
-            query.keywords |= {term: counts.idf(term) for term in analyser.terms(quoted)}
-            query.phrase_terms = analyser.terms(" ".join(_ORDINARY_WORD.findall(quoted)))
+            quoted_terms = analyser.terms(quoted)
+            query.keywords |= {term: counts.idf(term) for term in quoted_terms}
+            # A number may be a part of a longer one, whose terms are others.
+            plain = (each for each in _BETWEEN_WORDS.split(quoted) if not re.search(r"\d", each))
+            groups = [*filter(None, map(analyser.terms, plain))]
+            query.phrase_terms = groups or [quoted_terms]
     return query
 
 

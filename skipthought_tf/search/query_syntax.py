@@ -5,6 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 import regex
@@ -29,21 +30,23 @@ _NUMBER = re.compile(
 _PUNCTUATION = "\"'“”‘’()[]<>{},.;:!?"
 
 
-def phrase_pattern(phrase: str) -> str | None:
-    """Return a regex, for RE2 and the `regex` module, of a phrase's words in their order.
+def phrase_words(phrase: str) -> list[str]:
+    """Return what must stand in a text, in this order, for it to have a phrase."""
+    return _PHRASE_WORD.findall(unicodedata.normalize("NFC", phrase))
 
-    Case, accents and whatever stands between the words make no difference. Its first group is the
-    phrase. It is None if the phrase has no word.
+
+def phrase_pattern(words: Sequence[str]) -> str:
+    """Return an RE2 pattern of a phrase's words.
+
+    Case, accents and whatever stands between the words make no difference.
     """
-    if not (words := _PHRASE_WORD.findall(unicodedata.normalize("NFC", phrase))):
-        return None
     pattern = _with_any_accents(words[0])
     for before, word in itertools.pairwise(words):
         needs_gap = _SPACED_LETTER.match(before[-1]) and _SPACED_LETTER.match(word)
         pattern += _GAP + ("+" if needs_gap else "*") + _with_any_accents(word)
     start = f"(?:^|{_GAP})" if _SPACED_LETTER.match(words[0]) else ""
     end = f"(?:$|{_GAP})" if _SPACED_LETTER.match(words[-1][-1]) else ""
-    return f"(?i){start}({pattern}){end}"
+    return f"(?i){start}{pattern}{end}"
 
 
 def possible_ids(text: str) -> list[str]:

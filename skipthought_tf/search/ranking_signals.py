@@ -5,6 +5,7 @@ the updates that led to the index.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,7 @@ import numpy as np
 
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.signal_weights import Weights
-from skipthought_tf.search.table.character_ngrams import character_ngrams
-from skipthought_tf.search.table.inverted_index import idf
+from skipthought_tf.search.table.inverted_index import character_ngrams, idf
 from skipthought_tf.search.table.passage_table import PassageTable
 
 # How many of a report's nearest vectors are among its top candidates.
@@ -76,38 +76,38 @@ class Signals:
     @property
     def letters(self) -> np.ndarray:
         """The BM25 score of the query's character 4-grams."""
-        inverted, (tokens, owners) = self._inverted, self._tokens
-        hashes, counts = np.unique(character_ngrams(self._query.terms)[0], return_counts=True)
-        places, is_known = _looked_up(hashes, inverted.ngrams)
-        known = places[is_known]
-        weights = counts * (_K3 + 1) / (counts + _K3)
-        unknown_weight = weights[~is_known].sum() * idf(0, inverted.passages)
-        weights = weights[is_known] * inverted.ngram_idf[known]
+        inverted, numbers = self._inverted, self._inverted.ngram_numbers
+        counts = Counter(each for term in self._query.terms for each in character_ngrams(term))
+        saturated = {each: count * (_K3 + 1) / (count + _K3) for each, count in counts.items()}
+        shared = {numbers[each]: saturated.pop(each) for each in counts if each in numbers}
+        known = np.array([*shared], np.intp)
+        weights = inverted.ngram_idf[known] * [*shared.values()]
+        unknown_weight = sum(saturated.values()) * idf(0, inverted.passages) if saturated else 0
 
         # Few tokens have any of the n-grams, and only those are spelt out.
         has_any = np.zeros(len(inverted.frequencies), bool)
         has_any[inverted.terms_with.joined(known, inverted.terms_with.lengths(known))] = True
-        (found,) = has_any.take(tokens).nonzero()
-        lengths = inverted.ngrams_of.lengths(terms := tokens[found])
-        columns = np.zeros(len(inverted.ngrams), np.int16 if len(known) < 1 << 15 else np.int32)
+        (found,) = has_any.take(self._tokens).nonzero()
+        lengths = inverted.ngrams_of.lengths(terms := self._tokens[found])
+        columns = np.zeros(len(numbers), np.min_scalar_type(len(known)))
         columns[known] = np.arange(1, len(known) + 1)
         features = columns.take(inverted.ngrams_of.joined(terms, lengths))
-        return self._bm25(owners[found].repeat(lengths), features, weights, unknown_weight)
+        return self._bm25(self._owners(found).repeat(lengths), features, weights, unknown_weight)
 
     @property
     def pairs(self) -> np.ndarray:
         """The BM25 score of the query's word bigrams, all of which have an IDF of 1."""
-        (tokens, owners), numbers = self._tokens, self._inverted.numbers
+        tokens, numbers = self._tokens, self._inverted.numbers
         bigrams = set(itertools.pairwise(self._query.terms))
         known = sorted((numbers[a], numbers[b]) for a, b in bigrams if numbers.keys() >= {a, b})
-        firsts, seconds = np.array(known, np.int64).reshape(-1, 2).T
         is_first = np.zeros(len(numbers), bool)
-        is_first[firsts] = True
+        is_first[[first for first, _ in known]] = True
         (found,) = is_first.take(tokens[:-1]).nonzero()
-        keys = (tokens[found].astype(np.int64) << 32) + tokens[found + 1]
-        places, is_wanted = _looked_up(keys, (firsts << 32) + seconds)
-        features = (places + 1) * (is_wanted & (owners[found] == owners[found + 1]))
-        return self._bm25(owners[found], features, np.ones(len(known)), len(bigrams) - len(known))
+        keys = np.left_shift(tokens[found], 32, dtype=np.int64) + tokens[found + 1]
+        places, is_wanted = _looked_up(keys, np.array([(a << 32) + b for a, b in known], np.int64))
+        owners = self._owners(found)
+        features = (places + 1) * (is_wanted & (found + 1 < self._ends[owners]))
+        return self._bm25(owners, features, np.ones(len(known)), len(bigrams) - len(known))
 
     @property
     def alone(self) -> np.ndarray:
@@ -172,10 +172,22 @@ class Signals:
         return self._inverted.tokens.lengths(self.rows)
 
     @cached_property
-    def _tokens(self) -> tuple[np.ndarray, np.ndarray]:
-        """All candidates' terms, one candidate after another, and the candidate of each."""
-        owners = np.arange(len(self.rows)).repeat(self._lengths)
-        return self._inverted.tokens.joined(self.rows, self._lengths), owners
+    def _tokens(self) -> np.ndarray:
+        """All candidates' terms, one candidate after another."""
+        return self._inverted.tokens.joined(self.rows, self._lengths)
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return self._lengths.cumsum()
+
+    @cached_property
+    def _length_norms(self) -> np.ndarray:
+        norms = _K1 * (1 - _B) + _K1 * _B / self._inverted.mean_length * self._lengths
+        return norms.astype(np.float32)[:, np.newaxis]
+
+    def _owners(self, places: np.ndarray) -> np.ndarray:
+        """Return the candidate of each of some places among the tokens."""
+        return self._ends.searchsorted(places, "right")
 
     def _bm25(
         self, owners: np.ndarray, features: np.ndarray, weights: np.ndarray, unknown_weight: float
@@ -191,9 +203,8 @@ class Signals:
         """
         shape = len(self.rows), len(weights) + 1
         counts = np.bincount(owners * shape[1] + features, None, shape[0] * shape[1])
-        counts = counts.reshape(shape)[:, 1:]
-        norms = _K1 * (1 - _B) + _K1 * _B / self._inverted.mean_length * self._lengths
-        sums = np.vecdot(counts / (counts + norms[:, np.newaxis]), weights)
+        counts = counts.astype(np.float32).reshape(shape)
+        sums = (counts / (counts + self._length_norms))[:, 1:] @ weights
         return sums / (weights.sum() + unknown_weight or 1) ** 0.5
 
 

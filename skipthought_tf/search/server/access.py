@@ -1,6 +1,7 @@
 """Who may call the server: this machine's programs and pages, or whoever has the token."""
 
 import base64
+import functools
 import ipaddress
 import os
 import secrets
@@ -41,7 +42,7 @@ def is_loopback(host: str) -> bool:
 
 def check_host(request: Request) -> None:
     """Refuse a host name that is not this machine's own, which stops DNS rebinding."""
-    if not is_loopback(_host_name(request.headers.get("host", ""))):
+    if not _names_loopback(request.headers.get("host", "")):
         raise HTTPException(
             400,
             "The Host header must be localhost or a loopback address. To be reached by another "
@@ -117,9 +118,10 @@ def _opens_start_page(request: Request) -> bool:
     return is_navigation(request) and scope["path"] == "/" and not scope["query_string"]
 
 
-def _host_name(header: str) -> str:
+@functools.lru_cache(8)
+def _names_loopback(header: str) -> bool:
     with suppress(ValueError):
         parts = urlsplit(f"//{header}")
         if parts.netloc == header and parts.username is None:
-            return parts.hostname or ""
-    return ""
+            return is_loopback(parts.hostname or "")
+    return False

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.hits import QueryError, UnknownIdError
 from skipthought_tf.search.server.access import check_host, check_origin, check_token, is_navigation
+from skipthought_tf.search.server.limits import has_body
 from skipthought_tf.search.server.rendering import render
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # Erased text must not live on in a cache.
 }
+_RAW_HEADERS = dict(Headers(_HEADERS).raw)
 _WITHOUT_TOKEN = ("/healthz", "/static/")
 _SECONDS_TO_DISCARD = 5
 
@@ -44,7 +46,8 @@ class Guard:
         self._app, self._token, self._origins = app, token, origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, exchange = Request(scope), _Exchange(receive, send)
+        request = Request(scope)
+        exchange = _Exchange(receive, send, has_body(request))
         try:
             check_origin(request, self._origins)
             if self._token is None:
@@ -63,8 +66,9 @@ class Guard:
 class _Exchange:
     """Adds the headers to an answer, and keeps it open until the request has all arrived."""
 
-    def __init__(self, receive: Receive, send: Send) -> None:
-        self._receive, self._send, self._is_arriving = receive, send, True
+    def __init__(self, receive: Receive, send: Send, is_arriving: bool) -> None:
+        self._receive, self._send, self._is_arriving = receive, send, is_arriving
+        self._is_held_open = is_arriving
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -73,11 +77,14 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            MutableHeaders(scope=message).update(_HEADERS)
-        await self._send({**message, "more_body": True})
+            own = [pair for pair in message["headers"] if pair[0] not in _RAW_HEADERS]
+            message["headers"] = [*own, *_RAW_HEADERS.items()]
+        await self._send({**message, "more_body": True} if self._is_held_open else message)
 
     async def finish(self) -> None:
         """Read the rest of the request and close. Closing first would break the client's pipe."""
+        if not self._is_held_open:
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_DISCARD):
                 while self._is_arriving:

@@ -76,7 +76,7 @@ class WorkQueue:
             self._places += 1
 
     async def _body(self, request: Request) -> bytes:
-        if not {"content-length", "transfer-encoding"}.intersection(request.headers.keys()):
+        if not has_body(request):
             return b""
         too_large = HTTPException(413, f"A request's body may hold {MAX_BODY_BYTES:,} bytes.")
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -97,6 +97,13 @@ class WorkQueue:
         finally:
             self._arriving_bytes -= len(body)
         return bytes(body)
+
+
+def has_body(request: Request) -> bool:
+    """Return whether a request's head announces a body."""
+    return any(
+        name in (b"content-length", b"transfer-encoding") for name, _ in request.scope["headers"]
+    )
 
 
 def _busy(reason: str) -> HTTPException:

@@ -4,6 +4,7 @@ They share the index's files, which each maps into memory. All other state stays
 """
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import pickle
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.index import Index, open_index
@@ -22,7 +24,7 @@ from skipthought_tf.search.server.guard import as_http_error
 from skipthought_tf.search.server.limits import WorkQueue
 
 _SIZE_BYTES = 8
-_READ_BYTES = 1 << 17
+_BUFFER_BYTES = 1 << 20
 _READY = b"!"
 
 
@@ -58,7 +60,7 @@ class Workers:
             failure, answer = await worker.call((work, arguments))
         except BaseException as error:
             worker = self._replacement(worker)
-            if isinstance(error, OSError):
+            if isinstance(error, OSError | EOFError):
                 raise SkipThoughtError("A worker process ended during a search.") from error
             raise
         finally:
@@ -75,35 +77,30 @@ class Workers:
 class _Worker:
     def __init__(self, model: Path, index: Path) -> None:
         self._socket, theirs = socket.socketpair()
-        context, self._is_ready = multiprocessing.get_context("spawn"), False
+        context = multiprocessing.get_context("spawn")
         self._process = context.Process(target=_work, args=(theirs, model, index), daemon=True)
         with theirs:
             self._process.start()
-        self._socket.setblocking(False)
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        return not self._streams[0].at_eof() if self._streams else self._process.is_alive()
 
     def wait_until_ready(self) -> None:
-        self._socket.setblocking(True)
-        self._is_ready = bool(self._socket.recv(len(_READY)))
-        self._socket.setblocking(False)
-        if not self._is_ready:
+        if not self._socket.recv(len(_READY), socket.MSG_PEEK):
             raise SkipThoughtError("A worker process ended as it started.")
 
     async def call(self, request: Any) -> Any:
-        loop = asyncio.get_running_loop()
-        self._is_ready = self._is_ready or bool(await loop.sock_recv(self._socket, len(_READY)))
-        await loop.sock_sendall(self._socket, _framed(request))
-        received = bytearray()
-        while len(received) < _SIZE_BYTES + int.from_bytes(received[:_SIZE_BYTES]):
-            if not (more := await loop.sock_recv(self._socket, _READ_BYTES)):
-                raise ConnectionResetError
-            received += more
-        return pickle.loads(received[_SIZE_BYTES:])
+        if self._streams is None:
+            self._streams = await asyncio.open_connection(sock=self._socket, limit=_BUFFER_BYTES)
+            await self._streams[0].readexactly(len(_READY))
+        answers, requests = self._streams
+        requests.write(_framed(request))
+        size = int.from_bytes(await answers.readexactly(_SIZE_BYTES))
+        return pickle.loads(await answers.readexactly(size))
 
     def end(self) -> None:
-        self._socket.close()
+        (self._streams[1] if self._streams else self._socket).close()
         self._process.kill()
         self._process.join()
 
@@ -117,7 +114,8 @@ def _work(connection: socket.socket, model: Path, path: Path) -> None:
     index: Index[Any] | None = None
     with suppress(SkipThoughtError):  # It may be readable again by the next search.
         index = warmed(open_index(model, path))
-    connection.setblocking(True)
+    threadpool_limits(1)  # The other cores have workers of their own.
+    gc.freeze()  # A full collection would otherwise go through all that was just read.
     with connection, connection.makefile("rb") as requests, suppress(ConnectionError):
         connection.sendall(_READY)
         while size := requests.read(_SIZE_BYTES):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _SAMPLING_STEP = 16
+_LONG_LIST = 32  # From this mean length, copying list by list is faster than value by value.
 
 
 class Lists(NamedTuple):
@@ -23,7 +24,11 @@ class Lists(NamedTuple):
 
     def joined(self, numbers: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Return the first `lengths` values of each of some lists, one list after another."""
-        return self.values.take(ranges(self.starts[numbers], lengths))
+        starts, values = self.starts[numbers], self.values
+        if lengths.sum() < _LONG_LIST * len(lengths) + 1:
+            return values.take(ranges(starts, lengths))
+        spans = map(slice, starts.tolist(), (starts + lengths).tolist())
+        return np.concatenate([*map(values.__getitem__, spans)])
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skipthought_tf.search.table.arrays import Lists, starts_of
-from skipthought_tf.search.table.character_ngrams import character_ngrams
 
 _K1, _B = 1.2, 0.75  # BM25's saturation of term frequency, and its length normalisation.
 
@@ -46,8 +45,7 @@ class InvertedIndex:
         headline_lengths: How many of each passage's first terms are its document's first line.
         headline_weights: The summed IDF of each headline's distinct terms.
         postings: Each term's passages, in ascending order.
-        ngrams: The sorted hashes of the terms' character n-grams, whose places are their numbers.
-        ngram_idf: The IDF of each of those.
+        ngram_idf: The IDF of each of the terms' character n-grams.
         ngrams_of: Each term's n-grams.
         terms_with: Each n-gram's terms.
     """
@@ -60,7 +58,7 @@ class InvertedIndex:
         self.tokens, self.postings = lists("tokens"), lists("postings")
         self.headline_lengths = arrays["headline_lengths"]
         self.headline_weights = arrays["headline_weights"]
-        self.ngrams, self.ngram_idf = arrays["ngrams"], arrays["ngram_idf"]
+        self._ngrams, self.ngram_idf = arrays["ngrams"], arrays["ngram_idf"]
         self.ngrams_of, self.terms_with = lists("ngrams_of"), lists("terms_with")
         self.passages = len(self.headline_lengths)
         self.mean_length = _mean_length(self.tokens)
@@ -73,7 +71,12 @@ class InvertedIndex:
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each term's number."""
-        return dict(zip(self.terms, range(len(self.terms)), strict=True))
+        return dict(zip(self.terms, itertools.count()))
+
+    @cached_property
+    def ngram_numbers(self) -> dict[str, int]:
+        """Each character n-gram's number."""
+        return dict(zip(self._ngrams.to_pylist(), itertools.count()))
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -84,6 +87,13 @@ class InvertedIndex:
         """Return the passages that hold a term, in ascending order."""
         number = self.numbers.get(term)
         return self.postings.values[slice(0) if number is None else self.postings.span(number)]
+
+    def holding_any(self, terms: Iterable[str]) -> np.ndarray:
+        """Return whether each passage holds one of some terms."""
+        holds = np.zeros(self.passages, bool)
+        for term in terms:
+            holds[self.rows_with(term)] = True
+        return holds
 
     def terms_in(self, row: int) -> list[str]:
         """Return a passage's terms, in reading order."""
@@ -116,6 +126,18 @@ class InvertedIndex:
         lengths = np.diff(self.tokens.starts)
         tokens = self.tokens.values[is_kept.repeat(lengths)]
         return TermLists(self._terms, tokens, lengths[is_kept], self.headline_lengths[is_kept])
+
+
+def character_ngrams(term: str) -> list[str]:
+    """Return a term's 4-grams, which match its other forms and the compounds that contain it.
+
+    >>> character_ngrams("cats")
+    [' cat', 'cats', 'ats ']
+    """
+    # A word is indexed both with and without its accents. The accented term's n-grams are marked,
+    # or those that the two share would count twice.
+    spaced, mark = f" {term} ", "" if term.isascii() else "'"
+    return [spaced[at : at + 4] + mark for at in range(len(term) - 1 or 1)]
 
 
 def idf(frequency: Any, passages: int) -> Any:
@@ -157,9 +179,10 @@ def inverted_arrays(parts: Sequence[TermLists]) -> dict[str, Any]:
 
 
 def _ngram_arrays(terms: list[str], frequencies: np.ndarray, passages: int) -> dict[str, Any]:
-    hashes, owners = character_ngrams(terms)
-    known, numbers = np.unique(hashes, return_inverse=True)
-    ngrams_of = Lists(numbers.astype(np.int32), starts_of(np.bincount(owners, None, len(terms))))
+    lists = pa.array(map(character_ngrams, terms), pa.list_(pa.large_string()), size=len(terms))
+    found, owners = lists.flatten().dictionary_encode(), lists.value_parent_indices().to_numpy()
+    known, numbers = found.dictionary, found.indices.to_numpy()
+    ngrams_of = Lists(numbers, lists.offsets.to_numpy())
     # The terms that contain an n-gram are taken to fall on the passages independently.
     expected = np.bincount(numbers, frequencies[owners], len(known)) / max(passages, 1)
     return {

@@ -119,7 +119,7 @@ class PassageTable:
         (firsts,) = (self.field("passage").to_numpy() == 0).nonzero()
         return np.append(firsts, len(self._rows)).astype(np.int32)
 
-    @property
+    @cached_property
     def first_rows(self) -> np.ndarray:
         """Each document's first row."""
         return self.document_starts[:-1]
@@ -175,13 +175,12 @@ class PassageTable:
     def with_patterns(self, patterns: Iterable[str], rows: np.ndarray) -> np.ndarray:
         """Return whether each row is one of these sorted ones, and its text matches every regex."""
         texts, mask = self.field("text"), np.zeros(len(self._rows), bool)
-        if 0 < len(rows) < len(texts):  # Taking from all chunks at once would first copy them all.
+        if len(rows):  # Taking from all chunks at once would first copy them all.
             starts = starts_of(np.array([len(chunk) for chunk in texts.chunks]))
             parts = zip(
                 texts.chunks, starts, np.split(rows, rows.searchsorted(starts[1:])), strict=False
             )
             texts = pa.concat_arrays([chunk.take(own - at) for chunk, at, own in parts if len(own)])
-        if len(rows):
             mask[rows] = all_of(np.asarray(pc.match_substring_regex(texts, p)) for p in patterns)
         return mask
 
