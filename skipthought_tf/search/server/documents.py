@@ -37,7 +37,7 @@ def match_in(index: Index[Any], state: PageState) -> Match:
         return Match(excerpt=state.sentence, is_sentence=True)
     if state.like or state.q.strip():
         only = state.changed(where=(f"id=={state.doc}",), sort="", offset=0, top=1)
-        for hit in only.hits(index, state.view == "report"):
+        for hit in only.hits_for([only.q], index, state.view == "report")[0]:
             if isinstance(hit, DocumentHit):
                 return Match(hit.matched, hit.excerpt, hit.text)
     return Match()

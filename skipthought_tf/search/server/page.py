@@ -61,11 +61,12 @@ class SearchPage:
             return "duplicates", {"groups": groups, "has_more": has_more}
         if state.like or state.q.strip():
             source = index.get(state.like) if state.like else None
-            return "hits", {"hits": state.hits(index, state.view == "report"), "source": source}
+            (hits,) = state.hits_for([state.q], index, state.view == "report")
+            return "hits", {"hits": hits, "source": source}
         if state.view == "report" or not isinstance(index, DocumentIndex):
             return "start", {"hits": []}
         if state.sort:
-            return "start", {"hits": state.hits(index, is_report=False)}
+            return "start", {"hits": state.hits_for([state.q], index, is_report=False)[0]}
         return "start", {"hits": index.newest(state.top, offset=state.offset, where=state.where)}
 
     def _documents(self, state: PageState) -> dict[str, Any]:

@@ -112,17 +112,17 @@ class Search(Paged, Queried, frozen=True):
         description="A column to list the matches by, such as created, or -created to descend.",
     )
 
-    def hits(self, index: Index[Any], is_report: bool) -> Hits[Any]:
-        """Run the search, and return its hits."""
-        if self.like and self.q.strip():
+    def hits_for(self, queries: list[str], index: Index[Any], is_report: bool) -> list[Hits[Any]]:
+        """Run this search with each of some queries as its `q`, and return their hits."""
+        if self.like and any(map(str.strip, queries)):
             raise QueryError("Give q or like, and not both.")
         if self.like and self.sort:
             raise QueryError("The neighbours of a document cannot be sorted. Leave out sort.")
         shared: dict[str, Any] = {"top": self.top, "offset": self.offset, "where": self.where}
         if self.like:
-            return index.like(self.like, **shared)
+            return [index.like(self.like, **shared)] * len(queries)
         sort = self.sort or None
-        return index.search(self.q, sort=sort, correct=self.correct, report=is_report, **shared)[0]
+        return index.search(queries, sort=sort, correct=self.correct, report=is_report, **shared)
 
 
 class SearchParameters(Search, frozen=True):

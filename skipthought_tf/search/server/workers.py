@@ -10,19 +10,18 @@ import multiprocessing
 import pickle
 import signal
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.search.index import Index, open_index
-from skipthought_tf.search.server.guard import as_http_error
+from skipthought_tf.search.server.answers import Answer, Call, answers, failure
 from skipthought_tf.search.server.limits import WorkQueue
 
+_BATCH = 8
 _SIZE_BYTES = 8
 _BUFFER_BYTES = 1 << 20
 _READY = b"!"
@@ -31,47 +30,53 @@ _READY = b"!"
 class Workers:
     """Processes that each have the index open. One that dies is replaced.
 
-    An executor would do the same, with threads and queues that cost a third of a search.
+    A free worker takes all the calls that are waiting, so batches grow with the load and no call
+    waits for one to fill. An executor cannot do that.
 
     Args:
         model: The folder of the model's version.
         index: The index's folder.
 
     Attributes:
-        queue: It gives as many turns as there are workers.
+        queue: It gives as many turns as the workers can take calls.
     """
 
     def __init__(self, count: int, model: Path, index: Path) -> None:
-        self.queue = WorkQueue(count)
+        self.queue = WorkQueue(count * _BATCH)
         self._paths = model.resolve(), index.resolve()
         self._idle = [_Worker(*self._paths) for _ in range(count)]
+        self._waiting: list[tuple[Call, asyncio.Future[Answer]]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
 
     def wait_until_ready(self) -> None:
         """Return when every worker has read its model, so that no search has to wait for that."""
         for worker in self._idle:
             worker.wait_until_ready()
 
-    async def call(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Return `work(index, *arguments)`. The caller must have a turn in `queue`."""
-        worker = self._idle.pop()
-        try:
-            if not worker.is_alive():
-                worker = self._replacement(worker)
-            failure, answer = await worker.call((work, arguments))
-        except BaseException as error:
-            worker = self._replacement(worker)
-            if isinstance(error, OSError | EOFError):
-                raise SkipThoughtError("A worker process ended during a search.") from error
-            raise
-        finally:
-            self._idle.append(worker)
-        if failure:
-            raise HTTPException(*failure)
-        return answer
+    def answer(self, call: Call) -> asyncio.Future[Answer]:
+        """Return the future answer to a call."""
+        self._waiting.append((call, future := asyncio.get_running_loop().create_future()))
+        if self._idle:
+            self._tasks.add(task := asyncio.create_task(self._keep_busy(self._idle.pop())))
+            task.add_done_callback(self._tasks.discard)
+        return future
 
-    def _replacement(self, worker: "_Worker") -> "_Worker":
-        worker.end()
-        return _Worker(*self._paths)
+    async def _keep_busy(self, worker: "_Worker") -> None:
+        while batch := self._waiting[:_BATCH]:
+            del self._waiting[:_BATCH]
+            try:
+                if not worker.is_alive():
+                    worker.end()
+                    worker = _Worker(*self._paths)
+                found = await worker.answers([call for call, _ in batch])
+            except (OSError, EOFError):
+                found = [
+                    failure(SkipThoughtError("A worker process ended during a search."))
+                ] * len(batch)
+            for (_, future), answer in zip(batch, found, strict=True):
+                if not future.cancelled():
+                    future.set_result(answer)
+        self._idle.append(worker)
 
 
 class _Worker:
@@ -84,20 +89,22 @@ class _Worker:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     def is_alive(self) -> bool:
-        return not self._streams[0].at_eof() if self._streams else self._process.is_alive()
+        if self._streams is None:
+            return self._process.is_alive()
+        return not (self._streams[0].at_eof() or self._streams[1].is_closing())
 
     def wait_until_ready(self) -> None:
         if not self._socket.recv(len(_READY), socket.MSG_PEEK):
             raise SkipThoughtError("A worker process ended as it started.")
 
-    async def call(self, request: Any) -> Any:
+    async def answers(self, calls: list[Call]) -> list[Answer]:
         if self._streams is None:
             self._streams = await asyncio.open_connection(sock=self._socket, limit=_BUFFER_BYTES)
             await self._streams[0].readexactly(len(_READY))
-        answers, requests = self._streams
-        requests.write(_framed(request))
-        size = int.from_bytes(await answers.readexactly(_SIZE_BYTES))
-        return pickle.loads(await answers.readexactly(size))
+        reader, writer = self._streams
+        writer.write(_framed(calls))
+        size = int.from_bytes(await reader.readexactly(_SIZE_BYTES))
+        return pickle.loads(await reader.readexactly(size))
 
     def end(self) -> None:
         (self._streams[1] if self._streams else self._socket).close()
@@ -106,7 +113,7 @@ class _Worker:
 
 
 def _work(connection: socket.socket, model: Path, path: Path) -> None:
-    """Answer until the server closes the connection, as it does even if it is killed."""
+    """Answer until the connection closes, as it does even if the server is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The server has given the warnings about opening, and a search's own go to its client.
     logging.basicConfig(handlers=[errors := logging.StreamHandler()], format="%(message)s")
@@ -119,14 +126,12 @@ def _work(connection: socket.socket, model: Path, path: Path) -> None:
     with connection, connection.makefile("rb") as requests, suppress(ConnectionError):
         connection.sendall(_READY)
         while size := requests.read(_SIZE_BYTES):
-            work, arguments = pickle.loads(requests.read(int.from_bytes(size)))
+            calls = pickle.loads(requests.read(int.from_bytes(size)))
             try:
-                index = open_index(model, path) if index is None else index
-                reply: tuple[Any, Any] = None, work(index, *arguments)
-            except Exception as error:
-                failure = as_http_error(error)
-                reply = (failure.status_code, failure.detail), None
-            connection.sendall(_framed(reply))
+                found = answers(index := open_index(model, path) if index is None else index, calls)
+            except SkipThoughtError as error:
+                found = [failure(error)] * len(calls)
+            connection.sendall(_framed(found))
 
 
 def warmed(index: Index[Any]) -> Index[Any]:
