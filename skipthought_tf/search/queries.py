@@ -1,6 +1,8 @@
 """Parsing a query, which is a few words with their typos, ids and phrases, or a whole report."""
 
+import itertools
 import math
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,7 +28,7 @@ _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
-_ONLY_PLAIN_WORDS = re.compile(r"(?:\b(?:[A-Za-z][a-z]*|[A-Z]+)\b[ ,.?!-]*+)*+")
+_BETWEEN_CHUNKS = re.compile(rf"[\s、。・]+|(?<={UNSPACED.pattern})[,.]+")
 _BETWEEN_WORDS = re.compile(r'[-\s!"$%&()*,./:;<=>?@\[\]]+')
 _MOST_LOG_LINES, _FIRST_LOG_LINES = 10, 3
 
@@ -210,27 +212,40 @@ def query_words(text: str, terms: Sequence[str], analyser: Analyser) -> list[Que
 
     An identifier is one word, and so is a pair of Chinese characters.
     """
-    spans = [] if _ONLY_PLAIN_WORDS.fullmatch(text) else analyser.spans(text)
-    # Spans are slow, and plain words need none. An index of format 1 has other terms than they do.
-    if {span.term for span in spans} != set(terms):
+    words: list[QueryWord] = []
+    for chunk in _BETWEEN_CHUNKS.split(analyser.visible(text)):
+        for is_unspaced, run in itertools.groupby(analyser.words(chunk), _is_unspaced):
+            tokens = list(run)
+            if is_unspaced:
+                words += [
+                    QueryWord((each,))
+                    for each in [*map(operator.add, tokens, tokens[1:])] or tokens
+                ]
+            else:
+                words += _whole_words(tokens, analyser.stems(tokens))
+    if not {word.terms[0] for word in words}.issubset(terms):  # Format 1 has other terms.
         return [QueryWord((term,)) for term in dict.fromkeys(terms)]
-    by_place: dict[tuple[int, int], str] = {}
-    for term, start, end in spans:
-        is_across_gap = UNSPACED.match(term) and re.search(r"[\s、。,.・]", text[start:end])
-        if not is_across_gap:
-            by_place.setdefault((start, end), term)  # The first is the one without accents.
-    words = []
-    for (start, end), term in by_place.items():
-        others = [
-            (a, b, other)
-            for (a, b), other in by_place.items()
-            if a < end and start < b and (a, b) != (start, end)
-        ]
-        if not any(a <= start and end <= b for a, b, _ in others):
-            parts = tuple(other for a, b, other in others if start <= a and b <= end)
-            is_identifier = parts[1:] and not (UNSPACED.match(term) or "." in term)
-            words.append(QueryWord((term,), parts if is_identifier else ()))
     return list(dict.fromkeys(words))
+
+
+def _is_unspaced(token: str) -> bool:
+    return bool(UNSPACED.match(token))
+
+
+def _whole_words(tokens: list[str], stems: list[str]) -> list[QueryWord]:
+    """Return the words of some tokens, in which an identifier or a version follows its parts."""
+    words, end = [], len(tokens)
+    while end:
+        whole, start, end = tokens[end - 1], end - 1, end - 1
+        while start and len("".join(tokens[start:end])) < len(whole):
+            start -= 1
+        is_identifier = end - start > 1 and "".join(tokens[start:end]) == whole
+        words.append(QueryWord((stems[end],), tuple(stems[start:end]) if is_identifier else ()))
+        if is_identifier:
+            end = start
+        elif end and "." in tokens[end - 1] and whole.startswith(f"{tokens[end - 1]}."):
+            end -= 1
+    return words[::-1]
 
 
 def _compounds(word: str, words_in_query: int, speller: Speller) -> list[str]:

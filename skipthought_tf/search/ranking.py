@@ -194,6 +194,8 @@ class Ranker:
         """Return the positions of the hits among some rows, best first."""
         order = np.lexsort((self.table.id_ranks[rows], -scores.round(5)))
         order = order[is_kept[order]]
+        if not self.by_document or self.table.count() == self.table.count_passages():
+            return order
         return order[np.sort(np.unique(self._units(rows[order]), return_index=True)[1])]
 
     def _units(self, rows: np.ndarray) -> np.ndarray:

@@ -103,7 +103,7 @@ class Signals:
         is_first = np.zeros(len(numbers), bool)
         is_first[[first for first, _ in known]] = True
         (found,) = is_first.take(tokens[:-1]).nonzero()
-        keys = np.left_shift(tokens[found], 32, dtype=np.int64) + tokens[found + 1]
+        keys = (tokens[found] << 32) + tokens[found + 1]
         places, is_wanted = _looked_up(keys, np.array([(a << 32) + b for a, b in known], np.int64))
         owners = self._owners(found)
         features = (places + 1) * (is_wanted & (found + 1 < self._ends[owners]))
@@ -174,7 +174,7 @@ class Signals:
     @cached_property
     def _tokens(self) -> np.ndarray:
         """All candidates' terms, one candidate after another."""
-        return self._inverted.tokens.joined(self.rows, self._lengths)
+        return self._inverted.tokens.joined(self.rows, self._lengths).astype(np.int64)
 
     @cached_property
     def _ends(self) -> np.ndarray:
@@ -204,7 +204,9 @@ class Signals:
         shape = len(self.rows), len(weights) + 1
         counts = np.bincount(owners * shape[1] + features, None, shape[0] * shape[1])
         counts = counts.astype(np.float32).reshape(shape)
-        sums = (counts / (counts + self._length_norms))[:, 1:] @ weights
+        sums = np.vecdot(
+            (counts / (counts + self._length_norms))[:, 1:], weights.astype(np.float32)
+        )
         return sums / (weights.sum() + unknown_weight or 1) ** 0.5
 
 

@@ -133,6 +133,9 @@ class Analyser:
             for term, first, last in itertools.chain(stems, self._further_terms(spelt))
         ]
 
+    def __hash__(self) -> int:
+        return hash(self.language)  # Caches look an analyser up often, and its rules are long.
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self.language)  # Without the compiled programs.
 
