@@ -12,12 +12,17 @@ import numpy as np
 from skipthought_tf.progress import progress_bar
 from skipthought_tf.runtime.cosine import unit_rows
 from skipthought_tf.runtime.neighbours import NOTHING
-from skipthought_tf.search.duplicate_probability import duplicate_probabilities
+from skipthought_tf.search.duplicate_probability import mean_idf, pair_features, report_features
 from skipthought_tf.search.hits import POSSIBLE
 from skipthought_tf.search.ivf import nearest_neighbours
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
-from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals, centred_cosines
+from skipthought_tf.search.ranking_signals import (
+    TOP_CANDIDATES,
+    Signals,
+    centred_cosines,
+    headline_overlaps,
+)
 from skipthought_tf.search.table.passage_table import PassageTable
 from skipthought_tf.search.table.vectors import Vectors, as_stored
 
@@ -117,29 +122,37 @@ class DuplicateFinder:
         self, first: np.ndarray, second: np.ndarray, cosines: np.ndarray, top: np.ndarray
     ) -> np.ndarray:
         """Return the geometric mean of each pair's two probabilities, with either as the query."""
-        table, centred = (
-            self._table,
-            self._centred_cosines(first, second, cosines, self._table.mean_vector),
-        )
+        table, count = self._table, len(self.rows)
+        centred = self._centred_cosines(first, second, cosines, table.mean_vector)
         queries, partners = np.concatenate([first, second]), np.concatenate([second, first])
-        order = np.argsort(queries)
-        by_query = np.split(order, np.searchsorted(queries[order], np.arange(1, len(top))))
         is_top = np.any([column[queries] == partners for column in top.T], axis=0)
         is_top &= self._digests[queries] != self._digests[partners]
-        rows, probabilities = self.rows[partners], np.zeros(len(queries))
-        documents = progress_bar(range(len(top)), desc="Ranking", unit=" documents", delay=2)
-        for document, own in zip(documents, by_query, strict=False):
-            if len(own):
-                query, pairs = self._as_query(document), own % len(first)
-                signals = Signals(table, query, rows[own], cosines[pairs], is_top[own])
-                signals.centred_cosine = centred[pairs]
-                probabilities[own] = duplicate_probabilities(query, signals, table.word_counts)
-        return np.sqrt(probabilities.reshape(2, -1).prod(axis=0))
+        # These signals are those of all pairs at once, each with its own query's date.
+        dated = ParsedQuery("", date=table.dates[self.rows[queries]])
+        signals = Signals(table, dated, self.rows[partners], np.tile(cosines, 2), is_top)
+        signals.centred_cosine, signals.headline = np.tile(centred, 2), np.zeros(len(queries))
 
-    def _as_query(self, document: int) -> ParsedQuery:
-        terms, row = self._terms(document), self.rows[document]
-        headline = terms[: self._table.inverted.headline_lengths[row]]
-        return ParsedQuery("", True, terms, headline=headline, date=self._table.dates[row])
+        order = np.lexsort((-signals.centred_cosine, queries))
+        by_query = np.split(order, queries[order].searchsorted(np.arange(1, count)))
+        idfs, top_cosines = np.zeros(count), np.full(top.shape, -np.inf)
+        documents = progress_bar(range(count), desc="Ranking", unit=" documents", delay=2)
+        for document, own in zip(documents, by_query, strict=False):
+            terms, tops = self._terms(document), signals.centred_cosine[own[is_top[own]]]
+            idfs[document], top_cosines[document, : len(tops)] = (
+                mean_idf(terms, table.word_counts),
+                tops,
+            )
+            headline = terms[: table.inverted.headline_lengths[self.rows[document]]]
+            signals.headline[own] = headline_overlaps(
+                table, headline, signals.rows[own], is_top[own]
+            )
+
+        best_headlines = np.zeros(count)
+        np.maximum.at(best_headlines, queries[is_top], signals.headline[is_top])
+        reports = report_features(idfs, top_cosines, best_headlines)
+        of_pairs = {name: values[queries] for name, values in reports.items()}
+        probabilities = pair_features(of_pairs, signals, table.word_counts).probabilities()
+        return np.sqrt(probabilities.reshape(2, -1).prod(axis=0))
 
     def _terms(self, document: int) -> list[str]:
         table, first = self._table, self.rows[document]

@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ class ParsedQuery:
     with_phrases: np.ndarray | None = None
     named: list[int] = field(default_factory=list)
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
-    date: float = math.inf
+    date: Any = math.inf
     may_be_question: bool = False
     own_rows: frozenset[int] = frozenset()
     bare_text: str = ""

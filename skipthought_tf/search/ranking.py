@@ -12,7 +12,7 @@ import numpy as np
 
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 from skipthought_tf.search.candidates import DEPTH, Candidates, Retriever
-from skipthought_tf.search.duplicate_probability import duplicate_probabilities
+from skipthought_tf.search.duplicate_probability import features
 from skipthought_tf.search.matches import Matches, SortKey
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.signal_weights import Weights, base_share, weights_of
@@ -165,7 +165,7 @@ class Ranker:
             ]
         fields = [rows, scores]
         if query.is_report and self.by_document:
-            probabilities = duplicate_probabilities(query, signals, self.table.word_counts)
+            probabilities = features(query, signals, self.table.word_counts).probabilities()
             fields.append(np.where(is_copy, 1, probabilities))
         return list(map(ScoredRow, *(each[order].tolist() for each in fields)))
 

@@ -121,25 +121,8 @@ class Signals:
 
     @cached_property
     def headline(self) -> np.ndarray:
-        """The overlap of each first line with the query's, as a Tversky index weighted by IDF.
-
-        A strong overlap that many top candidates have, as with a form's title, counts for little.
-        """
-        inverted, weight_of = self._inverted, self._table.word_counts.idf
-        own = sorted(set(self._query.headline))
-        if not (known := [term for term in own if term in inverted.numbers]):
-            return np.zeros(len(self.rows))
-        lengths = inverted.headline_lengths[self.rows]
-        numbers = np.array([inverted.numbers[term] for term in known], np.int32)
-        places, is_shared = _looked_up(inverted.tokens.joined(self.rows, lengths), numbers)
-        shared = np.zeros((len(self.rows), len(known)))
-        shared[np.arange(len(self.rows)).repeat(lengths)[is_shared], places[is_shared]] = 1
-        sizes = 0.75 * sum(map(weight_of, own)) + 0.25 * inverted.headline_weights[self.rows]
-        overlaps = np.vecdot(shared, [*map(weight_of, known)]) / sizes
-        if len(strong := (overlaps >= _STRONG_OVERLAP).nonzero()[0]):
-            alike = (shared[strong, np.newaxis] <= shared[self.is_top]).all(axis=2).sum(axis=1)
-            overlaps[strong] *= _MOST_WITH_HEADLINE / np.maximum(alike, _MOST_WITH_HEADLINE)
-        return overlaps
+        """The overlap of each first line with the query's."""
+        return headline_overlaps(self._table, self._query.headline, self.rows, self.is_top)
 
     @property
     def crowding(self) -> np.ndarray:
@@ -208,6 +191,30 @@ class Signals:
             (counts / (counts + self._length_norms))[:, 1:], weights.astype(np.float32)
         )
         return sums / (weights.sum() + unknown_weight or 1) ** 0.5
+
+
+def headline_overlaps(
+    table: PassageTable, headline: Iterable[str], rows: np.ndarray, is_top: np.ndarray
+) -> np.ndarray:
+    """Return each row's first line's overlap with a query's, as a Tversky index weighted by IDF.
+
+    A strong overlap that many top candidates have, as with a form's title, counts for little.
+    """
+    inverted, weight_of = table.inverted, table.word_counts.idf
+    own = sorted(set(headline))
+    if not (known := [term for term in own if term in inverted.numbers]):
+        return np.zeros(len(rows))
+    lengths = inverted.headline_lengths[rows]
+    numbers = np.array([inverted.numbers[term] for term in known], np.int32)
+    places, is_shared = _looked_up(inverted.tokens.joined(rows, lengths), numbers)
+    shared = np.zeros((len(rows), len(known)))
+    shared[np.arange(len(rows)).repeat(lengths)[is_shared], places[is_shared]] = 1
+    sizes = 0.75 * sum(map(weight_of, own)) + 0.25 * inverted.headline_weights[rows]
+    overlaps = np.vecdot(shared, [*map(weight_of, known)]) / sizes
+    if len(strong := (overlaps >= _STRONG_OVERLAP).nonzero()[0]):
+        alike = (shared[strong, np.newaxis] <= shared[is_top]).all(axis=2).sum(axis=1)
+        overlaps[strong] *= _MOST_WITH_HEADLINE / np.maximum(alike, _MOST_WITH_HEADLINE)
+    return overlaps
 
 
 def centred_cosines(cosines: np.ndarray, first: Any, second: Any, mean: np.ndarray) -> np.ndarray:
