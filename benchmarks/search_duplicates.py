@@ -10,6 +10,7 @@ inputs. `groups` also groups TF-IDF's vectors, by the same procedure.
 
 import argparse
 import itertools
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -166,11 +167,13 @@ def bands(arguments: argparse.Namespace) -> None:
 
 def tfidf_groups(texts: list[str]) -> dict[float, list[list[int]]]:
     """Return the groups at each threshold, with each document linked to its nearest earlier one."""
+    began = time.process_time()
     words = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
     vectors, links = words.fit_transform(Analyser().terms_of(texts)), []
     for start in range(0, len(texts), BLOCK):
         cosines = np.tril((vectors[start : start + BLOCK] @ vectors.T).toarray(), start - 1)
         links += [(row.max(), n, row.argmax()) for n, row in enumerate(cosines, start)]
+    print(f"TF-IDF's nearest neighbours: {time.process_time() - began:.1f} s of CPU time")
     found = {}
     for least in THRESHOLDS:
         kept = (Link(c, c, a, b, least) for c, a, b in links if c >= least)
@@ -183,8 +186,10 @@ def compare_groups(arguments: argparse.Namespace) -> None:
     collection, links = read_tracker(arguments)
     texts = list(collection.documents)
     with indexed(collection, skipthought_tf.load(arguments.model)) as index:
+        start = time.process_time()
         finder = index.index._folder.read(lambda state: DuplicateFinder(state.table))
         pairs = finder.pairs()
+        print(f"Finding and scoring the pairs: {time.process_time() - start:.1f} s of CPU time")
         found = {
             f"probability {least or 'unset'}": [
                 [index.order[member.row] for member in group]

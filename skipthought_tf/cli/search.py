@@ -206,7 +206,8 @@ def _check_flags(given: set[str]) -> None:
 
 
 def _built(arguments: argparse.Namespace, report: _Report) -> "Index[Any]":
-    from skipthought_tf.search.index import DocumentIndex, SearchIndex, Synced
+    from skipthought_tf.search.index import DocumentIndex, SearchIndex
+    from skipthought_tf.search.stored_index import Synced
 
     index = (DocumentIndex if arguments.documents or arguments.sync else SearchIndex).build(
         arguments.model,

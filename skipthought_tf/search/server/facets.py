@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from skipthought_tf.search.columns import is_blank
-from skipthought_tf.search.index import ColumnSummary, Index
+from skipthought_tf.search.index import Index
 from skipthought_tf.search.server.limits import MAX_COUNTED_COLUMNS
 from skipthought_tf.search.server.state import PageState
+from skipthought_tf.search.stored_index import ColumnSummary
 
 # A field in which one types is named by this and the start of its condition, as `where:due>=`.
 FIELD = "where:"
