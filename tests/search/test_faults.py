@@ -90,7 +90,8 @@ def test_a_writer_that_is_really_killed_frees_the_index(index):
 
 
 @pytest.mark.parametrize("action", ACTIONS)
-def test_a_full_disk_leaves_the_old_state(action, index):
+def test_a_full_disk_leaves_the_old_state(action, index, monkeypatch):
+    monkeypatch.setattr(table_update, "_FEW_ROWS", 256)  # So that it has short codes too.
     index.add([{"id": f"n{n}", "body": text} for n, text in enumerate(random_texts(300))])
     index.sync = lambda rows, sync=index.sync: sync(rows, force=True)
     before = index.ids(), index.search("printer")
@@ -105,11 +106,12 @@ def test_a_full_disk_leaves_the_old_state(action, index):
     ACTIONS[action](index)
 
 
-def test_an_update_that_fails_at_its_end_leaves_no_column_and_no_text(index, monkeypatch):
+@pytest.mark.parametrize(("owner", "name"), STEPS[1:])
+def test_an_update_that_fails_late_leaves_no_column_and_no_text(owner, name, index, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(storage, "write_manifest", full)
+    monkeypatch.setattr(owner, name, full)
     with pytest.raises(SkipThoughtError, match="No space left"):
         index.add(LATER)
     with pytest.raises(SkipThoughtError, match="no column 'team'"):

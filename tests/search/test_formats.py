@@ -1,4 +1,6 @@
+import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,13 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @pytest.fixture
 def copy(tmp_path):
-    return lambda name: shutil.copytree(FIXTURES / name, tmp_path / name)
+    def copy(name):
+        if not (FIXTURES / name).exists():
+            shutil.unpack_archive(FIXTURES / f"{name}.tar.xz", tmp_path, filter="data")
+            return tmp_path / name
+        return shutil.copytree(FIXTURES / name, tmp_path / name)
+
+    return copy
 
 
 def test_documents_of_format_1_open_unchanged_and_take_updates(copy):
@@ -78,3 +86,40 @@ def test_format_2_opens_and_takes_updates(copy):
     same = {"id": "b", "title": "Hark", "body": "Listen!", **columns}
     assert index.sync([same, same | {"id": "c", "created": "01/03/2024"}]) == (1, 0, 0, 1, 1)
     assert ids(index.search("listen", where="created=2024-03-01")[0]) == ["c"]
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_sentences_of_later_formats_open_and_take_updates(version, copy, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(write(tmp_path / "scratch", {"mine": ""})))
+    index = SearchIndex(MODEL, copy(f"index-v{version}"))
+    for length in (4, 5):
+        (hits,) = index.search("Silent.", 9)
+        assert (len(index), hits[0]) == (length, ("Listen!", "a", pytest.approx(1)))
+        assert index.search("34", mode="keywords")[0][0].text == "12 34."
+        assert ids(index.search("owl", where=["shelf>2", "team=ops"])[0]) == ["c"]
+        assert [path.name for path in (tmp_path / "scratch").iterdir()] == ["mine"]
+        index.add([{"id": "new", "text": "Buzz."}])
+    assert json.loads((index.path / "manifest.json").read_text())["format_version"] == 4
+    assert not list(index.path.rglob("*.lance"))
+
+
+@pytest.mark.parametrize("name", ["document-index-v2", "document-index-v3"])
+def test_a_copy_of_an_earlier_index_is_a_whole_one_of_the_current_format(name, copy, tmp_path):
+    old = DocumentIndex(MODEL, copy(name))
+    old.copy_to(tmp_path / "new")
+    new = DocumentIndex(MODEL, tmp_path / "new")
+    assert (new.ids(), new.columns()) == (old.ids(), old.columns())
+    assert new.search("a bird") == old.search("a bird") != [[]]
+    assert not list(new.path.rglob("*.lance"))
+
+
+def test_documents_of_format_4_are_found_by_their_stored_codes(copy):
+    index = DocumentIndex(MODEL, copy("document-index-v4"))
+    for total in (1024, 1023):
+        assert ids(index.search("Tinsel inlets", 1, mode="vectors")[0]) == ["b"]
+        assert index.search("Ziuq ym xif", mode="vectors")[0][0].text == "Fix my quiz."
+        assert index.search("cats")[0].total == total
+        (hit,) = index.search('"bird sang"', where="created>2024-01")[0]
+        assert (hit.document_id, hit.matched) == ("a", ("bird", "sang"))
+        assert index.get("b").columns["labels"] == ["x", "y"]
+        index.remove(1 if total == 1024 else 5)

@@ -52,7 +52,8 @@ def create_app(
     served = ServedModel(encoder)
     if workers is None:  # TensorFlow would take a gigabyte in each, and frees the GIL anyway.
         workers = min(CORES, _MOST_WORKERS) if encoder.reads_documents and CORES > 1 else 0
-    pool = Workers(workers, encoder.path, index) if index and workers else None
+    folder = model if model.exists() else encoder.path  # A model from the Hub has a cached one.
+    pool = Workers(workers, folder, index) if index and workers else None
     app = FastAPI(
         title=f"skipthought: {served.name}",
         version=__version__,

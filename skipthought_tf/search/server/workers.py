@@ -34,7 +34,7 @@ class Workers:
     waits for one to fill. An executor cannot do that.
 
     Args:
-        model: The folder of the model's version.
+        model: The model's folder, or one version's.
         index: The index's folder.
 
     Attributes:
