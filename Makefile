@@ -47,7 +47,7 @@ reference: $(VENV)/.installed-dev
 
 benchmark: $(VENV)/.installed
 	$(INSTALL) --editable '.[benchmark]'
-	$(BIN)/python benchmarks/run.py $(BOOKS)
+	$(BIN)/python benchmarks/run.py $(BOOKS) $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -112,35 +112,14 @@ def streamed_text(corpus_path: str, preset: str, rounds: str = "10") -> dict[str
 
 def stock_keras(batches_path: str) -> dict[str, float]:
     """Time bi-T-skip from stock parts: padded batches, `layers.GRU`, a dense softmax and Adam."""
-    import keras
-    from keras import layers, ops
+    from stock_model import stock_batch, stock_skip_thought
 
-    ids, previous = (keras.Input((LENGTH,), dtype="int32") for _ in range(2))
-    embedding = layers.Embedding(WORDS, EMBEDDING)
-    mask = ops.not_equal(ids, 0)
-    gru = layers.Bidirectional(layers.GRU(ENCODER_UNITS, return_sequences=True))
-    states = gru(embedding(ids), mask=mask)
-    kept = ops.expand_dims(ops.cast(mask, "float32"), -1)
-    average = ops.sum(states * kept, axis=1) / ops.sum(kept, axis=1)
-    vectors = ops.concatenate([average, ops.max(states + 2 * (kept - 1), axis=1)], axis=1)
-
-    # Stock Keras has no conditional GRU; the same equations come from repeating the vector.
-    inputs = ops.concatenate([embedding(previous), layers.RepeatVector(LENGTH)(vectors)], axis=2)
-    logits = layers.Dense(WORDS)(layers.GRU(DECODER_UNITS, return_sequences=True)(inputs))
-    encoder, model = keras.Model(ids, vectors), keras.Model([ids, previous], logits)
-
+    encoder, model = stock_skip_thought(WORDS, EMBEDDING, ENCODER_UNITS, DECODER_UNITS, LENGTH)
     data = np.load(batches_path)
-    ids, targets = data["ids"], data["targets"]
-    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    model.compile(keras.optimizers.Adam(clipvalue=1.0), loss)
-
-    def train(step: int) -> None:
-        previous = np.pad(targets[step][:, :-1], [(0, 0), (1, 0)])
-        model.train_on_batch([ids[step], previous], targets[step], (targets[step] > 0) * 1.0)
-
+    batches = list(map(stock_batch, data["ids"][:5], data["targets"]))
     return {
-        "train": rate(train, range(5), BATCH_SIZE),
-        "encode": rate(encoder.predict_on_batch, ids, BATCH_SIZE),
+        "train": rate(lambda batch: model.train_on_batch(*batch), batches, BATCH_SIZE),
+        "encode": rate(encoder.predict_on_batch, data["ids"], BATCH_SIZE),
     }
 
 

@@ -1,8 +1,9 @@
 """Measure this package's commands beside stock Keras, PyTorch and MiniLM, and print the tables.
 
-python benchmarks/run.py BOOKS
+python benchmarks/run.py BOOKS [DATA]
 
-BOOKS is a folder of at least 30 .txt files. Each measurement has a process of its own. Linux only.
+BOOKS is a folder of at least 30 .txt files. DATA holds the evaluation sets in SentEval's layout,
+which are otherwise downloaded. Each measurement has a process of its own. Linux only.
 """
 
 import json
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from contestants import DECODER_UNITS, WORDS
+from turns import HEADER
 
 from skipthought_tf import Corpus, preset
 from skipthought_tf.models.precision import has_bfloat16_instructions
@@ -115,7 +117,19 @@ def table(header: list[str], rows: list[list[str]]) -> None:
     print()
 
 
-def main(books: Path, work: Path) -> None:
+def beside_peers(corpus: Path, model: Path, data: str | None) -> None:
+    """Print the table of calls from a user's script, which has no allocator settings."""
+    print(f"\n{HEADER}", flush=True)
+    for script, *arguments in (
+        ("fit_speed.py", corpus),
+        ("generate_speed.py", model, corpus),
+        ("evaluate_speed.py", model, *(["--data", data] if data else [])),
+    ):
+        line = [sys.executable, Path(__file__).with_name(str(script)), *arguments]
+        subprocess.run(list(map(str, line)), check=True)
+
+
+def main(work: Path, books: Path, data: str | None = None) -> None:
     files = sorted(books.glob("*.txt"))
     corpora = [work / "tenth", work / "all"]
     preparing = [
@@ -226,8 +240,9 @@ def main(books: Path, work: Path) -> None:
     print(f"Full softmax: perplexity {goal.validation_perplexity:.0f} after {goal.seconds:.0f} s.")
     for row in sampled.dropna().itertuples():
         print(f"Sampled: perplexity {row.validation_perplexity:.0f} after {row.seconds:.0f} s.")
+    beside_peers(corpora[0], model, data)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(scratch))
+        main(Path(scratch), Path(sys.argv[1]), *sys.argv[2:3])
