@@ -1,6 +1,9 @@
 """Converts a base's transformer to ONNX, so that a search model runs without TensorFlow."""
 
+import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +21,9 @@ _OPSET = 17
 
 def write_onnx(encoder: TransformerEncoder, path: Path, int8: bool) -> None:
     """Write a model from one text's "ids" `[1, time]` to its "vectors" `[1, dimension]`."""
-    onnx = import_extra("onnx", "pretrained")
-    quantization = import_extra("onnxruntime.quantization", "pretrained")
-    with silenced():
+    with silenced(), _leaving_logging_unconfigured():
+        onnx = import_extra("onnx", "pretrained")
+        quantization = import_extra("onnxruntime.quantization", "pretrained")
         model = _converted(encoder)
         if not int8:
             onnx.save(model, path)
@@ -29,6 +32,16 @@ def write_onnx(encoder: TransformerEncoder, path: Path, int8: bool) -> None:
         quantization.quantize_dynamic(
             model, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True
         )
+
+
+@contextmanager
+def _leaving_logging_unconfigured() -> Iterator[None]:
+    """Keep the quantizer from giving the root logger a handler, as it does if there is none."""
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(placeholder)
 
 
 def _converted(encoder: TransformerEncoder) -> Any:

@@ -1,5 +1,6 @@
 """A base's transformer in ONNX."""
 
+import logging
 from collections import Counter
 
 import numpy as np
@@ -24,3 +25,9 @@ def test_onnx_runtime_fuses_each_normalisation_and_gelu_and_keeps_the_vectors(ti
     ops = Counter(node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node)
     assert ops["Gelu"] + ops["BiasGelu"] == DEPTH
     assert ops["LayerNormalization"] + ops["SkipLayerNormalization"] == 2 * DEPTH + 1
+
+
+def test_quantizing_leaves_the_programs_logging_as_it_was(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    write_onnx(Pretrained.find(tiny_bert).encoder(), tmp_path / "base.onnx", int8=True)
+    assert logging.root.handlers == []
