@@ -3,7 +3,8 @@
 python benchmarks/search_quality.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MODEL [--weights]
 
 Each model is one trained on its collection. Where ids are a tracker's keys, their numbers stand
-for dates. --weights fits the signals' weights on the validation queries, and leaves each out.
+for dates. --weights fits the weights for reports on a tracker's validation queries, and leaves out
+each signal in turn. ranking_weights.py chooses those for the other kinds of query.
 """
 
 import argparse
@@ -17,11 +18,9 @@ import pandas as pd
 import skipthought_tf
 from skipthought_tf.scoring.datasets.collection import Collection, read_beir
 from skipthought_tf.scoring.protocols.document_retrieval import DEPTH, DocumentRetrieval
-from skipthought_tf.scoring.protocols.index_ranking import Asked, indexed, ranking_by
+from skipthought_tf.scoring.protocols.index_ranking import indexed, ranking_by
 from skipthought_tf.search.ranking import Mode
-from skipthought_tf.search.signal_weights import KINDS, Example, Weights, fit_weights, weights_of
-
-QUERIES_PER_COLLECTION = 800
+from skipthought_tf.search.signal_weights import fit_weights, weights_of
 
 
 def dated(folder: Path, split: str) -> Collection:
@@ -47,35 +46,20 @@ def by_mode(collection: Collection, model: skipthought_tf.SentenceEncoder) -> di
     return scores
 
 
-def print_weights(runs: dict[str, tuple[Collection, skipthought_tf.SentenceEncoder]]) -> None:
-    asked: dict[str, list[Asked]] = {}
-    for name, (collection, model) in runs.items():
-        with indexed(collection, model) as index:
-            asked[name] = list(map(index.ask, collection.queries))
-    usual = {kind: weights_of(model, kind) for kind in KINDS}
-
-    def fitted(names: set[str]) -> dict[str, Weights]:
-        examples: dict[str, list[Example]] = {kind: [] for kind in usual}
-        for name in sorted(names):
-            for row in np.arange(QUERIES_PER_COLLECTION) % len(asked[name]):
-                examples[asked[name][row].kind].append(asked[name][row].example)
-        kinds = (kind for kind in usual if len(examples[kind]) > QUERIES_PER_COLLECTION / 2)
-        return usual | {kind: fit_weights(examples[kind], usual[kind], l2=0.01) for kind in kinds}
-
-    def scores(weights: dict[str, Weights]) -> dict[str, float]:
-        return {name: ndcg(runs[name][0], ranking_by(weights, asked[name], DEPTH)) for name in runs}
-
-    print("Fitted on all:", best := fitted(set(runs)))
-    rows = {"shipped": scores(usual), "fitted on all": scores(best)}
-    kinds = [asked[name][0].kind for name in runs]
-    alike = (name for name in runs if kinds.count(asked[name][0].kind) > 1)
-    rows["fitted on the others"] = {
-        name: scores(fitted(set(runs) - {name}))[name] for name in alike
-    }
-    for signal in {**usual["query"], **usual["report"]}:
-        less = {kind: {n: w * (n != signal) for n, w in usual[kind].items()} for kind in usual}
-        rows[f"without {signal}"] = scores(dict(less))
-    print(pd.DataFrame(rows).T.round(1).to_string())
+def print_weights(collection: Collection, model: skipthought_tf.SentenceEncoder) -> None:
+    reports = [query for query in collection.queries if query.own_row is not None]
+    if not reports:
+        raise SystemExit("--weights needs a tracker, whose queries are its own documents.")
+    collection = replace(collection, queries=reports)
+    with indexed(collection, model) as index:
+        asked = list(map(index.ask, reports))
+    usual = weights_of(model, "report")
+    fitted = fit_weights([each.example for each in asked], usual, l2=0.01)
+    print("Fitted:", fitted)
+    trials = {"shipped": usual, "fitted": fitted}
+    trials |= {f"without {signal}": {**usual, signal: 0.0} for signal in usual}
+    for name, weights in trials.items():
+        print(f"{name}: {ndcg(collection, ranking_by({'report': weights}, asked, DEPTH)):.1f}")
 
 
 def main() -> None:
@@ -90,7 +74,8 @@ def main() -> None:
         for folder, _, model in (run.partition("=") for run in arguments.runs)
     }
     if arguments.weights:
-        print_weights(runs)
+        for run in runs.values():
+            print_weights(*run)
     else:
         print(
             pd.DataFrame({name: by_mode(*run) for name, run in runs.items()}).round(1).to_string()

@@ -25,6 +25,7 @@ _RELIABLE_SHARE = 1 / 3  # Of an approximate search's results, the first that ar
 # A hit that is only similar needs a share of the best candidate's closeness: a small one to be
 # among the first hits of the whole index, and a large one to come after them or under a filter.
 _FIRST_HITS, _CLOSENESS_OF_FIRST, _CLOSENESS_OF_LATER = 10, 0.15, 0.5
+_WORDS_OF_LONG_QUERY = 10
 _DEPTH_GROWTH = 4
 
 
@@ -94,7 +95,7 @@ class Ranker:
         long text counts as one only if it is said to be, or has a title line and meets dates.
         """
         if not query.is_report:
-            return "query"
+            return "query" if len(query.text.split()) < _WORDS_OF_LONG_QUERY else "long_query"
         is_like_ticket = self.table.dated_by and "\n" in query.text.strip()
         return "question" if query.may_be_question and not is_like_ticket else "report"
 

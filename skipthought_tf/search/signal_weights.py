@@ -4,21 +4,28 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 
 Weights: TypeAlias = Mapping[str, float]
 
-# A few words; a long text that asks for something; and a document that may have duplicates.
-KINDS = ("query", "question", "report")
+# A few words; a sentence or so; a long text that asks for something; and a document that may
+# have duplicates.
+KINDS = ("query", "long_query", "question", "report")
 # By what the model was trained on, and then by the kind of query. docs/retrieval.md says how they
 # were fitted. That of `alone` is set to outweigh all.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
-        "query": {"cosine": 16.0, "letters": 0.6, "pairs": 1.2, "alone": 20.0},
-        "question": {"cosine": 13.4, "letters": 0.1, "headline": 1.0, "crowding": -3.0},
+        "query": {"cosine": 16.0, "letters": 0.45, "pairs": 1.2, "alone": 20.0},
+        "long_query": {
+            "cosine": 16.0,
+            "letters": 0.05,
+            "pairs": 0.8,
+            "alone": 20.0,
+            "headline": 1.0,
+            "crowding": -4.0,
+        },
+        "question": {"cosine": 16.0, "letters": 0.15, "headline": 0.5, "crowding": -2.0},
         "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
     },
     "sentences": {
@@ -27,19 +34,23 @@ WEIGHTS: dict[str, dict[str, Weights]] = {
     },
 }
 _COSINES = ("cosine", "crowding")
+# A set without weights for a kind uses those of another, as earlier releases did.
+_SUBSTITUTES = {"long_query": "query", "question": "report"}
 
 
 def weights_of(model: SentenceEncoder, kind: str) -> Weights:
-    """Return the weights that `finetune` fitted for a kind of query, or else the default ones.
-
-    A set that has none for questions ranks them as reports, as earlier releases did.
-    """
+    """Return the weights that `finetune` fitted for a kind of query, or else the default ones."""
     default = WEIGHTS["documents" if model.reads_documents else "sentences"]
-    names = (kind, "report") if kind == "question" else (kind,)
+    names = kind, _SUBSTITUTES.get(kind, kind)
     weights = next(each[n] for each in (model.card.ranking, default) for n in names if n in each)
-    # A base adds its evidence, and leaves the weight of the model's own cosine as it was.
-    gain = 1 / (1 - base_share(model))
-    return {name: each * (gain if name in _COSINES else 1) for name, each in weights.items()}
+    return with_base(weights, base_share(model))
+
+
+def with_base(weights: Weights, share: float) -> Weights:
+    """Return the weights for a base of this share. The model's own cosine counts as before."""
+    return {
+        name: each / (1 - share) if name in _COSINES else each for name, each in weights.items()
+    }
 
 
 def base_share(model: SentenceEncoder) -> float:
@@ -61,6 +72,10 @@ def fit_weights(examples: Sequence[Example], default: Weights, l2: float) -> dic
         default: The weights to start from, in the order of the examples' signals.
         l2: The L2 penalty on leaving them. It weighs about as much as this many queries.
     """
+    # Importing these takes longer than a search does.
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
     start = np.array([*default.values()])
     if not (examples := [each for each in examples if each.gains.any()]):
         return dict(default)

@@ -236,6 +236,17 @@ def test_a_long_question_is_not_ranked_as_a_report(reports, tmp_path):
     )
 
 
+def test_a_query_of_ten_words_has_its_own_weights_if_the_model_has_any(reports):
+    nine, ten = "owl fox hen " * 3, "owl fox hen " * 3 + "wolf"
+    assert [reports._candidates(text, None)[0] for text in (nine, ten)] == ["query", "long_query"]
+    _, _, signals = reports._candidates(ten, None)
+    expected = signals @ [*WEIGHTS["documents"]["long_query"].values()]
+    assert reports.search(ten, 1)[0][0].score == pytest.approx(expected.max())
+    tuned = LetterCounts(reads="documents", card={"ranking": {"query": {"cosine": 3.0}}})
+    assert weights_of(tuned, "long_query") == {"cosine": 3.0}
+    assert weights_of(LetterCounts(), "long_query") == WEIGHTS["sentences"]["query"]
+
+
 def test_a_base_leaves_the_own_cosines_weight_and_older_tuned_weights_cover_questions():
     based = LetterCounts(reads="documents")
     based.card = Card(base={"share": 0.5})
