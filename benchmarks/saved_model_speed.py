@@ -3,7 +3,8 @@
 python benchmarks/saved_model_speed.py SENTENCES.txt MODEL...
 
 Each runs in a session, from strings to vectors. The peer starts with `TextVectorization` and has
-random weights of the same sizes. Its tokenizer only lower-cases, drops punctuation and splits.
+random weights of the same sizes. Its tokenizer only lower-cases and splits. It keeps punctuation
+where ours does, so that a GRU takes about as many steps.
 """
 
 import argparse
@@ -56,11 +57,15 @@ def stock_part(part: Any, texts: Any, ids: Any, words: list[str]) -> Any:
     return ops.concatenate([average, ops.max(states + 2 * (kept - 1), 1)], 1)
 
 
+def with_punctuation(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(tf.strings.lower(texts), r"n't|'s|--|[^\w\s]", r" \0 ")
+
+
 def export_stock(model: Path, folder: Path) -> Path:
     backbone = st.load_backbone(model)
     words = backbone.vocabulary.words[3:]
     texts = keras.Input((), dtype="string")
-    ids = layers.TextVectorization(vocabulary=words)(texts)
+    ids = layers.TextVectorization(standardize=with_punctuation, vocabulary=words)(texts)
     parts = [stock_part(part.encoder, texts, ids, words) for part in backbone.parts]
     keras.Model(texts, ops.concatenate(parts, 1)).export(folder, verbose=False)
     return folder

@@ -291,7 +291,7 @@ class SentenceEncoder:
             )
         return _ROLES[prompt_name]
 
-    def _encoded(self, sentences: Texts, prompt: str = "") -> list[bytes]:
+    def _encoded(self, sentences: Any, prompt: str = "") -> list[bytes]:
         opening = prompt.encode()
         return [opening + text for text in as_bytes(sentences, self.limits.bytes + 1)]
 
