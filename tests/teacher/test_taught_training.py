@@ -10,9 +10,10 @@ import pytest
 
 import skipthought_tf as st
 from skipthought_tf.data.lexicon import Lexicon
+from skipthought_tf.scoring import held_out
 from skipthought_tf.scoring.held_out import HeldOutScores
 from skipthought_tf.teacher import teacher as teacher_module
-from skipthought_tf.training import publish
+from skipthought_tf.training import baselines, publish
 from skipthought_tf.training.run_folder import Run
 from tests.support import NOUNS, TINY, run, tiny_arguments
 from tests.teacher.stand_in import StandIn
@@ -22,9 +23,9 @@ SETTINGS = {**TINY, "decoder_units": st.Config.decoder_units, "embedding_dimensi
 
 def skip_held_out_scores(patch):
     """They take a third of a tiny run, and know nothing of teachers."""
-    patch.setattr(publish, "run_baselines", lambda run: {})
+    patch.setattr(baselines, "run_baselines", lambda run: {})
     patch.setattr(
-        publish, "score_held_out", lambda *arguments: HeldOutScores("too little text", 0, 1)
+        held_out, "score_held_out", lambda *arguments: HeldOutScores("too little text", 0, 1)
     )
 
 
