@@ -25,9 +25,8 @@ def run_padded(
     In training it has the hand-written gradient, for the reason that `run_packed` gives.
     """
     inputs = tf.transpose(inputs, [1, 0, 2])
-    # As one matrix, since a batched product's gradient has a copy of the kernel for each row.
-    shape = tf.unstack(tf.shape(inputs)[:2])
-    x = _map(lambda x: tf.reshape(x, [*shape, x.shape[1]]), cell.project(_as_rows(inputs)))
+    # Only in training, since the reshapes would hide from TFLite a shape that it needs.
+    x = _project_as_rows(cell, inputs) if training else cell.project(inputs)
     if condition is not None:
         x = _map(tf.add, x, cell.project_condition(condition))
     run = _run_with_gradient if training else _run
@@ -85,6 +84,12 @@ def _run_with_gradient(x: Preactivation, weights: Recurrent, variant: str) -> tf
         return steps.state, gradient
 
     return recur(*tf.nest.flatten(learnt))
+
+
+def _project_as_rows(cell: GRUCell, inputs: tf.Tensor) -> Preactivation:
+    """Project as one matrix, since a batched product makes a gradient of the kernel per step."""
+    shape = tf.unstack(tf.shape(inputs)[:2])
+    return _map(lambda x: tf.reshape(x, [*shape, x.shape[1]]), cell.project(_as_rows(inputs)))
 
 
 def _as_rows(values: tf.Tensor) -> tf.Tensor:
