@@ -4,15 +4,16 @@ python benchmarks/fit_speed.py CORPUS
 """
 
 import argparse
-import statistics
+import functools
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
 from stock_model import stock_batch, stock_encoder, stock_skip_thought
-from turns import SIZES, in_turns, print_row, seconds_of
+from turns import SIZES, in_turns, print_row
 
 import skipthought_tf as st
 
@@ -45,58 +46,54 @@ def step_timer(model: keras.Model, batches: tf.data.Dataset, steps: int) -> Call
     return timer
 
 
+def encoding_timer(encoder: keras.Model, batches: list[tf.Tensor]) -> Callable[[], float]:
+    """Return a timer of the mean time to encode a batch."""
+    encoder.predict_on_batch(batches[0])
+    seconds = functools.partial(timeit.timeit, lambda: list(map(encoder.predict_on_batch, batches)))
+    return lambda: seconds(number=1) / len(batches)
+
+
 def mirrored(corpus: st.Corpus, size: str, rounds: int) -> None:
     """Time bi-T-skip with the full softmax on two devices. Both sides read the same batches."""
     config, steps = CONFIGS[size], 10 if size == "small" else 2
     vocabulary = st.make_vocabulary(corpus, config)
     batches = st.make_dataset(corpus, vocabulary, config).repeat()
-    timers = {}
+    timers = []
     with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
         for layout in ("auto", "padded"):
             model = st.build_model(config.updated({"layout": layout}), vocabulary, corpus)
             model.compile(st.build_optimizer(config))
-            timers[layout] = step_timer(model, batches, steps)
+            timers.append(step_timer(model, batches, steps))
         units = config.embedding_dimension, config.encoder_units, config.decoder_units
         _, stock = stock_skip_thought(len(vocabulary), *units, config.max_length)
         stock.optimizer.build(stock.trainable_weights)  # Or `fit` would run a batch to build it.
     labelled = batches.map(lambda batch: stock_batch(batch["ids"], batch["targets"][:, 0]))
-    seconds = in_turns({**timers, "stock": step_timer(stock, labelled, steps)}, rounds)
+    packed, padded, peer = in_turns([*timers, step_timer(stock, labelled, steps)], rounds)
     task = "A step of `fit` under MirroredStrategy"
-    print_row(task, size, seconds["auto"], seconds["stock"])
-    print_row(f"{task}, `layout=padded`", size, seconds["padded"], seconds["stock"])
+    print_row(task, size, packed, peer)
+    print_row(f"{task}, `layout=padded`", size, padded, peer)
 
 
 def own_cell(corpus: st.Corpus, size: str, rounds: int) -> None:
     """Time an LSTM cell in `Encoder` and in `keras.layers.RNN`, under a loss that costs little."""
-    config, steps = (
-        CONFIGS[size].updated({"objective": "quick-thought"}),
-        20 if size == "small" else 4,
-    )
+    config = CONFIGS[size].updated({"objective": "quick-thought"})
+    steps = 20 if size == "small" else 4
     vocabulary = st.make_vocabulary(corpus, config)
     batches = st.make_dataset(corpus, vocabulary, config).repeat()
     table, units = (len(vocabulary), config.embedding_dimension), config.encoder_units
     rnn = keras.layers.RNN(keras.layers.LSTMCell(units), return_sequences=True)
-    encoders = {
-        "ours": st.Encoder(*table, cell=keras.layers.LSTMCell(units)),
-        "stock": stock_encoder(keras.layers.Embedding(*table), rnn, config.max_length),
-    }
-    ids = [batch["ids"] for batch in batches.take(4 * steps)]
-
-    def encoding_timer(encoder: keras.Model) -> Callable[[], float]:
-        encoder.predict_on_batch(ids[0])
-        return lambda: statistics.mean(
-            seconds_of(lambda each=each: encoder.predict_on_batch(each))  # type: ignore[misc]
-            for each in ids
-        )
-
-    timers = {}
-    for name, encoder in encoders.items():
-        model = st.QuickThought(encoder)
+    encoders = [
+        st.Encoder(*table, cell=keras.layers.LSTMCell(units)),
+        stock_encoder(keras.layers.Embedding(*table), rnn, config.max_length),
+    ]
+    models = [st.QuickThought(encoder) for encoder in encoders]
+    for model in models:
         model.compile(st.build_optimizer(config))
-        timers[name] = step_timer(model, batches, steps)
-    print_row("Your own cell, a step of `fit`", size, *in_turns(timers, rounds).values())
-    timers = {name: encoding_timer(encoder) for name, encoder in encoders.items()}
-    print_row("Your own cell, encoding a batch", size, *in_turns(timers, rounds).values())
+    timers = [step_timer(model, batches, steps) for model in models]
+    print_row("Your own cell, a step of `fit`", size, *in_turns(timers, rounds))
+    ids = [batch["ids"] for batch in batches.take(4 * steps)]
+    timers = [encoding_timer(encoder, ids) for encoder in encoders]
+    print_row("Your own cell, encoding a batch", size, *in_turns(timers, rounds))
 
 
 def main() -> None:

@@ -6,6 +6,8 @@ python benchmarks/generate_speed.py MODEL CORPUS
 import argparse
 import functools
 import sys
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
-from turns import in_turns, print_row, seconds_of
+from turns import in_turns, print_row
 
 import skipthought_tf as st
 from skipthought_tf.text.vocabulary import END, PADDING, UNKNOWN
@@ -92,6 +94,27 @@ class PlainLoop:
         return ids[::width]
 
 
+def compare(
+    contestants: Sequence[Any], calls: list[list[str]], settings: dict[str, Any], rounds: int
+) -> list[float]:
+    """Return each contestant's seconds for one call, and say how alike their sentences are."""
+    results: dict[Any, list[str]] = {}
+
+    def timer(generate: Any) -> float:
+        start = time.perf_counter()
+        results[generate] = [each for texts in calls for each in generate(texts, **settings)]
+        return (time.perf_counter() - start) / len(calls)
+
+    for generate in contestants:
+        generate(calls[0][:1], **settings)
+    seconds = in_turns([functools.partial(timer, each) for each in contestants], rounds)
+    ours, theirs = results.values()
+    words = [len(" ".join(each).split()) / len(each) for each in (ours, theirs)]
+    alike = np.mean(np.equal(ours, theirs))
+    print(f"{alike:.0%} alike, of {words[0]:.1f} and {words[1]:.1f} words", file=sys.stderr)
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, metavar="MODEL")
@@ -101,28 +124,13 @@ def main() -> None:
     run: Any = find_trained(arguments.model, "generate")
     model, split = run.trained_model()[0], st.Corpus.open(arguments.corpus).split("validation")
     texts = [split.text(row) for row in np.random.default_rng(0).integers(len(split), size=256)]
-    contestants = {"ours": functools.partial(st.generate, model), "peer": PlainLoop(model).generate}
-
+    contestants = [functools.partial(st.generate, model), PlainLoop(model).generate]
     for way, settings in _WAYS.items():
         many = len(texts) // settings.get("beam_width", 1)
         singly = [[text] for text in texts[:5]]
         for given, calls in (("one sentence", singly), (f"{many} sentences", [texts[:many]])):
-            results: dict[str, list[str]] = {}
-
-            def decode(name: str, calls: Any = calls, how: Any = settings) -> None:
-                results[name] = [s for call in calls for s in contestants[name](call, **how)]  # noqa: B023
-
-            for generate in contestants.values():
-                generate(texts[:1], **settings)
-            timers = {
-                name: functools.partial(seconds_of, functools.partial(decode, name))
-                for name in contestants
-            }
-            seconds = in_turns(timers, arguments.rounds).values()
-            print_row(f"`generate`, {way}", given, *(each / len(calls) for each in seconds))
-            same = np.mean(np.equal(*results.values()))
-            words = [np.mean([len(s.split()) for s in each]).round(1) for each in results.values()]
-            print(f"{same:.0%} alike, of {words[0]} and {words[1]} words", file=sys.stderr)
+            seconds = compare(contestants, calls, settings, arguments.rounds)
+            print_row(f"`generate`, {way}", given, *seconds)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,16 @@
 """Times contestants in turns, since a machine's speed wanders, and prints the rows of one table."""
 
 import statistics
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
 HEADER = "| Task | Input | This package | Peer | Ratio |\n|---|---|---|---|---|"
 SIZES = ("small", "large")
 
 
-def seconds_of(work: Callable[[], object]) -> float:
-    """Return how long a call takes."""
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+def in_turns(timers: Sequence[Callable[[], float]], rounds: int) -> list[float]:
     """Return the median of the seconds that each contestant's timer returns."""
-    turns = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
-    return {name: statistics.median(turn[name] for turn in turns) for name in timers}
+    turns = [[timer() for timer in timers] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*turns, strict=True)]
 
 
 def print_row(task: str, given: str, ours: float, peer: float) -> None:

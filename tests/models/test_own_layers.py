@@ -133,6 +133,13 @@ def test_an_own_cell_is_called_on_real_words_only_and_never_on_no_rows():
     assert not np.any(encoder(np.zeros((2, 4), int))) and rows[3:] == [1]
 
 
+def test_an_own_cell_may_compute_in_16_bits():
+    encoder = randomise(small(cell=keras.layers.LSTMCell(4, dtype="mixed_bfloat16")))
+    packed = tf.function(encoder, autograph=False)(IDS)
+    encoder.packed = False
+    np.testing.assert_allclose(packed, encoder(IDS), atol=0.02)
+
+
 @pytest.mark.slow
 def test_an_own_cell_compiles_with_xla():
     encoder = randomise(small(cell=keras.layers.LSTMCell(4)))
