@@ -4,6 +4,7 @@ python benchmarks/search_scale.py MODEL INPUT --out FOLDER [--release TREE ITS_M
 
 INPUT is a folder of books in train/ and valid/, which are cut into passages, or a corpus.jsonl.
 Queries are texts that the index lacks. Each stage has a process, and so a peak memory, of its own.
+That peak counts the index's mapped pages, which the system can drop.
 """
 
 import argparse
@@ -114,6 +115,8 @@ def timed(name: str, call: Callable[[Any], Any], items: list[Any]) -> None:
 
 def query(arguments: argparse.Namespace) -> None:
     index, queries = opened(arguments), unseen(arguments)[: arguments.queries]
+    for file in (arguments.out / arguments.index).rglob("*.arrow"):  # Into the system's cache.
+        file.read_bytes()
     timed("The first query", index.search, ["It was late."])
     warming = unseen(arguments)[arguments.queries :][: arguments.queries]
     index.search([*warming, *(text[:40] for text in warming)])

@@ -15,8 +15,9 @@ from skipthought_tf.search.table.passage_table import Mask, PassageTable, all_of
 DEPTH = 50  # How many candidates each of the two searches returns, at least.
 
 _COMPOUND_WEIGHT = 0.3
-# How many rows the short codes propose for each candidate. A report relies on its vector more.
-_PROPOSED, _PROPOSED_FOR_REPORTS = 2, 8
+# How many rows the short codes propose for each candidate. A report relies more on its vector. In a
+# large table more rows are close, but each may have to come from the disk.
+_PROPOSED, _PROPOSED_FOR_REPORT, _PROPOSED_IF_LARGE, _LARGE_TABLE = 2, 8, 4, 200_000
 _QUERIES_PER_PASS = 2048
 
 
@@ -84,9 +85,9 @@ class Retriever:
                 0
             ]
         else:
-            count = depth * (_PROPOSED_FOR_REPORTS if query.is_report else _PROPOSED) + len(
-                query.own_rows
-            )
+            each = _PROPOSED_FOR_REPORT if query.is_report else _PROPOSED
+            each = _PROPOSED_IF_LARGE if table.count_passages() >= _LARGE_TABLE else each
+            count = depth * each + len(query.own_rows)
             proposed = table.codes.nearest(query.vector, count, where)
         matched = matched if where is None else matched[where[matched]]
         rows = np.array([*{*proposed.tolist(), *matched.tolist()} - query.own_rows], np.intp)

@@ -186,10 +186,8 @@ class Signals:
         """
         shape = len(self.rows), len(weights) + 1
         counts = np.bincount(owners * shape[1] + features, None, shape[0] * shape[1])
-        counts = counts.astype(np.float32).reshape(shape)
-        sums = np.vecdot(
-            (counts / (counts + self._length_norms))[:, 1:], weights.astype(np.float32)
-        )
+        found = counts.astype(np.float32).reshape(shape)[:, 1:]
+        sums = np.vecdot(found / (found + self._length_norms), weights.astype(np.float32))
         return sums / (weights.sum() + unknown_weight or 1) ** 0.5
 
 

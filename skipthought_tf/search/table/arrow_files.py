@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-# Windows cannot delete a mapped file, so a reader there would keep removed text from being erased.
-_open = pa.OSFile if os.name == "nt" else pa.memory_map
-
 
 def read_table(path: Path) -> pa.Table:
     """Return a file's table. It stays readable after the file is deleted."""
-    with _open(str(path)) as file:
-        return pa.ipc.open_file(file).read_all()
+    if os.name == "nt":  # It cannot delete a mapped file, so removed text could not be erased.
+        contents = pa.py_buffer(path.read_bytes())
+    else:
+        with pa.memory_map(str(path)) as file:
+            # Arrow has the system load whatever is read from a map, and a query needs little of it.
+            first = file.read_buffer(1)
+            contents = pa.foreign_buffer(first.address, file.size(), base=first)
+    return pa.ipc.open_file(contents).read_all()
 
 
 def write_table(path: Path, table: pa.Table) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skipthought_tf.runtime.batching import CORES, in_parallel
 from skipthought_tf.search.table.vectors import Vectors
 
 BITS = 4  # The only size for which Faiss keeps its lookup tables in SIMD registers.
@@ -16,6 +17,7 @@ _DIMENSIONS_PER_GROUP = 8
 # A narrow vector gets finer groups. With more groups, Faiss's 16-bit sums could overflow.
 _FEWEST_GROUPS, _MOST_GROUPS = 256, 384
 _ITERATIONS = 10
+_ROWS_PER_THREAD = 100_000
 
 
 class ProductQuantiser:
@@ -94,15 +96,12 @@ class ShortCodes:
 
     def nearest(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> np.ndarray:
         """Return the rows whose codes have the highest products with a vector."""
-        import faiss
-
-        options = None
-        if allowed is not None:
-            bits = np.packbits(allowed, bitorder="little")
-            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-        query = self._quantiser.as_queries(vector[np.newaxis])
-        _, (rows,) = self._scanner.search(query, min(count, len(self._codes)), params=options)
-        if (rows := rows[rows >= 0]).size < count:  # Faiss leaves out the lowest possible score.
+        query, count = self._quantiser.as_queries(vector[np.newaxis]), min(count, len(self._codes))
+        found: list[tuple[np.ndarray, np.ndarray]] = []
+        in_parallel(lambda shard: shard.nearest(query, count, allowed), self._shards, found.append)
+        scores, rows = map(np.concatenate, zip(*found, strict=True))
+        rows = rows[np.argsort(-scores, kind="stable")[:count]]
+        if len(rows) < count:  # Faiss leaves out the lowest possible score.
             rest = np.ones(len(self._codes), bool) if allowed is None else allowed.copy()
             rest[rows] = False
             return np.append(rows, rest.nonzero()[0])[:count]
@@ -114,14 +113,36 @@ class ShortCodes:
         return _arrays(self._quantiser, codes, int(is_kept[: self.trained_rows].sum()))
 
     @cached_property
-    def _scanner(self) -> Any:
+    def _shards(self) -> list["_Shard"]:
+        count = min(max(len(self._codes) // _ROWS_PER_THREAD, 1), CORES)
+        size = math.ceil(len(self._codes) / count)
+        starts = range(0, len(self._codes), size)
+        return [_Shard(self._quantiser.product, self._codes[at : at + size], at) for at in starts]
+
+
+class _Shard:
+    """Consecutive rows' codes, in the layout that Faiss scans. One thread scans them."""
+
+    def __init__(self, product: Any, codes: np.ndarray, first_row: int) -> None:
         import faiss
 
-        product = self._quantiser.product
         plain = faiss.IndexPQ(product.d, product.M, BITS, faiss.METRIC_INNER_PRODUCT)
         plain.pq, plain.is_trained = product, True
-        plain.add_sa_codes(self._codes)
-        return faiss.IndexPQFastScan(plain)
+        plain.add_sa_codes(codes)
+        self._scanner = faiss.IndexPQFastScan(plain)
+        self._rows = slice(first_row, first_row + len(codes))
+
+    def nearest(
+        self, query: np.ndarray, count: int, allowed: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        import faiss
+
+        options = None
+        if allowed is not None:
+            bits = np.packbits(allowed[self._rows], bitorder="little")
+            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        (scores,), (rows,) = self._scanner.search(query, count, params=options)
+        return scores[rows >= 0], rows[rows >= 0] + self._rows.start
 
 
 def code_arrays(vectors: Vectors) -> dict[str, np.ndarray]:

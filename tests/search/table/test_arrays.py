@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
-from skipthought_tf.search.table import table_update
+from skipthought_tf.search.table import quantiser, table_update
 from skipthought_tf.search.table.arrays import Lists, highest, starts_of
 from skipthought_tf.search.table.inverted_index import InvertedIndex, TermLists, inverted_arrays
 from skipthought_tf.search.table.quantiser import ShortCodes, code_arrays
@@ -82,7 +82,8 @@ def test_no_similar_word_and_no_completion_is_missed(words, typed, edits):
 
 
 @pytest.mark.parametrize("width", [25, 700, 4800])
-def test_short_codes_propose_the_nearest_rows_that_a_filter_allows(width):
+def test_short_codes_propose_the_nearest_rows_that_a_filter_allows(width, monkeypatch):
+    monkeypatch.setattr(quantiser, "_ROWS_PER_THREAD", width)
     draw = np.random.default_rng(0)
     whole = normalize(draw.normal(size=(300, 20)) @ draw.normal(size=(20, width)) + 3)
     vectors = Vectors(np.split(as_stored(whole, np.dtype(np.int16)), 3))
