@@ -65,7 +65,7 @@ class Retriever:
     ) -> Scored:
         """Return the highest BM25 scores. A query's compounds count for less than its terms."""
         weights = dict.fromkeys(query.compounds, _COMPOUND_WEIGHT) | dict.fromkeys(terms, 1.0)
-        return self._highest(self.table.inverted.bm25(weights.items()), 0, query, where, depth)
+        return self._highest(self.table.inverted.bm25(weights.items()), query, where, depth)
 
     def by_vector(
         self, query: ParsedQuery, where: Mask, depth: int, matched: np.ndarray | None = None
@@ -81,9 +81,8 @@ class Retriever:
         if matched is None:
             matched = self.by_keywords(query, list(query.keywords), where, depth).rows
         if self.exact or not table.codes:
-            proposed = self._highest(table.vectors.cosines(query.vector), -2, query, where, depth)[
-                0
-            ]
+            shifted = table.vectors.cosines(query.vector) + 2
+            proposed = self._highest(shifted, query, where, depth).rows
         else:
             each = _PROPOSED_FOR_REPORT if query.is_report else _PROPOSED
             each = _PROPOSED_IF_LARGE if table.count_passages() >= _LARGE_TABLE else each
@@ -154,12 +153,11 @@ class Retriever:
         found = {row: cosine for rank, (row, cosine) in pairs if rank < depth or row in bm25}
         return dict.fromkeys(bm25, 0.0) | found, bm25
 
-    def _highest(
-        self, scores: np.ndarray, floor: float, query: ParsedQuery, where: Mask, depth: int
-    ) -> Scored:
-        scores = scores if where is None else np.where(where, scores, np.float32(floor))
-        scores[[*query.own_rows]] = floor
-        rows = highest(scores, depth, floor, self.table.id_ranks)
+    def _highest(self, scores: np.ndarray, query: ParsedQuery, where: Mask, depth: int) -> Scored:
+        if where is not None:
+            scores *= where
+        scores[[*query.own_rows]] = 0
+        rows = highest(scores, depth, self.table.id_ranks)
         return Scored(rows, scores[rows])
 
     def _are_copies(self, query: ParsedQuery, rows: np.ndarray) -> np.ndarray:

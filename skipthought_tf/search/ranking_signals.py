@@ -127,7 +127,8 @@ class Signals:
     @property
     def crowding(self) -> np.ndarray:
         """The mean cosine with the nearest top candidates. It is high for a filled-in template."""
-        cosines = self._vectors @ self._vectors[self.is_top].T
+        # A matrix product would wake BLAS's threads, which then spin while the next query runs.
+        cosines = np.vecdot(self._vectors[:, np.newaxis], self._vectors[self.is_top])
         cosines[self.documents[:, np.newaxis] == self.documents[self.is_top]] = 0
         nearest = np.sort(cosines, axis=1)[:, -_CROWDING_NEIGHBOURS:]
         return nearest.sum(axis=1) / _CROWDING_NEIGHBOURS

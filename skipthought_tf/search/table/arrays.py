@@ -46,15 +46,15 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
     return np.append(0, lengths.cumsum(dtype=np.int64))
 
 
-def highest(scores: np.ndarray, count: int, floor: float, ties: np.ndarray) -> np.ndarray:
-    """Return the places of the `count` highest scores above a floor, the highest first.
+def highest(scores: np.ndarray, count: int, ties: np.ndarray) -> np.ndarray:
+    """Return the places of the `count` highest positive scores, the highest first.
 
     Args:
         ties: For each place, a number that orders equal scores, the lowest first.
     """
     # At least `count` scores reach a sample's `count`th highest, so few are left to look at.
     least = _nth_highest(scores[::_SAMPLING_STEP], count)
-    (places,) = (scores >= least if least > floor else scores > floor).nonzero()
+    (places,) = (scores >= least if least > 0 else scores > 0).nonzero()
     places = places[scores[places] >= _nth_highest(scores[places], count)]
     return places[np.lexsort((ties[places], -scores[places]))[:count]]
 

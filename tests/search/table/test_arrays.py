@@ -30,7 +30,7 @@ WORDS = st.text("abqé", min_size=1, max_size=6)
 def test_the_highest_scores_are_those_of_a_full_sort(scores, count, random):
     ties = random.sample(range(len(scores)), len(scores))
     order = sorted(range(len(scores)), key=lambda n: (-scores[n], ties[n]))
-    found = highest(np.array(scores, np.float32), count, 0, np.array(ties))
+    found = highest(np.array(scores, np.float32), count, np.array(ties))
     assert found.tolist() == [n for n in order if scores[n] > 0][:count]
 
 
