@@ -12,12 +12,13 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from skipthought_tf import __version__
+from skipthought_tf import __version__, storage
 from skipthought_tf.errors import SkipThoughtError
 from skipthought_tf.runtime.batching import CORES
 from skipthought_tf.runtime.model_folder import intact_exports
 from skipthought_tf.runtime.sentence_encoder import SentenceEncoder, load
 from skipthought_tf.search.index import Index, open_index
+from skipthought_tf.search.migrations import needs_copying
 from skipthought_tf.search.server.api import api_routes
 from skipthought_tf.search.server.embeddings import ServedModel, embedding_routes
 from skipthought_tf.search.server.guard import Guard, error_response
@@ -50,8 +51,8 @@ def create_app(
     encoder = _newest_whole_version(model) if index else load(model)
     opened = open_index(encoder, index) if index else None
     served = ServedModel(encoder)
-    if workers is None:  # TensorFlow would take a gigabyte in each, and frees the GIL anyway.
-        workers = min(CORES, _MOST_WORKERS) if encoder.reads_documents and CORES > 1 else 0
+    if workers is None:
+        workers = _usual_workers(encoder, index) if index else 0
     folder = model if model.exists() else encoder.path  # A model from the Hub has a cached one.
     pool = Workers(workers, folder, index) if index and workers else None
     app = FastAPI(
@@ -92,6 +93,12 @@ def create_app(
         return {"status": "ok"}
 
     return app
+
+
+def _usual_workers(encoder: SentenceEncoder, index: Path) -> int:
+    """Return one for each core, unless each would load TensorFlow or copy an earlier format."""
+    is_light = encoder.reads_documents and not needs_copying(storage.peek(index))
+    return min(CORES, _MOST_WORKERS) if is_light and CORES > 1 else 0
 
 
 def _newest_whole_version(model: Path) -> SentenceEncoder:
