@@ -32,9 +32,10 @@ class Vectors:
 
 def own_part(model: st.SentenceEncoder, texts: Sequence[str], role: Role) -> np.ndarray:
     """Return the vectors that the same training would have given without a base."""
-    encode = {"query": model.encode_query, "document": model.encode_document, None: model.encode}
     base = model.onnx_base
-    return encode[role](texts)[:, : base.columns.start] / np.sqrt(1 - base.share, dtype="f4")
+    assert base and base.columns
+    vectors = getattr(model, f"encode_{role}" if role else "encode")(texts)
+    return vectors[:, : base.columns.start] / (1 - base.share) ** 0.5
 
 
 def without_base(model: st.SentenceEncoder) -> tuple[st.SentenceEncoder, Vectors]:

@@ -5,7 +5,8 @@ python benchmarks/ranking_weights.py DATA/scifact=MODEL DATA/codiesp-es=OTHER_MO
 Each MODEL is a search model that was trained on its collection. One with a base is scored with
 and without it. Only validation queries are used, with longer ones that are derived from them.
 The choice maximises the collections' mean lead over the cosine alone, less an L2 penalty that
-pulls each weight to zero. The weight of the cosine is fixed.
+pulls each weight to zero. The weight of the cosine is fixed. No collection may lose more than
+LARGEST_LOSS against the weights that were last released.
 """
 
 import argparse
@@ -38,6 +39,13 @@ GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
     "question": {"letters": LETTERS, "headline": HEADLINE, "crowding": CROWDING},
 }
 PENALTY = 3.0  # In points of nDCG@10, for each unit of variance that signals add to the score.
+# An upgrade must not make a collection worse than it was under the last release's weights.
+RELEASED: dict[str, Weights] = {
+    "query": {"cosine": 16.0, "letters": 0.6, "pairs": 1.2, "alone": 20.0},
+    "long_query": {"cosine": 16.0, "letters": 0.6, "pairs": 1.2, "alone": 20.0},
+    "question": {"cosine": 16.0, "letters": 0.12, "headline": 1.2, "crowding": -3.6},
+}
+LARGEST_LOSS = 0.2
 FEWEST_QUERIES, MOST_QUERIES, FEWEST_OF_KIND = 50, 600, 25
 MEDIUM_WORDS, LONG_CHARACTERS = range(10, 36), range(200, 800)
 MOST_ANSWERS_OF_RARE_QUERY, ONE_SOURCE_IN = 12, 4
@@ -56,9 +64,9 @@ def with_derived_queries(collection: Collection) -> tuple[Collection, list[Judge
         sets["judged"].append(JudgedQuery(title, query.gains))
         if query.own_row is None:
             same_answers[frozenset(query.gains.items())].append(query.text)
-    for gains, texts in same_answers.items():
+    for answers, texts in same_answers.items():
         if len(text := " ".join(texts)) > LONG_CHARACTERS.start:
-            sets["joined"].append(JudgedQuery(text, dict(gains)))
+            sets["joined"].append(JudgedQuery(text, dict(answers)))
 
     sources = sources_of(collection)
     for (row, gains), length in zip(sources.items(), itertools.cycle(MEDIUM_WORDS)):
@@ -156,6 +164,7 @@ def compare(kind: str, sets: list[QuerySet]) -> None:
     """Print the weights that all collections choose, and each one's lead when it is left out."""
     shipped, names = WEIGHTS["documents"][kind], GRIDS[kind]
     grid = pd.DataFrame(itertools.product(*names.values()), columns=[*names])
+    grid.loc[len(grid)] = [RELEASED[kind].get(name, 0) for name in names]
     trials = [{**shipped, **row} for row in grid.to_dict("records")]
     leads = pd.DataFrame([[each.lead(weights).mean() for each in sets] for weights in trials])
     variances = pd.DataFrame([each.variances() for each in sets], columns=SIGNALS)[[*names]]
@@ -163,7 +172,9 @@ def compare(kind: str, sets: list[QuerySet]) -> None:
 
     def choose(is_used: np.ndarray) -> Weights:
         lead = leads.T[is_used].groupby(collections[is_used]).mean().mean()
-        return trials[(lead - PENALTY * grid**2 @ variances[is_used].mean()).idxmax()]
+        merit = lead - PENALTY * grid**2 @ variances[is_used].mean()
+        is_allowed = (leads - leads.iloc[-1]).T[is_used].min() >= -LARGEST_LOSS
+        return trials[merit[is_allowed].idxmax()]
 
     print(f"\n{kind}: {choose(np.ones(len(sets), bool))}")
     rows = {}
@@ -172,6 +183,7 @@ def compare(kind: str, sets: list[QuerySet]) -> None:
         rows[each.name] = {
             "queries": len(left_out),
             "cosine": each.by_cosine.mean(),
+            "lead, released": each.lead(RELEASED[kind]).mean(),
             "lead, shipped": each.lead(shipped).mean(),
             "lead, left out": left_out.mean(),
             "standard error": sem(left_out),

@@ -16,16 +16,15 @@ KINDS = ("query", "long_query", "question", "report")
 # were fitted. That of `alone` is set to outweigh all.
 WEIGHTS: dict[str, dict[str, Weights]] = {
     "documents": {
-        "query": {"cosine": 16.0, "letters": 0.45, "pairs": 1.2, "alone": 20.0},
+        "query": {"cosine": 16.0, "letters": 0.6, "pairs": 1.2, "alone": 20.0},
         "long_query": {
             "cosine": 16.0,
-            "letters": 0.05,
-            "pairs": 0.8,
+            "letters": 0.3,
+            "pairs": 0.4,
             "alone": 20.0,
             "headline": 1.0,
-            "crowding": -4.0,
         },
-        "question": {"cosine": 16.0, "letters": 0.15, "headline": 0.5, "crowding": -2.0},
+        "question": {"cosine": 16.0, "letters": 0.1, "headline": 0.5, "crowding": -4.0},
         "report": {"cosine": 13.4, "headline": 5.4, "crowding": -6.6, "gap": -0.35},
     },
     "sentences": {
