@@ -153,7 +153,9 @@ def _encoder(found: Pretrained, vocabulary: WordPieces) -> Callable[[list[str], 
             rows = [vocabulary.token_ids(text, role) for text in batch]
             return embed(np.array([*itertools.zip_longest(*rows, fillvalue=0)], np.int32).T)
 
-        with progress_bar(total=len(texts), desc="Testing the base", delay=2, leave=False) as bar:
+        with progress_bar(
+            total=len(texts), desc="Testing the base", unit=" texts", delay=2, leave=False
+        ) as bar:
             return unit_rows(
                 encode_in_batches(encode_batch, texts, encoder.dimension, 8, bar.update)
             )
