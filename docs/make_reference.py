@@ -29,12 +29,12 @@ page from the docstrings, and the tests run each example. They assume `np`, `tf`
 and a folder with `books/`, a trained `model/`, `vectors.txt`, `tickets.csv` and `labelled.csv`."""
 # What is shown here is promised to stay, so members are listed by name.
 MEMBERS = {
-    "SentenceEncoder": "encode similarity similarity_pairwise embed_documents embed_query predict "
-    "predict_proba unknown_word_rate",
+    "SentenceEncoder": "encode encode_query encode_document similarity similarity_pairwise "
+    "embed_documents embed_query predict predict_proba unknown_word_rate",
     "SentenceVectorizer": "fit transform",
     "DocumentIndex": (
         "build search like filter_counts section duplicates get ids sync add remove reindex "
-        "set_columns"
+        "set_columns set_link copy_to"
     ),
     "Encoder": "states",
     "Backbone": "export",

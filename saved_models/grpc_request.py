@@ -13,7 +13,7 @@ _OPTIONS = [("grpc.max_receive_message_length", 64 << 20)]
 
 
 def encode(sentences: list[str], server: str, model: str) -> np.ndarray:
-    """One vector for each sentence."""
+    """Return one vector for each sentence."""
     request = predict_pb2.PredictRequest()
     request.model_spec.name = model
     request.model_spec.signature_name = "serving_default"

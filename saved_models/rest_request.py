@@ -6,7 +6,7 @@ import urllib.request
 
 
 def encode(sentences: list[str], server: str, model: str) -> list[list[float]]:
-    """One vector for each sentence."""
+    """Return one vector for each sentence."""
     request = urllib.request.Request(
         f"http://{server}/v1/models/{model}:predict",
         json.dumps({"instances": sentences}).encode(),

@@ -62,8 +62,9 @@ def export_model(
     Args:
         models: One model, or several to put side by side. A sentence-transformers model, in a
             folder or as "hf://USER/NAME", becomes an export that gives the same vectors.
-        out: By default, the one model's own folder.
-        format: In a model folder, the last two go to a subfolder of that name.
+        out: Where to write. The default is the model's own folder, if there is only one model.
+        format: "savedmodel", "tflite" or "onnx". In a model folder, the last two go to a subfolder
+            of that name.
         expand: A file of word vectors, whose words are added.
         expansion_size: The most words to add.
         dimension: The size to project to. A single projected model stays projected.

@@ -66,13 +66,13 @@ def finetune(
     """Adapt a model to labelled sentences, scored pairs or known pairs, or carry on doing so.
 
     Args:
-        model: Any export. It is not changed.
+        model: Any export without a pretrained transformer or layers of your own. It is not changed.
         data: A table, as a file or a DataFrame, or a folder in BEIR's layout.
         out: The new model's folder.
         validation: The rows that stop training. By default, a tenth of `data`.
         test: The rows that only score the result. By default, another tenth.
         text_column: The text's column, or several: a pair, or parts to join.
-        label_column: The label's or score's. "" says that all pairs are positive.
+        label_column: The column of labels or scores. "" says that all pairs are positive.
         encoding: The files' encoding, if it is not detected.
         header: Whether their first row names the columns.
         collection: The documents whose ids `data` links. `text_column` is then theirs.

@@ -48,7 +48,8 @@ def generate(
         beam_width: Above 1, a beam search with so many candidates looks for the likeliest sentence.
         temperature: Above 0, words are sampled at this temperature. With `top_p` it defaults to 1.
         top_p: Words are sampled from the fewest likeliest whose probabilities sum to this.
-        max_length: The most words in a sentence. The default is the length that it was trained on.
+        max_length: The most words in a sentence. The default is the length that the model was
+            trained on, or 30 for a Keras model in memory.
         seed: The seed for sampling.
 
     Example:

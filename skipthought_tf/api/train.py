@@ -71,11 +71,12 @@ def train(
         start_from: A trained model, or an export of one, to take further on new text.
         base: A sentence-transformers model, on huggingface.co or in a folder, that becomes a part
             of the vector. A model keeps its base, until another is named.
-        teacher: Such a model for the default preset to imitate, which is no part of the export.
+        teacher: Such a model, for the default preset to imitate. It is no part of the export.
         options: How to read raw text.
         callbacks: Keras callbacks. For them an epoch ends at each validation, which comes every
             `checkpoint_steps`, and its logs hold `loss` and `val_loss`.
-        on_checkpoint: Called with the step of each checkpoint, once it is saved.
+        on_checkpoint: A function that is called with the step of each checkpoint but the last, once
+            that is saved, and with the step that a run resumes from.
         **settings: Fields of `Config`, and of `ReadingOptions`, such as `text_column`.
 
     Returns:

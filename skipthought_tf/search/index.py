@@ -198,8 +198,8 @@ class Index(StoredIndex, Generic[AnyHit]):
             top: The most groups.
             threshold: The least centred cosine, from 0 to 1. That is the cosine once the
                 collection's mean vector is subtracted. A hit's `score` is its highest in its group.
-            probability: The least, such as 0.1. With neither limit, the groups are those that
-                have 0.05, near copies, and possible duplicates that share a rare title.
+            probability: The least probability of a pair, such as 0.1. With neither limit, a pair
+                counts if it has 0.05, if it is a near copy, or if it has 0.01 and a rare title.
             where: As for `search`. A group is listed whole if any of its documents meets it.
         """
         check_positive(top=top)

@@ -103,12 +103,12 @@ class StoredIndex:
             model: A loaded model, or its folder.
             inputs: Files, folders or prepared corpora, or texts, records, a Series or a DataFrame.
             out: A new or empty folder, or an index to replace.
-            limit: The most documents to index, or sentences.
-            approximate: Whether a large index scans short codes, and may miss a hit. By default
-                one of documents does, and one of sentences does not.
+            limit: The most documents to index or, in an index of sentences, the most sentences.
+            approximate: Whether a large index searches its vectors approximately, which is faster
+                and may miss a hit. By default one of documents does, and one of sentences does not.
             options: How to read. What is unset is as for the replaced index, or for the model.
-            column_types: As for `set_columns`,
-            date_column: and so is this.
+            column_types: The `types` of `set_columns`.
+            date_column: The column that dates a document, if it is not `created`.
             source: The name of the inputs, if the index is to hold several sources.
             link: As for `set_link`.
         """
@@ -268,7 +268,7 @@ class StoredIndex:
             types: For each column, "text", "number", "decimal-point", "decimal-comma", "date",
                 "day-first", "month-first" or "boolean". Or the time zone, such as "Asia/Kolkata",
                 that an ambiguous abbreviation in a column of dates stands for.
-            date_column: The one that dates a document, if it is not `created`.
+            date_column: The column that dates a document, if it is not `created`.
         """
         with self._folder.updating() as index:
             writing.retype(index, types or {}, date_column)

@@ -239,7 +239,7 @@ class SkipThought(Objective):
         temperature: float = 0.0,
         seed: int = 0,
     ) -> list[list[int]]:
-        """Decode each sentence's neighbour: greedily, or by sampling at a positive temperature."""
+        """Return the ids of each sentence's neighbour, decoded greedily or at a `temperature`."""
         compiled = self.compiled_decoding()
         states = self.start_decoding(compiled.encode(tf.cast(ids, tf.int32)), offset)
         step = compiled.step(offset, len(ids))

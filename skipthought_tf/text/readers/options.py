@@ -61,7 +61,7 @@ class ReadingOptions:
         document_per: What makes a document in a plain text file. The default is "file".
         mask: Whether to replace e-mail addresses and long numbers by placeholders. It is off by
             default, and stays on for whatever derives from a masked model or index.
-        language: An ISO 639-1 code, for the sentence rules. The default is English.
+        language: An ISO 639-1 code, for the sentence rules and the stemmer. The default is English.
         header: Whether a table's first row holds the names of its columns.
         exclude: Patterns, as in `.gitignore`, of what to leave out of folders, such as "drafts/".
             One that starts with "!" brings back what would be left out.
