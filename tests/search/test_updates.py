@@ -235,3 +235,13 @@ def test_removed_text_is_gone_from_the_disk(action, is_alone_in_its_file, tmp_pa
     )
     assert len(index.search("cat", 400, mode="vectors")[0]) == len(index)
     assert len(stored_arrays(index.path)["codes"]) == len(index) * MODEL.dimension // 2
+
+
+@pytest.mark.parametrize("removed", [0, 2, 3, 6])
+def test_no_file_keeps_any_of_a_neighbouring_file_s_removed_row(tmp_path, monkeypatch, removed):
+    monkeypatch.setattr(row_files, "_ROWS_PER_FILE", 3)
+    rows = [{"id": f"id{n}x", "text": f"text{n}x", "owner": f"owner{n}x"} for n in range(7)]
+    index = DocumentIndex.build(MODEL, rows, tmp_path / "index")
+    index.remove(rows[removed]["id"])
+    stored = on_disk(index.path)
+    assert [value for value in rows[removed].values() if value in stored] == []

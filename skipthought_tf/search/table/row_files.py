@@ -102,7 +102,9 @@ def id_digest(document_id: str) -> int:
 def written(folder: Path, rows: pa.Table) -> Iterator[RowFile]:
     """Store rows in as many new files as they need."""
     for start in range(0, len(rows), _ROWS_PER_FILE):
-        yield RowFile.written(folder, rows.slice(start, _ROWS_PER_FILE))
+        # Arrow pads a slice with the bytes that follow it, which would outlive the next row.
+        own = np.arange(start, min(start + _ROWS_PER_FILE, len(rows)))
+        yield RowFile.written(folder, rows.take(own))
 
 
 def compacted(files: Sequence[RowFile]) -> Iterator[RowFile]:
