@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import joblib
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.datastructures import QueryParams
 from fastapi.middleware.cors import CORSMiddleware
@@ -25,7 +26,7 @@ from skipthought_tf.search.server.guard import Guard, error_response
 from skipthought_tf.search.server.limits import WorkQueue
 from skipthought_tf.search.server.page import SearchPage
 from skipthought_tf.search.server.rendering import render
-from skipthought_tf.search.server.workers import Workers, warmed
+from skipthought_tf.search.server.workers import Workers, for_serving
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ def create_app(
     if opened is None:
         app.include_router(_routes_without_index(served))
     else:
-        app.include_router(_index_routes(warmed(opened), served.name, pool))
+        app.include_router(_index_routes(for_serving(opened), served.name, pool))
     app.include_router(embedding_routes(served))
     if pool:
         pool.wait_until_ready()
@@ -98,7 +99,8 @@ def create_app(
 def _usual_workers(encoder: SentenceEncoder, index: Path) -> int:
     """Return one for each core, unless each would load TensorFlow or copy an earlier format."""
     is_light = encoder.reads_documents and not needs_copying(storage.peek(index))
-    return min(CORES, _MOST_WORKERS) if is_light and CORES > 1 else 0
+    cores = joblib.cpu_count()  # It heeds a container's limit, which `os.cpu_count` does not.
+    return min(cores, _MOST_WORKERS) if is_light and cores > 1 else 0
 
 
 def _newest_whole_version(model: Path) -> SentenceEncoder:

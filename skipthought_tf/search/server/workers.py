@@ -10,6 +10,9 @@ import multiprocessing
 import pickle
 import signal
 import socket
+import threading
+import time
+import weakref
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,7 @@ _BATCH = 8
 _SIZE_BYTES = 8
 _BUFFER_BYTES = 1 << 20
 _READY = b"!"
+_SECONDS_BETWEEN_CHECKS = 2
 
 
 class Workers:
@@ -120,7 +124,7 @@ def _work(connection: socket.socket, model: Path, path: Path) -> None:
     errors.setLevel(logging.ERROR)
     index: Index[Any] | None = None
     with suppress(SkipThoughtError):  # It may be readable again by the next search.
-        index = warmed(open_index(model, path))
+        index = for_serving(open_index(model, path))
     threadpool_limits(1)  # The other cores have workers of their own.
     gc.freeze()  # A full collection would otherwise go through all that was just read.
     with connection, connection.makefile("rb") as requests, suppress(ConnectionError):
@@ -128,16 +132,27 @@ def _work(connection: socket.socket, model: Path, path: Path) -> None:
         while size := requests.read(_SIZE_BYTES):
             calls = pickle.loads(requests.read(int.from_bytes(size)))
             try:
-                found = answers(index := open_index(model, path) if index is None else index, calls)
+                index = for_serving(open_index(model, path)) if index is None else index
+                found = answers(index, calls)
             except SkipThoughtError as error:
                 found = [failure(error)] * len(calls)
             connection.sendall(_framed(found))
 
 
-def warmed(index: Index[Any]) -> Index[Any]:
-    """Return an index that has read all that a search needs, so that any fault shows at once."""
+def for_serving(index: Index[Any]) -> Index[Any]:
+    """Return an index that has read all that a search needs, and follows updates even when idle."""
     index.search("Read the weights and the dictionnary now.", 1)
+    threading.Thread(target=_follow, args=(weakref.ref(index),), daemon=True).start()
     return index
+
+
+def _follow(served: weakref.ref[Index[Any]]) -> None:
+    """Open each new state, since a deleted file stays on the disk for as long as it is mapped."""
+    while (index := served()) is not None:
+        with suppress(SkipThoughtError):
+            _ = index.state
+        del index
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
 
 
 def _framed(message: Any) -> bytes:

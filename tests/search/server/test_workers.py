@@ -1,14 +1,18 @@
 """Searches that are answered together, and by the command's worker processes."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
+import pytest
 
 import skipthought_tf as st
+from skipthought_tf.search.server import app
 from skipthought_tf.search.server.answers import Call, answers
 from tests.support import run
 
@@ -26,6 +30,11 @@ ASKED = [
     "top=none",
     "",
 ]
+
+
+def deleted_but_mapped(processes):
+    maps = (each for process in processes if psutil.LINUX for each in process.memory_maps())
+    return [each.path for each in maps if ".arrow" in each.path and not os.path.exists(each.path)]
 
 
 def test_calls_get_the_same_answers_together_as_alone(index, monkeypatch):
@@ -84,6 +93,10 @@ def test_workers_answer_follow_updates_are_replaced_and_end_with_the_server(own_
                 st.DocumentIndex(model, index).add([{"id": "new", "body": "A quokka came."}])
                 assert json.loads(own.get("/search?q=quokka").text)["total"] == 1
             children = psutil.Process(server.pid).children()
+            deadline = time.monotonic() + 30
+            while held := deleted_but_mapped([psutil.Process(server.pid), *children]):
+                assert time.monotonic() < deadline, held
+                time.sleep(0.1)
         finally:
             server.kill()
     psutil.wait_procs(children, timeout=30)
@@ -93,3 +106,13 @@ def test_workers_answer_follow_updates_are_replaced_and_end_with_the_server(own_
 def test_a_negative_number_of_workers_is_refused(site, capsys):
     assert run("serve", site / "tickets", site / "index", "--workers=-1") == 1
     assert "--workers must not be negative" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux to limit a process's cores")
+def test_no_worker_is_started_for_a_core_that_the_server_may_not_use(site):
+    encoder, cores = st.load(site / "tickets"), os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        assert app._usual_workers(encoder, site / "index") == 0
+    finally:
+        os.sched_setaffinity(0, cores)
