@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import psutil
@@ -34,7 +35,7 @@ ASKED = [
 
 def deleted_but_mapped(processes):
     maps = (each for process in processes if psutil.LINUX for each in process.memory_maps())
-    return [each.path for each in maps if ".arrow" in each.path and not os.path.exists(each.path)]
+    return [each.path for each in maps if ".arrow" in each.path and not Path(each.path).exists()]
 
 
 def test_calls_get_the_same_answers_together_as_alone(index, monkeypatch):
