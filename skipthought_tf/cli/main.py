@@ -25,7 +25,7 @@ COMMANDS = {
     "encode": "turn each line of a file into a vector",
     "evaluate": "score a model on benchmarks, beside baselines",
     "info": "describe a model or an index",
-    "search": "index text, or find the nearest sentences in an index",
+    "search": "keep an index of documents or sentences, search it, and list duplicates",
     "serve": "serve a search page for an index, and embeddings over HTTP",
     "generate": "decode a sentence's neighbour",
     "finetune": "adapt a model to labelled sentences or scored pairs",

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a file or folder of text, HTML, Markdown, CSV, Excel, JSON or Parquet; - for "
+        help="a file or folder of text, pages, tables, e-mail, PDF or Word; - for "
         "standard input; or tfds:NAME",
     )
     parser.add_argument(

@@ -152,7 +152,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--column-type",
         action="append",
         metavar="NAME=TYPE",
-        help="text, number, decimal-point, decimal-comma, date, day-first, month-first or boolean",
+        help="text, number, decimal-point, decimal-comma, date, day-first, month-first, boolean "
+        "or a time zone",
     )
     add("--date-column", metavar="NAME", help="the one that dates a document (default: created)")
     add_reading_arguments(parser)
@@ -200,6 +201,10 @@ def _check_flags(given: set[str]) -> None:
         if flag in given and not given & set(others):
             hint = _HINTS.get(flag, "")
             raise SkipThoughtError(f"--{flag} needs --{' or --'.join(others)}.{hint}")
+    if "mask" in given and given & {"reindex", "copy-to"} and not given & {"build", "sync", "add"}:
+        raise SkipThoughtError(
+            "--mask applies to what is read. To mask an index, use --sync INPUT --mask."
+        )
     for flag, others in _CONFLICTS.items():
         if flag in given and (clash := sorted(given & set(others))):
             raise SkipThoughtError(f"--{flag} does not go with --{clash[0]}.")

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--workers",
         type=int,
         metavar="N",
-        help="processes that answer the API's searches; default: one for each core, up to 8",
+        help="processes for the API's searches; default for a search model: one a core, up to 8",
     )
 
 

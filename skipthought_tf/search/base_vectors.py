@@ -20,8 +20,18 @@ _RECORDS_PER_WRITE = 64
 
 
 def journal_path(index: Path) -> Path:
-    """Return the journal's place. It is beside the index, whose folder may not exist yet."""
-    return index.with_name(f".partial-{index.name}.vectors")
+    """Return the journal's place: inside the index, whose parent may be read-only, if it exists."""
+    return _journal_paths(index)[index.is_dir()]
+
+
+def delete_journal(index: Path) -> None:
+    """Delete the journal, wherever it was begun."""
+    for path in filter(Path.exists, _journal_paths(index)):
+        path.unlink()
+
+
+def _journal_paths(index: Path) -> tuple[Path, Path]:
+    return index.with_name(f".partial-{index.name}.vectors"), index / ".partial-vectors"
 
 
 def base_stamp(encoder: SentenceEncoder) -> str | None:

@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 from skipthought_tf import storage
 from skipthought_tf.errors import SkipThoughtError, action, first_line
 from skipthought_tf.search import migrations
-from skipthought_tf.search.base_vectors import journal_path
+from skipthought_tf.search.base_vectors import delete_journal
 from skipthought_tf.search.settings import DOCUMENT_INDEX, INDEX_FORMAT, KINDS, TABLES, Settings
 from skipthought_tf.search.table.passage_table import PassageTable
 from skipthought_tf.text.analyser import Analyser, stemmer_version
@@ -136,21 +136,21 @@ class IndexFolder:
             yield draft
             self._warn_of_stems(draft)
             _commit(self.path, draft)
-            journal_path(self.path).unlink(missing_ok=True)
+            delete_journal(self.path)
 
     def replace(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
         """Store a whole new state, which `make` writes into the folder that it is given."""
         if storage.stored_kind(self.path) in KINDS:
             with self._writing():
                 _commit(self.path, make(self.path))
-                journal_path(self.path).unlink(missing_ok=True)
+                delete_journal(self.path)
         elif self.path.is_dir():
             self._fill(kind, make)
         else:
             with _explained(self.shown), storage.staged_folder(self.shown, kind) as staging:
                 _commit(staging, make(staging))
                 _sweep(staging)
-            journal_path(self.path).unlink(missing_ok=True)
+            delete_journal(self.path)
 
     def _fill(self, kind: str, make: Callable[[Path], Snapshot]) -> None:
         """Store the first state in an empty folder, which cannot be replaced if it is a mount."""
@@ -174,6 +174,7 @@ class IndexFolder:
                 _sweep(staging)
                 for name in (TABLES, storage.MANIFEST):
                     (staging / name).rename(self.path / name)
+                delete_journal(self.path)
             finally:
                 clear()
 

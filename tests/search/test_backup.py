@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SkipThoughtError
+from skipthought_tf.search.base_vectors import journal_path
 from skipthought_tf.search.table import passage_table
 from tests.search.letters import MODEL, TICKETS, ids, write
 
@@ -76,3 +77,12 @@ def test_a_backup_does_not_unmask_the_index_that_it_restores(tmp_path):
     with pytest.raises(SkipThoughtError, match="would bring back what was masked"):
         DocumentIndex(MODEL, tmp_path / "backup").copy_to(index.path)
     assert "site.example" not in index.get("1").text
+
+
+def test_an_update_deletes_nothing_beside_the_index(index, monkeypatch):
+    """On a read-only mount, even deleting a file that is not there fails."""
+    unlink, tried = Path.unlink, []
+    monkeypatch.setattr(Path, "unlink", lambda p, **k: tried.append(p) or unlink(p, **k))
+    index.remove("8")
+    assert tried and all(path.is_relative_to(index.path) for path in tried)
+    assert journal_path(index.path).parent == index.path

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from skipthought_tf import DocumentIndex, ReadingOptions, SearchIndex, prepare_corpus
+from skipthought_tf.cli.main import main
 from tests.search.letters import MASKED_MODEL, MODEL, LetterCounts, ids, on_disk, write
 
 MASK = ReadingOptions(mask=True)
@@ -65,3 +66,9 @@ def test_a_file_that_is_kept_unread_is_masked_with_the_rest(tmp_path):
     (docs / "a.md").write_bytes(bytes(range(256)))
     assert index.sync(docs, options=MASK) == (0, 1, 0, 0, 1)
     assert is_clean(index)
+
+
+@pytest.mark.parametrize("action", [["--reindex"], ["--copy-to", "copy"]])
+def test_a_mask_that_would_mask_nothing_is_refused(action, index, capsys):
+    assert main(["search", "model", str(index.path), *action, "--mask"]) == 1
+    assert "--sync INPUT --mask" in capsys.readouterr().err
