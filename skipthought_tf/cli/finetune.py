@@ -13,7 +13,7 @@ _FLAGS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="any export; it is not changed")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an export; it is not changed")
     parser.add_argument(
         "labelled",
         type=Path,
