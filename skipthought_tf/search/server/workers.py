@@ -25,6 +25,7 @@ from skipthought_tf.search.server.answers import Answer, Call, answers, failure
 from skipthought_tf.search.server.limits import WorkQueue
 
 _BATCH = 8
+_ATTEMPTS = 2  # A search changes nothing, so a new worker may repeat it.
 _SIZE_BYTES = 8
 _BUFFER_BYTES = 1 << 20
 _READY = b"!"
@@ -34,7 +35,7 @@ _SECONDS_BETWEEN_CHECKS = 2
 class Workers:
     """Processes that each have the index open. One that dies is replaced.
 
-    A free worker takes all the calls that are waiting, so batches grow with the load and no call
+    A free worker takes up to eight of the waiting calls, so batches grow with the load and no call
     waits for one to fill. An executor cannot do that.
 
     Args:
@@ -68,15 +69,16 @@ class Workers:
     async def _keep_busy(self, worker: "_Worker") -> None:
         while batch := self._waiting[:_BATCH]:
             del self._waiting[:_BATCH]
-            try:
-                if not worker.is_alive():
-                    worker.end()
-                    worker = _Worker(*self._paths)
-                found = await worker.answers([call for call, _ in batch])
-            except (OSError, EOFError):
-                found = [
-                    failure(SkipThoughtError("A worker process ended during a search."))
-                ] * len(batch)
+            for _ in range(_ATTEMPTS):
+                with suppress(OSError, EOFError):
+                    if not worker.is_alive():
+                        worker.end()
+                        worker = _Worker(*self._paths)
+                    found = await worker.answers([call for call, _ in batch])
+                    break
+            else:
+                ended = SkipThoughtError("A worker process ended during a search.")
+                found = [failure(ended)] * len(batch)
             for (_, future), answer in zip(batch, found, strict=True):
                 if not future.cancelled():
                     future.set_result(answer)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -86,10 +87,8 @@ def test_workers_answer_follow_updates_are_replaced_and_end_with_the_server(own_
 
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as own:
                 assert asked(own) == asked(client)
-                workers[0].kill()
-                while workers[0].status() != psutil.STATUS_ZOMBIE:
-                    own.get("/healthz")
-                own.get("/healthz")
+                workers[0].suspend()  # So that it dies in the middle of a search.
+                threading.Timer(1, workers[0].kill).start()
                 assert asked(own) == asked(client)
                 st.DocumentIndex(model, index).add([{"id": "new", "body": "A quokka came."}])
                 assert json.loads(own.get("/search?q=quokka").text)["total"] == 1
