@@ -163,7 +163,7 @@ def collect(folder: Path, model: st.SentenceEncoder) -> Iterator[QuerySet]:
 def compare(kind: str, sets: list[QuerySet]) -> None:
     """Print the weights that all collections choose, and each one's lead when it is left out."""
     shipped, names = WEIGHTS["documents"][kind], GRIDS[kind]
-    grid = pd.DataFrame(itertools.product(*names.values()), columns=[*names])
+    grid = pd.DataFrame(itertools.product(*names.values()), columns=[*names], dtype=float)
     grid.loc[len(grid)] = [RELEASED[kind].get(name, 0) for name in names]
     trials = [{**shipped, **row} for row in grid.to_dict("records")]
     leads = pd.DataFrame([[each.lead(weights).mean() for each in sets] for weights in trials])

@@ -9,8 +9,8 @@ from skipthought_tf.runtime.sentence_encoder import SentenceEncoder
 
 Weights: TypeAlias = Mapping[str, float]
 
-# A few words; a sentence or so; a long text that asks for something; and a document that may
-# have duplicates.
+# A few words; a sentence or so; a long text that asks for something; and a document that may have
+# duplicates.
 KINDS = ("query", "long_query", "question", "report")
 # By what the model was trained on, and then by the kind of query. docs/retrieval.md says how they
 # were fitted. That of `alone` is set to outweigh all.
