@@ -1,5 +1,6 @@
 """Finding a query's candidates: the passages with the best BM25 scores and the nearest vectors."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -63,8 +64,12 @@ class Retriever:
     def by_keywords(
         self, query: ParsedQuery, terms: Sequence[str], where: Mask, depth: int
     ) -> Scored:
-        """Return the highest BM25 scores. A query's compounds count for less than its terms."""
-        weights = dict.fromkeys(query.compounds, _COMPOUND_WEIGHT) | dict.fromkeys(terms, 1.0)
+        """Return the highest BM25 scores. A query's compounds count for less than its terms.
+
+        A repeated term counts each time in a report, whose subject it shows, and once otherwise.
+        """
+        counts = Counter(terms) if query.is_report else dict.fromkeys(terms, 1)
+        weights = {**dict.fromkeys(query.compounds, _COMPOUND_WEIGHT), **counts}
         return self._highest(self.table.inverted.bm25(weights.items()), query, where, depth)
 
     def by_vector(

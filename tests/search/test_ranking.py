@@ -255,3 +255,8 @@ def test_a_base_leaves_the_own_cosines_weight_and_older_tuned_weights_cover_ques
     assert weights_of(based, "report") == {**usual, **doubled}
     tuned = LetterCounts(reads="documents", card={"ranking": {"report": {"cosine": 3.0}}})
     assert weights_of(tuned, "question") == {"cosine": 3.0}
+
+
+def test_a_repeated_keyword_counts_again_only_in_a_report(reports):
+    once, short, report = reports.search(["owl", "owl owl", "owl\nowl"], 1, mode="keywords")
+    assert [short[0].score, report[0].score / 2] == pytest.approx([once[0].score] * 2)
