@@ -14,7 +14,7 @@ OLDEST_TESTS := tests/layers tests/models tests/text tests/test_compat.py tests/
 	tests/scoring/test_download.py tests/scoring/test_evaluation.py \
 	tests/scoring/test_report_page.py tests/scoring/test_retrieval.py \
 	tests/search/test_columns.py tests/search/test_duplicates.py tests/search/test_queries.py \
-	tests/search/server/test_routes.py
+	tests/search/test_formats.py tests/search/table tests/search/server/test_routes.py
 
 .PHONY: demo test test-all test-oldest lint reference benchmark
 
