@@ -126,11 +126,17 @@ class _Shard:
     def __init__(self, product: Any, codes: np.ndarray, first_row: int) -> None:
         import faiss
 
-        plain = faiss.IndexPQ(product.d, product.M, BITS, faiss.METRIC_INNER_PRODUCT)
-        plain.pq, plain.is_trained = product, True
-        plain.add_sa_codes(codes)
-        self._scanner = faiss.IndexPQFastScan(plain)
-        self._rows = slice(first_row, first_row + len(codes))
+        # An inverted file of one list. Faiss 1.15, the last for macOS 14, filters no other scan.
+        self._centre = faiss.IndexFlatIP(product.d)
+        self._centre.add(np.zeros((1, product.d), np.float32))
+        plain = faiss.IndexIVFPQ(
+            self._centre, product.d, 1, product.M, BITS, faiss.METRIC_INNER_PRODUCT
+        )
+        plain.pq, plain.by_residual, plain.is_trained = product, False, True
+        rows = np.arange(first_row, first_row + len(codes), dtype=np.int64)
+        plain.invlists.add_entries(0, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(codes))
+        plain.ntotal = len(rows)
+        self._scanner = faiss.IndexIVFPQFastScan(plain)
 
     def nearest(
         self, query: np.ndarray, count: int, allowed: np.ndarray | None
@@ -139,10 +145,10 @@ class _Shard:
 
         options = None
         if allowed is not None:
-            bits = np.packbits(allowed[self._rows], bitorder="little")
-            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+            bits = np.packbits(allowed, bitorder="little")
+            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bits))
         (scores,), (rows,) = self._scanner.search(query, count, params=options)
-        return scores[rows >= 0], rows[rows >= 0] + self._rows.start
+        return scores[rows >= 0], rows[rows >= 0]
 
 
 def code_arrays(vectors: Vectors) -> dict[str, np.ndarray]:
