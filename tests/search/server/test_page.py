@@ -272,4 +272,4 @@ def test_over_plain_http_another_site_can_link_to_a_search_but_not_run_one(
             page.goto(f"{other_site}{policy}.html")
             page.get_by_role("link").click()
             expect_hits(page, hits)
-    assert searched == ["refund", "refund"]
+    assert searched == [["refund"], ["refund"]]
