@@ -30,7 +30,7 @@ def batch_tokens(
     is_ascii = pc.string_is_ascii(chunks)
     groups = chunks.filter(pc.invert(is_ascii)), chunks.filter(is_ascii)
     words, numbers, bounds = _edited(groups, word_edits)
-    places: np.ndarray = np.from_dlpack(pc.array_sort_indices(pc.array_sort_indices(is_ascii)))
+    places = np.from_dlpack(pc.array_sort_indices(pc.array_sort_indices(is_ascii))).astype(np.intp)
     # Each occurrence of a chunk becomes that chunk's run of `numbers`.
     sizes = np.diff(bounds).take(places).astype(np.int32).take(which)
     starts = np.zeros(len(which) + 1, np.int64)
