@@ -82,7 +82,7 @@ def features_of(
     def answer(state: Snapshot) -> tuple[dict[str, float], pd.DataFrame] | None:
         query = own._report(state, name) if name else own._typed(state, [text], "hybrid")[0]
         ranker = own._ranker(state, "hybrid", (), exact=False)
-        signals = ranker.retriever.candidates(query, None).signals
+        signals = ranker.retriever.candidates([query], None)[0].signals
         if not (ids := state.table.values("id", signals.rows)):
             return None
         subject, pairs = features(query, signals, state.table.word_counts)

@@ -1,7 +1,5 @@
 """Making a query for one state of an index, from a typed text or from a stored document."""
 
-import functools
-
 import numpy as np
 
 from skipthought_tf.runtime.cosine import unit_rows
@@ -16,7 +14,7 @@ from skipthought_tf.search.queries import (
 from skipthought_tf.search.query_syntax import phrase_pattern, possible_ids
 from skipthought_tf.search.ranking import Mode
 from skipthought_tf.search.settings import SENTENCE_INDEX
-from skipthought_tf.search.table.passage_table import PassageTable
+from skipthought_tf.search.table.passage_table import PassageTable, all_of
 from skipthought_tf.text.masking import mask_private
 
 
@@ -62,6 +60,7 @@ def stored_query(index: Snapshot, document_number: int) -> ParsedQuery:
 
 def _rows_with_phrases(table: PassageTable, query: ParsedQuery) -> np.ndarray:
     """Return whether each row has all of a query's phrases. Only rows with their words are read."""
-    holding = (table.inverted.holding_any(group) for group in query.phrase_terms)
-    rows = np.flatnonzero(functools.reduce(np.logical_and, holding))
-    return table.with_patterns(map(phrase_pattern, query.phrases), rows)
+    holding, rows = table.inverted.holding_any, np.ones(table.count_passages(), bool)
+    for terms, parts in query.in_phrases:
+        rows &= holding(terms) | (all_of(holding([part]) for part in parts) if parts else False)
+    return table.with_patterns(map(phrase_pattern, query.phrases), rows.nonzero()[0])

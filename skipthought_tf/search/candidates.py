@@ -1,6 +1,6 @@
 """Finding a query's candidates: the passages with the best BM25 scores and the nearest vectors."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from skipthought_tf.runtime.neighbours import NOTHING, Leaders
 from skipthought_tf.search.queries import ParsedQuery, bare_text
 from skipthought_tf.search.ranking_signals import TOP_CANDIDATES, Signals
-from skipthought_tf.search.table.arrays import highest
+from skipthought_tf.search.table.arrays import distinct, highest, looked_up, starts_of
 from skipthought_tf.search.table.passage_table import Mask, PassageTable, all_of
 
 DEPTH = 50  # How many candidates each of the two searches returns, at least.
@@ -23,10 +23,17 @@ _QUERIES_PER_PASS = 2048
 
 
 class Scored(NamedTuple):
-    """Some rows, best first, and their scores."""
+    """Some rows and their scores. A search returns them best first."""
 
     rows: np.ndarray
     scores: np.ndarray
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """Return the scores of some ascending rows, with 0 for each that has none."""
+        places, is_among = looked_up(self.rows, rows)
+        scores = np.zeros(len(rows), np.float32)
+        scores[places[is_among]] = self.scores[is_among]
+        return scores
 
 
 class Candidates(NamedTuple):
@@ -48,7 +55,9 @@ class Candidates(NamedTuple):
 
 @dataclass
 class Retriever:
-    """Searches a table. No search finds the rows of a stored document that is the query.
+    """Searches a table.
+
+    No search finds a row that lacks the query's phrases, or a stored document that is the query.
 
     Attributes:
         exact: Whether every vector is scored, even if the table has short codes.
@@ -72,32 +81,11 @@ class Retriever:
         weights = {**dict.fromkeys(query.compounds, _COMPOUND_WEIGHT), **counts}
         return self._highest(self.table.inverted.bm25(weights.items()), query, where, depth)
 
-    def by_vector(
-        self, query: ParsedQuery, where: Mask, depth: int, matched: np.ndarray | None = None
-    ) -> Scored:
-        """Return at least the `depth` highest cosines, of the rows that have a vector.
-
-        If the table has short codes, only the rows that those propose are scored, and the rows that
-        the keywords `matched`. Codes may miss those, as a rare word shows in few dimensions.
-        """
-        table, where = self.table, all_of([where, self.table.with_vector])
-        if not query.vector.any():
-            return Scored(np.zeros(0, np.intp), np.zeros(0))
-        if matched is None:
-            matched = self.by_keywords(query, list(query.keywords), where, depth).rows
-        if self.exact or not table.codes:
-            shifted = table.vectors.cosines(query.vector) + 2
-            proposed = self._highest(shifted, query, where, depth).rows
-        else:
-            each = _PROPOSED_FOR_REPORT if query.is_report else _PROPOSED
-            each = _PROPOSED_IF_LARGE if table.count_passages() >= _LARGE_TABLE else each
-            count = depth * each + len(query.own_rows)
-            proposed = table.codes.nearest(query.vector, count, where)
-        matched = matched if where is None else matched[where[matched]]
-        rows = np.array([*{*proposed.tolist(), *matched.tolist()} - query.own_rows], np.intp)
-        cosines = table.vectors.cosines(query.vector, rows)
-        order = np.lexsort((table.id_ranks[rows], -cosines))
-        return Scored(rows[order], cosines[order])
+    def by_vector(self, query: ParsedQuery, where: Mask, depth: int) -> Scored:
+        """Return at least the `depth` highest cosines, of the rows that have a vector."""
+        matched = self.by_keywords(query, list(query.keywords), where, depth)
+        (proposed,) = self._proposals([query], where, depth)
+        return self._by_cosine(query, proposed, matched.rows)
 
     def by_vector_in_bulk(
         self, queries: Sequence[ParsedQuery], where: Mask, depth: int
@@ -117,51 +105,92 @@ class Retriever:
                 is_hit = ~np.isin(rows, [NOTHING, *query.own_rows]) & query.vector.any()
                 yield Scored(rows[is_hit][:depth], scores[is_hit][:depth])
 
-    def candidates(self, query: ParsedQuery, where: Mask, depth: int = DEPTH) -> Candidates:
-        """Return the rows that either search finds."""
-        table, (cosines, bm25) = self.table, self._both(query, where, depth)
-        allowed, are_all, matched = set(cosines), len(cosines) < depth, bm25
-        if query.is_report and where is not None and allowed:
-            unfiltered, matched = self._both(query, None, DEPTH)
-            cosines |= unfiltered
-        listed = sorted(cosines)
-        rows, cosine = np.array(listed, np.intp), np.array([*map(cosines.get, listed)], np.float32)
+    def candidates(
+        self, queries: Sequence[ParsedQuery], where: Mask, depth: int = DEPTH
+    ) -> list[Candidates]:
+        """Return the rows that either search finds, for each of a few queries."""
+        proposals = zip(queries, self._proposals(queries, where, depth), strict=True)
+        return [self._candidates(query, where, depth, proposed) for query, proposed in proposals]
+
+    def _candidates(
+        self, query: ParsedQuery, where: Mask, depth: int, proposed: np.ndarray
+    ) -> Candidates:
+        table, (found, matched) = self.table, self._both(query, where, depth, proposed)
+        (rows, cosine), best_by_keywords = found, matched.rows
+        if query.is_report and where is not None and len(rows):
+            (proposed,) = self._proposals([query], None, DEPTH)
+            unfiltered, (best_by_keywords, _) = self._both(query, None, DEPTH, proposed)
+            rows, firsts = np.unique(np.append(unfiltered.rows, rows), return_index=True)
+            cosine = np.append(unfiltered.scores, cosine)[firsts]
         is_copy = self._are_copies(query, rows)
-        if is_copy.any() and not query.own_rows:  # It was filed when its first copy was.
+        if np.count_nonzero(is_copy) and not query.own_rows:  # It was filed with its first copy.
             query = replace(query, date=float(np.fmin.reduce(table.dates[rows[is_copy]])))
 
-        best_by_keywords = set([*matched][:DEPTH])
-        is_top = np.array([row in best_by_keywords for row in listed], bool)
+        is_allowed, is_top = np.zeros((2, len(rows)), bool)
+        is_allowed[rows.searchsorted(found.rows)] = True
+        is_top[rows.searchsorted(best_by_keywords[:DEPTH])] = True
         # The approximate vector search is reliable only in its first results.
-        by_cosine = np.argsort(-cosine, kind="stable")
+        by_cosine = (-cosine).argsort(kind="stable")
         is_top[by_cosine[~is_copy[by_cosine]][:TOP_CANDIDATES]] = True
-        return Candidates(
-            Signals(table, query, rows, cosine, is_top & ~is_copy),
-            np.array([row in allowed for row in listed], bool),
-            np.array([bm25.get(row, 0.0) for row in listed]),
-            is_copy,
-            are_all,
-        )
+        signals = Signals(table, query, rows, cosine, is_top & ~is_copy)
+        return Candidates(signals, is_allowed, matched.of(rows), is_copy, len(found.rows) < depth)
 
     def _both(
-        self, query: ParsedQuery, where: Mask, depth: int
-    ) -> tuple[dict[int, float], dict[int, float]]:
-        """Return the cosine of each row that either search finds, and the best BM25 scores."""
+        self, query: ParsedQuery, where: Mask, depth: int, proposed: np.ndarray
+    ) -> tuple[Scored, Scored]:
+        """Return the ascending rows that either search finds with their cosines, and the BM25s."""
         matched = self.by_keywords(query, list(query.keywords), where, depth)
-        bm25 = dict(zip(matched.rows.tolist(), matched.scores.tolist(), strict=True))
-        if self.needs_keywords and not bm25 and not query.own_rows:
-            return {}, {}
-        rows, cosines = (
-            each.tolist() for each in self.by_vector(query, where, depth, matched.rows)
-        )
-        pairs = enumerate(zip(rows, cosines, strict=True))
-        found = {row: cosine for rank, (row, cosine) in pairs if rank < depth or row in bm25}
-        return dict.fromkeys(bm25, 0.0) | found, bm25
+        if self.needs_keywords and not len(matched.rows) and not query.own_rows:
+            return matched, matched
+        nearest = self._by_cosine(query, proposed, matched.rows)
+        rows = distinct(np.concatenate([nearest.rows[:depth], matched.rows]))
+        return Scored(rows, nearest.of(rows)), matched
+
+    def _proposals(
+        self, queries: Sequence[ParsedQuery], where: Mask, depth: int
+    ) -> list[np.ndarray]:
+        """Return the rows that are near each query. Queries share a scan of the short codes."""
+        table, where = self.table, all_of([where, self.table.with_vector])
+        if self.exact or not table.codes:
+            return [self._nearest_of_all(query, where, depth) for query in queries]
+        is_large = table.count_passages() >= _LARGE_TABLE
+        scans: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for number, query in enumerate(queries):
+            each = _PROPOSED_FOR_REPORT if query.is_report else _PROPOSED
+            count = depth * (_PROPOSED_IF_LARGE if is_large else each) + len(query.own_rows)
+            scans[count, id(query.with_phrases)].append(number)
+        found: dict[int, np.ndarray] = {}
+        for (count, _), numbers in scans.items():
+            vectors = np.array([queries[number].vector for number in numbers])
+            allowed = all_of([where, queries[numbers[0]].with_phrases])
+            found.update(zip(numbers, table.codes.nearest(vectors, count, allowed), strict=True))
+        return [found[number] for number in range(len(queries))]
+
+    def _nearest_of_all(self, query: ParsedQuery, where: Mask, depth: int) -> np.ndarray:
+        shifted = self.table.vectors.cosines(query.vector) + 2
+        return self._highest(shifted, query, where, depth).rows
+
+    def _by_cosine(self, query: ParsedQuery, proposed: np.ndarray, matched: np.ndarray) -> Scored:
+        """Score the proposed rows, and those that the keywords matched.
+
+        Short codes may miss the latter, as a rare word shows in few dimensions.
+        """
+        if not query.vector.any():
+            return Scored(np.zeros(0, np.intp), np.zeros(0))
+        table, with_vector = self.table, self.table.with_vector
+        matched = matched if with_vector is None else matched[with_vector[matched]]
+        rows = distinct(np.concatenate([proposed, matched]))
+        if query.own_rows:
+            rows = np.setdiff1d(rows, [*query.own_rows], assume_unique=True)
+        cosines = table.vectors.cosines(query.vector, rows)
+        order = np.lexsort((table.id_ranks.take(rows), -cosines))
+        return Scored(rows.take(order), cosines.take(order))
 
     def _highest(self, scores: np.ndarray, query: ParsedQuery, where: Mask, depth: int) -> Scored:
-        if where is not None:
-            scores *= where
-        scores[[*query.own_rows]] = 0
+        if (allowed := all_of([where, query.with_phrases])) is not None:
+            scores *= allowed
+        if query.own_rows:
+            scores[[*query.own_rows]] = 0
         rows = highest(scores, depth, self.table.id_ranks)
         return Scored(rows, scores[rows])
 
@@ -175,7 +204,7 @@ class Retriever:
         # A first line may be a file's name, which is no part of the text.
         lengths, skipped = inverted.tokens.lengths(rows), inverted.headline_lengths[rows]
         skipped, ends = skipped * (skipped < lengths), lengths.cumsum()
-        others = np.append(0, (~is_typed[inverted.tokens.joined(rows, lengths)]).cumsum())
+        others = starts_of(~is_typed[inverted.tokens.joined(rows, lengths)])
         documents = table.document_numbers[rows]
         possible = set(documents[others[ends] == others[ends - lengths + skipped]].tolist())
         copies = {each for each in possible if bare_text(table.document(each)) == query.bare_text}

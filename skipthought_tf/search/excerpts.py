@@ -1,41 +1,22 @@
 """Excerpts and highlighted words, which show why a passage was found."""
 
 import bisect
-import functools
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-import regex
-
+from skipthought_tf.search.occurrences import MOST_TRIES, Occurrence, folded, occurrences
 from skipthought_tf.search.queries import ParsedQuery, query_words
 from skipthought_tf.search.spelling import word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
 
 _LENGTH, _LEAD = 240, 80  # Characters in all, and before the match.
-_MOST_TRIES = 30  # For each term. After those, it is looked for only near the rarest one.
 _FEW_WORDS = 4  # For a query of no more, a match that is slow to find is worth finding.
-_CACHED_TERMS = 4096
 _MOST_LINES = 4
 _LINES = re.compile(rf"(?:.*\S.*(?:\n\s*|$)){{1,{_MOST_LINES}}}")
 _SENTENCE_END, _SPACE = re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+")
-_LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
-# A word, or a part of an identifier.
-_WORD = regex.compile(
-    rf"(?V1)(?:(?<!{_LETTER})|(?<=\p{{Ll}})(?=\p{{Lu}})|(?=\p{{Lu}}\p{{Ll}}))"
-    rf"(?:\p{{Lu}}{{2,}}(?:s\b|(?!\p{{Ll}}))|.[{_LETTER}--\p{{Lu}}]*)"
-)
-_WHOLE_WORD = regex.compile(rf"(?V1)(?<!{_LETTER}){_LETTER}+")
-# The usual cases, which `re` settles five times faster: inside a word, or at a plain, whole one.
-_EASY_CASES = re.compile(
-    r"(?<=[A-Za-z])[a-z]|(?<![A-Za-z\x80-\U0010ffff])([A-Za-z][a-z]*+)(?![A-Z\x80-\U0010ffff])"
-)
-_CODE = regex.compile(r"(?<![0-9])(?:[0-9]+(?:\.[0-9]+)+|[\p{Latin}0-9]+[+#]*|\X)")
-
-_Match = tuple[int, str, str]  # A position, the term that is there, and its word as written.
 
 
 def marks(analyser: Analyser, text: str, matched: Iterable[str]) -> list[tuple[int, int]]:
@@ -70,17 +51,12 @@ class Excerpt(NamedTuple):
 
 
 class Excerpts:
-    """Makes the excerpts for one query's hits.
-
-    Analysing whole passages would take longer than finding them. So each term is looked for by
-    its first letters, and only the word that stands there is analysed.
-    """
+    """Makes the excerpts for one query's hits."""
 
     def __init__(self, query: ParsedQuery) -> None:
         common = [] if query.is_report else [term for term in query.terms if len(term) > 3]
         weights = dict.fromkeys([*common, *query.compounds], 1.0) | query.keywords
         self._weights = {term: weights[term] for term in _without_single_characters(weights)}
-        self._terms_of: dict[str, tuple[str, ...]] = {}
         self._phrases = list(map(_folded_pattern, query.phrases))
         self._has_few_words = 0 < len(query.words) <= _FEW_WORDS
 
@@ -107,32 +83,35 @@ class Excerpts:
             at = self._best_position(passage, self._matches(analyser, passage, held), start)
         return Excerpt(excerpt, tuple(matched.values())[::-1], visible.count("\n", 0, at))
 
-    def _matches(self, analyser: Analyser, text: str, held: list[str]) -> list[_Match]:
+    def _matches(self, analyser: Analyser, text: str, held: list[str]) -> list[Occurrence]:
         """Return the matches, in order.
 
         The whole text is analysed only if a term is not spelt as it begins, as when "earlybird" is
         written early_bird.
         """
-        plain = _folded(text)
-        matches = self._matches_by_prefix(analyser, held, text, plain, 0, len(text))
-        if len(matches) >= _MOST_TRIES - 1:
+        plain = folded(text)
+        matches = occurrences(analyser, held, text, plain, 0, len(text))
+        if len(matches) >= MOST_TRIES:  # Later ones are looked for only near the rarest term.
             counts = Counter(term for _, term, _ in matches)
             _, at = min((counts[term], at) for at, term, _ in matches)
             near = max(at - _LENGTH, 0), at + _LENGTH
-            matches = [*{*matches, *self._matches_by_prefix(analyser, held, text, plain, *near)}]
+            matches = [*{*matches, *occurrences(analyser, held, text, plain, *near)}]
         if self._has_few_words and (missed := set(held) - {term for _, term, _ in matches}):
             spans = (span for span in analyser.spans(text) if span.term in missed)
             matches += {(start, term, text[start:end]) for term, start, end in spans}
-        return sorted(matches)
+        matches.sort()
+        return matches
 
-    def _best_position(self, text: str, matches: list[_Match], start: int) -> int:
+    def _best_position(self, text: str, matches: list[Occurrence], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
         for pattern in self._phrases:
-            if found := pattern.search(_folded(text), start):
+            if found := pattern.search(folded(text), start):
                 return found.start()
         if not (matches := matches[bisect.bisect(matches, (start,)) :]):
             return len(text) - len(text[start:].lstrip())
-        places, terms = [match[0] for match in matches], [match[1] for match in matches]
+        if len(matches) == 1:
+            return matches[0][0]
+        places, terms, _ = zip(*matches, strict=True)
         weights, distinct = self._weights.__getitem__, len(set(terms))
         best, best_weight = places[0], 0.0
         for first, at in enumerate(places):
@@ -147,40 +126,6 @@ class Excerpts:
             if len(covered) == distinct:
                 break
         return best
-
-    def _matches_by_prefix(
-        self, analyser: Analyser, terms: list[str], text: str, plain: str, start: int, end: int
-    ) -> list[_Match]:
-        matches, known = [], self._terms_of
-        for term in terms:
-            prefix, read = _prefix(term)
-            at, tries = plain.find(prefix, start, end), _MOST_TRIES
-            while at >= 0 and (tries := tries - 1):
-                for word in read(text, at):
-                    if word != term and word not in known:
-                        known[word] = word_terms(analyser, word)
-                    if word == term or term in known[word]:
-                        matches.append((at, term, word))
-                        break
-                at = plain.find(prefix, at + 1, end)
-        return matches
-
-
-@functools.lru_cache(_CACHED_TERMS)
-def _prefix(term: str) -> tuple[str, Callable[[str, int], Iterable[str]]]:
-    """Return the prefix that a term's words share, and what reads such words at a position."""
-    plain = term.translate(_FOLD)
-    if UNSPACED.match(term):
-        return plain, lambda text, at: [text[at : at + len(term)]]
-    if term.isalpha():
-        return plain[: max(3, len(plain) - 2)], _words_at
-    return plain, lambda text, at: [found[0]] if (found := _CODE.match(text, at)) else []
-
-
-def _words_at(text: str, at: int) -> Iterable[str]:
-    if found := _EASY_CASES.match(text, at):
-        return found.groups() if found.lastindex else ()
-    return (found[0] for each in (_WORD, _WHOLE_WORD) if (found := each.match(text, at)))
 
 
 def _around(text: str, at: int, start: int) -> str:
@@ -206,21 +151,7 @@ def _without_single_characters(terms: Collection[str]) -> set[str]:
     return set(terms) - paired
 
 
-def _folded(text: str) -> str:
-    return text.lower() if text.isascii() else text.translate(_FOLD)
-
-
 def _folded_pattern(phrase: Sequence[str]) -> re.Pattern[str]:
     """Return a pattern that finds a phrase in a folded text. It compiles far faster than RE2's."""
-    pattern = r"[\W_]*".join(re.escape(_folded(word)) for word in phrase)
+    pattern = r"[\W_]*".join(re.escape(folded(word)) for word in phrase)
     return re.compile(pattern if UNSPACED.search(pattern) else rf"(?<![^\W_]){pattern}(?![^\W_])")
-
-
-class _Folding(dict[int, str]):
-    """A table for `str.translate` that removes case and accents, and moves no character."""
-
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, unicodedata.normalize("NFKD", chr(code))[0].lower()[0])
-
-
-_FOLD = _Folding()

@@ -2,13 +2,14 @@
 
 import json
 import re
+from typing import Any
 
 from skipthought_tf.search import links
 from skipthought_tf.search.document import StoredDocument
 from skipthought_tf.search.excerpts import Excerpts
 from skipthought_tf.search.folder import Snapshot
 from skipthought_tf.search.hits import DocumentHit, Hit, band_of
-from skipthought_tf.search.passages import located, page_at
+from skipthought_tf.search.passages import located
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.ranking import ScoredRow
 from skipthought_tf.search.table.passage_table import PassageTable
@@ -26,33 +27,30 @@ def document_hits(
     index: Snapshot, found: list[ScoredRow], query: ParsedQuery | None = None
 ) -> list[DocumentHit]:
     """Return a hit for each row, with the excerpt that suits the query."""
-    table, rows, hits = index.table, [each.row for each in found], []
-    excerpts = Excerpts(query or ParsedQuery(""))
+    table, settings, rows = index.table, index.settings, [each.row for each in found]
+    excerpts, hits = Excerpts(query or ParsedQuery("")), []
     held = table.inverted.terms_among(excerpts.terms, rows)
-    fields = (table.values(name, rows) for name in ("id", "title", "text", "columns", "outline"))
-    for each, terms, name, title, text, columns, marks in zip(found, held, *fields, strict=True):
-        cells, outline = json.loads(columns), json.loads(marks) if marks else ()
+    texts = (table.values(name, rows) for name in ("id", "title", "text"))
+    parsed = (_parsed(table.values(name, rows)) for name in ("columns", "outline"))
+    for each, terms, name, title, text, cells, outline in zip(
+        found, held, *texts, *parsed, strict=True
+    ):
         is_html = "<" in text and _is_in_html(table, each.row, text)
-        excerpt = excerpts(index.analyser_of(is_html), text, title, terms)
-        line, section = located(outline, excerpt.line)
+        excerpt, matched, line = excerpts(index.analyser_of(is_html), text, title, terms)
+        line, section, page = located(outline, line)
+        columns = {c.name: c.shown(cells[c.name]) for c in settings.columns if c.name in cells}
         hit = DocumentHit(
-            text,
-            name,
-            each.score,
-            title,
-            {c.name: c.shown(cells[c.name]) for c in index.settings.columns if c.name in cells},
-            excerpt.text,
-            excerpt.matched,
-            section,
-            line,
-            each.probability,
-            page=page_at(outline, excerpt.line),
-            only_similar=each.only_similar,
-            band=band_of(each.probability),
+            *(text, name, each.score, title, columns, excerpt, matched, section, line),
+            *(each.probability, None, page, each.only_similar, band_of(each.probability)),
         )
-        url = links.url_of(hit, index.settings)
+        url = links.url_of(hit, settings)
         hits.append(hit._replace(url=url) if url else hit)
     return hits
+
+
+def _parsed(texts: list[str | None]) -> list[Any]:
+    """Return some JSON texts' values, in one call of the parser. A blank is an empty list."""
+    return json.loads(f"[{','.join([text or '[]' for text in texts])}]")
 
 
 def _is_in_html(table: PassageTable, row: int, text: str) -> bool:

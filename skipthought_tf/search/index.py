@@ -237,7 +237,7 @@ class Index(StoredIndex, Generic[AnyHit]):
             else:
                 query = self._report(index, document_id)
             ranker = self._ranker(index, "hybrid", (), exact=False)
-            signals = ranker.retriever.candidates(query, None).signals
+            signals = ranker.retriever.candidates([query], None)[0].signals
             ids = index.table.values("id", signals.rows)
             return ranker.kind(query), ids, signals.matrix(ranker.weights(query))
 

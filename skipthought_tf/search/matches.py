@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skipthought_tf.search.queries import ParsedQuery
-from skipthought_tf.search.table.arrays import ranges
-from skipthought_tf.search.table.passage_table import Mask, PassageTable
+from skipthought_tf.search.table.arrays import distinct, ranges
+from skipthought_tf.search.table.passage_table import Mask, PassageTable, all_of
 
 _DIGITS = 20
 _BOTH_ENDS = np.array([[0], [1]])
@@ -80,12 +80,13 @@ class Matches:
             postings, parts = words[0]
             rarest_part = sorted(map(inverted.rows_with, parts), key=len)[:1]
             spans = self._spans_of(np.concatenate(postings + rarest_part))
+            words = words if parts else words[1:]
         else:
             return np.zeros((2, 0), np.int32)
         for postings, parts in words:
             holds = _have_any(spans, postings)
             if parts:
-                holds |= np.all([_have_any(spans, [inverted.rows_with(p)]) for p in parts], axis=0)
+                holds |= all_of(_have_any(spans, [inverted.rows_with(part)]) for part in parts)
             spans = spans.compress(holds, axis=1)
         return spans
 
@@ -93,10 +94,8 @@ class Matches:
         """Return the spans of the distinct units of some rows, or of all."""
         table = self._table
         rows = np.arange(table.count_passages()) if rows is None else rows
-        units = np.sort(table.document_numbers.take(rows) if self._by_document else rows)
-        is_first = np.ones(len(units), bool)
-        is_first[1:] = units[1:] != units[:-1]
-        bounds = units[is_first] + _BOTH_ENDS
+        units = table.document_numbers.take(rows) if self._by_document else rows
+        bounds = distinct(units) + _BOTH_ENDS
         return table.document_starts.take(bounds) if self._by_document else bounds.astype(np.int32)
 
     def _best_rows(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,8 +112,8 @@ class Matches:
 
 def _have_any(spans: np.ndarray, postings: Sequence[np.ndarray]) -> np.ndarray:
     """Return whether each span has a row that is in one of some sorted lists."""
-    before, until = functools.reduce(np.add, [rows.searchsorted(spans) for rows in postings])
-    return before < until
+    places = functools.reduce(np.add, [rows.searchsorted(spans) for rows in postings])
+    return places[0] < places[1]
 
 
 def _in_natural_order(texts: pa.ChunkedArray) -> pa.ChunkedArray:

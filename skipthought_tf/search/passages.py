@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,19 +55,12 @@ def placed(document: StoredDocument, texts: Iterable[str]) -> Iterator[Passage]:
         at, line = found + len(text), after
 
 
-def located(outline: Outline, line: int) -> tuple[int, str]:
-    """Return the file's line and section for a line of a passage."""
-    start, source, section, *_ = _mark_at(outline, line)
-    return source + line - start, section
-
-
-def page_at(outline: Outline, line: int) -> int | None:
-    """Return the page of a line of a passage, if its file has pages."""
-    return next(iter(_mark_at(outline, line)[3:]), None)
-
-
-def _mark_at(outline: Outline, line: int) -> tuple[Any, ...]:
-    return [(0, 1, ""), *(mark for mark in outline if mark[0] <= line)][-1]
+def located(outline: Outline, line: int) -> tuple[int, str, int | None]:
+    """Return the file's line, section and any page for a line of a passage."""
+    if not (before := [mark for mark in outline if mark[0] <= line]):
+        return line + 1, "", None
+    start, source, section, *page = before[-1]
+    return source + line - start, section, page[0] if page else None
 
 
 def readable_text(passage: Passage, html_analyser: Analyser) -> str:

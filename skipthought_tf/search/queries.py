@@ -1,5 +1,6 @@
 """Parsing a query, which is a few words with their typos, ids and phrases, or a whole report."""
 
+import functools
 import itertools
 import math
 import operator
@@ -27,6 +28,7 @@ _STOP_WORD_SHARE, _FEW_PASSAGES = 0.25, 50
 _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
+_CACHED_CHUNKS = 1 << 14
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
 _BETWEEN_CHUNKS = re.compile(rf"[\s、。・]+|(?<={UNSPACED.pattern})[,.]+")
 _BETWEEN_WORDS = re.compile(r'[-\s!"$%&()*,./:;<=>?@\[\]]+')
@@ -55,7 +57,7 @@ class ParsedQuery:
         keywords: The terms that are worth looking up, each with its IDF.
         compounds: Longer indexed terms that contain one of the query's words, or complete it.
         phrases: The words of each phrase that a hit's text must have.
-        phrase_terms: Groups of terms. A text with the phrases has one of each group.
+        in_phrases: Words that any text with the phrases holds.
         with_phrases: If it has phrases, whether each row of the table has them all.
         named: The numbers of the documents that the query names by their ids.
         vector: The text's vector, of length 1, or zeros.
@@ -77,7 +79,7 @@ class ParsedQuery:
     keywords: dict[str, float] = field(default_factory=dict)
     compounds: Sequence[str] = ()
     phrases: Sequence[Sequence[str]] = ()
-    phrase_terms: Sequence[Sequence[str]] = ()
+    in_phrases: Sequence[QueryWord] = ()
     with_phrases: np.ndarray | None = None
     named: list[int] = field(default_factory=list)
     vector: np.ndarray = field(default_factory=lambda: np.zeros(1))
@@ -202,8 +204,10 @@ def parse_query(
             query.keywords |= {term: counts.idf(term) for term in quoted_terms}
             # A number may be a part of a longer one, whose terms are others.
             plain = (each for each in _BETWEEN_WORDS.split(quoted) if not re.search(r"\d", each))
-            groups = [*filter(None, map(analyser.terms, plain))]
-            query.phrase_terms = groups or [quoted_terms]
+            needed = [
+                w for each in plain for w in query_words(each, analyser.terms(each), analyser)
+            ]
+            query.in_phrases = needed or [QueryWord(tuple(quoted_terms))]
     return query
 
 
@@ -212,20 +216,24 @@ def query_words(text: str, terms: Sequence[str], analyser: Analyser) -> list[Que
 
     An identifier is one word, and so is a pair of Chinese characters.
     """
-    words: list[QueryWord] = []
-    for chunk in _BETWEEN_CHUNKS.split(analyser.visible(text)):
-        for is_unspaced, run in itertools.groupby(analyser.words(chunk), _is_unspaced):
-            tokens = list(run)
-            if is_unspaced:
-                words += [
-                    QueryWord((each,))
-                    for each in [*map(operator.add, tokens, tokens[1:])] or tokens
-                ]
-            else:
-                words += _whole_words(tokens, analyser.stems(tokens))
+    chunks = _BETWEEN_CHUNKS.split(analyser.visible(text))
+    words = [word for chunk in chunks for word in _words_of(analyser, chunk)]
     if not {word.terms[0] for word in words}.issubset(terms):  # Format 1 has other terms.
         return [QueryWord((term,)) for term in dict.fromkeys(terms)]
     return list(dict.fromkeys(words))
+
+
+@functools.lru_cache(_CACHED_CHUNKS)
+def _words_of(analyser: Analyser, chunk: str) -> tuple[QueryWord, ...]:
+    words: list[QueryWord] = []
+    for is_unspaced, run in itertools.groupby(analyser.words(chunk), _is_unspaced):
+        tokens = list(run)
+        if is_unspaced:
+            pairs = list(map(operator.add, tokens, tokens[1:]))
+            words += [QueryWord((each,)) for each in pairs or tokens]
+        else:
+            words += _whole_words(tokens, analyser.stems(tokens))
+    return tuple(words)
 
 
 def _is_unspaced(token: str) -> bool:

@@ -4,6 +4,7 @@ A query has one list of hits, of which a caller gets the beginning. No step depe
 were asked for, except in how far it goes, so a longer list only adds to its end.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,7 +17,8 @@ from skipthought_tf.search.duplicate_probability import features
 from skipthought_tf.search.matches import Matches, SortKey
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.signal_weights import Weights, base_share, weights_of
-from skipthought_tf.search.table.passage_table import Mask, PassageTable, all_of
+from skipthought_tf.search.table.arrays import distinct
+from skipthought_tf.search.table.passage_table import Mask, PassageTable
 
 Mode = Literal["hybrid", "vectors", "keywords"]
 
@@ -27,6 +29,7 @@ _RELIABLE_SHARE = 1 / 3  # Of an approximate search's results, the first that ar
 _FIRST_HITS, _CLOSENESS_OF_FIRST, _CLOSENESS_OF_LATER = 10, 0.15, 0.5
 _WORDS_OF_LONG_QUERY = 10
 _DEPTH_GROWTH = 4
+_QUERIES_PER_BATCH = 16
 
 
 class ScoredRow(NamedTuple):
@@ -75,7 +78,9 @@ class Ranker:
         if self.exact and self.mode == "vectors" and not self.by_document:
             found = self.retriever.by_vector_in_bulk(queries, self.where, count)
             return [Ranking([*map(ScoredRow, r.tolist(), s.tolist())]) for r, s in found]
-        return [self._ranking(query, count) for query in queries]
+        starts = range(0, len(queries), _QUERIES_PER_BATCH)
+        batches = (queries[start : start + _QUERIES_PER_BATCH] for start in starts)
+        return [ranking for batch in batches for ranking in self._rankings(batch, count)]
 
     def sort(self, query: ParsedQuery, key: SortKey, count: int) -> Ranking:
         """Return the first `count` matches in the order of a field, each with a score of 1."""
@@ -102,15 +107,26 @@ class Ranker:
     def _has_matches(self, query: ParsedQuery) -> bool:
         return not query.is_report and self.mode != "vectors"
 
-    def _ranking(self, query: ParsedQuery, count: int) -> Ranking:
-        where = all_of([self.where, query.with_phrases])
-        matches = None
-        if self._has_matches(query):
-            matches = Matches(query, self.table, self.by_document, self.where)
+    def _rankings(self, queries: Sequence[ParsedQuery], count: int) -> list[Ranking]:
+        """Take each step for all queries in turn, while its code and data are in the cache."""
+        matches = [
+            Matches(query, self.table, self.by_document, self.where)
+            if self._has_matches(query)
+            else None
+            for query in queries
+        ]
+        counts = itertools.repeat(count)
         if self.mode == "hybrid":
-            hits = self._rank_by_signals(query, where, matches, count)
+            candidates = self.retriever.candidates(queries, self.where)
+            hits = list(map(self._rank_by_signals, queries, candidates, matches, counts))
         else:
-            hits = self._rank_by_one_score(query, where, count)
+            hits = list(map(self._rank_by_one_score, queries, counts))
+        return list(map(self._completed, queries, hits, matches, counts))
+
+    def _completed(
+        self, query: ParsedQuery, hits: list[ScoredRow], matches: Matches | None, count: int
+    ) -> Ranking:
+        """Put the documents that a query names before its hits, and its other matches after."""
         hits = self._id_matches_first(query, hits)
         if matches is None:
             return Ranking(hits)
@@ -121,15 +137,15 @@ class Ranker:
             hits += [ScoredRow(row, last) for row in matches.by_bm25(rows)[:count].tolist()]
         return Ranking(hits, len(matches))
 
-    def _rank_by_one_score(self, query: ParsedQuery, where: Mask, count: int) -> list[ScoredRow]:
+    def _rank_by_one_score(self, query: ParsedQuery, count: int) -> list[ScoredRow]:
         """Rank by the cosine or by BM25. Each deeper search adds to the hits of the last."""
         hits: dict[int, ScoredRow] = {}
         depth, are_all = DEPTH, False
         while len(hits) < count and not are_all:
             if self.mode == "keywords":
-                rows, scores = self.retriever.by_keywords(query, query.terms, where, depth)
+                rows, scores = self.retriever.by_keywords(query, query.terms, self.where, depth)
             else:
-                rows, scores = self.retriever.by_vector(query, where, depth)
+                rows, scores = self.retriever.by_vector(query, self.where, depth)
             are_all = len(rows) < depth
             order = self._order(rows, scores, np.ones(len(rows), bool))
             order = order if are_all else order[: int(depth * _RELIABLE_SHARE)]
@@ -142,18 +158,15 @@ class Ranker:
         return list(hits.values())
 
     def _rank_by_signals(
-        self, query: ParsedQuery, where: Mask, matches: Matches | None, count: int
+        self, query: ParsedQuery, found: Candidates, matches: Matches | None, count: int
     ) -> list[ScoredRow]:
         """Return the first `count` candidates or, for a report, all of them."""
         depth = DEPTH
-        while True:
-            signals, is_allowed, _, is_copy, are_all = found = self.retriever.candidates(
-                query, where, depth
-            )
-            rows = signals.rows
-            if are_all or len(set(self._units(rows[is_allowed]).tolist())) >= _FEWEST_DOCUMENTS:
-                break
+        while not found.are_all and self._count_units(found) < _FEWEST_DOCUMENTS:
             depth *= _DEPTH_GROWTH  # The candidates were all passages of a few long documents.
+            (found,) = self.retriever.candidates([query], self.where, depth)
+        signals, is_allowed, _, is_copy, _ = found
+        rows = signals.rows
         if not len(rows):
             return []
         scores = signals.scores(self.weights(query))
@@ -161,14 +174,16 @@ class Ranker:
             scores[is_copy] = scores.max() + 1
         order = self._order(rows, scores, is_allowed)
         if matches is not None:
-            order = self._useful(order, matches.include(rows), self._closeness(query, found))[
-                :count
-            ]
+            closeness = self._closeness(query, found)
+            order = self._useful(order, matches.include(rows), closeness)[:count]
         fields = [rows, scores]
         if query.is_report and self.by_document:
             probabilities = features(query, signals, self.table.word_counts).probabilities()
             fields.append(np.where(is_copy, 1, probabilities))
         return list(map(ScoredRow, *(each[order].tolist() for each in fields)))
+
+    def _count_units(self, found: Candidates) -> int:
+        return len(distinct(self._units(found.signals.rows[found.is_allowed])))
 
     def _closeness(self, query: ParsedQuery, candidates: Candidates) -> np.ndarray:
         """Return each candidate's share of the best BM25 score, or of the best cosine's lead.

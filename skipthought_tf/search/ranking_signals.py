@@ -14,6 +14,7 @@ import numpy as np
 
 from skipthought_tf.search.queries import ParsedQuery
 from skipthought_tf.search.signal_weights import Weights
+from skipthought_tf.search.table.arrays import looked_up
 from skipthought_tf.search.table.inverted_index import character_ngrams, idf
 from skipthought_tf.search.table.passage_table import PassageTable
 
@@ -104,7 +105,7 @@ class Signals:
         is_first[[first for first, _ in known]] = True
         (found,) = is_first.take(tokens[:-1]).nonzero()
         keys = (tokens[found] << 32) + tokens[found + 1]
-        places, is_wanted = _looked_up(keys, np.array([(a << 32) + b for a, b in known], np.int64))
+        places, is_wanted = looked_up(keys, np.array([(a << 32) + b for a, b in known], np.int64))
         owners = self._owners(found)
         features = (places + 1) * (is_wanted & (found + 1 < self._ends[owners]))
         return self._bm25(owners, features, np.ones(len(known)), len(bigrams) - len(known))
@@ -205,7 +206,7 @@ def headline_overlaps(
         return np.zeros(len(rows))
     lengths = inverted.headline_lengths[rows]
     numbers = np.array([inverted.numbers[term] for term in known], np.int32)
-    places, is_shared = _looked_up(inverted.tokens.joined(rows, lengths), numbers)
+    places, is_shared = looked_up(inverted.tokens.joined(rows, lengths), numbers)
     shared = np.zeros((len(rows), len(known)))
     shared[np.arange(len(rows)).repeat(lengths)[is_shared], places[is_shared]] = 1
     sizes = 0.75 * sum(map(weight_of, own)) + 0.25 * inverted.headline_weights[rows]
@@ -227,9 +228,3 @@ def centred_cosines(cosines: np.ndarray, first: Any, second: Any, mean: np.ndarr
     squared = mean @ mean
     lengths = np.maximum((1 - 2 * first + squared) * (1 - 2 * second + squared), 1e-18) ** 0.5
     return np.minimum((cosines - first - second + squared) / lengths, 1)
-
-
-def _looked_up(wanted: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each wanted value's place among some sorted ones, and whether it is there at all."""
-    places = known.searchsorted(wanted)
-    return places, known.searchsorted(wanted, "right") > places

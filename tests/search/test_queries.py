@@ -94,6 +94,22 @@ def test_a_phrase_is_its_words_whatever_their_punctuation_and_accents(index, que
     assert (ids(hits), hits.quotes_ignored) == (["ja" if "東" in query else "1700123"], False)
 
 
+@pytest.mark.parametrize(
+    ("written", "is_found"),
+    [
+        ("Call listView now", True),
+        ("Call listview now", True),
+        ("Call my_listView now", True),
+        ("これはlistViewです", True),
+        ("A list, a view and listViews", False),
+        ("A list, a view and élistView", False),
+    ],
+)
+def test_a_quoted_identifier_is_found_wherever_it_is_a_word(written, is_found, tmp_path):
+    index = DocumentIndex.build(MODEL, [written, "A list"], tmp_path / "index")
+    assert [hit.text for hit in index.search('"ListView"')[0]] == [written] * is_found
+
+
 def test_ignored_quotes_are_reported(index):
     unheld, long = index.search(['kettle "factor two"', '"two factor" ' + "kettle " * 9])
     assert unheld.quotes_ignored and long.quotes_ignored

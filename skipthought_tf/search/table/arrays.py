@@ -46,6 +46,22 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
     return np.append(0, lengths.cumsum(dtype=np.int64))
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Return the distinct values in ascending order, several times faster than `np.unique`."""
+    values = values.copy()
+    values.sort()
+    is_first = np.empty(len(values), bool)
+    is_first[:1] = True
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return values[is_first]
+
+
+def looked_up(wanted: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each wanted value's place among some sorted ones, and whether it is there at all."""
+    places = known.searchsorted(wanted)
+    return places, known.take(places, mode="clip") == wanted if len(known) else places < 0
+
+
 def highest(scores: np.ndarray, count: int, ties: np.ndarray) -> np.ndarray:
     """Return the places of the `count` highest positive scores, the highest first.
 
@@ -55,9 +71,13 @@ def highest(scores: np.ndarray, count: int, ties: np.ndarray) -> np.ndarray:
     # At least `count` scores reach a sample's `count`th highest, so few are left to look at.
     least = _nth_highest(scores[::_SAMPLING_STEP], count)
     (places,) = (scores >= least if least > 0 else scores > 0).nonzero()
-    places = places[scores[places] >= _nth_highest(scores[places], count)]
-    return places[np.lexsort((ties[places], -scores[places]))[:count]]
+    left = scores.take(places)
+    places = places[left >= _nth_highest(left, count)]
+    return places.take(np.lexsort((ties.take(places), -scores.take(places)))[:count])
 
 
 def _nth_highest(scores: np.ndarray, n: int) -> float:
-    return np.partition(scores, -n)[-n] if len(scores) >= n else -np.inf
+    if len(scores) < n:
+        return -np.inf
+    (scores := scores.copy()).partition(-n)
+    return scores[-n]

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skipthought_tf.search.table.arrays import Lists, starts_of
+from skipthought_tf.search.table.arrays import Lists, looked_up, starts_of
 
 _K1, _B = 1.2, 0.75  # BM25's saturation of term frequency, and its length normalisation.
 
@@ -105,10 +105,10 @@ class InvertedIndex:
         held: list[list[str]] = [[] for _ in rows]
         wanted = np.array(rows, np.int32)
         for term in terms:
-            if len(postings := self.rows_with(term)):
-                found = postings.take(postings.searchsorted(wanted), mode="clip") == wanted
-                for own in itertools.compress(held, found.tolist()):
-                    own.append(term)
+            for own in itertools.compress(
+                held, looked_up(wanted, self.rows_with(term))[1].tolist()
+            ):
+                own.append(term)
         return held
 
     def bm25(self, weights: Iterable[tuple[str, float]]) -> np.ndarray:

@@ -18,6 +18,8 @@ _DIMENSIONS_PER_GROUP = 8
 _FEWEST_GROUPS, _MOST_GROUPS = 256, 384
 _ITERATIONS = 10
 _ROWS_PER_THREAD = 100_000
+# Faiss's usual scan, 13, plus 100 to keep OpenMP's threads asleep. They would spin afterwards.
+_ONE_THREAD_SCAN = 113
 
 
 class ProductQuantiser:
@@ -94,23 +96,30 @@ class ShortCodes:
         self._codes = arrays["codes"].reshape(-1, self._quantiser.product.code_size)
         self.trained_rows = int(arrays["trained_rows"][0])
 
-    def nearest(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> np.ndarray:
-        """Return the rows whose codes have the highest products with a vector."""
-        query, count = self._quantiser.as_queries(vector[np.newaxis]), min(count, len(self._codes))
+    def nearest(
+        self, vectors: np.ndarray, count: int, allowed: np.ndarray | None
+    ) -> list[np.ndarray]:
+        """Return, for each of some vectors, the rows whose codes have the highest products."""
+        queries, count = self._quantiser.as_queries(vectors), min(count, len(self._codes))
+        bits = None if allowed is None else np.packbits(allowed, bitorder="little")
         found: list[tuple[np.ndarray, np.ndarray]] = []
-        in_parallel(lambda shard: shard.nearest(query, count, allowed), self._shards, found.append)
-        scores, rows = map(np.concatenate, zip(*found, strict=True))
-        rows = rows[np.argsort(-scores, kind="stable")[:count]]
-        if len(rows) < count:  # Faiss leaves out the lowest possible score.
-            rest = np.ones(len(self._codes), bool) if allowed is None else allowed.copy()
-            rest[rows] = False
-            return np.append(rows, rest.nonzero()[0])[:count]
-        return rows
+        in_parallel(lambda shard: shard.nearest(queries, count, bits), self._shards, found.append)
+        scores, rows = found[0]
+        if found[1:]:
+            scores, rows = map(np.hstack, zip(*found, strict=True))
+            rows = np.take_along_axis(rows, np.argsort(-scores, kind="stable")[:, :count], axis=1)
+        return [self._filled(each, allowed) if each[-1] < 0 else each for each in rows]
 
     def updated(self, is_kept: np.ndarray, added: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
         """Return the arrays for the rows that stay, followed by blocks of new vectors."""
         codes = [self._codes[is_kept], *map(self._quantiser.codes, added)]
         return _arrays(self._quantiser, codes, int(is_kept[: self.trained_rows].sum()))
+
+    def _filled(self, rows: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        """Put other rows in place of the -1s, since Faiss leaves out the lowest possible score."""
+        rest = np.ones(len(self._codes), bool) if allowed is None else allowed.copy()
+        rest[found := rows[rows >= 0]] = False
+        return np.append(found, rest.nonzero()[0])[: len(rows)]
 
     @cached_property
     def _shards(self) -> list["_Shard"]:
@@ -137,18 +146,17 @@ class _Shard:
         plain.invlists.add_entries(0, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(codes))
         plain.ntotal = len(rows)
         self._scanner = faiss.IndexIVFPQFastScan(plain)
+        self._scanner.implem = _ONE_THREAD_SCAN
 
     def nearest(
-        self, query: np.ndarray, count: int, allowed: np.ndarray | None
+        self, queries: np.ndarray, count: int, bits: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         import faiss
 
-        options = None
-        if allowed is not None:
-            bits = np.packbits(allowed, bitorder="little")
-            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bits))
-        (scores,), (rows,) = self._scanner.search(query, count, params=options)
-        return scores[rows >= 0], rows[rows >= 0]
+        options = (
+            None if bits is None else faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bits))
+        )
+        return self._scanner.search(queries, count, params=options)
 
 
 def code_arrays(vectors: Vectors) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 
 from skipthought_tf import DocumentIndex
 from skipthought_tf.search.table import quantiser, table_update
-from skipthought_tf.search.table.arrays import Lists, highest, starts_of
+from skipthought_tf.search.table.arrays import Lists, distinct, highest, looked_up, starts_of
 from skipthought_tf.search.table.inverted_index import InvertedIndex, TermLists, inverted_arrays
 from skipthought_tf.search.table.quantiser import ShortCodes, code_arrays
 from skipthought_tf.search.table.vectors import Vectors, as_stored
@@ -32,6 +32,15 @@ def test_the_highest_scores_are_those_of_a_full_sort(scores, count, random):
     order = sorted(range(len(scores)), key=lambda n: (-scores[n], ties[n]))
     found = highest(np.array(scores, np.float32), count, np.array(ties))
     assert found.tolist() == [n for n in order if scores[n] > 0][:count]
+
+
+@quick
+@given(st.lists(st.integers(0, 9)), st.lists(st.integers(0, 9)))
+def test_values_are_looked_up_among_distinct_ones(wanted, values):
+    known = distinct(np.array(values, int))
+    assert known.tolist() == sorted(set(values))
+    places, is_there = looked_up(np.array(wanted, int), known)
+    assert known[places[is_there]].tolist() == [each for each in wanted if each in values]
 
 
 @quick
@@ -89,12 +98,26 @@ def test_short_codes_propose_the_nearest_rows_that_a_filter_allows(width, monkey
     vectors = Vectors(np.split(as_stored(whole, np.dtype(np.int16)), 3))
     np.testing.assert_allclose(vectors.take(np.arange(300)[::-7]), whole[::-7], atol=2e-5)
     codes, allowed = ShortCodes(code_arrays(vectors)), np.arange(300) % 3 > 0
-    for query in whole[:10]:
+    for query, found in zip(whole[:10], codes.nearest(whole[:10], 20, allowed), strict=True):
         np.testing.assert_allclose(vectors.cosines(query), whole @ query, atol=1e-4)
-        found = codes.nearest(query, 20, allowed)
+        assert {*found} == {*codes.nearest(query[np.newaxis], 20, allowed)[0]}
         assert len(found) == 20 and allowed[found].all()
         assert {*np.argsort(-(whole @ query) * allowed)[:5]} <= {*found}
-    assert sorted(codes.nearest(whole[0], 999, allowed)) == np.flatnonzero(allowed).tolist()
+    assert sorted(codes.nearest(whole[:1], 999, allowed)[0]) == np.flatnonzero(allowed).tolist()
+
+
+@pytest.mark.parametrize("where", [(), "odd=1"])
+def test_queries_that_share_a_scan_get_their_own_hits(where, tmp_path, monkeypatch):
+    monkeypatch.setattr(table_update, "_FEW_ROWS", 256)
+    texts = random_texts(400)
+    rows = [{"id": n, "text": text, "odd": n % 2} for n, text in enumerate(texts)]
+    index = DocumentIndex.build(MODEL, rows, tmp_path / "index")
+    assert "codes" in stored_arrays(tmp_path / "index")
+    forms = ["{}", '"{}"', "{}\nIt is a report."]
+    queries = [forms[n % 3].format(texts[2 * n + 1][:40].rpartition(" ")[0]) for n in range(20)]
+    alone = [index.search(query, 100, where=where)[0] for query in queries]
+    assert all(alone)
+    assert list(map(ids, index.search(queries, 100, where=where))) == list(map(ids, alone))
 
 
 def test_the_quantiser_is_trained_anew_once_most_rows_are_newer(tmp_path, monkeypatch):
