@@ -6,6 +6,7 @@ They share the index's files, which each maps into memory. All other state stays
 import asyncio
 import gc
 import logging
+import math
 import multiprocessing
 import pickle
 import signal
@@ -35,7 +36,7 @@ _SECONDS_BETWEEN_CHECKS = 2
 class Workers:
     """Processes that each have the index open. One that dies is replaced.
 
-    A free worker takes up to eight of the waiting calls, so batches grow with the load and no call
+    A free worker takes its share of the waiting calls, so batches grow with the load and no call
     waits for one to fill. An executor cannot do that.
 
     Args:
@@ -51,6 +52,7 @@ class Workers:
         self._paths = model.resolve(), index.resolve()
         self._idle = [_Worker(*self._paths) for _ in range(count)]
         self._waiting: list[tuple[Call, asyncio.Future[Answer]]] = []
+        self._count, self._unanswered = count, 0
         self._tasks: set[asyncio.Task[None]] = set()
 
     def wait_until_ready(self) -> None:
@@ -61,14 +63,14 @@ class Workers:
     def answer(self, call: Call) -> asyncio.Future[Answer]:
         """Return the future answer to a call."""
         self._waiting.append((call, future := asyncio.get_running_loop().create_future()))
+        self._unanswered += 1
         if self._idle:
             self._tasks.add(task := asyncio.create_task(self._keep_busy(self._idle.pop())))
             task.add_done_callback(self._tasks.discard)
         return future
 
     async def _keep_busy(self, worker: "_Worker") -> None:
-        while batch := self._waiting[:_BATCH]:
-            del self._waiting[:_BATCH]
+        while batch := self._next_batch():
             for _ in range(_ATTEMPTS):
                 with suppress(OSError, EOFError):
                     if not worker.is_alive():
@@ -82,7 +84,14 @@ class Workers:
             for (_, future), answer in zip(batch, found, strict=True):
                 if not future.cancelled():
                     future.set_result(answer)
+            self._unanswered -= len(batch)
         self._idle.append(worker)
+
+    def _next_batch(self) -> list[tuple[Call, asyncio.Future[Answer]]]:
+        """Take an even share of the load. A larger batch would leave the others single calls."""
+        size = min(math.ceil(self._unanswered / self._count), _BATCH)
+        batch, self._waiting = self._waiting[:size], self._waiting[size:]
+        return batch
 
 
 class _Worker:

@@ -28,7 +28,7 @@ class Lists(NamedTuple):
         if lengths.sum() < _LONG_LIST * len(lengths) + 1:
             return values.take(ranges(starts, lengths))
         spans = map(slice, starts.tolist(), (starts + lengths).tolist())
-        return np.concatenate([*map(values.__getitem__, spans)])
+        return np.frombuffer(b"".join(map(values.data.__getitem__, spans)), values.dtype)
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

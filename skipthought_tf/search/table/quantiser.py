@@ -18,8 +18,6 @@ _DIMENSIONS_PER_GROUP = 8
 _FEWEST_GROUPS, _MOST_GROUPS = 256, 384
 _ITERATIONS = 10
 _ROWS_PER_THREAD = 100_000
-# Faiss's usual scan, 13, plus 100 to keep OpenMP's threads asleep. They would spin afterwards.
-_ONE_THREAD_SCAN = 113
 
 
 class ProductQuantiser:
@@ -146,7 +144,6 @@ class _Shard:
         plain.invlists.add_entries(0, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(codes))
         plain.ntotal = len(rows)
         self._scanner = faiss.IndexIVFPQFastScan(plain)
-        self._scanner.implem = _ONE_THREAD_SCAN
 
     def nearest(
         self, queries: np.ndarray, count: int, bits: np.ndarray | None
