@@ -70,3 +70,9 @@ def reading_options(arguments: argparse.Namespace) -> ReadingOptions:
     """Return the options that the flags of `add_reading_arguments` ask for."""
     values = {**vars(arguments), "format": arguments.input_format}
     return ReadingOptions(**{f.name: values[f.name] for f in dataclasses.fields(ReadingOptions)})
+
+
+def given_reading_flags(arguments: argparse.Namespace) -> list[str]:
+    """Return the flags of `add_reading_arguments` that were given."""
+    values = dataclasses.asdict(reading_options(arguments)).items()
+    return [f"--{name.replace('_', '-')}" for name, value in values if value is not None]

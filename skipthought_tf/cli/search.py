@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from skipthought_tf import storage
 from skipthought_tf.cli import search_output
-from skipthought_tf.cli.reading_options import add_reading_arguments, reading_options
+from skipthought_tf.cli.reading_options import (
+    add_reading_arguments,
+    given_reading_flags,
+    reading_options,
+)
 from skipthought_tf.errors import SkipThoughtError
 
 if TYPE_CHECKING:
@@ -20,7 +24,8 @@ logger = logging.getLogger(__name__)
 
 _TOP = 10
 _QUESTIONS = ("query", "queries", "like")
-_UPDATES = ("build", "sync", "add", "remove")
+_READERS = ("build", "sync", "add")
+_UPDATES = (*_READERS, "remove")
 _ACTIONS = (
     *_UPDATES,
     "reindex",
@@ -163,6 +168,11 @@ def run(arguments: argparse.Namespace) -> None:
     values = vars(arguments).items()
     given = {flag.replace("_", "-") for flag, v in values if v is not None and v is not False}
     _check_flags(given)
+    if not given & {*_READERS, "queries"} and (unused := given_reading_flags(arguments)):
+        logger.warning(
+            f"No input is read, so this has no effect: {', '.join(unused)}. "
+            "Give it with --sync, --add or --build."
+        )
     is_asking = bool(given & {*_QUESTIONS, "sort", "duplicates"})
     report = _Report(arguments.json, is_asking)
     is_first = arguments.sync and storage.stored_kind(arguments.index) is None
@@ -201,7 +211,7 @@ def _check_flags(given: set[str]) -> None:
         if flag in given and not given & set(others):
             hint = _HINTS.get(flag, "")
             raise SkipThoughtError(f"--{flag} needs --{' or --'.join(others)}.{hint}")
-    if "mask" in given and given & {"reindex", "copy-to"} and not given & {"build", "sync", "add"}:
+    if "mask" in given and given & {"reindex", "copy-to"} and not given & set(_READERS):
         raise SkipThoughtError(
             "--mask applies to what is read. To mask an index, use --sync INPUT --mask."
         )

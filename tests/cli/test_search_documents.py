@@ -180,3 +180,9 @@ def test_piped_queries_keep_their_lines(encoding, monkeypatch):
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=pipe))
         batches = list(query_batches(None, "-", skipthought_tf.ReadingOptions()))
     assert [text for batch in batches for _, text in batch] == ["café", "", "last"]
+
+
+def test_a_reading_flag_that_has_nothing_to_read_is_named(search):
+    assert "no effect" not in search("--query", "cat").err
+    said = search("--query", "cat", "--language", "de", "--mask").err
+    assert "has no effect: --mask, --language. Give it with --sync" in said
