@@ -204,11 +204,17 @@ def parse_query(
             query.keywords |= {term: counts.idf(term) for term in quoted_terms}
             # A number may be a part of a longer one, whose terms are others.
             plain = (each for each in _BETWEEN_WORDS.split(quoted) if not re.search(r"\d", each))
-            needed = [
-                w for each in plain for w in query_words(each, analyser.terms(each), analyser)
-            ]
+            needed = [word for each in plain for word in _needed_words(each, analyser)]
             query.in_phrases = needed or [QueryWord(tuple(quoted_terms))]
     return query
+
+
+def _needed_words(quoted: str, analyser: Analyser) -> list[QueryWord]:
+    """Return the words that a text must hold in order to have a piece of a phrase."""
+    terms = analyser.terms(quoted)
+    if terms and UNSPACED.search(quoted):  # A sign such as ー joins the token that follows it.
+        return [QueryWord(tuple(terms))]
+    return query_words(quoted, terms, analyser)
 
 
 def query_words(text: str, terms: Sequence[str], analyser: Analyser) -> list[QueryWord]:

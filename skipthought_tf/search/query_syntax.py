@@ -19,8 +19,8 @@ _PHRASE_WORD = regex.compile(
     r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}])[\pL\pN\pM])+"
 )
 # Digits, and the Latin, Greek and Cyrillic letters with their accents. Anything else ends a word.
-SPACED = "0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u052f\u1e00-\u1fff"
-_SPACED_LETTER = re.compile(f"[{SPACED}]")
+_SPACED = "0-9A-Za-zªµº\xc0-\xd6\xd8-\xf6\xf8-\u052f\u1e00-\u1fff"
+_SPACED_LETTER = re.compile(f"[{_SPACED}]")
 _GAP = r"[^\pL\pN\pM]"
 _ACCENTS = "[\u0300-\u036f]"
 
@@ -46,8 +46,8 @@ def phrase_pattern(words: Sequence[str]) -> str:
     for before, word in itertools.pairwise(words):
         needs_gap = _SPACED_LETTER.match(before[-1]) and _SPACED_LETTER.match(word)
         pattern += _GAP + ("+" if needs_gap else "*") + _with_any_accents(word)
-    start = f"(?:^|[^{SPACED}])" if _SPACED_LETTER.match(words[0]) else ""
-    end = f"(?:$|[^{SPACED}])" if _SPACED_LETTER.match(words[-1][-1]) else ""
+    start = f"(?:^|[^{_SPACED}])" if _SPACED_LETTER.match(words[0]) else ""
+    end = f"(?:$|[^{_SPACED}])" if _SPACED_LETTER.match(words[-1][-1]) else ""
     return f"(?i){start}{pattern}{end}"
 
 

@@ -110,6 +110,13 @@ def test_a_quoted_identifier_is_found_wherever_it_is_a_word(written, is_found, t
     assert [hit.text for hit in index.search('"ListView"')[0]] == [written] * is_found
 
 
+def test_a_phrase_is_found_inside_text_without_spaces(tmp_path):
+    texts = ["会議は4月に開く", "会議は14月に開く", "新しいサーバーAPIです"]
+    index = DocumentIndex.build(MODEL, texts, tmp_path / "index")
+    found = index.search(['"4月"', '"サーバー"'])
+    assert [[hit.text for hit in hits] for hits in found] == [[texts[0]], [texts[2]]]
+
+
 def test_ignored_quotes_are_reported(index):
     unheld, long = index.search(['kettle "factor two"', '"two factor" ' + "kettle " * 9])
     assert unheld.quotes_ignored and long.quotes_ignored
