@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skipthought_tf import SkipThoughtError
-from skipthought_tf.search.passages import located, page_at
+from skipthought_tf.search.passages import located
 from skipthought_tf.text import limits
 from skipthought_tf.text.readers.documents import read_prose, read_rows
 from skipthought_tf.text.readers.reader import Reader
@@ -126,7 +126,7 @@ def test_a_page_has_a_title_sections_and_true_lines(read, name, source, markup):
     assert page.title == "Boiler" and not re.search(markup, page.text)
     for word in re.findall(r"m\d", source):
         section = "Care" if source.index(word) > source.index("Care") else "Boiler"
-        line, found = located(page.outline, row_of(word, page.text))
+        line, found, _ = located(page.outline, row_of(word, page.text))
         assert (word, line, found or "Boiler") == (word, row_of(word, source) + 1, section)
 
 
@@ -185,7 +185,7 @@ def test_what_only_looks_like_front_matter_stays_text(read, matter):
 def test_a_file_without_a_title_has_its_name(read):
     (note,) = read("Fire drill.txt.gz", gzip.compress(b"Leave.\nWait."))
     assert (note.title, note.text) == ("Fire drill", "Fire drill\n\nLeave.\nWait.")
-    assert located(note.outline, 3) == (2, "")
+    assert located(note.outline, 3) == (2, "", None)
     (properties,) = read("Lamp.md", "---\nwatts: 40\n---")
     assert (properties.text, properties.columns) == ("Lamp", {"watts": "40"})
     assert read("Empty.md", "\n") == []
@@ -261,7 +261,7 @@ def test_pdf_and_word_have_pages_and_a_faulty_one_is_skipped(tmp_path):
         ["Lease", "Rent", "Doors", "Keys"],
         ["c", "Rent", "Keys"],
     ]
-    assert [page_at(each.outline, row_of("Keys", each.text)) for each in found] == [3, 3, 2]
+    assert [located(each.outline, row_of("Keys", each.text))[2] for each in found] == [3, 3, 2]
     assert [*reader.skipped.values()] == [
         "damaged",
         "damaged",
