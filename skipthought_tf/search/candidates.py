@@ -36,6 +36,9 @@ class Scored(NamedTuple):
         return scores
 
 
+_NO_ROWS = Scored(np.zeros(0, np.intp), np.zeros(0))
+
+
 class Candidates(NamedTuple):
     """The passages that may answer a query, which are the `rows` of their `signals`.
 
@@ -83,6 +86,8 @@ class Retriever:
 
     def by_vector(self, query: ParsedQuery, where: Mask, depth: int) -> Scored:
         """Return at least the `depth` highest cosines, of the rows that have a vector."""
+        if not query.vector.any():
+            return _NO_ROWS
         matched = self.by_keywords(query, list(query.keywords), where, depth)
         (proposed,) = self._proposals([query], where, depth)
         return self._by_cosine(query, proposed, matched.rows)
@@ -109,21 +114,19 @@ class Retriever:
         self, queries: Sequence[ParsedQuery], where: Mask, depth: int = DEPTH
     ) -> list[Candidates]:
         """Return the rows that either search finds, for each of a few queries."""
-        proposals = zip(queries, self._proposals(queries, where, depth), strict=True)
-        return [self._candidates(query, where, depth, proposed) for query, proposed in proposals]
+        searched = zip(queries, self._both(queries, where, depth), strict=True)
+        return [self._candidates(query, *both, where, depth) for query, both in searched]
 
     def _candidates(
-        self, query: ParsedQuery, where: Mask, depth: int, proposed: np.ndarray
+        self, query: ParsedQuery, found: Scored, matched: Scored, where: Mask, depth: int
     ) -> Candidates:
-        table, (found, matched) = self.table, self._both(query, where, depth, proposed)
-        (rows, cosine), best_by_keywords = found, matched.rows
+        table, (rows, cosine), best_by_keywords = self.table, found, matched.rows
         if query.is_report and where is not None and len(rows):
-            (proposed,) = self._proposals([query], None, DEPTH)
-            unfiltered, (best_by_keywords, _) = self._both(query, None, DEPTH, proposed)
+            unfiltered, (best_by_keywords, _) = self._both([query], None, DEPTH)[0]
             rows, firsts = np.unique(np.append(unfiltered.rows, rows), return_index=True)
             cosine = np.append(unfiltered.scores, cosine)[firsts]
         is_copy = self._are_copies(query, rows)
-        if np.count_nonzero(is_copy) and not query.own_rows:  # It was filed with its first copy.
+        if is_copy.any() and not query.own_rows:  # It was filed when its first copy was.
             query = replace(query, date=float(np.fmin.reduce(table.dates[rows[is_copy]])))
 
         is_allowed, is_top = np.zeros((2, len(rows)), bool)
@@ -136,15 +139,24 @@ class Retriever:
         return Candidates(signals, is_allowed, matched.of(rows), is_copy, len(found.rows) < depth)
 
     def _both(
-        self, query: ParsedQuery, where: Mask, depth: int, proposed: np.ndarray
-    ) -> tuple[Scored, Scored]:
+        self, queries: Sequence[ParsedQuery], where: Mask, depth: int
+    ) -> list[tuple[Scored, Scored]]:
         """Return the ascending rows that either search finds with their cosines, and the BM25s."""
-        matched = self.by_keywords(query, list(query.keywords), where, depth)
-        if self.needs_keywords and not len(matched.rows) and not query.own_rows:
-            return matched, matched
-        nearest = self._by_cosine(query, proposed, matched.rows)
-        rows = distinct(np.concatenate([nearest.rows[:depth], matched.rows]))
-        return Scored(rows, nearest.of(rows)), matched
+        matched = [self.by_keywords(query, list(query.keywords), where, depth) for query in queries]
+        asking = [n for n, query in enumerate(queries) if self._uses_vector(query, matched[n])]
+        proposals = self._proposals([queries[n] for n in asking], where, depth)
+        nearest = [_NO_ROWS] * len(queries)
+        for n, proposed in zip(asking, proposals, strict=True):
+            nearest[n] = self._by_cosine(queries[n], proposed, matched[n].rows)
+        both = []
+        for cosines, bm25 in zip(nearest, matched, strict=True):
+            rows = distinct(np.concatenate([cosines.rows[:depth], bm25.rows]))
+            both.append((Scored(rows, cosines.of(rows)), bm25))
+        return both
+
+    def _uses_vector(self, query: ParsedQuery, matched: Scored) -> bool:
+        is_unknown = self.needs_keywords and not len(matched.rows) and not query.own_rows
+        return not is_unknown and bool(query.vector.any())
 
     def _proposals(
         self, queries: Sequence[ParsedQuery], where: Mask, depth: int
@@ -175,8 +187,6 @@ class Retriever:
 
         Short codes may miss the latter, as a rare word shows in few dimensions.
         """
-        if not query.vector.any():
-            return Scored(np.zeros(0, np.intp), np.zeros(0))
         table, with_vector = self.table, self.table.with_vector
         matched = matched if with_vector is None else matched[with_vector[matched]]
         rows = distinct(np.concatenate([proposed, matched]))

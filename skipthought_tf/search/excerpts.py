@@ -99,8 +99,7 @@ class Excerpts:
         if self._has_few_words and (missed := set(held) - {term for _, term, _ in matches}):
             spans = (span for span in analyser.spans(text) if span.term in missed)
             matches += {(start, term, text[start:end]) for term, start, end in spans}
-        matches.sort()
-        return matches
+        return sorted(matches)
 
     def _best_position(self, text: str, matches: list[Occurrence], start: int) -> int:
         """Return where a phrase is, or else where an excerpt would cover the most IDF."""
@@ -109,8 +108,6 @@ class Excerpts:
                 return found.start()
         if not (matches := matches[bisect.bisect(matches, (start,)) :]):
             return len(text) - len(text[start:].lstrip())
-        if len(matches) == 1:
-            return matches[0][0]
         places, terms, _ = zip(*matches, strict=True)
         weights, distinct = self._weights.__getitem__, len(set(terms))
         best, best_weight = places[0], 0.0

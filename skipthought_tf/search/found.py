@@ -40,8 +40,19 @@ def document_hits(
         line, section, page = located(outline, line)
         columns = {c.name: c.shown(cells[c.name]) for c in settings.columns if c.name in cells}
         hit = DocumentHit(
-            *(text, name, each.score, title, columns, excerpt, matched, section, line),
-            *(each.probability, None, page, each.only_similar, band_of(each.probability)),
+            text,
+            name,
+            each.score,
+            title,
+            columns,
+            excerpt,
+            matched,
+            section,
+            line,
+            each.probability,
+            page=page,
+            only_similar=each.only_similar,
+            band=band_of(each.probability),
         )
         url = links.url_of(hit, settings)
         hits.append(hit._replace(url=url) if url else hit)

@@ -59,8 +59,6 @@ def url_of(hit: DocumentHit, settings: Settings) -> str | None:
 def _url_of(hit: DocumentHit, settings: Settings) -> str | None:
     name, own_id = settings.split_id(hit.document_id)
     source = settings.source(name)
-    if source.link is None and not hit.columns:
-        return None
     cells = {column_key(k): cell for k, cell in hit.columns.items() if isinstance(cell, str)}
     if source.link is None:
         return next(filter(None, [web_url(cells[key]) for key in _URL_KEYS if key in cells]), None)

@@ -14,11 +14,11 @@ import regex
 
 from skipthought_tf.search.spelling import word_terms
 from skipthought_tf.text.analyser import UNSPACED, Analyser
+from skipthought_tf.text.edits import translated_beyond_ascii
 
 MOST_TRIES = 29  # For each term.
 
 _CACHED_TERMS, _CACHED_WORDS = 1 << 12, 1 << 15
-_BEYOND_ASCII = re.compile(r"([^\0-\x7f]+)")
 
 Occurrence = tuple[int, str, str]  # A position, the term that is there, and its word as written.
 _Reader = Callable[[str, int], Any]
@@ -35,7 +35,7 @@ _LETTER = r"[[\pL\pM]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 _WORD = regex.compile(
     _word_pattern(_LETTER, r"\p{Lu}", r"\p{Ll}", rf"[{_LETTER}--\p{{Lu}}]"), regex.V1
 )
-# `re` is five times faster, and serves wherever the word and its neighbours are ASCII.
+# `re` is three times faster, and serves wherever the word and its neighbours are ASCII.
 _ASCII_WORD = re.compile(
     r"(?<![^\0-\x7f])(?=[A-Za-z]++(?![^\0-\x7f]))"
     + _word_pattern("[A-Za-z]", "[A-Z]", "[a-z]", "[a-z]")
@@ -60,11 +60,7 @@ def occurrences(
 
 def folded(text: str) -> str:
     """Return a text without case and accents, and with each character in its place."""
-    if not text.isascii():
-        pieces = _BEYOND_ASCII.split(text)
-        pieces[1::2] = [piece.translate(_FOLD) for piece in pieces[1::2]]
-        text = "".join(pieces)
-    return text.lower()
+    return (text if text.isascii() else translated_beyond_ascii(text, _FOLD)).lower()
 
 
 @functools.lru_cache(_CACHED_TERMS)

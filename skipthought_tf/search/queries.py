@@ -1,6 +1,5 @@
 """Parsing a query, which is a few words with their typos, ids and phrases, or a whole report."""
 
-import functools
 import itertools
 import math
 import operator
@@ -28,7 +27,6 @@ _STOP_WORD_SHARE, _FEW_PASSAGES = 0.25, 50
 _MOST_KEYWORDS = 32
 _MOST_WORDS_WITH_COMPOUNDS = 4
 _SHORTEST_PART = 4
-_CACHED_CHUNKS = 1 << 14
 _PLAIN_WORD = re.compile(r"""(?<!\S)["'(]?[A-Za-z'-]+["'),.:;!?]*(?!\S)""")
 _BETWEEN_CHUNKS = re.compile(rf"[\s、。・]+|(?<={UNSPACED.pattern})[,.]+")
 _BETWEEN_WORDS = re.compile(r'[-\s!"$%&()*,./:;<=>?@\[\]]+')
@@ -229,8 +227,7 @@ def query_words(text: str, terms: Sequence[str], analyser: Analyser) -> list[Que
     return list(dict.fromkeys(words))
 
 
-@functools.lru_cache(_CACHED_CHUNKS)
-def _words_of(analyser: Analyser, chunk: str) -> tuple[QueryWord, ...]:
+def _words_of(analyser: Analyser, chunk: str) -> list[QueryWord]:
     words: list[QueryWord] = []
     for is_unspaced, run in itertools.groupby(analyser.words(chunk), _is_unspaced):
         tokens = list(run)
@@ -239,7 +236,7 @@ def _words_of(analyser: Analyser, chunk: str) -> tuple[QueryWord, ...]:
             words += [QueryWord((each,)) for each in pairs or tokens]
         else:
             words += _whole_words(tokens, analyser.stems(tokens))
-    return tuple(words)
+    return words
 
 
 def _is_unspaced(token: str) -> bool:

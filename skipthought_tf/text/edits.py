@@ -85,6 +85,11 @@ def valid_text(text: str | bytes, most_bytes: int | None = None) -> str:
     return text[:most_bytes].decode(errors="replace")
 
 
+def translated_beyond_ascii(text: str, table: Mapping[int, Any]) -> str:
+    """Translate only what is not ASCII, which is far faster if most of the text is."""
+    return _BEYOND_ASCII.sub(lambda run: run[0].translate(table), text)
+
+
 def _is_in_form(form: Any) -> Callable[[str], bool]:
     return functools.partial(unicodedata.is_normalized, form)
 
@@ -97,9 +102,7 @@ def _translator(name: str, tables: Tables, settled: Callable[[str], bool]) -> Ed
     table = functools.cache(lambda: str.maketrans(dict(tables(name))))
 
     def translate(text: str) -> str:
-        if settled(text):
-            return text
-        return _BEYOND_ASCII.sub(lambda run: run[0].translate(table()), text)
+        return text if settled(text) else translated_beyond_ascii(text, table())
 
     return translate
 

@@ -48,8 +48,7 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 def distinct(values: np.ndarray) -> np.ndarray:
     """Return the distinct values in ascending order, several times faster than `np.unique`."""
-    values = values.copy()
-    values.sort()
+    values = np.sort(values)
     is_first = np.empty(len(values), bool)
     is_first[:1] = True
     np.not_equal(values[1:], values[:-1], out=is_first[1:])
@@ -77,7 +76,4 @@ def highest(scores: np.ndarray, count: int, ties: np.ndarray) -> np.ndarray:
 
 
 def _nth_highest(scores: np.ndarray, n: int) -> float:
-    if len(scores) < n:
-        return -np.inf
-    (scores := scores.copy()).partition(-n)
-    return scores[-n]
+    return np.partition(scores, -n)[-n] if len(scores) >= n else -np.inf

@@ -105,9 +105,8 @@ class InvertedIndex:
         held: list[list[str]] = [[] for _ in rows]
         wanted = np.array(rows, np.int32)
         for term in terms:
-            for own in itertools.compress(
-                held, looked_up(wanted, self.rows_with(term))[1].tolist()
-            ):
+            _, found = looked_up(wanted, self.rows_with(term))
+            for own in itertools.compress(held, found.tolist()):
                 own.append(term)
         return held
 
